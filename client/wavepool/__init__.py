@@ -1,0 +1,1 @@
+"""An AMD GPU on the network."""
