@@ -1,0 +1,61 @@
+"""What both ends of a session agree on beyond the messages: sizes, and errors as they travel."""
+
+from wavepool import errors
+from wavepool.v1 import session_pb2 as pb
+
+PROTOCOL_VERSION = 1
+MAX_MESSAGE_BYTES = 4 << 20
+MAX_READ_BYTES = 1 << 20
+
+_CLASSES: dict[int, type[errors.Error]] = {
+    pb.Error.CODE_KERNEL_FAULT: errors.KernelFault,
+    pb.Error.CODE_UNSUPPORTED_INSTRUCTION: errors.UnsupportedInstruction,
+    pb.Error.CODE_HAZARD: errors.Hazard,
+    pb.Error.CODE_DEVICE_EXIT: errors.DeviceExit,
+    pb.Error.CODE_INVALID_PACKET: errors.InvalidPacket,
+    pb.Error.CODE_INVALID_CODE_OBJECT: errors.InvalidCodeObject,
+    pb.Error.CODE_INVALID_ARGUMENT: errors.InvalidArgument,
+    pb.Error.CODE_OUT_OF_MEMORY: errors.OutOfMemory,
+    pb.Error.CODE_QUOTA_EXCEEDED: errors.QuotaExceeded,
+    pb.Error.CODE_MEMORY_QUOTA_EXCEEDED: errors.MemoryQuotaExceeded,
+    pb.Error.CODE_AUTH: errors.AuthError,
+    pb.Error.CODE_CONNECTION_LOST: errors.ConnectionLost,
+    pb.Error.CODE_TIMEOUT: errors.Timeout,
+    pb.Error.CODE_CANCELLED: errors.Cancelled,
+}
+_CODES = {cls: code for code, cls in _CLASSES.items()}
+_TEXTS = ("kind", "kernel", "instruction")
+_NUMBERS = ("pc", "wave", "lane", "address")
+_MAX_TEXT = 1 << 16
+
+
+def encode_error(error: errors.Error) -> pb.Error:
+    code = next((_CODES[cls] for cls in type(error).__mro__ if cls in _CODES), pb.Error.CODE_UNSPECIFIED)
+    message = pb.Error(code=code, message=str(error)[:_MAX_TEXT])
+    if isinstance(error, errors.DeviceError):
+        for name in _TEXTS:
+            setattr(message, name, (getattr(error, name) or "")[:_MAX_TEXT])
+        for name in _NUMBERS:
+            if (number := getattr(error, name)) is not None:
+                setattr(message, name, number)
+        message.workgroup.extend(error.workgroup or ())
+        message.sources.extend(pb.SourceLine(file=file, line=line) for file, line in error.sources)
+        message.host_request = error.host_request
+    if isinstance(error, errors.DeviceExit):
+        message.exit_status = error.status
+    return message
+
+
+def decode_error(message: pb.Error) -> errors.Error:
+    error = _CLASSES.get(message.code, errors.Error)(message.message)
+    if isinstance(error, errors.DeviceError):
+        for name in _TEXTS:
+            setattr(error, name, getattr(message, name) or None)
+        for name in _NUMBERS:
+            setattr(error, name, getattr(message, name) if message.HasField(name) else None)
+        error.workgroup = tuple(message.workgroup) or None
+        error.sources = tuple((source.file, source.line) for source in message.sources)
+        error.host_request = message.host_request
+    if isinstance(error, errors.DeviceExit):
+        error.status = message.exit_status
+    return error
