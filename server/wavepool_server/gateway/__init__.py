@@ -1,0 +1,1 @@
+"""The gRPC front: tokens, quotas, metrics and the lives of workers. It never parses what a tenant sends."""

@@ -1,0 +1,80 @@
+"""A worker's line to the shared translators.
+
+The line is a stream of msgpack values. The worker sends [URGENT or BACKGROUND, jobs]. The gateway answers an urgent
+request once, with [URGENT, results, error], and each background job with [BACKGROUND, job, result or None].
+
+Invariant: at most one urgent request is open, and the gateway never waits for the worker to read, so neither blocks
+the other for good.
+"""
+
+import socket
+from typing import Any
+
+import msgpack
+
+from wavepool.errors import ConnectionLost, Error
+
+URGENT, BACKGROUND = 0, 1
+MAX_MESSAGE_BYTES = 64 << 20
+_READ_BYTES = 1 << 16
+
+
+def unpacker() -> msgpack.Unpacker:
+    return msgpack.Unpacker(max_buffer_size=MAX_MESSAGE_BYTES, read_size=_READ_BYTES)
+
+
+class Translators:
+    def __init__(self, line: socket.socket) -> None:
+        self._line = line
+        self._incoming = unpacker()
+        self._done: list[tuple[bytes, bytes]] = []
+        self._fetched: list[Any] | None = None
+        self.pending = 0
+        """Submitted jobs that have not been answered."""
+
+    def fetch(self, jobs: list[bytes]) -> list[bytes]:
+        """The result of each job, ahead of all background work."""
+        self._send(URGENT, jobs)
+        while self._fetched is None:
+            self._receive(0)
+        (results, failure), self._fetched = self._fetched, None
+        if failure is not None:
+            raise Error(f"the server could not translate this code: {failure}")
+        return results
+
+    def submit(self, jobs: list[bytes]) -> None:
+        """Starts jobs in the background. One that fails is logged by the gateway, and never collected."""
+        self._send(BACKGROUND, jobs)
+        self.pending += len(jobs)
+
+    def collect(self) -> list[tuple[bytes, bytes]]:
+        """Each (job, result) that has been finished since the last call. Never waits."""
+        try:
+            while self.pending:
+                self._receive(socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            pass
+        done, self._done = self._done, []
+        return done
+
+    def _send(self, lane: int, jobs: list[bytes]) -> None:
+        try:
+            self._line.sendall(msgpack.packb((lane, jobs)))
+        except ConnectionError:
+            raise ConnectionLost("the session has ended") from None
+
+    def _receive(self, flags: int) -> None:
+        try:
+            data = self._line.recv(_READ_BYTES, flags)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise ConnectionLost("the session has ended")
+        self._incoming.feed(data)
+        for lane, first, second in self._incoming:
+            if lane == URGENT:
+                self._fetched = [first, second]
+                continue
+            self.pending -= 1
+            if second is not None:
+                self._done.append((first, second))

@@ -1,0 +1,24 @@
+"""A translator process: reads one job at a time, and answers [result, error, CPU seconds]."""
+
+import socket
+import time
+
+import msgpack
+
+from wavepool_server import logs
+from wavepool_server.translator import build, link
+
+
+def serve(line: socket.socket) -> None:
+    incoming = link.unpacker()
+    while data := line.recv(1 << 16):
+        incoming.feed(data)
+        for job in incoming:
+            started = time.process_time()
+            result = failure = None
+            try:
+                result = build.translate(job)
+            except Exception as error:
+                logs.exception("translation failed")
+                failure = f"{type(error).__name__}: {error}"[:2000]
+            line.sendall(msgpack.packb((result, failure, time.process_time() - started)))
