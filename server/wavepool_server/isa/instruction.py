@@ -88,6 +88,7 @@ class Operand(NamedTuple):
     width: int  # in 32-bit registers; a lane mask has 1 in wave32 and 2 in wave64
     slot: int  # index into the numbers, or -1
     half: bool = False  # a 16-bit operand that gfx1100 names as v0.l or v0.h
+    type: str = ""  # of a CONSTANT: b32, f16, bf16, i16, f64, i64 or b64
 
 
 class Shape(NamedTuple):
