@@ -10,7 +10,7 @@ encoding          roles
 ================  ====================================================================================================
 sop1 sop2 sopc    sdst, src0, src1
 sopk              sdst (which s_cmpk, s_setreg and s_waitcnt_* read), simm16 (sign-extended), src0 (a literal)
-sopp              simm16 (sign-extended), for branches only
+sopp              simm16 (sign-extended), for branches and for hints such as s_nop and s_delay_alu
 vop1 vop2 vopc    vdst, sdst, src0, src1, src2. sdst is a lane mask: a comparison, a carry or v_div_scale's flag; RDNA's
 vop3 vop3p vopd   v_cmpx has none. A carry-in or v_cndmask's mask is src2. v_readlane and v_readfirstlane have a vdst of
                   kind SCALAR. v_fmamk has its constant in src1, v_fmaak in src2. An accumulating vdst (v_fmac,
@@ -81,6 +81,7 @@ class Operand(NamedTuple):
     A CONSTANT is already expanded for the operand's type: 1.0 is 0x3C00 for f16 and packed f16, 0x3F80 for bf16 and
     0x3F800000 for f32 and all integers of up to 32 bits; an integer is sign-extended to 32 bits; a literal is its 32
     bits. With `width` above 1 it takes two slots, low word first, and a wider operand (a matrix) repeats the pair.
+    Packed f32 has zero in its high word; a matrix has the constant in every element.
     """
 
     role: str

@@ -1,0 +1,84 @@
+"""One instruction being applied to a block: how its operands are read and written."""
+
+from collections.abc import Sequence
+
+from . import instruction as kinds
+from .block import EXEC, PRIVATE_APERTURE, SCC, SHARED_APERTURE, VCC, Block
+from .instruction import Operand, Shape
+from .values import U32, Type, Value, pack
+
+_APERTURES = {
+    kinds.SHARED_BASE: (0, SHARED_APERTURE),
+    kinds.SHARED_LIMIT: (0xFFFFFFFF, SHARED_APERTURE),
+    kinds.PRIVATE_BASE: (0, PRIVATE_APERTURE),
+    kinds.PRIVATE_LIMIT: (0xFFFFFFFF, PRIVATE_APERTURE),
+}
+
+
+class Unsupported(Exception):
+    """The instruction, or this form of it, has no meaning here."""
+
+
+def join(words: Sequence[Value], type: Type) -> Value:
+    """The first one or two U32 as a value of 32 or 64 bits."""
+    return (pack(words[0], words[1]) if type.bits == 64 else words[0]).view(type)
+
+
+def split(value: Value) -> list[Value]:
+    """A value of 32 or 64 bits as U32 words."""
+    return [value.low, value.high] if value.type.bits == 64 else [value.raw]
+
+
+class Step:
+    def __init__(self, block: Block, shape: Shape, numbers: Sequence[Value]) -> None:
+        self.block, self.shape, self.numbers = block, shape, numbers
+        self.operand, self.modifier = shape.operand, shape.modifier
+
+    def __getitem__(self, role: str) -> Operand:
+        """An operand that the instruction is known to have."""
+        operand = self.operand(role)
+        if operand is None:
+            raise KeyError(f"{self.shape.mnemonic} has no {role}")
+        return operand
+
+    def number(self, role: str) -> Value:
+        """The operand's register number or immediate, as U32."""
+        operand = self[role]
+        if operand.slot < 0:
+            raise Unsupported(f"{self.shape.mnemonic} needs a register for {role}, not {operand.kind}")
+        return self.numbers[operand.slot]
+
+    def read(self, role: str, *, inactive: bool = False) -> list[Value]:
+        """A U32 for each register of an operand of any kind."""
+        block, operand = self.block, self[role]
+        kind, places = operand.kind, range(operand.width)
+        if kind == kinds.VECTOR:
+            return [block.vgpr(self.numbers[operand.slot] + n, inactive=inactive) for n in places]
+        if kind == kinds.SCALAR:
+            return [block.sgpr(self.numbers[operand.slot] + n) for n in places]
+        if kind in (kinds.CONSTANT, kinds.IMMEDIATE):
+            return [self.numbers[operand.slot + n % 2] for n in places]
+        if kind in _APERTURES:
+            return [U32(_APERTURES[kind][n % 2]) for n in places]
+        if kind == kinds.NULL:
+            return [U32(0) for _ in places]
+        if kind == kinds.SCC:
+            flag = block.sgpr(SCC)
+        else:
+            flag = (block.mask(VCC if kind == kinds.VCCZ else EXEC) == 0).to(U32)
+        return [U32(0) if n else flag for n in places]
+
+    def write(self, role: str, words: Sequence[Value]) -> None:
+        operand = self[role]
+        if operand.kind == kinds.NULL:
+            return
+        write = self.block.set_vgpr if operand.kind == kinds.VECTOR else self.block.set_sgpr
+        for n, word in zip(range(operand.width), words, strict=True):
+            write(self.numbers[operand.slot] + n, word)
+
+    def get(self, role: str, type: Type = U32) -> Value:
+        """An operand as one value of 32 or 64 bits."""
+        return join(self.read(role), type)
+
+    def set(self, role: str, value: Value) -> None:
+        self.write(role, split(value))
