@@ -1,0 +1,3 @@
+from wavepool._cli import main
+
+main(prog_name="wavepool")

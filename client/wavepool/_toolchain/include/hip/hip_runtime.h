@@ -1,0 +1,3 @@
+// The device side of HIP.
+#pragma once
+#include <wavepool/builtins.h>

@@ -1,0 +1,58 @@
+// What every device header needs, in C, C++ and HIP alike.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __HIP__
+#define __WP_DEVICE __attribute__((device))
+#else
+#define __WP_DEVICE
+#endif
+
+// The library lives in its headers, so a code object holds only what it uses and the compiler sees all of it.
+// __WP_LIBC is a standard function, __WP_SHARED a variable of which a code object has one.
+#ifdef __cplusplus
+#define __WP_LIBC extern "C" __WP_DEVICE inline
+#define __WP_SHARED __WP_DEVICE inline
+#else
+#define __WP_LIBC static __inline__
+#define __WP_SHARED __attribute__((weak))
+#endif
+#define __WP_INLINE static __WP_DEVICE __inline__ __attribute__((always_inline))
+#define __WP_OUTLINE static __WP_DEVICE __attribute__((noinline, unused))
+
+// Lanes per wave. Clang 22 has no macro for it, so wavepool's compile step defines this one for wave64 on RDNA.
+#ifndef __WP_LANES
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+#define __WP_LANES __AMDGCN_WAVEFRONT_SIZE
+#elif defined(__GFX8__) || defined(__GFX9__)
+#define __WP_LANES 64
+#else
+#define __WP_LANES 32
+#endif
+#endif
+
+// The active lanes in which the condition holds.
+__WP_INLINE uint64_t __wp_ballot(int __condition) {
+#if __WP_LANES == 64
+  return __builtin_amdgcn_ballot_w64(__condition != 0);
+#else
+  return __builtin_amdgcn_ballot_w32(__condition != 0);
+#endif
+}
+
+// How many of the mask's bits lie below this lane.
+__WP_INLINE uint32_t __wp_rank(uint64_t __mask) {
+  uint32_t __low = __builtin_amdgcn_mbcnt_lo((uint32_t)__mask, 0);
+  return __WP_LANES == 32 ? __low : __builtin_amdgcn_mbcnt_hi((uint32_t)(__mask >> 32), __low);
+}
+
+__WP_INLINE uint32_t __wp_lane(void) { return __wp_rank(~(uint64_t)0); }
+__WP_INLINE uint32_t __wp_first(uint32_t __value) { return (uint32_t)__builtin_amdgcn_readfirstlane((int)__value); }
+__WP_INLINE int __wp_is_first(void) { return __wp_lane() == (uint32_t)__builtin_ctzll(__wp_ballot(1)); }
+
+__WP_INLINE void __wp_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}

@@ -1,0 +1,74 @@
+"""Finds and runs the compiler and the linker."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavepool.errors import CompileError
+
+# What libc++ expects from its build, set for a device with no threads, locale or files.
+_LIBCXX_SITE = {
+    "ABI_VERSION": "1",
+    "ABI_NAMESPACE": "__1",
+    "HARDENING_MODE": "_LIBCPP_HARDENING_MODE_NONE",
+    "ASSERTION_SEMANTIC_DEFAULT": "_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
+    "PSTL_BACKEND_SERIAL": "1",
+    "HAS_THREADS": "0",
+    "HAS_MONOTONIC_CLOCK": "0",
+    "HAS_LOCALIZATION": "0",
+    "HAS_WIDE_CHARACTERS": "0",
+    "HAS_FILESYSTEM": "0",
+}
+
+
+@dataclass(frozen=True)
+class Tools:
+    clang: tuple[str, ...]
+    lld: tuple[str, ...]
+    zig_library: Path | None
+
+    @staticmethod
+    def find() -> "Tools":
+        """Use $WAVEPOOL_CLANG with the linker that it names, or else ziglang's pair."""
+        if chosen := os.environ.get("WAVEPOOL_CLANG"):
+            if not (clang := shutil.which(chosen)):
+                raise CompileError(f"WAVEPOOL_CLANG is {chosen!r}, which is not a program")
+            lld = subprocess.run([clang, "-print-prog-name=ld.lld"], capture_output=True, text=True).stdout.strip()
+            return Tools((clang,), (lld or "ld.lld",), None)
+        spec = importlib.util.find_spec("ziglang")
+        if spec is None or spec.origin is None:
+            raise CompileError("there is no compiler: install the ziglang package, or set WAVEPOOL_CLANG")
+        home = Path(spec.origin).parent
+        return Tools((str(home / "zig"), "clang"), (str(home / "zig"), "ld.lld"), home / "lib")
+
+    def system_headers(self, *, cxx: bool) -> list[str]:
+        """Options that offer the compiler's own headers and hide the host's."""
+        if self.zig_library is None:
+            return ["-nostdlibinc"]
+        options = ["-nostdinc", "-isystem", str(self.zig_library / "include")]
+        if cxx:
+            options += ["-idirafter", str(self.zig_library / "libcxx" / "include")]
+            options += [f"-D_LIBCPP_{name}={value}" for name, value in _LIBCXX_SITE.items()]
+        return options
+
+    def compile(self, arguments: list[str]) -> str:
+        return _run([*self.clang, "-fno-color-diagnostics", "-fno-crash-diagnostics", *arguments])
+
+    def link(self, arguments: list[str]) -> str:
+        return _run([*self.lld, *arguments])
+
+
+def _run(command: list[str]) -> str:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot run {command[0]}: {error}") from None
+    said = done.stderr.decode(errors="replace")
+    said = re.sub(r"^In file included from <built-in>.*\n", "", said, flags=re.MULTILINE)
+    if done.returncode:
+        raise CompileError(said.strip() or f"{command[0]} ended with status {done.returncode}")
+    return said
