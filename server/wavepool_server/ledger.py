@@ -52,9 +52,9 @@ class Ledger:
     def give(self, kind: str, amount: int = 1) -> None:
         self._page[kind][self._row] -= amount
 
-    def count(self, kind: str) -> None:
-        """Counts one of the "dispatches" or "faults", for metrics."""
-        self._page[kind][self._row] += 1
+    def count(self, kind: str, amount: int = 1) -> None:
+        """Counts "dispatches" or "faults", for metrics."""
+        self._page[kind][self._row] += amount
 
     def read(self, kind: str) -> int:
         return self._page[kind][self._row]

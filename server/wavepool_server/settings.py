@@ -1,5 +1,7 @@
 """Every setting of the server, stated once. Flags, variables and the TOML file's keys all follow from these fields."""
 
+# ruff: noqa: RUF009  (_setting returns a dataclasses.field)
+
 import dataclasses
 import difflib
 import math

@@ -2,10 +2,10 @@
 
 import socket
 import time
+import traceback
 
 import msgpack
 
-from wavepool_server import logs
 from wavepool_server.translator import build, link
 
 
@@ -19,6 +19,6 @@ def serve(line: socket.socket) -> None:
             try:
                 result = build.translate(job)
             except Exception as error:
-                logs.exception("translation failed")
+                traceback.print_exc()
                 failure = f"{type(error).__name__}: {error}"[:2000]
             line.sendall(msgpack.packb((result, failure, time.process_time() - started)))

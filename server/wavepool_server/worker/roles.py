@@ -1,0 +1,85 @@
+"""What a child of the fork server becomes: a session's worker or a translator."""
+
+import contextlib
+import faulthandler
+import functools
+import importlib
+import os
+import pkgutil
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import wavepool_server
+from wavepool_server import ledger
+from wavepool_server.settings import Limits
+from wavepool_server.translator import build, process
+from wavepool_server.translator.link import Translators
+from wavepool_server.worker import confine, loop
+from wavepool_server.worker.settings import Settings
+
+# A confined process cannot open a module's file, so what Python and our libraries import lazily is imported here.
+_LAZY_MODULES = (
+    "ast",
+    "elftools.dwarf.dwarfinfo",
+    "encodings.ascii",
+    "encodings.latin_1",
+    "encodings.raw_unicode_escape",
+    "encodings.unicode_escape",
+    "encodings.utf_16_le",
+    "encodings.utf_8_sig",
+    "numpy.ctypeslib",
+    "numpy.ma",
+    "numpy.random",
+    "numpy.rec",
+    "unicodedata",
+)
+# Room for Python, LLVM and thread stacks, beyond what a tenant's limits account for.
+_OVERHEAD_BYTES = 2 << 30
+_TRANSLATOR_BYTES = 4 << 30
+
+
+def preload(confined: bool) -> bytes:
+    """Imports what children need, and returns the fingerprint that keys the code cache."""
+    if confined:
+        confine.prepare()
+        for name in _LAZY_MODULES:
+            importlib.import_module(name)
+        for module in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server."):
+            if not module.name.startswith(("wavepool_server.gateway", "wavepool_server.worker.forkserver")):
+                importlib.import_module(module.name)
+    return build.fingerprint()
+
+
+def _introduce(name: str) -> None:
+    """Names the process for ps and top, and offers it first to the kernel when memory runs out."""
+    faulthandler.enable()
+    for file, text in (("comm", name), ("oom_score_adj", "1000")):
+        with contextlib.suppress(OSError):
+            Path("/proc/self", file).write_text(text)
+
+
+def _worker(
+    stream: int, line: int, page: int, *, row: int, limits: dict[str, Any], session: dict[str, Any], confined: bool
+) -> None:
+    _introduce("wp-worker")
+    allowed = Limits(**limits)
+    account = ledger.Ledger(allowed, ledger.map_page(page), row)
+    os.close(page)
+    memory_bytes = allowed.session_memory + 4 * allowed.object_size + _OVERHEAD_BYTES
+    enter = functools.partial(confine.enter, memory_bytes) if confined else lambda: None
+    loop.serve(
+        socket.socket(fileno=stream), Settings(**session), account, Translators(socket.socket(fileno=line)), enter
+    )
+
+
+def _translator(line: int, *, confined: bool) -> None:
+    _introduce("wp-translator")
+    jobs = socket.socket(fileno=line)
+    if confined:
+        confine.enter(_TRANSLATOR_BYTES)
+    process.serve(jobs)
+
+
+ROLES: dict[str, Callable[..., None]] = {"worker": _worker, "translator": _translator}
