@@ -1,0 +1,77 @@
+"""The helpers around a Newton-Raphson division.
+
+The manuals' pseudocode for v_div_scale and v_div_fmas does not divide correctly. These follow the rules that AMD
+measured on gfx1100, which compare encoded exponents and take the direction of the last scaling from the addend.
+"""
+
+from ..block import VCC
+from ..values import BOOL, F16, F32, F64, I32, Type, Value, is_nan, seldom, select
+from . import ieee
+from .frame import Alu, Format, each, instruction
+from .ieee import LAYOUT, exponent_field
+
+# The power of two that operands are scaled by, the gap between exponents that calls for it, and the highest exponent
+# of a numerator whose remainder could underflow.
+_SCALING = {F32: (64, 96, 24), F64: (128, 768, 53)}
+
+
+@each("v_div_scale", F32, F64, arity=3)
+def scale(alu: Alu, value: Value, denominator: Value, numerator: Value) -> tuple[Value, Value]:
+    """Scale one of the two operands into a safe range, and say whether the quotient must be scaled back."""
+    type = value.type
+    power, gap, tiny = _SCALING[type]
+    up, down, one = type(2.0**power), type(2.0**-power), type(1)
+    below, above = exponent_field(denominator), exponent_field(numerator)
+    large, small = above - below >= gap, above - below <= -gap
+    huge_denominator = below >= 2 * LAYOUT[type].bias - 1
+    tiny_operand = (below == 0) | (above <= tiny)
+
+    together = select(huge_denominator, down, select(tiny_operand, up, one))
+    for_denominator = select(large, up, select(huge_denominator, down, one))
+    for_numerator = select(small & ~huge_denominator, up, one)
+    apart = select(value.raw == denominator.raw, for_denominator, for_numerator)
+    scaled = ieee.multiply(value, select(large | small, apart, together), alu.rounding)
+
+    zero, nan = (denominator == 0) | (numerator == 0), ieee.default_nan(type)
+    scales = (large | small | huge_denominator | tiny_operand) & ~zero
+    usual = select(zero, nan, value)
+    return seldom(scales, select(scales, scaled, usual), usual), large | small
+
+
+@each("v_div_fmas", Format(F32, denormals=3), Format(F64, denormals=3), arity=3)
+def fma_and_scale_back(alu: Alu, a: Value, b: Value, c: Value) -> Value:
+    power = _SCALING[a.type][0]
+    usual = ieee.fused(a, b, c, alu.rounding)
+    # A zero numerator, which is common, sets the flag too, but has made everything NaN.
+    scales = alu.block.lane_bit(alu.block.mask(VCC)) & ~is_nan(usual)
+    exponent = select(exponent_field(c) > LAYOUT[a.type].bias, I32(power), -power)
+    result = seldom(scales, select(scales, ieee.scaled_fma(a, b, c, exponent, alu.rounding), usual), usual)
+    return result if alu.denormals(a.type) & 2 else ieee.flush(result)
+
+
+def _beyond_range(type: Type, negative: Value, rounding: int) -> tuple[Value, Value]:
+    """The magnitudes' bits for an underflow and for an overflow."""
+    away = {ieee.UP: ~negative, ieee.DOWN: negative}.get(rounding, BOOL(0))
+    infinity = type(ieee.INFINITY).raw
+    return away.to(infinity.type), infinity if rounding == ieee.NEAREST else select(away, infinity, infinity - 1)
+
+
+@each("v_div_fixup", F16, F32, F64, arity=3)
+@instruction("v_div_fixup_legacy_f16", F16, F16, F16, result=F16)
+def fix_up(alu: Alu, quotient: Value, denominator: Value, numerator: Value) -> Value:
+    """Give the quotient its sign, and replace it where an operand is special or it is out of range."""
+    type, layout = quotient.type, LAYOUT[quotient.type]
+    infinity = layout.infinity
+    q, d, n = (x.raw & (layout.sign - 1) for x in (quotient, denominator, numerator))
+    sign = (denominator.raw ^ numerator.raw) & layout.sign
+    underflows = exponent_field(numerator) - exponent_field(denominator) < -(layout.bias + layout.fraction)
+    underflows &= BOOL(type is not F16)
+    underflow, overflow = _beyond_range(type, sign != 0, alu.rounding)
+
+    magnitude = select(underflows, underflow, select(q >= infinity, overflow, q))
+    magnitude = select((d == 0) | (n == infinity), infinity, select((n == 0) | (d == infinity), 0, magnitude))
+    result = select((d == n) & ((d == 0) | (d == infinity)), ieee.default_nan(type), (magnitude | sign).view(type))
+    result = select(n > infinity, ieee.quieten(numerator), select(d > infinity, ieee.quieten(denominator), result))
+
+    special = (d - 1 >= infinity - 1) | (n >= infinity) | ((n != 0) & (underflows | (q >= infinity)))
+    return seldom(special, result, (select(n == 0, 0, q) | sign).view(type))

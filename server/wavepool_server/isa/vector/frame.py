@@ -1,0 +1,311 @@
+"""The frame around every vector ALU instruction: operands, modifiers, MODE and write-back.
+
+An instruction is a function of an `Alu` and its typed sources. A source passes through relative indexing, DPP,
+the choice of a byte or half, flushing, abs and neg. A float result may be returned wider than its format; it passes
+through omod, clamp, rounding and flushing. Integer clamping is the function's own business.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from ..block import EXEC, M0
+from ..instruction import SCALAR, VECTOR, Operand
+from ..registry import Step, lookup, register
+from ..targets import FAMILIES
+from ..values import BOOL, F16, F32, F64, I32, U16, U32, UNSIGNED, Type, Value, is_nan, pack, select
+from . import ieee
+from .dpp import Permutation
+
+
+class Format(NamedTuple):
+    """A float operand that needs more said than its Type, which alone follows MODE."""
+
+    type: Type
+    widened: bool = False  # the function sees an F32
+    denormals: int | None = None  # in place of MODE's field: 0 always flushes, 3 never
+
+
+HALF = Format(F16, widened=True)
+FLUSHED_F32 = Format(F32, denormals=0)
+MASK = BOOL  # as a source: the lane's bit of a scalar mask
+
+Kind = Type | Format
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OUTPUT_FACTORS = {1: 2.0, 2: 4.0, 3: 0.5}
+_INDEX_ENABLES = {"src0": 1, "src1": 2, "src2": 4, "vdst": 8}
+_DWORD, _SIGN_EXTEND, _PRESERVE = 6, 1, 2
+
+# Writing the low half of a register clears the high half on CDNA, except for these. RDNA always keeps it.
+_KEEP_HIGH_HALF = frozenset(
+    [f"v_{name}_{type}" for name in ("mad", "min3", "max3", "med3") for type in ("f16", "i16", "u16")]
+    + [f"v_{name}_f16" for name in ("mac", "madak", "madmk", "fma", "div_fixup", "fma_mixlo")]
+    + ["v_add_i16", "v_sub_i16", "v_cvt_pk_fp8_f32", "v_cvt_pk_bf8_f32"]
+)
+
+
+def _format(kind: Kind) -> Format:
+    return kind if isinstance(kind, Format) else Format(kind)
+
+
+def _sdwa_field(selector: int) -> tuple[int, int]:
+    """The start and width of a byte or half."""
+    return (8 * selector, 8) if selector < 4 else (16 * (selector - 4), 16)
+
+
+def half_of(word: Value, high: int) -> Value:
+    return (word >> 16 if high else word).to(U16)
+
+
+def join_halves(low: Value, high: Value) -> Value:
+    return low.raw.to(U32) | high.raw.to(U32) << 16
+
+
+def insert(word: Value, part: Value, start: Value | int, width: int) -> Value:
+    """`word` with `width` bits from `start` replaced by a U32 that has no others."""
+    return word & ~(U32((1 << width) - 1) << start) | part << start
+
+
+class Alu:
+    """One instruction, while it is applied to a block."""
+
+    def __init__(self, step: Step, result: Kind = U32) -> None:
+        self.step, self.block, self.mode = step, step.block, step.block.mode
+        self.result = _format(result).type
+        self.rounding = self.mode.round32 if self.result is F32 else self.mode.round64
+        self.clamp = bool(step.modifier("clamp"))
+        self.offsets: dict[str, Value] = {}  # by role: what relative indexing adds to a register number
+        if self.mode.gpr_index:
+            offset = self.block.sgpr(M0) & 0xFF
+            self.offsets = {role: offset for role, bit in _INDEX_ENABLES.items() if self.mode.gpr_index & bit}
+        self._sdwa = step.shape.extension == "sdwa"
+        self._dpp = Permutation(step) if step.shape.extension in ("dpp", "dpp8") else None
+
+    def flag(self, modifier: str, index: int) -> int:
+        """One bit of a modifier that has a bit for each operand."""
+        return self.step.modifier(modifier) >> index & 1
+
+    def operand(self, role: str) -> Operand:
+        operand = self.step.operand(role)
+        assert operand is not None, f"{self.step.shape.mnemonic} has no {role}"
+        return operand
+
+    def register(self, role: str) -> Value:
+        return self.step.number(role) + self.offsets.get(role, 0)
+
+    # Reading.
+
+    def words(self, role: str, *, inactive: bool = False) -> list[Value]:
+        operand = self.operand(role)
+        if operand.kind != VECTOR:
+            return self.step.read(role)
+        dpp = self._dpp if role == "src0" else None
+        inactive |= dpp is not None and dpp.fetches_inactive
+        words = [self.block.vgpr(self.register(role) + n, inactive=inactive) for n in range(operand.width)]
+        return [dpp.apply(word) for word in words] if dpp else words
+
+    def denormals(self, kind: Kind) -> int:
+        """Bit 0 if denormal inputs of this kind are kept, and bit 1 if results are."""
+        type, _, fixed = _format(kind)
+        if not type.floating:
+            return 3
+        return fixed if fixed is not None else self.mode.denorm32 if type is F32 else self.mode.denorm64
+
+    def typed(self, bits: Value, kind: Kind, absolute: int = 0, negate: int = 0) -> Value:
+        type, widened, _ = _format(kind)
+        if not type.floating:  # only the sign bit changes, so that v_cndmask can work on floats
+            sign = 1 << (type.bits - 1)
+            return (bits & ~(sign * absolute) ^ sign * negate).view(type)
+        value = bits.view(type)
+        if not self.denormals(kind) & 1:
+            value = ieee.flush(value)
+        if widened:
+            value = value.to(F32)
+        if absolute:
+            value = abs(value)
+        return -value if negate else value
+
+    def source(self, index: int, kind: Kind) -> Value:
+        role, type = f"src{index}", _format(kind).type
+        words = self.words(role)
+        bits = pack(words[0], words[1]) if len(words) > 1 else words[0]
+        if type is MASK:
+            return self.block.lane_bit(bits.to(self.block.mask_type))
+        if self._sdwa and (selector := self.step.modifier(f"{role}_sel")) != _DWORD:
+            bits = bits.view(I32 if self.flag("sext", index) else U32).field(*_sdwa_field(selector)).raw
+        if self.flag("op_sel", index) and (type.bits == 16 or self.operand(role).half):
+            bits >>= 16
+        return self.typed(bits.to(UNSIGNED[type.bits]), kind, self.flag("abs", index), self.flag("neg", index))
+
+    def parts(self, role: str) -> list[Value]:
+        """The two elements of a packed operand."""
+        words = self.words(role)
+        return words if len(words) == 2 else [half_of(words[0], high) for high in (0, 1)]
+
+    def pair(self, index: int, kind: Kind, *, selectable: bool = True) -> list[Value]:
+        """A packed source: what its low and high element are made from."""
+        low, high = parts = self.parts(f"src{index}")
+        if self.step.shape.encoding != "vop3p":
+            return [self.typed(part, kind, self.flag("abs", index), self.flag("neg", index)) for part in parts]
+        if selectable:
+            low, high = parts[self.flag("op_sel", index)], parts[self.flag("op_sel_hi", index)]
+        return [
+            self.typed(low, kind, 0, self.flag("neg", index)),
+            self.typed(high, kind, 0, self.flag("neg_hi", index)),
+        ]
+
+    def accumulator(self, kind: Kind) -> Value:
+        """The destination's old value."""
+        words, width = self.words("vdst"), _format(kind).type.bits
+        if width == 16:
+            return self.typed(half_of(words[0], self.flag("op_sel", 3)), kind)
+        return self.typed(pack(*words) if width == 64 else words[0], kind)
+
+    # Writing.
+
+    def finish(self, value: Value, kind: Kind) -> Value:
+        """The bits of a result."""
+        type = _format(kind).type
+        if not type.floating:
+            return value.view(type).raw
+        flushes = not self.denormals(kind) & 2
+        factor = _OUTPUT_FACTORS.get(self.step.modifier("omod")) if flushes and not self.mode.ieee else None
+        if factor:
+            value = ieee.flush(self.round(value)).to(F32 if type is F16 else type)
+            value = ieee.multiply(value, value.type(factor), self.rounding)
+        value = self.round(self.clamped(value))
+        if flushes:
+            value = ieee.flush(value)
+        return select(value == 0, 0, value.raw) if factor else value.raw
+
+    def clamped(self, value: Value) -> Value:
+        """A float in [0, 1], if the instruction asks for that."""
+        if not self.clamp:
+            return value
+        value = value.to(F32) if value.type is F16 else value
+        clamped = ieee.clip(value, 0, 1)
+        return clamped if self.mode.dx10_clamp else select(is_nan(value), value, clamped)
+
+    def round(self, value: Value) -> Value:
+        """A float as the result's type."""
+        if value.type is self.result:
+            return value
+        rounded = ieee.narrow(value, self.result, self.rounding)
+        if self.result is F16 and self.mode.fp16_overflow:
+            overflowed = ieee.is_finite(value) & ((rounded.raw & 0x7FFF) == 0x7C00)
+            return (rounded.raw - overflowed.to(U16)).view(F16)
+        return rounded
+
+    def write(self, bits: Value, *, high: int = 0) -> None:
+        """Write a result of 16, 32 or 64 bits to vdst."""
+        if bits.type.bits == 64:
+            return self.write_words([bits.low, bits.high])
+        word = bits.to(U32)
+        if self._sdwa:
+            word = self._place(word)
+        elif bits.type.bits == 16:
+            high |= self.flag("op_sel", 3)
+            if high or self.block.target.rdna or self.step.shape.mnemonic in _KEEP_HIGH_HALF:
+                word = insert(self.words("vdst")[0], word, 16 * high, 16)
+        return self.write_words([word])
+
+    def _place(self, word: Value) -> Value:
+        selector, unused = self.step.modifier("dst_sel"), self.step.modifier("dst_unused")
+        if selector == _DWORD:
+            return word
+        start, width = _sdwa_field(selector)
+        if unused == _PRESERVE:
+            return insert(self.words("vdst")[0], word.field(0, width), start, width)
+        return word.view(I32 if unused == _SIGN_EXTEND else U32).field(0, width).raw << start
+
+    def write_words(self, words: Sequence[Value], *, all_lanes: bool = False) -> None:
+        if self.operand("vdst").kind != VECTOR:
+            return self.step.write("vdst", words)
+        if self._dpp and self._dpp.writes.known != 1:
+            words = [select(self._dpp.writes, new, old) for new, old in zip(words, self.words("vdst"), strict=True)]
+        for n, word in enumerate(words):
+            self.block.set_vgpr(self.register("vdst") + n, word, all_lanes=all_lanes)
+
+    def write_mask(self, condition: Value, *, to_exec: bool = False) -> None:
+        """Write a comparison or carry. Lanes that are inactive, or that DPP leaves out, get 0."""
+        mask = self.block.ballot(condition & self._dpp.writes if self._dpp else condition)
+        destination = self.step.operand("sdst")
+        if destination and destination.kind == SCALAR:
+            self.block.set_mask(self.step.number("sdst"), mask)
+        if to_exec:
+            self.block.set_mask(EXEC, mask)
+
+
+def instruction(
+    names: str, *sources: Kind, result: Kind, accumulate: bool = False, families: Sequence[str] = FAMILIES
+) -> Callable[[Function], Function]:
+    """Register a function that returns its result, or that and a BOOL for sdst.
+
+    With `accumulate`, it gets the old destination after its sources.
+    """
+
+    def decorate(function: Function) -> Function:
+        def apply(step: Step) -> None:
+            alu = Alu(step, result)
+            arguments = [alu.source(index, kind) for index, kind in enumerate(sources)]
+            if accumulate:
+                arguments.append(alu.accumulator(result))
+            value = function(alu, *arguments)
+            if not isinstance(value, Value):
+                value, condition = value
+                alu.write_mask(condition)
+            alu.write(alu.finish(value, result))
+
+        register(names, apply, families=families)
+        return function
+
+    return decorate
+
+
+def packed(names: str, *sources: Kind, result: Kind, accumulate: bool = False) -> Callable[[Function], Function]:
+    """Register a function to be applied to both elements of packed operands."""
+
+    def decorate(function: Function) -> Function:
+        def apply(step: Step) -> None:
+            alu = Alu(step, result)
+            pairs = [alu.pair(index, kind) for index, kind in enumerate(sources)]
+            if accumulate:
+                pairs.append([alu.typed(part, result) for part in alu.parts("vdst")])
+            low, high = (alu.finish(function(alu, *arguments), result) for arguments in zip(*pairs, strict=True))
+            alu.write_words([join_halves(low, high)] if low.type is U16 else [low, high])
+
+        register(names, apply)
+        return function
+
+    return decorate
+
+
+def each(stem: str, *kinds: Kind, arity: int) -> Callable[[Function], Function]:
+    """Register `stem_f32`, `stem_u16` and so on, whose sources and result are all of that one kind."""
+
+    def decorate(function: Function) -> Function:
+        for kind in kinds:
+            instruction(f"{stem}_{_format(kind).type.name.lower()}", *[kind] * arity, result=kind)(function)
+        return function
+
+    return decorate
+
+
+def irregular(names: str, result: Kind = U32) -> Callable[[Callable[[Alu], None]], Callable[[Alu], None]]:
+    """Register a function that reads and writes its own operands."""
+
+    def decorate(function: Callable[[Alu], None]) -> Callable[[Alu], None]:
+        register(names, lambda step: function(Alu(step, result)))
+        return function
+
+    return decorate
+
+
+FLOATS = (HALF, F32, F64)
+
+
+@irregular("v_dual")
+def dual_issue(alu: Alu) -> None:
+    # Both halves read before either writes, as for any one instruction.
+    for part in alu.step.shape.parts:
+        lookup(part)(Step(alu.block, part, alu.step.numbers))
