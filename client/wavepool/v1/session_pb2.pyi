@@ -329,7 +329,7 @@ class Module(_message.Message):
     def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., kernels: _Optional[_Iterable[_Union[Kernel, _Mapping]]] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Kernel(_message.Message):
-    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup")
+    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
@@ -343,6 +343,7 @@ class Kernel(_message.Message):
     MAX_WORKGROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     REQUIRED_WORKGROUP_FIELD_NUMBER: _ClassVar[int]
+    UNDESCRIBED_ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     object: int
@@ -356,7 +357,8 @@ class Kernel(_message.Message):
     max_workgroup_size: int
     kind: str
     required_workgroup: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ...) -> None: ...
+    undescribed_arguments: bool
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ...) -> None: ...
 
 class Argument(_message.Message):
     __slots__ = ("name", "offset", "size", "kind", "type_name", "pointee_alignment")
@@ -689,9 +691,11 @@ class HostReply(_message.Message):
     def __init__(self, id: _Optional[int] = ..., results: _Optional[_Iterable[_Union[HostResult, _Mapping]]] = ..., error: _Optional[str] = ...) -> None: ...
 
 class HostResult(_message.Message):
-    __slots__ = ("value", "data")
+    __slots__ = ("value", "data", "error_number")
     VALUE_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    ERROR_NUMBER_FIELD_NUMBER: _ClassVar[int]
     value: int
     data: bytes
-    def __init__(self, value: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+    error_number: int
+    def __init__(self, value: _Optional[int] = ..., data: _Optional[bytes] = ..., error_number: _Optional[int] = ...) -> None: ...
