@@ -10,16 +10,25 @@
 #endif
 
 // The library lives in its headers, so a code object holds only what it uses and the compiler sees all of it.
-// __WP_LIBC is a standard function, __WP_SHARED a variable of which a code object has one.
-#ifdef __cplusplus
-#define __WP_LIBC extern "C" __WP_DEVICE inline
-#define __WP_SHARED __WP_DEVICE inline
-#else
-#define __WP_LIBC static __inline__
-#define __WP_SHARED __attribute__((weak))
-#endif
+// Being static also keeps clang from swapping a function for a built-in that the back end cannot lower.
+#define __WP_FUNCTION static __WP_DEVICE __inline__
 #define __WP_INLINE static __WP_DEVICE __inline__ __attribute__((always_inline))
 #define __WP_OUTLINE static __WP_DEVICE __attribute__((noinline, unused))
+
+// A __WP_VARIABLE is one of which a code object has a single copy.
+#ifdef __cplusplus
+#define __WP_VARIABLE __WP_DEVICE inline
+#define __WP_BEGIN_C extern "C" {
+#define __WP_END_C }
+#define __WP_AUTO auto
+#define __WP_TYPE_OF(value) __decay(__typeof__(value))
+#else
+#define __WP_VARIABLE __attribute__((weak))
+#define __WP_BEGIN_C
+#define __WP_END_C
+#define __WP_AUTO __auto_type
+#define __WP_TYPE_OF(value) __typeof_unqual__(value)
+#endif
 
 // Lanes per wave. Clang 22 has no macro for it, so wavepool's compile step defines this one for wave64 on RDNA.
 #ifndef __WP_LANES
@@ -55,4 +64,10 @@ __WP_INLINE void __wp_barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+__WP_FUNCTION size_t __wp_length(const char *__text, size_t __limit) {
+  size_t __size = 0;
+  while (__size < __limit && __text[__size]) __size++;
+  return __size;
 }
