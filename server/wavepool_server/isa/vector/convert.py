@@ -25,12 +25,18 @@ from ..values import (
 )
 from . import ieee
 from .float8 import FLOAT8, Float8
-from .frame import HALF, Alu, Format, insert, instruction, join_halves
+from .frame import (
+    HALF,
+    PLAIN_F32,
+    PLAIN_F64,
+    Alu,
+    insert,
+    instruction,
+    join_halves,
+)
 from .integer import saturate
 
 _WHOLE = {ieee.NEAREST: round_even, ieee.UP: ceil, ieee.DOWN: floor, ieee.TOWARDS_ZERO: trunc}
-# For a source whose denormals would give the same result as zero, or a result that is never denormal.
-_PLAIN_F32, _PLAIN_F64 = Format(F32, denormals=3), Format(F64, denormals=3)
 
 
 def _to_integer(x: Value, type: Type) -> Value:
@@ -44,10 +50,10 @@ def _to_integer(x: Value, type: Type) -> Value:
     return seldom(~fits, select(fits, x.to(I32), limit), x.to(I32))
 
 
-@instruction("v_cvt_i32_f32", _PLAIN_F32, result=I32)
-@instruction("v_cvt_u32_f32", _PLAIN_F32, result=U32)
-@instruction("v_cvt_i32_f64", _PLAIN_F64, result=I32)
-@instruction("v_cvt_u32_f64", _PLAIN_F64, result=U32)
+@instruction("v_cvt_i32_f32", PLAIN_F32, result=I32)
+@instruction("v_cvt_u32_f32", PLAIN_F32, result=U32)
+@instruction("v_cvt_i32_f64", PLAIN_F64, result=I32)
+@instruction("v_cvt_u32_f64", PLAIN_F64, result=U32)
 @instruction("v_cvt_i16_f16", HALF, result=I16)
 @instruction("v_cvt_u16_f16", HALF, result=U16)
 def truncate(alu: Alu, x: Value) -> Value:

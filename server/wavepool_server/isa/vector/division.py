@@ -4,10 +4,9 @@ The manuals' pseudocode for v_div_scale and v_div_fmas does not divide correctly
 measured on gfx1100, which compare encoded exponents and take the direction of the last scaling from the addend.
 """
 
-from ..block import VCC
 from ..values import BOOL, F16, F32, F64, I32, Type, Value, is_nan, seldom, select
 from . import ieee
-from .frame import Alu, Format, each, instruction
+from .frame import MASK, PLAIN_F32, PLAIN_F64, Alu, each, instruction
 from .ieee import LAYOUT, exponent_field
 
 # The power of two that operands are scaled by, the gap between exponents that calls for it, and the highest exponent
@@ -38,15 +37,15 @@ def scale(alu: Alu, value: Value, denominator: Value, numerator: Value) -> tuple
     return seldom(scales, select(scales, scaled, usual), usual), large | small
 
 
-@each("v_div_fmas", Format(F32, denormals=3), Format(F64, denormals=3), arity=3)
-def fma_and_scale_back(alu: Alu, a: Value, b: Value, c: Value) -> Value:
+@instruction("v_div_fmas_f32", *[PLAIN_F32] * 3, MASK, result=F32)
+@instruction("v_div_fmas_f64", *[PLAIN_F64] * 3, MASK, result=F64)
+def fma_and_scale_back(alu: Alu, a: Value, b: Value, c: Value, flag: Value) -> Value:
     power = _SCALING[a.type][0]
     usual = ieee.fused(a, b, c, alu.rounding)
     # A zero numerator, which is common, sets the flag too, but has made everything NaN.
-    scales = alu.block.lane_bit(alu.block.mask(VCC)) & ~is_nan(usual)
+    scales = flag & ~is_nan(usual)
     exponent = select(exponent_field(c) > LAYOUT[a.type].bias, I32(power), -power)
-    result = seldom(scales, select(scales, ieee.scaled_fma(a, b, c, exponent, alu.rounding), usual), usual)
-    return result if alu.denormals(a.type) & 2 else ieee.flush(result)
+    return seldom(scales, select(scales, ieee.scaled_fma(a, b, c, exponent, alu.rounding), usual), usual)
 
 
 def _beyond_range(type: Type, negative: Value, rounding: int) -> tuple[Value, Value]:

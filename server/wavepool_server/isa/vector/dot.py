@@ -2,11 +2,8 @@
 
 from ..values import F16, F32, I16, I32, I64, U16, U32, Value, fma, saturating_add
 from . import ieee
-from .frame import HALF, Alu, Format, Kind, irregular
+from .frame import FLUSHED_F32, FLUSHED_HALF, HALF, PLAIN_HALF, Alu, Kind, irregular
 from .integer import saturate
-
-_PLAIN_HALF = Format(F16, widened=True, denormals=3)
-_FLUSHED_HALF = Format(F16, widened=True, denormals=0)
 
 
 def _pairs(alu: Alu, kind: Kind) -> list[list[Value]]:
@@ -32,7 +29,7 @@ def _bfloat_pairs(alu: Alu) -> list[list[Value]]:
 @irregular("v_dot2_f32_f16 v_dot2c_f32_f16 v_dot2acc_f32_f16 v_dual_dot2acc_f32_f16", F32)
 def halves_into_single(alu: Alu) -> None:
     flushes = alu.block.target.family == "gfx90a"
-    half, single = (_FLUSHED_HALF, Format(F32, denormals=0)) if flushes else (_PLAIN_HALF, Format(F32))
+    half, single = (FLUSHED_HALF, FLUSHED_F32) if flushes else (PLAIN_HALF, F32)
     alu.write(alu.finish(_float_dot(_pairs(alu, half), _addend(alu, single)), single))
 
 

@@ -25,9 +25,18 @@ from ..values import (
     unordered,
 )
 from . import ieee
-from .frame import FLOATS, FLUSHED_F32, HALF, Alu, Format, each, half_of, instruction, irregular, packed
-
-_FLUSHED_HALF = Format(F16, widened=True, denormals=0)
+from .frame import (
+    FLOATS,
+    FLUSHED_F32,
+    FLUSHED_HALF,
+    HALF,
+    Alu,
+    each,
+    half_of,
+    instruction,
+    irregular,
+    packed,
+)
 
 
 @each("v_add", *FLOATS, arity=2)
@@ -77,8 +86,8 @@ def fused_multiply_add_half(alu: Alu, a: Value, b: Value, c: Value) -> Value:
 
 @instruction("v_mad_f32 v_madak_f32 v_madmk_f32", *[FLUSHED_F32] * 3, result=FLUSHED_F32)
 @instruction("v_mac_f32", *[FLUSHED_F32] * 2, result=FLUSHED_F32, accumulate=True)
-@instruction("v_mad_f16 v_mad_legacy_f16 v_madak_f16 v_madmk_f16", *[_FLUSHED_HALF] * 3, result=_FLUSHED_HALF)
-@instruction("v_mac_f16", *[_FLUSHED_HALF] * 2, result=_FLUSHED_HALF, accumulate=True)
+@instruction("v_mad_f16 v_mad_legacy_f16 v_madak_f16 v_madmk_f16", *[FLUSHED_HALF] * 3, result=FLUSHED_HALF)
+@instruction("v_mac_f16", *[FLUSHED_HALF] * 2, result=FLUSHED_HALF, accumulate=True)
 def multiply_then_add(alu: Alu, a: Value, b: Value, c: Value) -> Value:
     product = ieee.flush(alu.round(multiply(alu, a, b)))
     return add(alu, product.to(F32), c)

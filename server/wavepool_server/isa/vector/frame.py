@@ -8,8 +8,8 @@ through omod, clamp, rounding and flushing. Integer clamping is the function's o
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ..block import EXEC, M0
-from ..instruction import SCALAR, VECTOR, Operand
+from ..block import EXEC, M0, VCC
+from ..instruction import SCALAR, VECTOR
 from ..registry import Step, lookup, register
 from ..targets import FAMILIES
 from ..values import BOOL, F16, F32, F64, I32, U16, U32, UNSIGNED, Type, Value, is_nan, pack, select
@@ -26,8 +26,11 @@ class Format(NamedTuple):
 
 
 HALF = Format(F16, widened=True)
-FLUSHED_F32 = Format(F32, denormals=0)
-MASK = BOOL  # as a source: the lane's bit of a scalar mask
+FLUSHED_HALF, FLUSHED_F32 = Format(F16, widened=True, denormals=0), Format(F32, denormals=0)
+# Never flushed: also for where flushing would change nothing, or the function does it itself.
+PLAIN_HALF, PLAIN_F32, PLAIN_F64 = (Format(type, widened=type is F16, denormals=3) for type in (F16, F32, F64))
+FLOATS = (HALF, F32, F64)
+MASK = BOOL  # as a source: the lane's bit of a scalar mask, which is VCC if the instruction names none
 
 Kind = Type | Format
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -85,18 +88,13 @@ class Alu:
         """One bit of a modifier that has a bit for each operand."""
         return self.step.modifier(modifier) >> index & 1
 
-    def operand(self, role: str) -> Operand:
-        operand = self.step.operand(role)
-        assert operand is not None, f"{self.step.shape.mnemonic} has no {role}"
-        return operand
-
     def register(self, role: str) -> Value:
         return self.step.number(role) + self.offsets.get(role, 0)
 
     # Reading.
 
     def words(self, role: str, *, inactive: bool = False) -> list[Value]:
-        operand = self.operand(role)
+        operand = self.step[role]
         if operand.kind != VECTOR:
             return self.step.read(role)
         dpp = self._dpp if role == "src0" else None
@@ -127,13 +125,15 @@ class Alu:
 
     def source(self, index: int, kind: Kind) -> Value:
         role, type = f"src{index}", _format(kind).type
+        if type is MASK and not self.step.operand(role):
+            return self.block.lane_bit(self.block.mask(VCC))
         words = self.words(role)
         bits = pack(words[0], words[1]) if len(words) > 1 else words[0]
         if type is MASK:
             return self.block.lane_bit(bits.to(self.block.mask_type))
         if self._sdwa and (selector := self.step.modifier(f"{role}_sel")) != _DWORD:
             bits = bits.view(I32 if self.flag("sext", index) else U32).field(*_sdwa_field(selector)).raw
-        if self.flag("op_sel", index) and (type.bits == 16 or self.operand(role).half):
+        if self.flag("op_sel", index) and (type.bits == 16 or self.step[role].half):
             bits >>= 16
         return self.typed(bits.to(UNSIGNED[type.bits]), kind, self.flag("abs", index), self.flag("neg", index))
 
@@ -219,7 +219,7 @@ class Alu:
         return word.view(I32 if unused == _SIGN_EXTEND else U32).field(0, width).raw << start
 
     def write_words(self, words: Sequence[Value], *, all_lanes: bool = False) -> None:
-        if self.operand("vdst").kind != VECTOR:
+        if self.step["vdst"].kind != VECTOR:
             return self.step.write("vdst", words)
         if self._dpp and self._dpp.writes.known != 1:
             words = [select(self._dpp.writes, new, old) for new, old in zip(words, self.words("vdst"), strict=True)]
@@ -299,9 +299,6 @@ def irregular(names: str, result: Kind = U32) -> Callable[[Callable[[Alu], None]
         return function
 
     return decorate
-
-
-FLOATS = (HALF, F32, F64)
 
 
 @irregular("v_dual")

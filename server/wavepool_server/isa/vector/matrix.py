@@ -10,7 +10,6 @@ from itertools import product
 from typing import NamedTuple
 
 from ..block import Shared
-from ..instruction import CONSTANT
 from ..values import F16, F32, F64, I32, U32, Value, copysign, fma, pack, saturating_add, select
 from . import ieee
 from .dot import integer_fields
@@ -208,11 +207,6 @@ def _wave_product(alu: Alu, a: list[Value], b: list[Value], c: list[Value]) -> l
     return results
 
 
-def _wave_addends(alu: Alu) -> list[Value]:
-    words = alu.words("src2", inactive=True)
-    return [words[0]] * len(words) if alu.operand("src2").kind == CONSTANT else words
-
-
 def _wave_floats(alu: Alu, format: str, c: list[Value]) -> list[Value]:
     a, b = (
         _UNPACK[format]([word ^ signs for word in alu.words(f"src{n}", inactive=True)])
@@ -226,13 +220,12 @@ def _wave_floats(alu: Alu, format: str, c: list[Value]) -> list[Value]:
 def _wave_float_forms(format: str, narrow: Callable[[Value], Value]) -> None:
     @irregular(f"v_wmma_f32_16x16x16_{format}")
     def into_singles(alu: Alu) -> None:
-        _write(alu, _wave_floats(alu, format, _UNPACK["f32"](_wave_addends(alu))))
+        _write(alu, _wave_floats(alu, format, _elements(alu, "src2", "f32")))
 
     @irregular(f"v_wmma_{format}_16x16x16_{format}")
     def into_halves(alu: Alu) -> None:
         high = alu.flag("op_sel", 2)
-        first = 0 if alu.operand("src2").kind == CONSTANT else high
-        d = _wave_floats(alu, format, _UNPACK[format](_wave_addends(alu))[first::2])
+        d = _wave_floats(alu, format, _elements(alu, "src2", format)[high::2])
         old = alu.words("vdst", inactive=True)
         _write(alu, [insert(word, narrow(x).raw.to(U32), 16 * high, 16) for word, x in zip(old, d, strict=True)])
 
@@ -241,7 +234,7 @@ def _wave_integer_form(width: int) -> None:
     @irregular(f"v_wmma_i32_16x16x16_iu{width}")
     def multiply(alu: Alu) -> None:
         a, b = (_integers(alu.words(f"src{n}", inactive=True), width, alu.flag("neg", n)) for n in (0, 1))
-        c = _UNPACK["i32"](_wave_addends(alu))
+        c = _elements(alu, "src2", "i32")
         if alu.clamp:
             _write(alu, [*map(saturating_add, _wave_product(alu, a, b, [I32(0)] * len(c)), c)])
         else:

@@ -9,10 +9,8 @@ from functools import cache
 
 from ..values import F16, F32, F64, I32, U32, Value, fma, maximum, minimum, pack, round_even, seldom, select, sqrt
 from . import ieee
-from .frame import FLUSHED_F32, HALF, Alu, Format, each, instruction
+from .frame import FLUSHED_F32, HALF, PLAIN_F32, Alu, each, instruction
 
-# For a function that flushes for itself, or whose result is never denormal.
-_PLAIN_F32 = Format(F32, denormals=3)
 _SMALLEST_NORMAL = 0x00800000
 
 # Minimax fits, lowest power first: of 2**x on [-1/2, 1/2], and of log2(1 + x) / x - _LOG2_E on [-0.293, 0.415].
@@ -40,7 +38,7 @@ def reciprocal(alu: Alu, x: Value) -> Value:
 
 
 @each("v_sqrt", HALF, F64, arity=1)
-@instruction("v_sqrt_f32", FLUSHED_F32, result=_PLAIN_F32)
+@instruction("v_sqrt_f32", FLUSHED_F32, result=PLAIN_F32)
 def square_root(alu: Alu, x: Value) -> Value:
     return sqrt(x)
 
@@ -50,7 +48,7 @@ def reciprocal_root(alu: Alu, x: Value) -> Value:
     return 1 / sqrt(x)
 
 
-@each("v_rsq", _PLAIN_F32, arity=1)
+@each("v_rsq", PLAIN_F32, arity=1)
 def reciprocal_root_single(alu: Alu, x: Value) -> Value:
     # In this order the root halves the quotient's error, which keeps the whole within 1 ulp.
     usual = sqrt(1 / x)
@@ -59,8 +57,8 @@ def reciprocal_root_single(alu: Alu, x: Value) -> Value:
     return seldom(extreme, select(extreme, rare, usual), usual)
 
 
-@each("v_exp", HALF, _PLAIN_F32, arity=1)
-@each("v_exp_legacy", _PLAIN_F32, arity=1)
+@each("v_exp", HALF, PLAIN_F32, arity=1)
+@each("v_exp_legacy", PLAIN_F32, arity=1)
 def power_of_two(alu: Alu, x: Value) -> Value:
     rounder = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
     x = minimum(127 if alu.result is F16 else 128, x)
@@ -70,8 +68,8 @@ def power_of_two(alu: Alu, x: Value) -> Value:
     return select(x >= -126, power, maximum(0, whole))  # zero, or the NaN
 
 
-@each("v_log", HALF, _PLAIN_F32, arity=1)
-@each("v_log_legacy", _PLAIN_F32, arity=1)
+@each("v_log", HALF, PLAIN_F32, arity=1)
+@each("v_log_legacy", PLAIN_F32, arity=1)
 def logarithm(alu: Alu, x: Value) -> Value:
     exponent = (x.raw - F32(math.sqrt(0.5)).raw).view(I32) >> 23
     rest = (x.raw - (exponent.raw << 23)).view(F32) - 1
