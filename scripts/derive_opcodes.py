@@ -21,7 +21,12 @@ MARKS |= {"data1": 88, "saddr": 92, "resource": 96}
 FIELD_OF = {number: field for field, number in MARKS.items()}
 SOURCES = ("src0", "src1", "src2")
 LITERAL, ONE = 0x12345678, 242
-TYPES = {0x3C00: "f16", 0x3F80: "bf16", 0x3F800000: "b32", 0x3FF0000000000000: "b64"}  # by what 1.0 becomes
+# An operand's type, by what 1.0 becomes in it.
+TYPES = {0x3C00: "f16", 0x3C003C00: "f16", 0x3F80: "bf16", 0x3F800000: "b32", 0x3FF0000000000000: "b64"}
+# Hints count too: they would otherwise make a Shape of every value.
+NUMBERS = re.compile(
+    "s_(c?branch|c?movk|cmpk|addk|mulk|call|subvector|nop|sleep|setprio|clause|delay_alu|waitcnt_depctr|.*prefetch)"
+)
 SIGNED_64 = re.compile(r"_i64(_i32)?$")
 Probe = dict[str, int]
 
@@ -105,11 +110,13 @@ def roles(encoding: str, mnemonic: str, found: list[str]) -> list[str]:
 
 def constant_type(mnemonic: str, answer: str) -> str:
     found = next((TYPES[int(value)] for value in re.findall(r"Imm:(\d+)", answer) if int(value) in TYPES), "")
+    if found and (wmma := re.match("v_wmma_(b?f16)?", mnemonic)):  # LLVM sizes these by the whole matrix
+        return wmma[1] or "b32"
     if found == "b64" and "f64" in mnemonic:
         return "f64"
     if found == "b64" and SIGNED_64.search(mnemonic):
         return "i64"
-    if found == "f16" and "1.0" not in split(answer)[1]:
+    if found == "f16" and "1.0" not in split(answer)[1] and "_pk_" not in mnemonic:
         return "i16"
     return "mix" if found and re.match("v_(fma|mad)_mix", mnemonic) else found
 
@@ -137,15 +144,17 @@ def row(form: Format, answers: list[str], best: str, wave64: str, varied: dict[s
     for role, (field, _, width, half), width64 in zip(names, operands, widths, strict=True):
         constant = constant_type(mnemonic, varied.get(field, ""))
         accepts = "".join(kind for kind in "vasc" if (field, kind) in kinds) + ("c" if constant else "")
+        if accepts == "vs":  # a lane mask, which LLVM's disassembler does not check
+            accepts, constant = "sc", "b64"
         size = "h" if half else str(width) if width == width64 else f"{width}/{width64}"
         yield f"{role}{'' if role == field else '@' + field}:{accepts}:{size}:{constant}".rstrip(":")
-    yield from (f"+{name}" for name in ("sdwa", "dpp", "dpp8") if re.search("_sdwa |_dpp ", varied[name]))
+    yield from (f"+{name}" for name in ("sdwa", "dpp", "dpp8") if re.search("_sdwa|_dpp", varied[name]))
     flags = {
         "pair": "offset1:1" in words,
         "atomic": "atomic" in mnemonic,
         "swap": "cmpswap" in mnemonic,
         "matrix": bool(re.match("v_s?mfma", mnemonic)),
-        "number": bool(re.match("s_(c?branch|c?movk|cmpk|addk|mulk|call|subvector)", mnemonic)),
+        "number": "simm16" in form.fields and bool(NUMBERS.match(mnemonic)),
         "selector": mnemonic.startswith(("s_sendmsg_rtn", "s_set_gpr_idx_on", "ds_swizzle", "s_atc_probe")),
     }
     yield from (f"+{flag}" for flag, present in flags.items() if present)

@@ -16,7 +16,7 @@ __all__ = ["Meaning", "Step", "Unsupported", "execute", "implemented", "lookup",
 Meaning = Callable[[Step], None]
 
 DUAL_ISSUE = "v_dual"
-_MODULES = ("scalar", "control", "memory", "vector")
+_MODULES = ("scalar", "control", "hardware_registers", "memory", "vector")
 _MEANINGS: dict[tuple[str, str], Meaning] = {}
 _GRAPHICS_NAMES = ("v_interp_", "ds_ordered_count", "ds_add_gs_reg", "ds_sub_gs_reg", "ds_bvh_", "v_screen_partition")
 

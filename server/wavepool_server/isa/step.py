@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import instruction as kinds
-from .block import EXEC, PRIVATE_APERTURE, SCC, SHARED_APERTURE, VCC, Block
+from .block import EXEC, PRIVATE_APERTURE, SHARED_APERTURE, VCC, Block
 from .instruction import Operand, Shape
 from .values import U32, Type, Value, pack
 
@@ -62,11 +62,8 @@ class Step:
             return [U32(_APERTURES[kind][n % 2]) for n in places]
         if kind == kinds.NULL:
             return [U32(0) for _ in places]
-        if kind == kinds.SCC:
-            flag = block.sgpr(SCC)
-        else:
-            flag = (block.mask(VCC if kind == kinds.VCCZ else EXEC) == 0).to(U32)
-        return [U32(0) if n else flag for n in places]
+        flag = block.scc if kind == kinds.SCC else block.mask(VCC if kind == kinds.VCCZ else EXEC) == 0
+        return [U32(0) if n else flag.to(U32) for n in places]
 
     def write(self, role: str, words: Sequence[Value]) -> None:
         operand = self[role]

@@ -1,0 +1,26 @@
+"""Cache control. There are no caches, but waves run on several host threads, so these become fences."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..registry import Step, register
+
+register("buffer_wbl2 s_dcache_wb s_dcache_wb_vol", lambda step: step.block.fence("release"))
+register("s_dcache_inv s_dcache_inv_vol s_gl1_inv", lambda step: step.block.fence("acquire"))
+register(
+    "buffer_inv buffer_invl2 buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl0_inv buffer_gl1_inv",
+    lambda step: step.block.fence("seq_cst"),
+)
+# A discarded line may keep its data, and a probe only warms the address translation.
+register("s_dcache_discard s_dcache_discard_x2 s_atc_probe s_atc_probe_buffer", lambda step: None)
+
+
+@contextmanager
+def coherence(step: Step) -> Iterator[None]:
+    """Around a load. One that bypasses the caches is how compilers write an atomic load."""
+    coherent = step.modifier("glc") or step.modifier("scc")
+    if coherent:
+        step.block.fence("seq_cst")
+    yield
+    if coherent:
+        step.block.fence("acquire")

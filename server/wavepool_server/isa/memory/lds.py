@@ -1,0 +1,101 @@
+"""Loads, stores and atomics on a workgroup's local data share."""
+
+from functools import partial
+
+from ..block import EXEC, M0, Space
+from ..registry import Step, Unsupported, meaning, register
+from ..step import split
+from ..values import U32, U64, Value, popcount, select
+from .atomics import Atomic, exchange, register_atomics
+from .transfers import LOADS, STORES, Transfer, combinations, deliver, outgoing, own_lds_dword, register_transfers
+
+
+def _space(step: Step) -> Space:
+    if step.modifier("gds"):
+        raise Unsupported("there is no global data share")
+    return Space.LDS
+
+
+def locate(step: Step) -> tuple[Space, Value]:
+    return _space(step), step.get("addr") + step.number("offset")
+
+
+def load(transfer: Transfer, step: Step) -> None:
+    deliver(step, transfer, step.block.load(*locate(step), transfer.size))
+
+
+def store(transfer: Transfer, step: Step) -> None:
+    step.block.store(*locate(step), transfer.size, outgoing(step, transfer))
+
+
+def update(atomic: Atomic, step: Step) -> None:
+    atomic.run(step, *locate(step))
+
+
+register_transfers("ds_read ds_load", LOADS, load)
+register_transfers("ds_write ds_store", STORES, store)
+register_atomics("ds", update)
+register("ds_nop", lambda step: None)
+
+
+def _both(step: Step, unit: int) -> list[Value]:
+    return [step.get("addr") + step.number(role) * unit for role in ("offset0", "offset1")]
+
+
+def load_two(size: int, unit: int, step: Step) -> None:
+    step.write("vdst", [word for address in _both(step, unit) for word in step.block.load(_space(step), address, size)])
+
+
+def store_two(size: int, unit: int, step: Step) -> None:
+    for address, role in zip(_both(step, unit), ("data", "data1"), strict=True):
+        step.block.store(_space(step), address, size, step.read(role))
+
+
+def exchange_two(size: int, unit: int, step: Step) -> None:
+    atomic = Atomic(U32 if size == 4 else U64, exchange)
+    places = zip(_both(step, unit), ("data", "data1"), strict=True)
+    old = [atomic.apply(step, _space(step), address, step.read(role)) for address, role in places]
+    step.write("vdst", [word for value in old for word in split(value)])
+
+
+for _starts, _stride, _function in (
+    ("ds_read2 ds_load_2addr", 1, load_two),
+    ("ds_read2st64 ds_load_2addr_stride64", 64, load_two),
+    ("ds_write2 ds_store_2addr", 1, store_two),
+    ("ds_write2st64 ds_store_2addr_stride64", 64, store_two),
+    ("ds_wrxchg2_rtn ds_storexchg_2addr_rtn", 1, exchange_two),
+    ("ds_wrxchg2st64_rtn ds_storexchg_2addr_stride64_rtn", 64, exchange_two),
+):
+    for _size in (4, 8):
+        register(" ".join(combinations(_starts, f"b{8 * _size}")), partial(_function, _size, _size * _stride))
+
+
+@meaning("ds_read_addtid_b32 ds_load_addtid_b32")
+def load_by_lane(step: Step) -> None:
+    step.write("vdst", step.block.load(_space(step), own_lds_dword(step), 4))
+
+
+@meaning("ds_write_addtid_b32 ds_store_addtid_b32")
+def store_by_lane(step: Step) -> None:
+    step.block.store(_space(step), own_lds_dword(step), 4, step.read("data"))
+
+
+@meaning("ds_condxchg32_rtn_b64")
+def exchange_marked(step: Step) -> None:
+    """Each dword replaces the one in memory if its top bit is set, which is not stored."""
+    space, address = locate(step)
+    atomic = Atomic(U32, lambda step, old, data: select(data.bit(31), data & 0x7FFFFFFF, old))
+    words = enumerate(step.read("data"))
+    step.write("vdst", [atomic.apply(step, space, (address & 0xFFF8) + 4 * n, [word]) for n, word in words])
+
+
+def count_lanes(sign: int, step: Step) -> None:
+    """Move a counter by the number of active lanes, and give them all its old value."""
+    block = step.block
+    lanes, address = popcount(block.mask(EXEC)).to(U32), (block.sgpr(M0) & 0xFFFF) + step.number("offset")
+    old = block.atomic(_space(step), address, U32, lambda old: old + lanes * sign, where=lanes != 0, scalar=True)
+    step.set("vdst", old)
+
+
+register("ds_append", partial(count_lanes, 1))
+register("ds_consume", partial(count_lanes, -1))

@@ -1,0 +1,77 @@
+"""How plain loads and stores move data between memory and registers, whatever their addressing."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from ..block import M0, Space
+from ..registry import Step, register
+from ..values import I32, U32, Value
+
+
+class Transfer(NamedTuple):
+    size: int  # in bytes
+    signed: bool = False
+    half: int | None = None  # which half of the register a d16 form uses
+
+
+# The ends of the mnemonics: before gfx1100, on it, and for LDS on any.
+LOADS = {
+    "ubyte u8": Transfer(1),
+    "sbyte i8": Transfer(1, True),
+    "ushort u16": Transfer(2),
+    "sshort i16": Transfer(2, True),
+    "dword b32": Transfer(4),
+    "dwordx2 b64": Transfer(8),
+    "dwordx3 b96": Transfer(12),
+    "dwordx4 b128": Transfer(16),
+    "ubyte_d16 d16_u8 u8_d16": Transfer(1, False, 0),
+    "sbyte_d16 d16_i8 i8_d16": Transfer(1, True, 0),
+    "short_d16 d16_b16 u16_d16": Transfer(2, False, 0),
+    "ubyte_d16_hi d16_hi_u8 u8_d16_hi": Transfer(1, False, 1),
+    "sbyte_d16_hi d16_hi_i8 i8_d16_hi": Transfer(1, True, 1),
+    "short_d16_hi d16_hi_b16 u16_d16_hi": Transfer(2, False, 1),
+}
+STORES = {
+    "byte b8": Transfer(1),
+    "short b16": Transfer(2),
+    "dword b32": Transfer(4),
+    "dwordx2 b64": Transfer(8),
+    "dwordx3 b96": Transfer(12),
+    "dwordx4 b128": Transfer(16),
+    "byte_d16_hi d16_hi_b8 b8_d16_hi": Transfer(1, half=1),
+    "short_d16_hi d16_hi_b16 b16_d16_hi": Transfer(2, half=1),
+}
+
+
+def combinations(starts: str, ends: str) -> Iterator[str]:
+    return (f"{start}_{end}" for start in starts.split() for end in ends.split())
+
+
+def register_transfers(starts: str, forms: dict[str, Transfer], function: Callable[[Transfer, Step], None]) -> None:
+    for ends, transfer in forms.items():
+        register(" ".join(combinations(starts, ends)), partial(function, transfer))
+
+
+def own_lds_dword(step: Step) -> Value:
+    """Each lane's dword in the row of LDS that M0 and the instruction's offset point to."""
+    return step.block.lane * 4 + (step.block.sgpr(M0) & 0xFFFF) + step.number("offset")
+
+
+def deliver(step: Step, transfer: Transfer, words: list[Value]) -> None:
+    """Put what was loaded into the destination, or straight into LDS if the instruction has none."""
+    if transfer.signed:
+        words = [words[0].view(I32).field(0, 8 * transfer.size).view(U32)]
+    if step.operand("vdst") is None:
+        step.block.store(Space.LDS, own_lds_dword(step), 4, words[:1])
+    elif transfer.half is None:
+        step.write("vdst", words)
+    elif transfer.half:
+        step.set("vdst", step.get("vdst") & 0xFFFF | words[0] << 16)
+    else:
+        step.set("vdst", step.get("vdst") & 0xFFFF0000 | words[0] & 0xFFFF)
+
+
+def outgoing(step: Step, transfer: Transfer) -> list[Value]:
+    """The words whose first bytes are to be stored."""
+    return [step.get("data") >> 16] if transfer.half else step.read("data")
