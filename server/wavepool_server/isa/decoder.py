@@ -250,7 +250,8 @@ def _buffer_memory(reader: _Reader, row: Row) -> None:
             if "atomic" in row.flags and reader["glc"]:
                 reader.vector("vdst", reader["data"], slot.width32 // (2 if "swap" in row.flags else 1), reader["acc"])
             reader.vector(slot.role, reader["data"], slot.width32 + reader["tfe"], reader["acc"])
-    reader.keep(("format", "idxen", "offen", *_CACHE_BITS, "lds", "tfe"))
+    if row.operands or reader.family == "gfx942":  # whose cache control has a scope
+        reader.keep(("format", "idxen", "offen", *_CACHE_BITS, "lds", "tfe"))
 
 
 def _extension_word(reader: _Reader, row: Row, codes: dict[str, int]) -> None:

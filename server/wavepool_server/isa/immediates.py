@@ -1,0 +1,114 @@
+"""The assembler's names for immediates that select behaviour."""
+
+from . import counters
+from .memory.element_formats import ELEMENT_FORMATS, NUMERIC_NAMES
+from .targets import RDNA
+
+_COMMON_REGISTERS = {1: "MODE", 2: "STATUS", 3: "TRAPSTS", 5: "GPR_ALLOC", 6: "LDS_ALLOC", 7: "IB_STS"}
+_CDNA_REGISTERS = _COMMON_REGISTERS | {4: "HW_ID", 15: "SH_MEM_BASES"}
+_RDNA_REGISTERS = _COMMON_REGISTERS | {15: "SH_MEM_BASES", 20: "FLAT_SCR_LO", 21: "FLAT_SCR_HI"}
+_RDNA_REGISTERS |= {23: "HW_ID1", 24: "HW_ID2", 29: "SHADER_CYCLES"}
+_REGISTERS = {"gfx90a": _CDNA_REGISTERS, "gfx942": _CDNA_REGISTERS | {20: "XCC_ID"}}
+_GFX1100_MESSAGES = {1: "INTERRUPT", 3: "DEALLOC_VGPRS", 128: "RTN_GET_DOORBELL", 131: "RTN_GET_REALTIME"}
+
+_DEPENDENCIES = (
+    "NO_DEP VALU_DEP_1 VALU_DEP_2 VALU_DEP_3 VALU_DEP_4 TRANS32_DEP_1 TRANS32_DEP_2 TRANS32_DEP_3 FMA_ACCUM_CYCLE_1 "
+    "SALU_CYCLE_1 SALU_CYCLE_2 SALU_CYCLE_3"
+)
+_SKIPS = "SAME NEXT SKIP_1 SKIP_2 SKIP_3 SKIP_4"
+_DEPENDENCY_COUNTERS = (
+    ("hold_cnt", 7, 1),
+    ("sa_sdst", 0, 1),
+    ("va_vdst", 12, 15),
+    ("va_sdst", 9, 7),
+    ("va_ssrc", 8, 1),
+    ("va_vcc", 1, 1),
+    ("vm_vsrc", 2, 7),
+)
+_DPP_ROWS = {0x10: "row_shl", 0x11: "row_shr", 0x12: "row_ror", 0x15: "row_share", 0x16: "row_xmask"}
+_DPP_OTHERS = {0x130: "wave_shl:1", 0x134: "wave_rol:1", 0x138: "wave_shr:1", 0x13C: "wave_ror:1"}
+_DPP_OTHERS |= {0x140: "row_mirror", 0x141: "row_half_mirror", 0x142: "row_bcast:15", 0x143: "row_bcast:31"}
+
+
+def digits(value: int, count: int, width: int = 1) -> str:
+    """`count` fields of `width` bits, lowest first."""
+    return ",".join(str(value >> width * place & (1 << width) - 1) for place in range(count))
+
+
+def wait_counts(family: str, value: int) -> str:
+    counts = counters.counts(family, value)
+    limited = [name for name, count in counts.items() if count < counters.capacity(family, name)]
+    return " ".join(f"{name}({counts[name]})" for name in limited or counts)
+
+
+def dependency_counts(family: str, value: int) -> str:
+    if value & 0x60:
+        return hex(value)
+    counts = [(f"depctr_{name}({value >> low & mask})", ~value >> low & mask) for name, low, mask in _DEPENDENCY_COUNTERS]
+    return " ".join([text for text, limited in counts if limited] or [text for text, _ in counts])
+
+
+def delay(family: str, value: int) -> str:
+    parts = (("instid0", value & 15, _DEPENDENCIES), ("instskip", value >> 4 & 7, _SKIPS))
+    named = [
+        f"{field}({dict(enumerate(names.split())).get(index, index)})"
+        for field, index, names in (*parts, ("instid1", value >> 7 & 15, _DEPENDENCIES))
+        if index
+    ]
+    return " | ".join(named) or "0"
+
+
+def hardware_register(family: str, value: int) -> str:
+    name = _REGISTERS.get(family, _RDNA_REGISTERS).get(value & 63)
+    bits = "" if value >> 6 == 31 << 5 else f", {value >> 6 & 31}, {(value >> 11) + 1}"
+    return f"hwreg({f'HW_REG_{name}' if name else value & 63}{bits})"
+
+
+def message(family: str, value: int) -> str:
+    name = (_GFX1100_MESSAGES if family == "gfx1100" else {1: "INTERRUPT"}).get(value)
+    return f"sendmsg(MSG_{name})" if name else str(value)
+
+
+def indexed_operands(family: str, value: int) -> str:
+    return f"gpr_idx({','.join(name for bit, name in enumerate(('SRC0', 'SRC1', 'SRC2', 'DST')) if value >> bit & 1)})"
+
+
+def swizzle(value: int) -> str:
+    keep, force, flip = value & 31, value >> 5 & 31, value >> 10 & 31
+    if value >= 0xE000:
+        return f"swizzle(FFT,{keep})"
+    if value >= 0xC000:
+        return f"swizzle(ROTATE,{flip & 1},{force})"
+    if value >= 0x8000:
+        return f"swizzle(QUAD_PERM,{digits(value, 4, 2)})" if value < 0x8100 else str(value)
+    if keep == 31 and not force and flip.bit_count() == 1:
+        return f"swizzle(SWAP,{flip})"
+    if keep == 31 and not force and flip and (flip + 1).bit_count() == 1:
+        return f"swizzle(REVERSE,{flip + 1})"
+    if keep < 31 and (32 - keep).bit_count() == 1 and force < 32 - keep and not flip:
+        return f"swizzle(BROADCAST,{32 - keep},{force})"
+    from_zero, from_one = force ^ flip, (keep | force) ^ flip
+    letters = "".join("0pi1"[(from_zero >> bit & 1) * 2 + (from_one >> bit & 1)] for bit in range(4, -1, -1))
+    return f'swizzle(BITMASK_PERM,"{letters}")'
+
+
+def dpp_control(family: str, value: int) -> str:
+    if value < 0x100:
+        return f"quad_perm:[{digits(value, 4, 2)}]"
+    if value >> 4 == 0x15 and family not in RDNA:
+        return f"row_newbcast:{value & 15}"
+    if value >> 4 in _DPP_ROWS:
+        return f"{_DPP_ROWS[value >> 4]}:{value & 15}"
+    return _DPP_OTHERS.get(value, f"dpp_ctrl:{value:#x}")
+
+
+def element_format(family: str, value: int) -> str:
+    element = ELEMENT_FORMATS[family].get(value)
+    if element is None:
+        return f"format:{value}"
+    layout, numeric = element.layout, NUMERIC_NAMES[element.numeric]
+    if family in RDNA:
+        names = [f"BUF_FMT_{layout}_{numeric}"] * (value != 1)
+    else:
+        names = [f"BUF_DATA_FORMAT_{layout}"] * (layout != "8") + [f"BUF_NUM_FORMAT_{numeric}"] * (numeric != "UNORM")
+    return f"format:[{','.join(names)}]" if names else ""
