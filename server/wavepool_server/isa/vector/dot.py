@@ -2,13 +2,12 @@
 
 from ..values import F16, F32, I16, I32, I64, U16, U32, Value, fma, saturating_add
 from . import ieee
-from .frame import FLUSHED_F32, FLUSHED_HALF, HALF, PLAIN_HALF, Alu, Kind, irregular
+from .frame import FLUSHED_F32, FLUSHED_HALF, PLAIN_HALF, Alu, Kind, irregular
 from .integer import saturate
 
 
 def _pairs(alu: Alu, kind: Kind) -> list[list[Value]]:
-    selectable = alu.block.target.family in ("gfx90a", "gfx1030")
-    return [alu.pair(index, kind, selectable=selectable) for index in (0, 1)]
+    return [alu.pair(index, kind) for index in (0, 1)]
 
 
 def _addend(alu: Alu, kind: Kind) -> Value:
@@ -16,7 +15,9 @@ def _addend(alu: Alu, kind: Kind) -> Value:
     return alu.source(2, kind) if alu.step.operand("src2") else alu.accumulator(kind)
 
 
-def _float_dot(pairs: list[list[Value]], total: Value) -> Value:
+def _float_dot(alu: Alu, pairs: list[list[Value]], total: Value) -> Value:
+    alu.rounding = ieee.NEAREST
+    alu.clamp &= alu.block.target.family != "gfx1100"
     for a, b in zip(*pairs, strict=True):
         total = fma(a, b, total)
     return total
@@ -28,24 +29,25 @@ def _bfloat_pairs(alu: Alu) -> list[list[Value]]:
 
 @irregular("v_dot2_f32_f16 v_dot2c_f32_f16 v_dot2acc_f32_f16 v_dual_dot2acc_f32_f16", F32)
 def halves_into_single(alu: Alu) -> None:
-    flushes = alu.block.target.family == "gfx90a"
-    half, single = (FLUSHED_HALF, FLUSHED_F32) if flushes else (PLAIN_HALF, F32)
-    alu.write(alu.finish(_float_dot(_pairs(alu, half), _addend(alu, single)), single))
+    half, single = (PLAIN_HALF, F32) if alu.block.target.rdna else (FLUSHED_HALF, FLUSHED_F32)
+    alu.write(alu.finish(_float_dot(alu, _pairs(alu, half), _addend(alu, single)), single))
 
 
 @irregular("v_dot2_f32_bf16 v_dual_dot2acc_f32_bf16", F32)
 def bfloats_into_single(alu: Alu) -> None:
-    alu.write(alu.finish(_float_dot(_bfloat_pairs(alu), _addend(alu, F32)), F32))
+    alu.write(alu.finish(_float_dot(alu, _bfloat_pairs(alu), _addend(alu, F32)), F32))
 
 
 @irregular("v_dot2_f16_f16", F16)
 def halves_into_half(alu: Alu) -> None:
-    alu.write(alu.finish(_float_dot(_pairs(alu, HALF), alu.source(2, HALF)), F16))
+    alu.write(alu.round(_float_dot(alu, _pairs(alu, PLAIN_HALF), alu.source(2, PLAIN_HALF))).raw)
 
 
 @irregular("v_dot2_bf16_bf16")
 def bfloats_into_bfloat(alu: Alu) -> None:
-    alu.write(ieee.to_bfloat(_float_dot(_bfloat_pairs(alu), ieee.from_bfloat(alu.source(2, U16)))))
+    pairs = [[ieee.flush(x) for x in pair] for pair in _bfloat_pairs(alu)]
+    total = _float_dot(alu, pairs, ieee.flush(ieee.from_bfloat(alu.source(2, U16))))
+    alu.write(ieee.to_bfloat(ieee.flush(total)))
 
 
 def integer_fields(word: Value, width: int, signed: int) -> list[Value]:

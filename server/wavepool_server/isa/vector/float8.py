@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..values import F32, I32, U32, Value, maximum, minimum, select
+from ..values import F32, I32, U32, Value, is_nan, maximum, minimum, select
 from . import ieee
 
 _NAN, _LARGEST = 0x80, 0x7F
@@ -35,7 +35,7 @@ class Float8(NamedTuple):
             code += random >> (32 - dropped)
         code >>= dropped
         byte = select(code == 0, 0, minimum(code, _LARGEST) | x.raw >> 24 & 0x80)
-        return select(ieee.is_finite(x) if saturate else code <= _LARGEST, byte, _NAN)
+        return select(~is_nan(x) if saturate else code <= _LARGEST, byte, _NAN)
 
 
 FLOAT8 = {"fp8": Float8(3, 8), "bf8": Float8(2, 16)}

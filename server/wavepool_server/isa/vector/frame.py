@@ -8,7 +8,7 @@ through omod, clamp, rounding and flushing. Integer clamping is the function's o
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ..block import EXEC, M0, VCC
+from ..block import EXEC, M0, VCC, VGPR_COUNT
 from ..instruction import SCALAR, VECTOR
 from ..registry import Step, lookup, register
 from ..targets import FAMILIES
@@ -89,7 +89,14 @@ class Alu:
         return self.step.modifier(modifier) >> index & 1
 
     def register(self, role: str) -> Value:
-        return self.step.number(role) + self.offsets.get(role, 0)
+        """The register that an operand names. Relative indexing past the wave's allocation gives v0."""
+        number = self.step.number(role)
+        return select(self._in_range(role), number + self.offsets[role], 0) if role in self.offsets else number
+
+    def _in_range(self, role: str) -> Value:
+        if role not in self.offsets or not self.block.target.rdna:  # CDNA leaves it undefined
+            return BOOL(1)
+        return self.step.number(role) + self.offsets[role] < self.block.sgpr(VGPR_COUNT)
 
     # Reading.
 
@@ -142,13 +149,12 @@ class Alu:
         words = self.words(role)
         return words if len(words) == 2 else [half_of(words[0], high) for high in (0, 1)]
 
-    def pair(self, index: int, kind: Kind, *, selectable: bool = True) -> list[Value]:
+    def pair(self, index: int, kind: Kind) -> list[Value]:
         """A packed source: what its low and high element are made from."""
-        low, high = parts = self.parts(f"src{index}")
+        parts = self.parts(f"src{index}")
         if self.step.shape.encoding != "vop3p":
             return [self.typed(part, kind, self.flag("abs", index), self.flag("neg", index)) for part in parts]
-        if selectable:
-            low, high = parts[self.flag("op_sel", index)], parts[self.flag("op_sel_hi", index)]
+        low, high = parts[self.flag("op_sel", index)], parts[self.flag("op_sel_hi", index)]
         return [
             self.typed(low, kind, 0, self.flag("neg", index)),
             self.typed(high, kind, 0, self.flag("neg_hi", index)),
@@ -221,10 +227,18 @@ class Alu:
     def write_words(self, words: Sequence[Value], *, all_lanes: bool = False) -> None:
         if self.step["vdst"].kind != VECTOR:
             return self.step.write("vdst", words)
-        if self._dpp and self._dpp.writes.known != 1:
-            words = [select(self._dpp.writes, new, old) for new, old in zip(words, self.words("vdst"), strict=True)]
-        for n, word in enumerate(words):
-            self.block.set_vgpr(self.register("vdst") + n, word, all_lanes=all_lanes)
+        if self._dpp:
+            words = self._only_where(self._dpp.writes, words, "vdst")
+        self.set_registers("vdst", words, all_lanes=all_lanes)
+
+    def set_registers(self, role: str, words: Sequence[Value], *, all_lanes: bool = False) -> None:
+        for n, word in enumerate(self._only_where(self._in_range(role), words, role)):
+            self.block.set_vgpr(self.register(role) + n, word, all_lanes=all_lanes)
+
+    def _only_where(self, condition: Value, words: Sequence[Value], role: str) -> Sequence[Value]:
+        if condition.known:
+            return words
+        return [select(condition, new, old) for new, old in zip(words, self.words(role), strict=True)]
 
     def write_mask(self, condition: Value, *, to_exec: bool = False) -> None:
         """Write a comparison or carry. Lanes that are inactive, or that DPP leaves out, get 0."""

@@ -113,13 +113,6 @@ def _accumulate(
     return results
 
 
-def _denormals(alu: Alu, format: str) -> int:
-    """As in MODE: bit 0 keeps denormal inputs, and bit 1 denormal results."""
-    if format == "f32":
-        return alu.mode.denorm32
-    return 0 if format in ("f16", "bf16") and alu.block.target.family == "gfx90a" else 3
-
-
 def _dense(names: str, tiles: Tiles, output: str, a_format: str, b_format: str) -> None:
     @irregular(names)
     def multiply(alu: Alu) -> None:
@@ -129,13 +122,13 @@ def _dense(names: str, tiles: Tiles, output: str, a_format: str, b_format: str) 
             negate = blgp if alu.block.target.family == "gfx942" else 0
             a, b, c = ([-x if negate >> n & 1 else x for x in matrix] for n, matrix in enumerate((a, b, c)))
             cbsz = abid = blgp = 0
-        denormals = _denormals(alu, a_format)
-        if not denormals & 1:
+        flushes_all = a_format in ("f16", "bf16") and alu.block.target.family == "gfx90a"
+        if flushes_all or (a_format == "f32" and not alu.denormals(F32) & 1):
             smallest = 2.0**-14 if a_format == "f16" else 2.0**-126
             a, b = ([select(abs(x) < smallest, copysign(0, x), x) for x in matrix] for matrix in (a, b))
-            c = [ieee.flush(x) for x in c]
+        c = [*map(ieee.flush, c)] if flushes_all else c
         d = _accumulate(tiles, [*map(alu.block.share, a)], [*map(alu.block.share, b)], c, cbsz, abid, blgp)
-        _write(alu, d if denormals & 2 else [ieee.flush(x) for x in d])
+        _write(alu, [*map(ieee.flush, d)] if flushes_all else d)
 
 
 def _sparse(names: str, tiles: Tiles, output: str, a_format: str, b_format: str) -> None:

@@ -31,7 +31,7 @@ def choose(alu: Alu, a: Value, b: Value, condition: Value) -> Value:
 
 @irregular("v_swap_b32")
 def swap(alu: Alu) -> None:
-    alu.block.set_vgpr(alu.register("src0"), alu.accumulator(U32))
+    alu.set_registers("src0", alu.words("vdst"))
     alu.write_words(alu.words("src0"))
 
 
@@ -40,7 +40,7 @@ def swap_halves(alu: Alu) -> None:
     [source], [destination] = alu.words("src0"), alu.words("vdst")
     source_high, destination_high = alu.flag("op_sel", 0), alu.flag("op_sel", 3)
     changed = insert(source, half_of(destination, destination_high).to(U32), 16 * source_high, 16)
-    alu.block.set_vgpr(alu.register("src0"), changed)
+    alu.set_registers("src0", [changed])
     destination = select(alu.register("src0") == alu.register("vdst"), changed, destination)
     alu.write_words([insert(destination, half_of(source, source_high).to(U32), 16 * destination_high, 16)])
 
