@@ -13,6 +13,7 @@ from typing import Any
 
 import wavepool_server
 from wavepool_server import ledger
+from wavepool_server.isa import tables
 from wavepool_server.settings import Limits
 from wavepool_server.translator import build, process
 from wavepool_server.translator.link import Translators
@@ -42,8 +43,10 @@ _TRANSLATOR_BYTES = 4 << 30
 
 def preload(confined: bool) -> bytes:
     """Imports what children need, and returns the fingerprint that keys the code cache."""
+    _tell_kernel("comm", "wp-forkserver")
     if confined:
         confine.prepare()
+        tables.preload()
         for name in _LAZY_MODULES:
             importlib.import_module(name)
         for module in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server."):
@@ -52,12 +55,16 @@ def preload(confined: bool) -> bytes:
     return build.fingerprint()
 
 
+def _tell_kernel(file: str, text: str) -> None:
+    with contextlib.suppress(OSError):
+        Path("/proc/self", file).write_text(text)
+
+
 def _introduce(name: str) -> None:
-    """Names the process for ps and top, and offers it first to the kernel when memory runs out."""
+    """Names a child for ps and top, and offers it first to the kernel when memory runs out."""
     faulthandler.enable()
-    for file, text in (("comm", name), ("oom_score_adj", "1000")):
-        with contextlib.suppress(OSError):
-            Path("/proc/self", file).write_text(text)
+    _tell_kernel("comm", name)
+    _tell_kernel("oom_score_adj", "1000")
 
 
 def _worker(
