@@ -65,6 +65,15 @@ def translate(error: "grpc.RpcError", url: str | None) -> Error:
     return ConnectionLost(f"no connection to {server}: {details}")
 
 
+def retry_seconds(error: "grpc.RpcError") -> float:
+    """How long to go on trying to open a session after this error."""
+    if any(key == "wavepool-retry" for key, _ in error.trailing_metadata() or ()):
+        return 10.0  # a replica is draining
+    # Something answered, such as a balancer between two replicas. If nothing did, fail at once.
+    unreachable = any(text in (error.details() or "") for text in ("failed to connect", "resolving", "DNS resolution"))
+    return 2.0 if error.code().name == "UNAVAILABLE" and not unreachable else 0.0
+
+
 def _bearer(token: str | None) -> Metadata:
     token = (token or "").strip()
     if not (token.isascii() and token.isprintable()):

@@ -4,6 +4,7 @@ Invariant: commands reach the server in the order they were put in the outbox, a
 sent, all on the reader thread. Every Reply is finished exactly once: by the server, or by the end of the stream.
 """
 
+import copy
 import itertools
 import math
 import threading
@@ -61,17 +62,22 @@ class Connection:
         self.driver = driver
         self.progress = progress
         self.heartbeat_seconds = 2.0
-        self.handlers: dict[str, Callable[[Any], object]] = {"reply": self._on_reply, "closed": self._on_closed}
+        self.handlers: dict[str, Callable[[Any], object]] = {
+            "reply": self._on_reply,
+            "closed": self._on_closed,
+            "module_part": lambda part: self._module_parts.append(part),
+        }
         """By kind of event. "ended" is called with the error that ended the session."""
         self.error: Error | None = None
-        self.retry = False
-        """The server turned the stream away, but another replica may take it."""
+        self.retry_seconds = 0.0
+        """If the stream was turned away, how long to try for another replica."""
         self.ended = Pending()
         self._deadlock_after = deadlock_after
         self._outbox: SimpleQueue[bytes | Packet | None] = SimpleQueue()
         self.put = self._outbox.put
         self._ids = itertools.count(1)
         self._replies: dict[int, Reply] = {}
+        self._module_parts: list[pb.Module] = []
         self._listening_since: float | None = None
 
     def start(self, url: str | None, token: str | None, *pems: _channel.Pem) -> None:
@@ -98,10 +104,10 @@ class Connection:
     def write(self, address: int, data: memoryview) -> Reply:
         """A Write command, encoded by hand to spare four copies of its data."""
         reply = self._expect(None)
-        write = pb.Write(address=address).SerializeToString() + _key(pb.Write.DATA_FIELD_NUMBER, len(data))
+        write = pb.Write(address=address).SerializeToString() + wire.key(pb.Write.DATA_FIELD_NUMBER, len(data))
         command = pb.Command(id=reply.id).SerializeToString()
-        command += _key(pb.Command.WRITE_FIELD_NUMBER, len(write) + len(data)) + write
-        self.put(b"".join((_key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(command) + len(data)), command, data)))
+        command += wire.key(pb.Command.WRITE_FIELD_NUMBER, len(write) + len(data)) + write
+        self.put(b"".join((wire.key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(command) + len(data)), command, data)))
         return reply
 
     def wait(self, pending: Pending, timeout: float | None, what: object) -> Steps[None]:
@@ -211,7 +217,7 @@ class Connection:
                 self._listening_since = time.monotonic()
         except grpc.RpcError as failure:
             error = _channel.translate(failure, self._url)
-            self.retry = any(key == "wavepool-retry" for key, _ in failure.trailing_metadata() or ())
+            self.retry_seconds = _channel.retry_seconds(failure)
         except Exception as failure:
             error = ConnectionLost(f"the session ended on an error in the client: {failure!r}")
             error.__cause__ = failure
@@ -227,6 +233,12 @@ class Connection:
             self.ended._finish()
 
     def _on_reply(self, message: pb.Reply) -> None:
+        if self._module_parts:  # they come just before their reply
+            self._module_parts.append(copy.copy(message.module))
+            message.ClearField("module")
+            for part in self._module_parts:
+                message.module.MergeFrom(part)
+            self._module_parts.clear()
         if reply := self._replies.get(message.id):
             if reply.callback:
                 reply.callback(message)
@@ -266,19 +278,10 @@ def _until(moment: float) -> float | None:
     return None if moment == math.inf else max(0.0, moment - time.monotonic())
 
 
-def _key(field: int, length: int) -> bytes:
-    """What precedes a length-delimited field whose number is below 16."""
-    encoded = [field << 3 | 2]
-    while length > 0x7F:
-        encoded.append(length & 0x7F | 0x80)
-        length >>= 7
-    return bytes((*encoded, length))
-
-
 def _frame(command: pb.Command) -> bytes:
     """A request of one command. Requests that are joined end to end merge into one."""
     encoded = command.SerializeToString()
-    return _key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(encoded)) + encoded
+    return wire.key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(encoded)) + encoded
 
 
 def _submit(packets: list[Packet]) -> bytes:

@@ -8,7 +8,6 @@ backlog. Each stays in `_unfinished` until the reader thread finishes it, exactl
 import operator
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 Sizes = int | Sequence[int]
 
 _MAX_KERNARG_BYTES = 1 << 20
+_EMPTY_SLOT = bytes([aql.PacketType.INVALID]).ljust(56, b"\0")
 _KINDS = {0: "barrier-value", 2: "dispatch", 3: "barrier-AND", 5: "barrier-OR"}
 
 
@@ -73,10 +73,8 @@ class Dispatch(Pending):
 
     def cancel(self) -> None:
         """Stops or skips it, unless it has completed. Waits for it raise Cancelled; its queue goes on."""
-        connection = self.queue._connection
-        if not self.done:
-            connection.send(pb.Command(cancel=pb.Cancel(queue=self.queue.id, index=self.index)))
-        return connection.driver.nothing()
+        self.queue._cancel(self)
+        return self.queue._connection.driver.nothing()
 
     def __await__(self) -> Generator[Any, None, "Dispatch"]:
         """With asyncio, awaiting what `dispatch` or `launch` returns is how a full ring pushes back."""
@@ -121,7 +119,7 @@ class Queue:
         self._on_error = on_error
         self._lock = threading.Lock()
         self._unfinished: dict[int, Dispatch] = {}
-        self._backlog: deque[Packet] = deque()
+        self._backlog: dict[int, Packet] = {}
         self._advanced: Pending | None = None
         self._reported = self._closed = False
         with session._lock:  # ids must reach the server in rising order
@@ -283,10 +281,26 @@ class Queue:
                     if ahead < self.size:
                         connection.put((self.id, packet, kernarg, keep_hidden))
                     else:
-                        self._backlog.append((self.id, packet, kernarg, keep_hidden))
+                        self._backlog[index] = (self.id, packet, kernarg, keep_hidden)
                     break
             connection.driver.run(self._room_for(index))
         return dispatch
+
+    def _cancel(self, dispatch: Dispatch) -> None:
+        with self._lock:
+            if dispatch.done or self._closed:
+                return
+            if dispatch.index not in self._backlog:
+                self._connection.send(pb.Command(cancel=pb.Cancel(queue=self.id, index=dispatch.index)))
+                return
+            # It keeps its index, and goes to the server as an empty slot to be cancelled there.
+            self._backlog[dispatch.index] = (self.id, _EMPTY_SLOT + dispatch._packet[56:], b"", False)
+            self._cancelled(dispatch)
+
+    def _cancelled(self, dispatch: Dispatch) -> None:
+        if not dispatch.done:
+            dispatch._leases = None
+            dispatch._finish(Cancelled(f"{dispatch} was cancelled"))
 
     def _room_for(self, index: int) -> Steps[None]:
         while True:
@@ -321,10 +335,10 @@ class Queue:
 
     def _send_backlog_to_be_dropped(self) -> None:
         """A failed queue takes any number of packets, and passes its error on to their completion signals."""
-        while self._backlog:
-            packet = self._backlog.popleft()
-            if self.error and any(packet[1][56:]):
-                self._connection.put((self.id, packet[1], b"", False))
+        for _, packet, _, _ in self._backlog.values() if self.error else ():
+            if any(packet[56:]):
+                self._connection.put((self.id, packet, b"", False))
+        self._backlog.clear()
 
     def _handles(self, signals: Iterable[Signal | None]) -> list[int]:
         return [self._handle(signal) for signal in (signals if isinstance(signals, Iterable) else (signals,))]
@@ -353,8 +367,10 @@ class Queue:
         trace = self._session._trace
         with self._lock:
             self.read_index = message.read_index
-            while self._backlog and self.write_index - len(self._backlog) - self.read_index < self.size:
-                self._connection.put(self._backlog.popleft())
+            while self._backlog and (index := self.write_index - len(self._backlog)) - self.read_index < self.size:
+                self._connection.put(self._backlog.pop(index))
+                if self._unfinished[index].done:
+                    self._connection.send(pb.Command(cancel=pb.Cancel(queue=self.id, index=index)))
             for index, start, end in zip(numbers, numbers, numbers, strict=False):
                 dispatch = self._unfinished[index]
                 dispatch.start, dispatch.end, dispatch._leases = start, end, None
@@ -363,9 +379,7 @@ class Queue:
                 dispatch._finish()
                 del self._unfinished[index]
             for index in message.cancelled:
-                dispatch = self._unfinished.pop(index)
-                dispatch._leases = None
-                dispatch._finish(Cancelled(f"{dispatch} was cancelled"))
+                self._cancelled(self._unfinished.pop(index))
             self._wake_producers()
 
     def _fail(self, error: Error) -> None:
@@ -375,8 +389,9 @@ class Queue:
             self.error = error
             self._send_backlog_to_be_dropped()
             for dispatch in self._unfinished.values():
-                dispatch._leases = None
-                dispatch._finish(error)
+                if not dispatch.done:
+                    dispatch._leases = None
+                    dispatch._finish(error)
             self._unfinished.clear()
             self._wake_producers()
         if self._on_error and not self._closed:

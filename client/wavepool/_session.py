@@ -32,7 +32,6 @@ from wavepool.v1 import wire
 
 _DEFAULT_RING = 4096
 _DEFAULT_SLACK = 1 << 18  # launches that may wait in the client, beyond the default queue's ring
-_RETRY_SECONDS = 10.0
 _FINALISER_SECONDS = 30.0
 
 
@@ -249,7 +248,7 @@ class Session:
     def _open(
         self, driver: Driver, request: pb.Open, deadlock_after: float | None, progress: Progress, route: tuple[Any, ...]
     ) -> pb.Opened:
-        give_up = time.monotonic() + _RETRY_SECONDS
+        refused_at = None
         while True:
             connection = self._connection = Connection(driver, deadlock_after, progress)
             connection.host_cause = self._host.cause
@@ -268,7 +267,8 @@ class Session:
                 return Driver().run(reply.get()).opened
             except BaseException:
                 connection.abort(ConnectionLost("the session did not open"))
-                if not connection.retry or time.monotonic() > give_up:
+                refused_at = refused_at or time.monotonic()
+                if time.monotonic() >= refused_at + connection.retry_seconds:
                     raise
             time.sleep(0.2)
 

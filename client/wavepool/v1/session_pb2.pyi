@@ -70,7 +70,7 @@ class Command(_message.Message):
     def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed")
+    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part")
     REPLY_FIELD_NUMBER: _ClassVar[int]
     QUEUE_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FAILED_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +79,7 @@ class Event(_message.Message):
     HOST_REQUEST_FIELD_NUMBER: _ClassVar[int]
     HOST_CALL_TIMED_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
+    MODULE_PART_FIELD_NUMBER: _ClassVar[int]
     reply: Reply
     queue_progress: QueueProgress
     queue_failed: QueueFailed
@@ -87,7 +88,8 @@ class Event(_message.Message):
     host_request: HostRequest
     host_call_timed: HostCallTimed
     closed: Error
-    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ...) -> None: ...
+    module_part: Module
+    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
     __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile")

@@ -29,6 +29,15 @@ _NUMBERS = ("pc", "wave", "lane", "address")
 _MAX_TEXT = 1 << 16
 
 
+def key(field: int, length: int) -> bytes:
+    """What precedes a length-delimited field whose number is below 16. Bulk data is framed by hand, to spare copies."""
+    encoded = [field << 3 | 2]
+    while length > 0x7F:
+        encoded.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes((*encoded, length))
+
+
 def encode_error(error: errors.Error) -> pb.Error:
     code = next((_CODES[cls] for cls in type(error).__mro__ if cls in _CODES), pb.Error.CODE_UNSPECIFIED)
     message = pb.Error(code=code, message=str(error)[:_MAX_TEXT])

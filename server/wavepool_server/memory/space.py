@@ -115,11 +115,17 @@ class AddressSpace:
                 f"{size:,} bytes at {address:#x} end {offset + size - allocation.size:,} bytes past the end of "
                 f"{allocation.label} ({allocation.size:,} bytes at {allocation.address:#x})"
             )
-        if write and size:
-            _, _, end, start = _ROW.unpack_from(self._table, (allocation.address >> SLOT_BITS) * _ROW.size)
-            if offset < start or offset + size > end:
-                raise InvalidArgument(f"address {address:#x} is in a read-only part of {allocation.label}")
+        if write and size and not self.writable(address, size):
+            raise InvalidArgument(f"address {address:#x} is in a read-only part of {allocation.label}")
         return allocation.view[offset : offset + size]
+
+    def writable(self, address: int, size: int = 1) -> bool:
+        """Whether a kernel may write these bytes."""
+        slot, offset = divmod(address, SLOT_BYTES)
+        if slot not in self._live:
+            return False
+        _, _, end, start = _ROW.unpack_from(self._table, slot * _ROW.size)
+        return bool(start <= offset and offset + size <= end)
 
     def describe(self, address: int, names: Mapping[int, str] | None = None) -> str:
         """Where an address lies, to follow "is". `names` gives better names for allocations, by a slot of theirs."""

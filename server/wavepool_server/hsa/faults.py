@@ -1,0 +1,90 @@
+"""Turns what stopped a dispatch into an error that tells its author where to look."""
+
+from wavepool.errors import DeviceError, DeviceExit, Error, Hazard, KernelFault, UnsupportedInstruction
+from wavepool_server.engine import Fault
+from wavepool_server.hostcall import Stop
+from wavepool_server.hsa.code_object import demangle
+from wavepool_server.hsa.loader import Loader
+from wavepool_server.hsa.queue import Dispatch
+from wavepool_server.memory import AddressSpace
+from wavepool_server.memory.space import SLOT_BITS
+
+_CLASSES: dict[str, type[DeviceError]] = {
+    "memory": KernelFault,
+    "trap": KernelFault,
+    "unsupported": UnsupportedInstruction,
+}
+_WIDEST_ACCESS = 64
+
+
+def explain(
+    dispatch: Dispatch, fault: Fault | Error | None, stop: Stop | None, memory: AddressSpace, loader: Loader
+) -> Error:
+    """A Stop says why device code gave up, such as a failed assertion; the Fault then says where."""
+    if isinstance(fault, Error):
+        return fault
+    kernel = dispatch.plan.kernel.name
+    kind = fault.kind if fault else "trap"
+    stop = stop if stop and kind == "trap" and stop.status != 0 else None
+    error = _CLASSES.get(kind, Hazard)()
+    if stop and stop.status:
+        error = DeviceExit()
+        error.status = stop.status
+    error.kind, error.kernel = kind, kernel
+    lines = [f"{kernel}: {stop.message if stop else fault.message if fault else 'stopped'}"]
+    if fault:
+        error.pc, error.instruction, error.address = fault.pc, fault.instruction, fault.address
+        error.workgroup, error.wave, error.lane = fault.workgroup, fault.wave, fault.lane
+    if stop:
+        error.host_request = stop.request
+        error.lane = error.lane if stop.lane is None else stop.lane
+    if error.address is not None:
+        lines.append(f"address {error.address:#x} is {_locate(error.address, kind, dispatch, memory, loader)}")
+    if fault:
+        lines.append(f"at {loader.where(fault.pc)}" + (f": {fault.instruction}" if fault.instruction else ""))
+        if fault.other_pc is not None:
+            lines.append(f"the other instruction is at {loader.where(fault.other_pc)}")
+        error.sources = sources(loader, fault.pc, fault.other_pc)
+    place = (("workgroup", error.workgroup), ("wave", error.wave), ("lane", error.lane))
+    parts = [f"{name} {value}" for name, value in place if value is not None]
+    lines.append(
+        "in " + ", ".join([*parts, f"packet {dispatch.index} of {dispatch.queue} on {dispatch.queue.agent.name}"])
+    )
+    error.args = ("\n  ".join(lines),)
+    return error
+
+
+def sources(loader: Loader, *pcs: int | None) -> tuple[tuple[str, int], ...]:
+    lines = (loader.line(pc) for pc in pcs if pc is not None)
+    return tuple((line.file, line.line) for line in lines if line)
+
+
+def argument_names(dispatch: Dispatch) -> dict[int, str]:
+    """By slot, the arguments that point into it."""
+    kernargs, found = dispatch.block.view, dict[int, list[str]]()
+    for position, argument in enumerate(dispatch.plan.kernel.explicit):
+        name = f"argument {position}" + (f" ({argument.name})" if argument.name else "")
+        for offset in range(argument.offset + -argument.offset % 8, argument.offset + argument.size - 7, 8):
+            slot = int.from_bytes(kernargs[offset : offset + 8], "little") >> SLOT_BITS
+            field = name if argument.size == 8 else f"the pointer at byte {offset - argument.offset} of {name}"
+            found.setdefault(slot, []).append(field)
+    return {slot: " and ".join(names[:4]) for slot, names in found.items()}
+
+
+def _locate(address: int, kind: str, dispatch: Dispatch, memory: AddressSpace, loader: Loader) -> str:
+    text = memory.describe(address, argument_names(dispatch))
+    allocation = memory.find(address)
+    if image := loader.image_at(address):
+        offset = address - image.base
+        before = (symbol for symbol in image.code.symbols.values() if symbol.address <= offset)
+        if symbol := max(before, key=lambda symbol: symbol.address, default=None):
+            past = offset - symbol.address - symbol.size
+            text += f", {f'{past} bytes past the end of' if past >= 0 else 'in'} {demangle(symbol.name)}"
+    if kind == "memory" and allocation and (left := allocation.address + allocation.size - address) > 0:
+        if not memory.writable(address):
+            text += ", which is read-only"
+        elif left < _WIDEST_ACCESS:
+            text += f", where only {left} bytes remain"
+    if allocation is None and address < 1 << 20 and dispatch.plan.kernel.image.code.printf_formats:
+        text += "; note that OpenCL's buffered printf, which this module uses, is not supported"
+    return text

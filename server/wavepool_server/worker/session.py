@@ -1,0 +1,310 @@
+"""What each command of the protocol does."""
+
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from wavepool.errors import ConnectionLost, Error, InvalidArgument, OutOfMemory, QuotaExceeded
+from wavepool.v1 import session_pb2 as pb
+from wavepool.v1 import wire
+from wavepool_server.engine import Engine
+from wavepool_server.hostcall import HostCalls
+from wavepool_server.hsa import agents, deadlock
+from wavepool_server.hsa.fences import FenceChecker
+from wavepool_server.hsa.loader import Loader
+from wavepool_server.hsa.processor import PacketProcessor
+from wavepool_server.hsa.profile import Profiler
+from wavepool_server.hsa.waits import SignalBoard
+from wavepool_server.ledger import Ledger
+from wavepool_server.memory import AddressSpace, Signals
+from wavepool_server.memory.space import END_SLOT, FIRST_SLOT
+from wavepool_server.translator.link import Translators
+from wavepool_server.worker.events import Events
+from wavepool_server.worker.settings import Settings
+from wavepool_server.worker.signal_commands import SignalCommands
+from wavepool_server.worker.stream import Stream
+
+CHECKERS = ("race", "waitcnt", "fence", "uninit")
+
+_MAX_LABEL = 200
+_MAX_PATTERN_BYTES = 1 << 20
+# These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
+_PASSIVE = frozenset({"read", "wait_signal", "withdraw", "diagnose", "read_profile"})
+
+Result = dict[str, Any] | None
+"""The fields of a command's Reply, or None if the command sees to its own."""
+
+
+class Session:
+    def __init__(
+        self, request: pb.Open, settings: Settings, ledger: Ledger, translators: Translators, stream: Stream
+    ) -> None:
+        _check_open(request)
+        self._settings = settings
+        self._stream = stream
+        self._agents = agents.offer(request.agents_per_target or settings.agents_per_target, settings.compute_units)
+        seed = request.seed if request.HasField("seed") else None
+        # Sessions get different addresses, so that one carried over from another session faults.
+        first_slot = random.Random(seed).randrange(FIRST_SLOT, END_SLOT // 2)
+        self._memory = memory = AddressSpace(quota=ledger, first_slot=first_slot)
+        self._arrays: set[int] = set()
+        self._engine = engine = Engine(
+            memory,
+            translators,
+            threads=settings.threads,
+            tier=settings.tier,
+            check=frozenset(request.check),
+            seed=seed,
+            profile=request.profile,
+        )
+        engine.warm_up()
+        self._events = events = Events(stream)
+        self._calls = calls = HostCalls(memory, events.from_device)
+        if request.trace:
+            calls.trace = events.host_call_timed
+        self._loader = loader = Loader(memory, engine, calls)
+        self._board = board = SignalBoard(Signals(memory, ledger))
+        self._fences = FenceChecker(memory, loader, self._arrays) if "fence" in request.check else None
+        self._profiler = Profiler(loader) if request.profile else None
+        self._processor = PacketProcessor(
+            memory, engine, calls, loader, board, ledger, events, self._fences, self._profiler
+        )
+        self._signals = signals = SignalCommands(board, engine, events)
+        self._object: list[bytes] = []
+        self._object_bytes = 0
+        self._object_error: Error | None = None
+        self._active_at = time.monotonic()
+        self._handlers: dict[str, Callable[[Any, int], Result]] = {
+            "submit": self._submit,
+            "allocate": self._allocate,
+            "free": self._free,
+            "write": self._write,
+            "read": self._read,
+            "copy": self._copy,
+            "fill": self._fill,
+            "load_module": self._load_module,
+            "unload_module": self._unload_module,
+            "create_signal": signals.create,
+            "destroy_signal": signals.destroy,
+            "update_signal": signals.update,
+            "wait_signal": signals.wait,
+            "withdraw": signals.withdraw,
+            "create_queue": self._create_queue,
+            "destroy_queue": self._destroy_queue,
+            "publish": self._publish,
+            "cancel": self._cancel,
+            "diagnose": self._diagnose,
+            "read_profile": self._read_profile,
+            "host_reply": self._host_reply,
+        }
+
+    def greet(self, id: int) -> None:
+        opened = pb.Opened(
+            session_id=self._settings.session_id,
+            agents=[agent.describe() for agent in self._agents],
+            heartbeat_seconds=self._settings.heartbeat_seconds,
+            clock_ns=self._engine.timestamp(10**9),
+            max_object_bytes=self._settings.max_object_bytes,
+            max_queue_size=self._settings.max_queue_size,
+        )
+        self._events.reply(id, opened=opened)
+
+    def execute(self, command: pb.Command) -> None:
+        """Raises the error of a command that has no id to reply to."""
+        kind, id = command.WhichOneof("kind"), command.id
+        try:
+            if kind not in self._handlers:
+                raise InvalidArgument("the session is open already" if kind else "this server has no such command")
+            request = getattr(command, kind)
+            if kind not in _PASSIVE and (kind != "update_signal" or request.operation != request.OPERATION_LOAD):
+                self._active_at = time.monotonic()
+            if kind != "submit" and kind != "cancel":
+                self._processor.advance()  # so that the command finds earlier packets launched, as far as they can be
+            try:
+                result = self._handlers[kind](request, id)
+            except MemoryError:
+                raise OutOfMemory("the session's worker has run out of memory") from None
+        except Error as error:
+            if not id:
+                raise
+            self._events.reply_with_error(id, error)
+        else:
+            if id and result is not None:
+                self._events.reply(id, **result)
+
+    def run(self) -> bool:
+        """Give the device a turn. False means that nothing more can happen without a command or room to send."""
+        worked, busy = self._processor.run(self._stream.room)
+        if worked:
+            self._active_at = time.monotonic()
+        self._events.report_progress()
+        return busy
+
+    def _allocate(self, request: pb.Allocate, id: int) -> Result:
+        data = request.data
+        if len(data) > request.size:
+            raise InvalidArgument(f"{len(data):,} bytes of data do not fit an allocation of {request.size:,}")
+        allocation = self._memory.allocate(request.size, request.label[:_MAX_LABEL] or "an allocation")
+        allocation.view[: len(data)] = data
+        self._arrays.add(allocation.address)
+        return {"address": allocation.address}
+
+    def _free(self, request: pb.Free, id: int) -> Result:
+        address = request.address
+        if address not in self._arrays:
+            raise InvalidArgument(f"cannot free {address:#x}, which is {self._memory.describe(address)}")
+        if self._fences:
+            self._fences.forget(address)
+        self._arrays.remove(address)
+        self._memory.free(address)
+        self._engine.touch()
+        return {}
+
+    def _write(self, request: pb.Write, id: int) -> Result:
+        data = request.data
+        self._destination(request.address, len(data))[:] = data
+        return self._written(request.address, len(data))
+
+    def _read(self, request: pb.Read, id: int) -> Result:
+        if request.size > wire.MAX_READ_BYTES:
+            raise InvalidArgument(f"a Read takes {wire.MAX_READ_BYTES:,} bytes at most, not {request.size:,}")
+        data = self._source(request.address, request.size)
+        if id:
+            self._events.reply_with_data(id, data)
+        return None
+
+    def _copy(self, request: pb.Copy, id: int) -> Result:
+        self._destination(request.destination, request.size)[:] = self._source(request.source, request.size)
+        return self._written(request.destination, request.size)
+
+    def _fill(self, request: pb.Fill, id: int) -> Result:
+        pattern, size = request.pattern, request.size
+        if not 0 < len(pattern) <= _MAX_PATTERN_BYTES or size % len(pattern):
+            raise InvalidArgument(f"cannot fill {size:,} bytes with a pattern of {len(pattern):,}")
+        destination = np.frombuffer(self._destination(request.address, size), np.uint8)
+        row = np.frombuffer(pattern * max(1, 4096 // len(pattern)), np.uint8)
+        whole = size - size % row.size
+        destination[:whole].reshape(-1, row.size)[:] = row
+        destination[whole:] = row[: size - whole]
+        return self._written(request.address, size)
+
+    def _source(self, address: int, size: int) -> memoryview:
+        view = self._memory.view(address, size)
+        if self._fences:
+            self._fences.host_reads(address, size)
+        return view
+
+    def _destination(self, address: int, size: int) -> memoryview:
+        """The client may write what kernels may, and a module's constants too."""
+        image = self._loader.image_at(address)
+        return self._memory.view(address, size, write=not (image and image.holds_data(address, size)))
+
+    def _written(self, address: int, size: int) -> Result:
+        if self._fences:
+            self._fences.host_wrote(address, size)
+        self._engine.touch()
+        self._board.scan()
+        return {}
+
+    def _load_module(self, request: pb.LoadModule, id: int) -> Result:
+        self._gather_object(request.data)
+        if request.more:
+            return {}
+        data, error = b"".join(self._object), self._object_error
+        self._drop_object(None)
+        if error:
+            raise error
+        agent, name, limit = self._agent(request.agent), request.name[:_MAX_LABEL], self._settings.max_object_bytes
+        module = self._loader.load(agent, data, name, request.definitions, limit)
+        if id:
+            self._events.reply_with_module(id, module.description)
+        return None
+
+    def _gather_object(self, data: bytes) -> None:
+        """An error waits for the last part, whose reply is the one that the client looks at."""
+        limit = self._settings.max_object_bytes
+        if self._object_error or not data:
+            return
+        try:
+            if self._object_bytes + len(data) > limit:
+                raise QuotaExceeded(f"the object is past the server's limit on object size, {limit:,} bytes")
+            cost = len(data) + 64
+            self._memory.charge(cost)
+        except Error as error:
+            self._drop_object(error.with_traceback(None))
+        else:
+            self._object.append(data)
+            self._object_bytes += len(data)
+
+    def _drop_object(self, error: Error | None) -> None:
+        self._memory.refund(self._object_bytes + 64 * len(self._object))
+        self._object, self._object_bytes, self._object_error = [], 0, error
+
+    def _unload_module(self, request: pb.UnloadModule, id: int) -> Result:
+        module = self._loader.module(request.address)
+        self._processor.evict(module)
+        for image in module.images if self._fences else ():
+            self._fences.forget(image.base)  # type: ignore[union-attr]
+        self._loader.unload(module)
+        self._engine.touch()
+        return {}
+
+    def _create_queue(self, request: pb.CreateQueue, id: int) -> Result:
+        size, limit = request.size, self._settings.max_queue_size
+        if not 0 < size <= limit or size & (size - 1):
+            raise InvalidArgument(f"a queue's size must be a power of two from 1 to {limit}, not {size}")
+        return {"address": self._processor.create_queue(request.queue, self._agent(request.agent), size)}
+
+    def _destroy_queue(self, request: pb.DestroyQueue, id: int) -> Result:
+        self._processor.destroy_queue(request.queue)
+        return {}
+
+    def _submit(self, request: pb.Submit, id: int) -> Result:
+        self._processor.submit(request.queue, request.packets, request.kernargs[:], request.keep_hidden_arguments)
+        return {}
+
+    def _publish(self, request: pb.Publish, id: int) -> Result:
+        self._processor.publish(request.queue, request.index, request.header_and_setup)
+        return {}
+
+    def _cancel(self, request: pb.Cancel, id: int) -> Result:
+        self._processor.cancel(request.queue, request.index)
+        return {}
+
+    def _diagnose(self, request: pb.Diagnose, id: int) -> Result:
+        self.run()  # what the commands just before have set going may be over in a moment
+        diagnosis = pb.Diagnosis(stuck=self._processor.stuck, running=self._processor.progress())
+        if diagnosis.stuck:
+            diagnosis.stuck_seconds = time.monotonic() - self._active_at
+            if diagnosis.stuck_seconds >= request.explain_after_seconds:
+                queues = self._processor.queues.values()
+                deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader)
+        return {"diagnosis": diagnosis}
+
+    def _read_profile(self, request: pb.ReadProfile, id: int) -> Result:
+        if not self._profiler:
+            raise InvalidArgument("the session was not opened with profile=True")
+        return {"profile": self._profiler.report()}
+
+    def _host_reply(self, request: pb.HostReply, id: int) -> Result:
+        self._calls.reply(request)
+        return {}
+
+    def _agent(self, position: int) -> agents.Agent:
+        if position >= len(self._agents):
+            raise InvalidArgument(f"no agent {position}: the session has {len(self._agents)}")
+        return self._agents[position]
+
+
+def _check_open(request: pb.Open) -> None:
+    if request.protocol_version != wire.PROTOCOL_VERSION:
+        raise ConnectionLost(
+            f"the client speaks version {request.protocol_version} of the session protocol and the server version "
+            f"{wire.PROTOCOL_VERSION}: upgrade the older of the two"
+        )
+    for name in request.check:
+        if name not in CHECKERS:
+            raise InvalidArgument(f"unknown checker {name[:_MAX_LABEL]!r}; the checkers are {', '.join(CHECKERS)}")

@@ -1,0 +1,157 @@
+"""The worker's end of its session: messages on a socket, each after its length as a little-endian u32.
+
+Invariant: events leave in the order they were added. Sending never blocks; what is unsent stays bounded because
+commands are held back, and host calls left waiting, while there is too much of it.
+"""
+
+import select
+import socket
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from google.protobuf.message import DecodeError
+
+from wavepool.errors import InvalidArgument
+from wavepool.v1 import session_pb2 as pb
+from wavepool.v1 import wire
+
+_PREFIX = 4
+_MESSAGE_BYTES = 256 << 10  # a response is sealed once it has about this much
+_ROOM_BYTES = 1 << 20
+_CONGESTED_BYTES = 4 << 20
+_NO_COMMANDS: Iterator[pb.Command] = iter(())
+
+
+class Disconnected(Exception):
+    """The gateway has closed the socket."""
+
+
+class Stream:
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        self._socket = connection
+        self._poller = select.poll()
+        self._received = memoryview(bytearray(64 << 10))
+        self._start = self._end = 0
+        self._commands = _NO_COMMANDS
+        self._response: pb.SessionResponse | None = None
+        self._response_bytes = 0
+        self._frames: deque[memoryview] = deque()
+        self._unsent = 0
+
+    @property
+    def room(self) -> bool:
+        """Whether device code may print more."""
+        return self._unsent < _ROOM_BYTES
+
+    def event(self, size: int = 32) -> pb.Event:
+        """A new event to fill in, of about `size` bytes."""
+        if self._response_bytes + size > _MESSAGE_BYTES:
+            self._seal()
+        if self._response is None:
+            self._response = pb.SessionResponse()
+        self._response_bytes += size
+        return self._response.events.add()
+
+    def reply_with_data(self, id: int, data: memoryview) -> None:
+        """A Reply, encoded by hand so that its data is copied only once."""
+        self._seal()
+        head = pb.Reply(id=id).SerializeToString() + wire.key(pb.Reply.DATA_FIELD_NUMBER, len(data))
+        head = wire.key(pb.Event.REPLY_FIELD_NUMBER, len(head) + len(data)) + head
+        self._frame(wire.key(pb.SessionResponse.EVENTS_FIELD_NUMBER, len(head) + len(data)) + head, data)
+        self.flush()
+
+    def commands(self) -> Iterator[pb.Command]:
+        """Those that have arrived, or as many as there is room to answer."""
+        fetched = False
+        while self._unsent < _CONGESTED_BYTES:
+            if (command := next(self._commands, None)) is not None:
+                yield command
+            elif not self._parse():
+                self._commands = _NO_COMMANDS
+                if fetched or not self._fetch():  # once only, so that a flood of commands leaves kernels their turn
+                    return
+                fetched = True
+
+    def flush(self) -> None:
+        self._seal()
+        while self._frames:
+            frame = self._frames[0]
+            try:
+                sent = self._socket.send(frame, socket.MSG_NOSIGNAL)
+            except BlockingIOError:
+                return
+            except ConnectionError:
+                raise Disconnected from None
+            self._unsent -= sent
+            if sent < len(frame):
+                self._frames[0] = frame[sent:]
+                return
+            self._frames.popleft()
+
+    def wait(self) -> None:
+        """Sleep until there may be a command to carry out, or more can be sent."""
+        congested = self._unsent >= _CONGESTED_BYTES
+        if congested or self._commands is _NO_COMMANDS:
+            self._poll((0 if congested else select.POLLIN) | (select.POLLOUT if self._frames else 0), None)
+
+    def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self.flush()
+        while self._frames and (left := deadline - time.monotonic()) > 0:
+            self._poll(select.POLLOUT, left * 1000)
+            self.flush()
+
+    def _poll(self, events: int, milliseconds: float | None) -> None:
+        self._poller.register(self._socket, events)
+        self._poller.poll(milliseconds)
+
+    def _seal(self) -> None:
+        if self._response is not None:
+            self._frame(self._response.SerializeToString(), b"")
+            self._response, self._response_bytes = None, 0
+
+    def _frame(self, head: bytes, tail: bytes | memoryview) -> None:
+        size = len(head) + len(tail)
+        self._frames.append(memoryview(b"".join((size.to_bytes(_PREFIX, "little"), head, tail))))
+        self._unsent += _PREFIX + size
+
+    def _wanted(self) -> int:
+        """The bytes of the next frame, as far as is known."""
+        if self._end - self._start < _PREFIX:
+            return _PREFIX
+        size = int.from_bytes(self._received[self._start : self._start + _PREFIX], "little")
+        if size > wire.MAX_MESSAGE_BYTES:
+            raise InvalidArgument(f"a request of {size:,} bytes is past the limit of {wire.MAX_MESSAGE_BYTES:,}")
+        return _PREFIX + size
+
+    def _parse(self) -> bool:
+        end = self._start + self._wanted()
+        if end > self._end:
+            return False
+        try:
+            self._commands = iter(pb.SessionRequest.FromString(self._received[self._start + _PREFIX : end]).commands)
+        except DecodeError as error:
+            raise InvalidArgument(f"a request is not a SessionRequest: {error}") from None
+        self._start = end
+        return True
+
+    def _fetch(self) -> bool:
+        held, wanted = self._end - self._start, self._wanted()
+        if self._start or wanted > len(self._received):
+            partial = self._received[self._start : self._end]
+            if wanted > len(self._received):
+                self._received = memoryview(bytearray(wanted + (64 << 10)))
+            self._received[:held] = partial
+            self._start, self._end = 0, held
+        try:
+            count = self._socket.recv_into(self._received[self._end :])
+        except BlockingIOError:
+            return False
+        except ConnectionError:
+            raise Disconnected from None
+        if not count:
+            raise Disconnected
+        self._end += count
+        return True
