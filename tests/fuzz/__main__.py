@@ -1,0 +1,33 @@
+import argparse
+import collections
+import contextlib
+import itertools
+import sys
+import tempfile
+import time
+
+from fuzz import bench
+from service.harness import Server
+
+parser = argparse.ArgumentParser(prog="python -m fuzz")
+parser.add_argument("fuzzer", choices=bench.FUZZERS)
+parser.add_argument("--seconds", type=float, default=600, help="0 runs one session, to repeat a finding")
+parser.add_argument("--seed", type=int, default=0, help="the number of the first session")
+options = parser.parse_args()
+
+outcomes, findings = collections.Counter(), 0
+with contextlib.ExitStack() as stack:
+    cache = stack.enter_context(tempfile.TemporaryDirectory())
+    tiers = ("interpreter", "regions") if options.fuzzer == "instructions" else ("auto",)
+    servers = [stack.enter_context(Server(*bench.SERVER_OPTIONS, "--cache", cache, "--tier", tier)) for tier in tiers]
+    deadline = time.monotonic() + options.seconds
+    for seed in itertools.count(options.seed):
+        try:
+            outcomes += bench.run_session(options.fuzzer, servers[seed % len(servers)], seed)
+        except bench.Finding as finding:
+            findings += 1
+            print(finding, flush=True)
+        if time.monotonic() >= deadline:
+            break
+print(f"{options.fuzzer}: {outcomes.total()} inputs, {findings} findings; {dict(outcomes.most_common())}")
+sys.exit(bool(findings))
