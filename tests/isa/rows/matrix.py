@@ -1,0 +1,160 @@
+"""MFMA, its sparse forms, and WMMA: whole matrices multiplied by numpy, and dealt to lanes as the manuals lay them out.
+
+Elements are small whole numbers, so that no sum depends on the order of adding; one trial has an infinity and a NaN.
+"""
+
+import re
+
+import numpy as np
+
+from isa.assembly import registers
+from isa.formats import BF8, BF16, F16, F32, F64, FP8, I32, Int, insert, join, split
+from isa.harness import Row
+from isa.rows.inputs import opcodes, sampled, seeded
+
+ELEMENTS = {"f16": F16, "bf16": BF16, "f32": F32, "xf32": F32, "f64": F64, "fp8": FP8, "bf8": BF8, "i8": Int(8, True)}
+ELEMENTS["i32"] = I32
+SHAPE = re.compile(r"v_(mfma|smfmac)_(\w32|f64)_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z]+\d+)(?:_(bf8|fp8))?(_1k)?")
+# The lane whose B a lane uses, by BLGP.
+GROUPS = [lambda n: n, lambda n: n % 32, lambda n: n % 32 + 32, lambda n: (n + 16) % 64]
+GROUPS += [lambda n, first=first: first + n % 16 for first in (0, 16, 32, 48)]
+
+
+def matrix(rng, t, shape, special=False):
+    if isinstance(t, Int):
+        return rng.integers(t.low, t.high, shape, endpoint=True)
+    values = rng.integers(-4, 4, shape, endpoint=True).astype(float)
+    if special and t.width > 8:
+        values.flat[1], values.flat[-2] = np.inf, np.nan
+    return values
+
+
+def packed(t, values, clamp=False):
+    """One lane's registers. Sums that come to zero may have either sign."""
+    if isinstance(t, Int):
+        return [join(t.width, (t.encode(each, clamp=clamp) for each in lane)) for lane in values.tolist()]
+    codes = {each: t.encode(each) for each in np.unique(values[~np.isnan(values)]).tolist()}
+    nan = t.width > 8 and t.infinity | t.quiet
+    return [join(t.width, (codes.get(each, nan) for each in lane)) for lane in values.tolist()]
+
+
+def results(t, values, clamp=False):
+    if isinstance(t, Int):
+        return packed(t, values, clamp)
+    return [join(t.width, (t.encode(each + 0.0) for each in lane)) for lane in values.tolist()]
+
+
+def product(a, b):
+    with np.errstate(invalid="ignore"):
+        return (a[..., :, None, :] * b[..., None, :, :]).sum(-1)
+
+
+def output_places(size, blocks, double):
+    """(lane, item) of each element of C and D, indexed by block, row and column."""
+    block, row, column = np.indices((blocks, size, size))
+    if double:
+        return (column + 4 * block + 16 * row, 0 * row) if size == 4 else (column + 16 * (row % 4), row // 4)
+    blocks_across = -(-64 // (size * size // 4))
+    rows_across = 64 // blocks_across // size
+    groups = size // (4 * rows_across)
+    item = row % 4 + 4 * (row // (4 * rows_across) + groups * (block // blocks_across))
+    return column + size * (row // 4 % rows_across + rows_across * (block % blocks_across)), item
+
+
+def mfma(chip, name, form):
+    family, total, size, depth, first, second, _ = SHAPE.fullmatch(name).groups()
+    total, size, depth = ELEMENTS[total], int(size), int(depth)
+    left, right, sparse = ELEMENTS[first], ELEMENTS[second or first], family == "smfmac"
+    each = {"f32": 1, "f64": 1, "xf32": 2, "f16": 4}.get(first, 8)  # values of A in a lane
+    if first == "bf16":
+        each = 2 if chip.target == "gfx90a" and "_1k" not in name else 4
+    elif first == "i8" and depth * size < 512:
+        each = 4
+    each *= 1 + sparse
+    blocks = 64 * each // (size * depth)
+    rng, choose = np.random.default_rng(form), seeded(name, form)
+    a, b = (
+        matrix(rng, left, (64, each // (1 + sparse)), special=form == 1 and not sparse),
+        matrix(rng, right, (64, each)),
+    )
+    c = matrix(rng, total, (64, blocks * size * size // 64))
+    files = ["v", "v", "a" if form % 2 else "v"] if form < 2 else [choose.choice("va") for _ in range(3)]
+    names = [registers(files[0], 0, left.width * a.shape[1]), registers(files[1], 4, right.width * each)]
+    names.append(registers(files[2], 16, total.width * c.shape[1]))
+    given = dict(zip(names, (packed(left, a), packed(right, b), packed(total, c)), strict=True))
+    destination = names[2] if form == 0 or sparse else registers(files[2], 48, total.width * c.shape[1])
+    last, tail, block_of = names[2], "", np.arange(blocks)
+    if sparse:  # two of every four values of A are kept, each with a 2-bit position
+        positions = np.sort(rng.permuted(np.tile(np.arange(4), (64, each // 4, 1)), axis=2)[..., :2]).reshape(64, -1)
+        kept, a = a, np.zeros((64, each), a.dtype)
+        np.put_along_axis(a, positions + np.arange(each // 2) // 2 * 4, kept, axis=1)
+        which = form % (32 // each)
+        given["v12"] = [
+            insert(choose.getrandbits(32), which * each, each, join(2, lane)) for lane in positions.tolist()
+        ]
+        last, tail = "v12", f" abid:{which}"
+    elif form == 2:
+        last, c = ("1", np.ones_like(c)) if total is I32 else ("2.0", np.full_like(c, 2))
+    elif form == 3 and total is F64:
+        if chip.target == "gfx942":
+            tail, a, c = " neg:[1,0,1]", -a, -c
+    elif form == 3:
+        shared = choose.randint(min(1, blocks - 1), blocks.bit_length() - 1)
+        source, pattern = choose.randrange(1 << shared), choose.randrange(1, 8)
+        block_of, b = (block_of >> shared << shared) + source, b[[GROUPS[pattern](lane) for lane in range(64)]]
+        tail = f" cbsz:{shared} abid:{source} blgp:{pattern}"
+    # Lanes count rows first, then blocks, then stretches of K.
+    a, b = (x.reshape(-1, blocks, size, each).transpose(1, 2, 0, 3).reshape(blocks, size, depth) for x in (a, b))
+    d = c.copy()
+    d[output_places(size, blocks, total is F64)] += product(a[block_of], b)
+    text = f"{name} {destination}, {names[0]}, {names[1]}, {last}{tail}"
+    return Row(text, given, expect={destination: results(total, d)})
+
+
+def wmma(chip, name, form):
+    """Every 16 lanes hold all of A, a row each, and all of B, a column each. Rows of C go to each 16 in turn."""
+    _, _, total, _, kind = name.split("_")
+    total, groups, tail = ELEMENTS[total], chip.lanes // 16, ""
+    if total is I32:
+        signs = [form % 2, form // 2]
+        left, right = (Int(int(kind[2:]), bool(sign)) for sign in signs)
+        tail = f" neg_lo:{[*signs, 0]}" + " clamp" * (form == 1)
+    else:
+        left = right = ELEMENTS[kind]
+    rng = np.random.default_rng(form)
+    a, b, c = matrix(rng, left, (16, 16), form == 1), matrix(rng, right, (16, 16)), matrix(rng, total, (16, 16))
+    if total is I32:
+        c[0], c[1] = I32.high, I32.low
+    names = [registers("v", 0, 16 * left.width), registers("v", 8, 16 * left.width), registers("v", 16, 512 // groups)]
+    given = {names[0]: packed(left, a) * groups, names[1]: packed(right, b) * groups}
+    if form == 3 and total is not I32:
+        tail, a = " neg_lo:[1,0,0] neg_hi:[1,0,0]", -a
+    c, d = (x.reshape(-1, chip.lanes).T for x in (c, c + product(a, b)))
+    before, after = packed(total, c), results(total, d, clamp=form == 1)
+    if total.width == 16:  # in the half of each register that op_sel names
+        high, count = form % 2, 16 // groups
+        tail = " op_sel:[0,0,1]" * high + tail
+        before = [
+            join(32, (insert(0x1234_5678, 16 * high, 16, each) for each in split(lane, 16, count))) for lane in before
+        ]
+        after = [
+            join(32, (insert(0x1234_5678, 16 * high, 16, total.encode(each + 0.0)) for each in lane))
+            for lane in d.tolist()
+        ]
+    text = f"{name} {names[2]}, {', '.join(names)}{tail}"
+    return Row(text, {**given, names[2]: before}, expect={names[2]: after})
+
+
+def rows(chip):
+    for name in opcodes(chip.target):
+        if name.startswith(("v_mfma", "v_smfmac", "v_wmma")):
+            usual = seeded(chip, name).randrange(2)
+            for form in range(4):
+                if form == usual or "wmma" in name or sampled(0.15, chip, name, form):
+                    yield (wmma if "wmma" in name else mfma)(chip, name, form)
+    if chip.cdna:
+        yield Row("v_accvgpr_write_b32 a3, v1", v1=lambda lane: lane, exec=0xF0F, expect={"a3": lambda lane: lane})
+        yield Row("v_accvgpr_write_b32 a3, s1", s1=7, expect={"a3": 7})
+        yield Row("v_accvgpr_write_b32 a3, 1.0", expect={"a3": 0x3F80_0000})
+        yield Row("v_accvgpr_read_b32 v1, a3", a3=lambda lane: ~lane, exec=0xF0F, expect={"v1": lambda lane: ~lane})
+        yield Row("v_accvgpr_mov_b32 a1, a3", a3=lambda lane: ~lane, exec=0xF0F, expect={"a1": lambda lane: ~lane})

@@ -1,0 +1,68 @@
+"""Runs every opcode of every chip against the models in rows/.
+
+An ordinary run takes each opcode in one form on the interpreter, a seeded share of its other forms, and a seeded share
+of all these on regions. With WAVEPOOL_TEST_EVERYTHING=1, every form runs on both tiers.
+"""
+
+import pytest
+
+import wavepool
+from isa import catalogue
+from isa.assembly import CHIPS
+from isa.formats import F32
+from isa.harness import Row, check
+from isa.rows.examples import KNOWN_FAULTS
+from isa.rows.inputs import EVERYTHING, opcodes, sampled
+from wavepool_server.isa import registry
+
+SHARE_ON_REGIONS = 0.03
+CASES = [(chip, family) for family in catalogue.FAMILIES for chip in CHIPS]
+CASES = [(chip, family) for chip, family in CASES if (chip.target, family) != ("gfx1030", "matrix")]
+
+
+def everywhere(tiers):
+    return {tier: (session, lambda row: True) for tier, session in tiers.items()}
+
+
+@pytest.mark.timeout(3600 if EVERYTHING else 300)
+@pytest.mark.parametrize(("chip", "family"), CASES, ids=str)
+def test_family(chip, family, tiers, tmp_path):
+    runs = everywhere(tiers)
+    runs["regions"] = tiers["regions"], lambda row: sampled(SHARE_ON_REGIONS, chip, row.text)
+    rows = catalogue.rows(chip, family)
+    assert rows
+    if complaints := check(chip, rows, runs, tmp_path):
+        pytest.fail("\n".join([f"{len(complaints)} instructions are wrong on {chip}", *complaints]), pytrace=False)
+
+
+@pytest.mark.parametrize("chip", CHIPS, ids=str)
+def test_faults_that_other_emulators_shipped(chip, tiers, tmp_path):
+    assert check(chip, KNOWN_FAULTS, everywhere(tiers), tmp_path) == []
+
+
+@pytest.mark.parametrize("chip", CHIPS, ids=str)
+def test_every_implemented_opcode_has_a_row(chip):
+    implemented = {name for name in opcodes(chip.target) if registry.has_meaning(chip.target, name)}
+    if chip.lanes == 64:
+        implemented = {name for name in implemented if not name.startswith("v_dual_")}  # wave32 only
+    assert len(implemented) > 1000
+    assert sorted(implemented - catalogue.mnemonics(chip)) == []
+
+
+def test_the_harness_notices_each_kind_of_mistake(tiers, tmp_path):
+    wrong = {
+        "lane 0 v0 is 0x1, not 0x2": Row("v_mov_b32 v0, 1", expect={"v0": 2}),
+        "lane 0 v9 is 0x1": Row("v_mov_b32 v9, 1"),
+        "s31 is 0x1": Row("s_mov_b32 s31, 1"),
+        "scc is 0x1": Row("s_cmp_eq_u32 0, 0", scc=0),
+        "lane 1 v3 is 0x1": Row("s_mov_b64 exec, 3\nv_mov_b32 v3, 1", exec=1, expect={"v3": 1, "exec": 3}),
+        "not a quiet NaN": Row("v_mov_b32 v0, 1.0", expect={"v0": F32.nan}),
+        "lds[8] is 0x8": Row("ds_write_b32 v1, v1", v1=8, lds=bytes(16)),
+        "finished is 0x0": Row("s_endpgm"),
+        "KernelFault": Row("s_trap 2"),
+        "no KernelFault": Row("s_nop 0", raises=(wavepool.KernelFault, "")),
+    }
+    runs = {"interpreter": everywhere(tiers)["interpreter"]}
+    complaints = check(CHIPS[0], list(wrong.values()), runs, tmp_path)
+    assert len(complaints) == len(wrong)
+    assert [part for part in wrong if not any(part in complaint for complaint in complaints)] == []
