@@ -97,6 +97,11 @@ def registers(answer: str) -> list[tuple[str, str, int, bool]]:
     return found
 
 
+def detail(answer: str) -> tuple[bool, int, int]:
+    found = registers(answer)
+    return bool(answer), len(found), sum(half for *_, half in found)
+
+
 def roles(encoding: str, mnemonic: str, found: list[str]) -> list[str]:
     """The role of each field that was found, in order."""
     if encoding in ("smem", "mubuf", "mtbuf") and re.search("load|memtime|memrealtime", mnemonic):
@@ -173,10 +178,7 @@ def table(family: str, form: Format, segment: int) -> Iterator[str]:
     ]
     tried = [[probe | opcode for probe in probes(form, family)] for opcode in opcodes]
     known = [(group, answers) for group, answers in zip(tried, ask(tried), strict=True) if any(answers)]
-    bests = [
-        max(zip(group, answers, strict=True), key=lambda pair: len(registers(pair[1])) + bool(pair[1]))
-        for group, answers in known
-    ]
+    bests = [max(zip(group, answers, strict=True), key=lambda pair: detail(pair[1])) for group, answers in known]
     wide = ask([[probe] for probe, _ in bests], 64)
     varied = ask([list(variations(probe).values()) for probe, _ in bests])
     encoding = formats.SEGMENTS[segment] if form.name == "flat" else form.name

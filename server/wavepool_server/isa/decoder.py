@@ -241,6 +241,7 @@ def _buffer_memory(reader: _Reader, row: Row) -> None:
         if slot.role == "addr":
             if width := reader["offen"] + reader["idxen"]:
                 reader.vector("addr", reader["addr"], width)
+                reader.keep(("idxen", "offen"))
         elif slot.role == "resource":
             reader.scalar("resource", 4 * reader["resource"], 4)
         elif slot.role == "soffset":
@@ -251,7 +252,7 @@ def _buffer_memory(reader: _Reader, row: Row) -> None:
                 reader.vector("vdst", reader["data"], slot.width32 // (2 if "swap" in row.flags else 1), reader["acc"])
             reader.vector(slot.role, reader["data"], slot.width32 + reader["tfe"], reader["acc"])
     if row.operands or reader.family == "gfx942":  # whose cache control has a scope
-        reader.keep(("format", "idxen", "offen", *_CACHE_BITS, "lds", "tfe"))
+        reader.keep(("format", *_CACHE_BITS, "lds", "tfe"))
 
 
 def _extension_word(reader: _Reader, row: Row, codes: dict[str, int]) -> None:

@@ -44,7 +44,9 @@ def wait_counts(family: str, value: int) -> str:
 def dependency_counts(family: str, value: int) -> str:
     if value & 0x60:
         return hex(value)
-    counts = [(f"depctr_{name}({value >> low & mask})", ~value >> low & mask) for name, low, mask in _DEPENDENCY_COUNTERS]
+    counts = [
+        (f"depctr_{name}({value >> low & mask})", ~value >> low & mask) for name, low, mask in _DEPENDENCY_COUNTERS
+    ]
     return " ".join([text for text, limited in counts if limited] or [text for text, _ in counts])
 
 

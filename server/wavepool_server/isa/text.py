@@ -206,7 +206,8 @@ def _selections(writer: _Writer) -> list[str]:
         return []
     if shape.mnemonic in ("v_permlane16_b32", "v_permlanex16_b32"):
         return [f"op_sel:[{immediates.digits(op_sel, 2)}]"]
-    return [f"op_sel:[{immediates.digits(op_sel, writer.sources)},{op_sel >> 3}]"]
+    result = f",{op_sel >> 3}" if len(shape.operands) > writer.sources else ""
+    return [f"op_sel:[{immediates.digits(op_sel, writer.sources)}{result}]"]
 
 
 def _extension(writer: _Writer) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..block import M0, Space
-from ..registry import Step, register
+from ..registry import Step, Unsupported, register
 from ..values import I32, U32, Value
 
 
@@ -63,6 +63,8 @@ def deliver(step: Step, transfer: Transfer, words: list[Value]) -> None:
     if transfer.signed:
         words = [words[0].view(I32).field(0, 8 * transfer.size).view(U32)]
     if step.operand("vdst") is None:
+        if transfer.size > 4 or transfer.half is not None:
+            raise Unsupported(f"{step.shape.mnemonic} cannot load to LDS")
         step.block.store(Space.LDS, own_lds_dword(step), 4, words[:1])
     elif transfer.half is None:
         step.write("vdst", words)

@@ -148,6 +148,8 @@ def store(count: int, step: Step) -> None:
 
 def load_halves(count: int, first: int, step: Step) -> None:
     """Load into `count` register halves from the `first`, keeping any other half."""
+    if step.operand("vdst") is None:
+        raise Unsupported(f"{step.shape.mnemonic} cannot load to LDS")
     element = Element(step)
     with coherence(step):
         loaded = [element.narrow(value) for value in element.load(count)]
