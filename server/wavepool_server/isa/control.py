@@ -20,7 +20,6 @@ CONDITIONS: dict[str, Callable[[Block], Value]] = {
 }
 
 
-@meaning("s_branch")
 def branch(step: Step, condition: Value | None = None) -> None:
     step.block.branch(step.number("simm16") * 4, condition)
 
@@ -29,6 +28,7 @@ def _branch_if(condition: Callable[[Block], Value], step: Step) -> None:
     branch(step, condition(step.block))
 
 
+register("s_branch", branch)
 for _name, _condition in CONDITIONS.items():
     register(f"s_cbranch_{_name}", partial(_branch_if, _condition))
 
