@@ -5,13 +5,11 @@ import faulthandler
 import functools
 import importlib
 import os
-import pkgutil
 import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import wavepool_server
 from wavepool_server import ledger
 from wavepool_server.isa import tables
 from wavepool_server.settings import Limits
@@ -49,9 +47,6 @@ def preload(confined: bool) -> bytes:
         tables.preload()
         for name in _LAZY_MODULES:
             importlib.import_module(name)
-        for module in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server."):
-            if not module.name.startswith(("wavepool_server.gateway", "wavepool_server.worker.forkserver")):
-                importlib.import_module(module.name)
     return build.fingerprint()
 
 
