@@ -111,6 +111,8 @@ class Shared:
         value, last = self._value, self._block.wave_size - 1
         if value.uniform:
             return value
+        if value.type.bits == 64:
+            return pack(*(Shared(self._block, half).at(lane) for half in (value.low, value.high))).view(value.type)
         index = self._block.per_lane(lambda n: lane(n) & last) if callable(lane) else U32(lane) & last
         whole = node("share", value.node.type, value.node, varying=False)
         return Value(node("at", value.node.type, whole, index.node), value.type)
@@ -231,6 +233,8 @@ class Block:
 
     def ballot(self, condition: Value) -> Value:
         """The mask of the active lanes where the BOOL holds."""
+        if condition.uniform:
+            return select(condition, self.mask(EXEC), 0)
         return Value(node("ballot", self.mask_type.ir, BOOL(condition).node, varying=False), self.mask_type)
 
     def lane_bit(self, mask: Value) -> Value:

@@ -1,0 +1,118 @@
+"""Loaded code, and its tables of slots. A slot is filled when a wave first comes near it."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+
+import numpy as np
+
+from ..isa.block import MODE_KEYS
+from ..isa.decoder import decode
+from ..isa.instruction import MAX_NUMBERS, IllegalInstruction, Instruction, Shape
+from ..isa.targets import Target
+from ..memory import AddressSpace
+from ..translator import jobs
+from ..translator.layout import SLOT_SCALE, Slot
+from .linker import Linker
+from .pages import Pages
+
+BRANCH_REACH = (1 << 17) + 32  # so a branch out of the code finds an empty slot
+MAX_MODES = 1024
+_LOOK_AHEAD = 256  # instructions decoded at a miss
+_LAST = ("s_endpgm", "s_setpc_b64")
+_FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
+_PADDING = (0,) * MAX_NUMBERS
+
+
+class Program:
+    """One executable segment, read at one wave size."""
+
+    def __init__(self, memory: AddressSpace, address: int, size: int, target: Target, wave_size: int) -> None:
+        self.address, self.size, self.target, self.wave_size = address, size & ~3, target, wave_size
+        self.code = memory.view(address, size)
+        self.tables: dict[int, Table] = {}
+        self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
+        self.entries: dict[int, None] = {}  # offsets at which kernels start
+        self.charged = 0
+        self._instructions: dict[int, Instruction] = {}
+
+    def instruction(self, offset: int) -> Instruction:
+        found = self._instructions.get(offset)
+        if found is None:
+            if not 0 <= offset < self.size:
+                raise IllegalInstruction("an address outside the code")
+            found = self._instructions[offset] = decode(self.target, self.wave_size, self.code, offset)
+        return found
+
+    def table(self, mode: int, checks: tuple[str, ...]) -> Table:
+        if mode not in self.tables:
+            self.tables[mode] = Table(self, jobs.Variant(self.target.name, self.wave_size, mode, checks))
+            struct.pack_into("<Q", self.modes.view, 8 * mode, self.tables[mode].address)
+        return self.tables[mode]
+
+
+class Table:
+    """A program's slots for one mode."""
+
+    def __init__(self, program: Program, variant: jobs.Variant) -> None:
+        self.program, self.variant = program, variant
+        self._pages = Pages(program.size * SLOT_SCALE, BRANCH_REACH * SLOT_SCALE)
+        self.address = self._pages.address
+        self.filled: set[int] = set()
+        self.planned: set[int] = set()  # where blocks start
+
+    def __contains__(self, slot: int) -> bool:
+        return 0 <= slot - self.address < self._pages.size
+
+    def slot(self, offset: int) -> Slot:
+        return Slot.from_buffer(self._pages.view, offset * SLOT_SCALE)
+
+    def fill(self, offset: int, instruction: Instruction, code: int) -> None:
+        numbers = (*instruction.numbers, *_PADDING)[:MAX_NUMBERS]
+        _FILL.pack_into(self._pages.view, offset * SLOT_SCALE, code, *numbers, instruction.size)
+        self.filled.add(offset)
+
+    def take_counts(self) -> list[tuple[int, int, int]]:
+        """The offset, executions and active lanes of each slot that has run since the last call."""
+        words = np.frombuffer(self._pages.view, np.uint64).reshape(-1, ctypes.sizeof(Slot) // 8)
+        counts = words[:, Slot.count.offset // 8 : Slot.lanes.offset // 8 + 1]
+        ran = np.flatnonzero(counts[:, 0])
+        taken = [(4 * int(n), *map(int, counts[n])) for n in ran]
+        counts[ran] = 0
+        return taken  # type: ignore[return-value]
+
+
+class Interpreter:
+    """Fills slots with handlers. `detour` is the address that slots' code is relative to."""
+
+    def __init__(self, memory: AddressSpace, linker: Linker, detour: int) -> None:
+        self._memory, self._linker, self._detour = memory, linker, detour
+        self._handlers: dict[jobs.Variant, dict[Shape, int]] = {}
+
+    def fill(self, table: Table, offset: int, most: int = _LOOK_AHEAD) -> None:
+        """Make the instruction at `offset` runnable, and some that follow. Raises IllegalInstruction."""
+        program, found = table.program, {}
+        instruction = program.instruction(offset)
+        while True:
+            found[offset] = instruction
+            offset += instruction.size
+            if len(found) >= most or instruction.shape.mnemonic in _LAST or offset in table.filled:
+                break
+            try:
+                instruction = program.instruction(offset)
+            except IllegalInstruction:
+                break  # an error only if a wave gets there
+        self.charge(program, len(found))
+        handlers = self._handlers.setdefault(table.variant, {})
+        shapes = {instruction.shape for instruction in found.values()}
+        if missing := {shape: jobs.handler(table.variant, shape) for shape in shapes if shape not in handlers}:
+            self._linker.fetch(missing.values())
+            handlers.update((shape, self._linker.address(job) - self._detour) for shape, job in missing.items())
+        for offset, instruction in found.items():
+            table.fill(offset, instruction, handlers[instruction.shape])
+
+    def charge(self, program: Program, instructions: int) -> None:
+        size = instructions * 4 * ctypes.sizeof(Slot)  # its slots, and what Python holds of it
+        self._memory.charge(size)
+        program.charged += size

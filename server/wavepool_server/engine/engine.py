@@ -1,0 +1,287 @@
+"""Takes turns between a session's dispatches, a slice of time each.
+
+Waves run only inside `step`. The epoch advances whenever memory may have changed; a dispatch whose waves were all
+parked in the current epoch gets no slice.
+"""
+
+import ctypes
+import time
+from collections import deque
+from collections.abc import Callable
+
+from wavepool.errors import Error, InvalidPacket
+
+from ..isa import registry
+from ..isa.instruction import IllegalInstruction
+from ..isa.targets import Target
+from ..memory import AddressSpace
+from ..translator import jobs, runtime
+from ..translator.layout import HOT_COUNT, HOT_LIST, MAX_THREADS, SLOT_SCALE, Shared, Status, Wave
+from ..translator.link import Translators
+from . import reports
+from .code import MAX_MODES, Interpreter, Program, Table
+from .launch import Descriptor, Launch, Residence
+from .linker import Linker
+from .pages import CLOCK_GETTIME
+from .regions import Regions
+from .reports import Fault
+from .run import Run
+from .threads import Threads
+
+SLICE_NS = 5_000_000
+_FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
+_SAMPLING = 16
+_SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
+_MOST_WORKGROUPS = 1 << 62  # more than could ever finish
+_NATIVE = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)
+
+registry.preload()  # a confined worker cannot read files
+
+
+class Engine:
+    def __init__(
+        self,
+        memory: AddressSpace,
+        translators: Translators,
+        *,
+        threads: int,
+        tier: str,
+        check: frozenset[str] = frozenset(),
+        seed: int | None = None,
+        profile: bool = False,
+    ) -> None:
+        self._memory, self._translators, self._checks = memory, translators, tuple(sorted(check))
+        self._tier, self._profile = "interpreter" if profile else tier, profile
+        # A repeatable order, and exact counts, need a single thread.
+        self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
+        self._shared = Shared(rows=memory.table_address, gettime=CLOCK_GETTIME, sampling=_SAMPLING)
+        if seed is not None:
+            self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
+        if profile:
+            self._shared.sampling, self._shared.enough = 1, -1
+        else:
+            self._shared.enough = 2 * HOT_COUNT if tier == "auto" else 0
+        self._segments: dict[int, tuple[int, Target]] = {}
+        self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
+        self._runs: deque[Run] = deque()
+        self._spare: dict[object, Residence] = {}
+        self._work: Callable[[int], int] | None = None
+
+    def warm_up(self) -> None:
+        """Do all that a confined process may not."""
+        self._linker = Linker(self._memory, self._translators)
+        self._threads = Threads(self._thread_count, self._shared)
+
+    def _load_runtime(self) -> None:
+        parts = {part: jobs.runtime(part, self._checks) for part in runtime.PARTS}
+        self._linker.fetch(parts.values())
+        found = {name: self._linker.address(parts[part], f"_{name}") for part in parts for name in runtime.PARTS[part]}
+        for name in runtime.PARTS["services"]:
+            setattr(self._shared, name, found[name])
+        self._interpreter = Interpreter(self._memory, self._linker, found["detour"])
+        self._regions = Regions(self._linker, found["detour"])
+        self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
+
+    # Code.
+
+    def add_code(self, address: int, size: int, target: Target) -> None:
+        self._segments[address] = (size, target)
+
+    def remove_code(self, address: int) -> None:
+        del self._segments[address]
+        for key in [key for key in self._programs if key[0] == address]:
+            program = self._programs.pop(key)
+            self._memory.refund(program.charged)
+            self._regions.forget(program)
+        self._drop_spares()
+
+    def _program(self, address: int, wave_size: int) -> Program | None:
+        for start, (size, target) in self._segments.items():
+            if start <= address < start + (size & ~3) and (address - start) % 4 == 0:
+                if (start, wave_size) not in self._programs:
+                    self._programs[start, wave_size] = Program(self._memory, start, size, target, wave_size)
+                return self._programs[start, wave_size]
+        return None
+
+    # Dispatches.
+
+    def start(self, launch: Launch) -> Run:
+        (x, y, z), (width, height, depth) = launch.grid, launch.workgroup
+        groups = (-(-x // width), -(-y // height), -(-z // depth))
+        total = min(groups[0] * groups[1] * groups[2], _MOST_WORKGROUPS)
+        key = (launch.kernel_object, launch.workgroup, launch.lds_bytes, launch.scratch_bytes, launch.target.name)
+        residence = self._spare.pop(key, None)
+        if residence and residence.fits < min(total, residence.room):
+            residence.release()
+            residence = None
+        residence = residence or self._new_residence(launch, total)
+        run = Run(launch, residence, key, total)
+        try:
+            residence.begin(launch, groups, total, self._thread_count)
+        except Error:
+            self._retire(run)
+            raise
+        self._runs.appendleft(run)
+        return run
+
+    def _new_residence(self, launch: Launch, total: int) -> Residence:
+        if self._work is None:
+            self._load_runtime()
+        descriptor = Descriptor.read(self._memory, launch.kernel_object)
+        entry = launch.kernel_object + descriptor.entry(launch.target)
+        program = self._program(entry, descriptor.wave_size(launch.target))
+        if program is None:
+            raise InvalidPacket(f"the descriptor at kernel_object gives an entry point, {entry:#x}, outside all code")
+        program.entries[entry - program.address] = None
+        limit = self._memory.limit_bytes
+        if limit is not None and self._memory.used_bytes > limit // 2:
+            self._drop_spares()
+        return Residence(self._memory, launch, descriptor, program.table(descriptor.mode_key, self._checks), total)
+
+    def _drop_spares(self) -> None:
+        while self._spare:
+            self._spare.popitem()[1].release()
+
+    def _retire(self, run: Run) -> None:
+        residence, run.residence = run.residence, None
+        assert residence is not None
+        run.finished = residence.dispatch.finished
+        if run.key in self._spare or residence.charged > _SPARE_BYTES or run.finished != run.total:
+            residence.release()
+            return
+        self._spare[run.key] = residence
+        if len(self._spare) > _SPARE_RESIDENCES:
+            self._spare.pop(next(iter(self._spare))).release()
+
+    def cancel(self, run: Run) -> None:
+        if run.residence:
+            self._runs.remove(run)
+            self._retire(run)
+
+    def touch(self) -> None:
+        """Memory has been changed from outside."""
+        self._shared.epoch += 1
+
+    @property
+    def idle(self) -> bool:
+        epoch = self._shared.epoch
+        return all(run.parked_at == epoch for run in self._runs)
+
+    @staticmethod
+    def timestamp(hz: int) -> int:
+        """The steady clock that kernels read."""
+        return time.monotonic_ns() * hz // 10**9
+
+    def step(self) -> list[Run]:
+        """Give the next dispatch that can advance a slice. Returns those that have ended."""
+        runs, shared = self._runs, self._shared
+        for _ in range(len(runs)):
+            run = runs[0]
+            runs.rotate(-1)
+            if run.parked_at != shared.epoch:
+                break
+        else:
+            return []
+        if self._slice(run):
+            return []
+        runs.pop()
+        self._retire(run)
+        return [run]
+
+    def _slice(self, run: Run) -> bool:
+        """Returns whether the dispatch goes on."""
+        residence, shared = run.residence, self._shared
+        assert residence is not None and self._work is not None
+        count = min(self._thread_count, residence.fits) if run.busy else 1
+        trial = not run.busy and self._thread_count > 1 and residence.fits > 1
+        shared.dispatch, shared.stop = residence.address, 0
+        shared.deadline = time.monotonic_ns() + (_FIRST_SLICE_NS if trial else SLICE_NS)
+        for thread in self._threads.run(self._work, count):
+            if thread.changed:
+                thread.changed = 0
+                shared.epoch += 1
+            if thread.event:
+                wave, thread.event = Wave.from_address(thread.event), 0
+                run.fault = run.fault or self._attend(run, wave, thread.status)
+        if shared.hot_count or self._translators.pending:
+            self._tier_up()
+        if self._profile:
+            self._harvest(run)
+        if run.fault or residence.dispatch.finished == run.total:
+            return False
+        run.busy = bool(shared.stop)
+        if not run.busy and not self._awake(ctypes.addressof(shared)):
+            run.parked_at = shared.epoch
+        return True
+
+    def _attend(self, run: Run, wave: Wave, status: int) -> Fault | Error | None:
+        """Give a wave what it has stopped for, or say why it cannot go on."""
+        program = run.programs[wave.code]
+        mode = next(mode for mode, table in program.tables.items() if table.address == wave.slots)
+        pc = reports.pc_of(wave)
+        try:
+            if status == Status.MISS:
+                return self._fill(wave, program.tables[mode], pc - program.address)
+            if status == Status.MODE:
+                if len(program.tables) >= MAX_MODES:
+                    return reports.fault_at(wave, program, "unsupported", f"more than {MAX_MODES} floating-point modes")
+                _move(wave, program.table(wave.detail, self._checks), pc)
+            elif status == Status.JUMP:
+                other = self._program(wave.detail, wave.width)
+                if other is None or other.target.family != program.target.family:
+                    fault = reports.fault_at(wave, program, "memory", "jump to an address that holds no code")
+                    return fault._replace(address=wave.detail)
+                run.programs[other.address] = other
+                _move(wave, other.table(mode, self._checks), wave.detail)
+            else:
+                return reports.fault(wave, program, status)
+        except Error as error:
+            return error
+        return None
+
+    def _fill(self, wave: Wave, table: Table, offset: int) -> Fault | None:
+        if not 0 <= offset < table.program.size:
+            return reports.fault_at(wave, table.program, "memory", "the wave ran outside its code")
+        if table.slot(offset).code:
+            return None  # another thread's wave came first
+        try:
+            if self._tier != "regions":
+                self._interpreter.fill(table, offset)
+            elif not self._regions.translate_now(table, offset):
+                self._interpreter.fill(table, offset, 1)
+        except IllegalInstruction as error:
+            return reports.fault_at(wave, table.program, "unsupported", str(error))
+        return None
+
+    def _tier_up(self) -> None:
+        shared = self._shared
+        slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
+        if self._tier != "auto":
+            return
+        tables = [table for program in self._programs.values() for table in program.tables.values()] if slots else []
+        tables = [table for table in tables if table.filled]
+        try:
+            self._regions.request([(t, (s - t.address) // SLOT_SCALE) for s in slots for t in tables if s in t])
+            self._regions.collect()
+        except Error:
+            self._tier = "interpreter"  # out of memory for code; the first tier needs no more
+
+    def _harvest(self, run: Run) -> None:
+        """Move the slots' counts to the dispatch that has just caused them."""
+        for program in run.programs.values():
+            for table in program.tables.values():
+                for offset, count, lanes in table.take_counts():
+                    name, before, lanes_before = run.counts.get(program.address + offset, ("", 0, 0))
+                    name = name or program.instruction(offset).shape.mnemonic
+                    run.counts[program.address + offset] = (name, before + count, lanes_before + lanes)
+
+
+def _move(wave: Wave, table: Table, pc: int) -> None:
+    program = table.program
+    wave.slots, wave.modes, wave.code, wave.code_bytes = (
+        table.address,
+        program.modes.address,
+        program.address,
+        program.size,
+    )
+    wave.slot = table.address + (pc - program.address) * SLOT_SCALE

@@ -1,0 +1,176 @@
+"""From a dispatch packet and its kernel descriptor to the memory that waves run in."""
+
+import ctypes
+import struct
+from typing import NamedTuple
+
+from wavepool.errors import Error, InvalidPacket
+
+from ..isa.block import SCALARS, SCRATCH_WINDOW
+from ..isa.targets import Target
+from ..memory import AddressSpace
+from ..translator.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
+from .code import Table
+from .pages import Pages, round_up
+
+_DESCRIPTOR = struct.Struct("<16xq20xIIIHH4x")
+_HEAD = struct.Struct(f"<{Dispatch.user.offset // 8}Q")
+_USER_AND_COUNTERS = bytes(Dispatch.capacity.offset - Dispatch.user.offset)
+_USER_SGPRS = (4, 2, 2, 2, 2, 2, 1)  # the registers that each of the descriptor's lowest property bits enables
+_NOWHERE = SCALARS - 1  # takes the start-up values that a kernel has not asked for
+_PRELOAD_PROLOGUE = 256
+_MAX_SCRATCH = 1 << 30  # for one dispatch; fewer workgroups are resident rather than pass it
+_MAX_BATCH_WAVES = 256
+
+Triple = tuple[int, int, int]
+
+
+class Launch(NamedTuple):
+    """A dispatch whose sizes have been checked. The grid counts work-items, and scratch is per work-item."""
+
+    target: Target
+    compute_units: int
+    timestamp_hz: int
+    kernel_object: int
+    grid: Triple
+    workgroup: Triple
+    lds_bytes: int
+    scratch_bytes: int
+    packet_address: int
+    queue_address: int
+    kernarg_address: int
+    dispatch_id: int
+
+
+class Descriptor(NamedTuple):
+    entry_offset: int
+    rsrc3: int
+    rsrc1: int
+    rsrc2: int
+    properties: int
+    preload: int
+
+    @classmethod
+    def read(cls, memory: AddressSpace, address: int) -> "Descriptor":
+        return cls(*_DESCRIPTOR.unpack(memory.view(address, _DESCRIPTOR.size)))
+
+    def wave_size(self, target: Target) -> int:
+        return 32 if self.properties >> 10 & 1 and 32 in target.wave_sizes else 64
+
+    def preloaded(self, target: Target) -> int:
+        """The kernarg dwords that arrive in registers."""
+        return self.preload & 0x7F if target.kernarg_preload else 0
+
+    def entry(self, target: Target) -> int:
+        return self.entry_offset + (_PRELOAD_PROLOGUE if self.preloaded(target) else 0)
+
+    @property
+    def mode(self) -> int:
+        """The MODE register."""
+        rsrc1 = self.rsrc1
+        return rsrc1 >> 12 & 0xFF | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9 | (rsrc1 >> 26 & 1) << 23
+
+    @property
+    def mode_key(self) -> int:
+        return self.mode & 0x3FF | self.mode >> 23 << 10
+
+
+class Residence:
+    """The places for one dispatch's resident workgroups. It is used again by later launches of the same shape."""
+
+    def __init__(self, memory: AddressSpace, launch: Launch, descriptor: Descriptor, table: Table, total: int) -> None:
+        target, width = launch.target, table.variant.wave_size
+        self._memory, self._descriptor, self.table = memory, descriptor, table
+        self._entry = launch.kernel_object + descriptor.entry(target) - table.program.address
+        self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]
+        self._waves = waves = -(-launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2] // width)
+        self.dispatch = d = Dispatch()
+        self.address = ctypes.addressof(d)
+        d.width, d.wave_bytes, d.mode = width, wave_bytes(width), descriptor.mode
+        d.size_x, d.size_y, d.size_z = launch.workgroup
+        d.packed_ids, d.id_dimensions = target.packed_work_item_ids, min(descriptor.rsrc2 >> 11 & 3, 2)
+        d.compute_units, d.timestamp_hz, d.clock_mhz = launch.compute_units, launch.timestamp_hz, target.clock_mhz
+        d.lds_bytes, d.scratch_bytes = launch.lds_bytes, round_up(launch.scratch_bytes, 4)
+        registers = ((descriptor.rsrc1 & 0x3F) + 1) * target.vgpr_granule(width)
+        d.vgprs = min(registers, 256, 4 * (descriptor.rsrc3 & 0x3F) + 4 if target.accumulation_registers else 256)
+        d.agprs = min(registers - d.vgprs, 256)
+        self._place_system_registers(descriptor.rsrc2)
+
+        scratch = waves * width * d.scratch_bytes
+        d.lds_at = GROUP_HEADER + waves * d.wave_bytes
+        d.scratch_at = d.lds_at + round_up(d.lds_bytes, 64) + 64
+        d.group_bytes = d.scratch_at + scratch + 64
+        backed = d.group_bytes - waves * (d.wave_bytes - round_up(VGPRS + 4 * width * registers, 4096))
+        per_unit = min(target.waves_per_compute_unit // waves, target.lds_bytes // max(d.lds_bytes, 1))
+        self.room = launch.compute_units * max(per_unit, 1)  # as many as the agent would hold
+        d.capacity = max(1, min(total, self.room, _MAX_SCRATCH // max(scratch, 1)))
+        while True:
+            try:
+                memory.charge(d.capacity * backed)
+                break
+            except Error:
+                if d.capacity == 1:
+                    raise
+                d.capacity //= 2
+        self.charged, self.fits = d.capacity * backed, d.capacity
+        try:
+            self._pages = Pages(d.capacity * d.group_bytes)
+        except Error:
+            self.release()
+            raise
+        d.groups = self._pages.address
+
+    def _place_system_registers(self, rsrc2: int) -> None:
+        register, places = rsrc2 >> 1 & 0x1F, []
+        for bit in (7, 8, 9, 10):
+            places.append(register if rsrc2 >> bit & 1 else _NOWHERE)
+            register += rsrc2 >> bit & 1
+        d = self.dispatch
+        d.id_x_at, d.id_y_at, d.id_z_at, d.info_at = places
+        # The scratch wave offset comes next, and is zero: every wave sees its own scratch at one address.
+        if register >= 32 and rsrc2 & 1:
+            raise InvalidPacket(f"the kernel descriptor asks for {register + 1} start-up scalar registers")
+
+    def release(self) -> None:
+        self._memory.refund(self.charged)
+        self.charged = 0
+
+    def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
+        d, table, program = self.dispatch, self.table, self.table.program
+        batch = max(1, min(_MAX_BATCH_WAVES // self._waves, total // (16 * threads)))
+        entry = table.address + self._entry * SLOT_SCALE
+        code = (table.address, program.modes.address, program.address, program.size)
+        _HEAD.pack_into(d, 0, d.generation + 1, total, *launch.grid, groups[0], groups[1], batch, entry, *code)
+        user = self._user_registers(launch)[:128]
+        ctypes.memmove(self.address + Dispatch.user.offset, user + _USER_AND_COUNTERS, len(_USER_AND_COUNTERS))
+
+    def _user_registers(self, launch: Launch) -> bytes:
+        values = (0, launch.packet_address, launch.queue_address, launch.kernarg_address, launch.dispatch_id)
+        user = b""
+        for bit in self._enabled:
+            value = values[bit] if 0 < bit < 5 else self._scratch_register(bit)
+            user += value.to_bytes(4 * _USER_SGPRS[bit], "little")
+        if count := self._descriptor.preloaded(launch.target):
+            start = launch.kernarg_address + 4 * (self._descriptor.preload >> 7)
+            allocation = self._memory.find(start)
+            size = min(4 * count, allocation.address + allocation.size - start) if allocation else 4
+            user += self._memory.view(start, size)
+        return user
+
+    def _scratch_register(self, bit: int) -> int:
+        base = SCRATCH_WINDOW << 32
+        if bit == 0:  # a swizzled buffer of dwords, with the lane as its index
+            index_stride = 2 if self.dispatch.width == 32 else 3
+            data_format = 0x21016000 if self.table.program.target.rdna else 0x7000
+            return base | 1 << 63 | 0xFFFFFFFF << 64 | (0xFAC | data_format | index_stride << 21 | 1 << 23) << 96
+        return base if bit == 5 else int(self.dispatch.scratch_bytes)
+
+    def groups(self) -> list[Group]:
+        """Those that are resident."""
+        d = self.dispatch
+        places = (Group.from_address(d.groups + n * d.group_bytes) for n in range(d.capacity))
+        return [group for group in places if group.generation == d.generation and group.live]
+
+    def waves(self, group: Group) -> list[Wave]:
+        first = ctypes.addressof(group) + GROUP_HEADER
+        return [Wave.from_address(first + n * self.dispatch.wave_bytes) for n in range(group.waves)]

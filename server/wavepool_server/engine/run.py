@@ -1,0 +1,36 @@
+"""A dispatch that has been started."""
+
+from collections.abc import Callable
+
+from wavepool.errors import Error
+
+from . import stalls
+from .code import Program
+from .launch import Launch, Residence
+from .reports import Fault
+
+
+class Run:
+    __slots__ = ("busy", "counts", "fault", "finished", "key", "launch", "parked_at", "programs", "residence", "total")
+
+    def __init__(self, launch: Launch, residence: Residence, key: object, total: int) -> None:
+        self.launch, self.key, self.total = launch, key, total
+        self.residence: Residence | None = residence  # until it ends
+        self.programs: dict[int, Program] = {residence.table.program.address: residence.table.program}
+        self.fault: Fault | Error | None = None  # an Error is what the service could not do for it
+        self.parked_at = -1  # the epoch in which all its waves were found parked
+        self.busy = False  # whether it used up its last slice
+        self.finished = 0
+        self.counts: dict[int, tuple[str, int, int]] = {}
+
+    @property
+    def workgroups_done(self) -> int:
+        return self.residence.dispatch.finished if self.residence else self.finished
+
+    def explain(self, where: Callable[[int], str]) -> list[str]:
+        """Who waits for what. `where` puts an address in words."""
+        return stalls.explain(self.residence, self.programs, where) if self.residence else []
+
+    def profile(self) -> list[tuple[int, str, int, int]]:
+        """Each instruction's address, mnemonic, executions and active lanes in all, if the engine profiles."""
+        return [(pc, *counts) for pc, counts in sorted(self.counts.items())]

@@ -1,0 +1,279 @@
+"""Memory accesses within a pass.
+
+A fast body bets that each access keeps the pattern that profiling saw, and checks pattern and bounds for a whole chunk
+at once. If any check fails, nothing has been written yet, and the general body redoes the chunk: it hands every access
+to the runtime, which goes lane by lane and is alone in raising faults.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ..isa.block import Space
+from ..isa.graph import Node, node
+from ..isa.values import BOOL, I32, I64, U32, U64, Value, minimum, saturating_sub, select
+from . import transfers
+from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, peek, wave_field
+from .frame import Frame
+from .host import CHUNK
+from .layout import IRREGULAR, ROW_BYTES, ROWS, WINDOWED, Lanes, Wave
+from .passes import Effect
+from .rewrite import Address, Narrower
+from .transfers import Place
+
+
+class Window(NamedTuple):
+    """Host memory of `limit` bytes, in which an address's uniform part lies at `start`."""
+
+    host: Value
+    limit: Value
+    start: Value
+
+
+def global_window(base: Value, writes: bool) -> Window:
+    row = wave_field("rows") + minimum(base.high, ROWS - 1).to(U64) * ROW_BYTES  # the last row is always empty
+    host, start = peek(row), base.low.to(U64)
+    if not writes:
+        return Window(host, peek(row + 8), start)
+    first = peek(row + 24)
+    return Window(host + first, saturating_sub(peek(row + 16), first), start - first)
+
+
+def can_be_fast(frame: Frame, effect: Effect) -> bool:
+    space = effect.access.space
+    if effect.node.op == "atomic" and space != Space.LDS:
+        return False
+    return not frame.checked(space) and frame.stride(effect) != WINDOWED
+
+
+def _stride(frame: Frame, effect: Effect) -> int:
+    """The bytes between neighbouring lanes to bet on, or IRREGULAR."""
+    address, stride = effect.address, frame.stride(effect)
+    unit = 1 << address.shift + address.scale
+    if not address.core.varying:
+        return 0
+    if effect.access.space == Space.SCRATCH:
+        return 0 if not stride else IRREGULAR
+    if stride is None:
+        stride = max(effect.access.size, unit)
+    return IRREGULAR if stride % unit else stride
+
+
+def _dword(effect: Effect, index: int) -> Node:
+    return node("dword", "i32", effect.node, attr=index)
+
+
+class FastAccesses:
+    def __init__(self, frame: Frame, scope: Scope, effects: list[Effect], give_up: str) -> None:
+        self._frame, self._scope, self._give_up = frame, scope, give_up
+        self._checked: set[Node] = set()
+        self._places: dict[object, Place] = {}
+        self._groups: dict[object, list[Effect]] = {}  # accesses that differ by a constant share their checks
+        for effect in effects:
+            self._groups.setdefault(self._key(effect), []).append(effect)
+
+    def require(self, condition: Value, *, everywhere: bool = False) -> None:
+        """Give up unless the BOOL holds in every active lane, or in all."""
+        scope = self._scope
+        if condition.known or condition.node in self._checked:
+            return
+        self._checked.add(condition.node)
+        if condition.uniform:
+            holds = scope(condition.node)
+        elif everywhere:
+            bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(condition.node)} to {BITS}")
+            holds = scope.code.let(f"icmp eq {BITS} {bits}, -1")
+        else:
+            holds = scope.code.let(f"icmp eq {BITS} {scope.bits(condition.node)}, {scope.mask or -1}")
+        scope.code.require(holds, self._give_up)
+
+    def prepare(self, effect: Effect) -> Place:
+        """Check an access. If it is a load, make its dwords available."""
+        self.require(Value(effect.where, BOOL))
+        key, size = self._key(effect), effect.access.size
+        lowest = min(other.address.offset for other in self._groups[key])
+        if key not in self._places:
+            span = max(other.address.offset + other.access.size for other in self._groups[key]) - lowest
+            self._places[key] = self._locate(effect, effect.address._replace(offset=lowest), span)
+        place = self._places[key]
+        place = place._replace(further=effect.address.offset - lowest)
+        if effect.node.op == "load":
+            loaded: list[str] = []
+
+            def read(index: int) -> str:
+                # Not before the first use, or many loads would crowd each other out of the host's registers.
+                loaded[:] = loaded or transfers.load(self._scope, place, size)
+                return loaded[index]
+
+            self._scope.on_demand.update({_dword(effect, n): partial(read, n) for n in range((size + 3) // 4)})
+        return place
+
+    def _key(self, effect: Effect) -> object:
+        address, space = effect.address, effect.access.space
+        if space == Space.SCRATCH:
+            return effect.node
+        return space, effect.node.op == "load", _stride(self._frame, effect), address._replace(offset=0)
+
+    def _leader(self, value: Value) -> Value:
+        """A value in the first active lane."""
+        scope = self._scope
+        if not scope.mask:
+            return Value(element(value.node, 0), value.type)
+        mask = node("zext", "i32", node("local", BITS, attr=scope.mask))
+        return Value(element(value.node, node("call", "i32", mask, attr="cttz")), value.type)
+
+    def _locate(self, effect: Effect, address: Address, span: int) -> Place:
+        space, stride = effect.access.space, _stride(self._frame, effect)
+        core = Value(address.core, U32)
+        if stride != IRREGULAR:
+            # With the steps taken off, all lanes have the value of lane 0, whether that is active or not.
+            steps = _ramp(stride >> address.shift + address.scale)
+            core, level = self._leader(core - steps if self._scope.mask else core), core - steps
+            self.require(level == core)
+            span += stride * (CHUNK - 1)
+        index = Value(address.index(core.node), U32)
+        if space == Space.SCRATCH:
+            return self._in_scratch(index + address.offset, effect.access.size)
+        if space == Space.LDS:
+            index += address.offset
+            self.require(index < saturating_sub(wave_field("lds_bytes"), span - 1).low)
+            if stride == IRREGULAR:
+                return Place(wave_field("lds"), offsets=self._harmless(index), private=True)
+            return Place(wave_field("lds") + index.to(U64), stride, private=True)
+        base = Value(address.base, U64)
+        if address.upper is not None:
+            upper = Value(address.upper, U32)
+            if address.pointer:
+                base += self._leader(upper).to(U64) << 32
+                self.require(upper == self._leader(upper))
+            else:
+                self.require(upper == (Value(address.index(address.core), I32) >> 31).raw)
+        host, limit, start = global_window(base, effect.node.op != "load")
+        start += address.offset
+        if stride == IRREGULAR:
+            return self._scattered(Window(host, limit, start), address, index, span)
+        # The cap keeps the last lane's index from wrapping around.
+        limit = minimum(limit, start + (1 << 32 - address.signed + address.shift))
+        at = ((index.view(I32) if address.signed else index).to(U64) << address.shift) + start
+        self.require(at < saturating_sub(limit, span - 1))
+        return Place(host + at, stride)
+
+    def _scattered(self, window: Window, address: Address, index: Value, span: int) -> Place:
+        """Bounds are compared in 32 bits, in units of the index, with margins that rule out wrapping."""
+        host, limit, start = window
+        unit, margin = 1 << address.shift, 1 << 24
+        skipped, remainder = (start.view(I64) >> address.shift).raw, start & (unit - 1)
+        count = (saturating_sub(limit, remainder + (span - 1)) + (unit - 1)) >> address.shift
+        count = select(skipped + margin < 1 << 31, minimum(count, (1 << 31) - margin), 0).low
+        moved = index + skipped.low
+        self.require(
+            (moved < count) if address.signed or moved.node is index.node else (moved | index & 1 << 31) < count
+        )
+        return Place(host + remainder, offsets=self._harmless(moved), shift=address.shift)
+
+    def _in_scratch(self, offset: Value, size: int) -> Place:
+        width = self._scope.wave_size
+        self.require(offset < saturating_sub(wave_field("scratch_bytes"), size - 1).low)
+        self.require(offset & (min(size, 4) - 1) == 0)
+        swizzled = offset * width if size >= 4 else (offset & ~3) * width + (offset & 3)
+        start = wave_field("scratch") + chunk_start() * 4
+        if offset.uniform:
+            return Place(start + swizzled.to(U64), 4, private=True, dword_step=4 * width)
+        return Place(start, offsets=self._harmless(swizzled) + _ramp(4), private=True, dword_step=4 * width)
+
+    def _harmless(self, offsets: Value) -> Value:
+        """Inactive lanes read the start of the window, which saves a branch for each."""
+        return select(Value(node("active", "i1", varying=True), BOOL), offsets, 0) if self._scope.mask else offsets
+
+
+def _ramp(step: int) -> Value:
+    if not step:
+        return U32(0)
+    return Value(node("table", "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
+
+
+def store_fast(scope: Scope, effect: Effect, place: Place) -> None:
+    transfers.store(scope, place, effect.access.size, effect.data)
+    mark_written(scope, effect.access.space)
+
+
+def mark_written(scope: Scope, space: Space) -> None:
+    flag = Wave.scribbled if space == Space.SCRATCH else Wave.wrote
+    scope.code.do(f"store i64 1, ptr {scope.code.offset('%wave', flag.offset)}")
+
+
+def access_slowly(frame: Frame, scope: Scope, effect: Effect) -> None:
+    """A load or store by the runtime's `access`."""
+    code, access, buffer = scope.code, effect.access, frame.lanes_buffer()
+    rows: dict[int, Node] = {Lanes.data.offset + 64 * n: dword for n, dword in enumerate(effect.data)}
+    rows[Lanes.low.offset], high = halves(effect)
+    if access.space <= Space.FLAT:
+        rows[Lanes.high.offset] = high
+    for offset, value in rows.items():
+        code.do(f"store {DWORDS} {scope.vector(value)}, ptr {code.offset(buffer, offset)}, align 16")
+    mask = code.let(f"zext {BITS} {scope.bits(effect.where)} to i64")
+    arguments = (
+        int(access.space),
+        int(effect.node.op == "store"),
+        access.size,
+        mask,
+        scope.lane,
+        frame.word(scope, buffer),
+    )
+    frame.stop_unless_zero(scope, frame.call(scope, "access", effect, *arguments))
+    if effect.node.op == "load":
+        for n in range((access.size + 3) // 4):
+            row = code.offset(buffer, Lanes.data.offset + 64 * n)
+            scope.values[_dword(effect, n)] = code.let(f"load {DWORDS}, ptr {row}, align 16")
+
+
+def halves(effect: Effect) -> tuple[Node, Node]:
+    """An address's lower and upper dword."""
+    address = effect.address
+    if effect.access.space > Space.FLAT:
+        return (Value(address.index(address.core), U32) + address.offset).node, U32(0).node
+    return Narrower.halves(address.whole(), address.parts)
+
+
+def load_scalar(frame: Frame, scope: Scope, effect: Effect) -> None:
+    """Compilers widen these, so the runtime lets one run past the end of an allocation."""
+    code, address, size = scope.code, effect.address, effect.access.size
+    base = Value(address._replace(offset=0).whole(), U64)
+    host, limit, start = global_window(base, False)
+    at = start + address.offset
+    direct = scope.pointer(host + at)
+    inside = (at + size <= limit) & (at <= limit if address.offset < 0 else 1)
+    quick = scope((inside & Value(effect.where, BOOL) & int(not frame.checked(Space.GLOBAL))).node)
+    with_help, done = code.fresh(), code.fresh()
+    before = code.label
+    code.do(f"br i1 {quick}, label %{done}, label %{with_help}, !prof !0")
+    code.place(with_help)
+    inner, copy = Scope(code, scope.wave_size, scope), frame.lanes_buffer()
+    wanted = inner(select(Value(effect.where, BOOL), U64(size), 0).node)
+    arguments = (inner((base + address.offset).node), wanted, frame.word(inner, copy))
+    frame.stop_unless_zero(inner, frame.call(inner, "load_scalar", effect, *arguments))
+    after = code.label
+    code.goto(done)
+    code.place(done)
+    source = code.let(f"phi ptr [{direct}, %{before}], [{copy}, %{after}]")
+    for n in range(size // 4):
+        place = code.offset(source, 4 * n)
+        scope.values[_dword(effect, n)] = code.let(f"load i32, ptr {place}, align 1")
+        if n % 2 == 0 and 4 * n + 8 <= size:
+            pair = node("pack", "i64", _dword(effect, n), _dword(effect, n + 1))
+            scope.values[pair] = code.let(f"load i64, ptr {place}, align 1")
+
+
+def resolver(frame: Frame, effect: Effect, size: int, further: int = 0) -> Callable[[Scope, Node], str]:
+    """What finds one lane's host pointer for writing, by the runtime's `resolve`."""
+    low, high = halves(effect)
+
+    def resolve(scope: Scope, lane: Node) -> str:
+        address = Value(node("pack", "i64", element(low, lane), element(high, lane)), U64) + further
+        number = scope((chunk_start() + Value(lane, U32).to(U64)).node) if effect.node.varying else -1
+        found = frame.call(scope, "resolve", effect, int(effect.access.space), size, scope(address.node), number)
+        # The lowest addresses are statuses.
+        frame.stop_unless_zero(scope, scope(select(named(found, U64) < 256, named(found, U64), 0).node))
+        return scope.code.let(f"inttoptr i64 {found} to ptr")
+
+    return resolve

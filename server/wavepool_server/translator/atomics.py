@@ -1,0 +1,125 @@
+"""Atomics, a lane at a time. LDS belongs to one host thread; elsewhere they are the host's compare-and-swap."""
+
+from collections.abc import Callable
+
+from ..isa.block import Space
+from ..isa.graph import Node, constant, node
+from .accesses import halves, resolver
+from .expressions import BITS, WIDE, Scope, element, type_of
+from .frame import Frame
+from .host import CHUNK
+from .layout import Wave
+from .passes import Effect, operands
+from .rewrite import rebuild
+from .transfers import Place
+
+Locator = Callable[[Scope, Node], str]
+
+
+def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, wanted: bool) -> None:
+    """`place` is where the lanes' values lie, if that has been checked. `wanted` is whether the result is used."""
+    assert effect.access.old is not None
+    code, type = scope.code, effect.node.type
+    for value in [*operands(effect.data[0], effect.access.old), *([] if place else halves(effect))]:
+        scope(value)
+    if place and place.offsets is not None:
+        scope(place.offsets.node)
+    locate: Locator = place.pointer if place else resolver(frame, effect, effect.access.size)
+    results = frame.array(type, CHUNK) if wanted else ""
+
+    def one(lane: Node) -> None:
+        inner = Scope(code, scope.wave_size, scope)
+        old = _update(inner, effect, locate(inner, lane), lane)
+        if wanted:
+            code.do(f"store {type} {old}, ptr {code.let(f'getelementptr {type}, ptr {results}, i32 {inner(lane)}')}")
+
+    if place and not scope.mask:
+        for lane in range(CHUNK):
+            one(constant("i32", lane))
+    else:
+        _each_lane(scope, scope.bits(effect.where), one)
+    if wanted:
+        result = code.let(f"load {type_of(effect.node)}, ptr {results}, align 16")
+        result = code.let(f"freeze {type_of(effect.node)} {result}")
+        scope.values[effect.node] = (
+            code.shuffle(type_of(effect.node), result, "poison", WIDE) if type == "i64" else result
+        )
+
+
+def scalar_write(frame: Frame, scope: Scope, effect: Effect) -> None:
+    """A scalar store or atomic."""
+    code, lane = scope.code, constant("i32", 0)
+    result, done = frame.array(effect.node.type, 1), code.fresh()
+    code.require(scope(effect.where), done)
+    inner = Scope(code, scope.wave_size, scope)
+    if effect.node.op == "atomic":
+        pointer = resolver(frame, effect, effect.access.size)(inner, lane)
+        code.do(f"store {effect.node.type} {_update(inner, effect, pointer, lane)}, ptr {result}")
+    else:
+        for n, dword in enumerate(effect.data):
+            code.do(f"store i32 {inner(dword)}, ptr {resolver(frame, effect, 4, 4 * n)(inner, lane)}")
+        code.do(f"store i64 1, ptr {code.offset('%wave', Wave.wrote.offset)}")
+    code.goto(done)
+    code.place(done)
+    scope.values[effect.node] = code.let(f"load {effect.node.type}, ptr {result}")
+
+
+def _each_lane(scope: Scope, bits: str, action: Callable[[Node], None]) -> None:
+    code = scope.code
+    start, top, again, done = (code.fresh() for _ in range(4))
+    pending, rest = code.module.name(), code.module.name()
+    code.require(code.let(f"icmp ne {BITS} {bits}, 0"), done, "")
+    code.goto(start)
+    code.place(start)
+    all_bits = code.let(f"zext {BITS} {bits} to i32")
+    code.goto(top)
+    code.place(top)
+    code.do(f"{pending} = phi i32 [{all_bits}, %{start}], [{rest}, %{again}]")
+    action(node("local", "i32", attr=code.intrinsic("llvm.cttz.i32", "i32", ("i32", pending), ("i1", "true"))))
+    code.goto(again)
+    code.place(again)
+    code.do(f"{rest} = and i32 {pending}, {code.let(f'add i32 {pending}, -1')}")
+    code.do(f"br i1 {code.let(f'icmp ne i32 {rest}, 0')}, label %{top}, label %{done}")
+    code.place(done)
+
+
+def _for_lane(effect: Effect, lane: Node, old: str) -> Node:
+    """The update, as a uniform expression of one lane's values."""
+    assert effect.access.old is not None
+    done = {n: element(n, lane) for n in operands(effect.data[0], effect.access.old)}
+    done[effect.access.old] = node("local", effect.node.type, attr=old)
+
+    def visit(n: Node) -> Node:
+        if n not in done:
+            done[n] = rebuild(n, tuple(map(visit, n.args)))
+        return done[n]
+
+    return visit(effect.data[0])
+
+
+def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
+    """Returns the old value. One that leaves memory as it was does not count as a write, so that spinning shows."""
+    code, type = scope.code, effect.node.type
+    wrote, done = code.offset("%wave", Wave.wrote.offset), code.fresh()
+    if effect.access.space == Space.LDS:
+        old = code.let(f"load {type}, ptr {pointer}, align 1")
+        update = _for_lane(effect, lane, old)
+        new = scope(update)
+        code.do(f"store {type} {new}, ptr {pointer}, align 1")
+        if update.op == "add" and update.args[1].op == "const":
+            code.do(f"store i64 1, ptr {wrote}")
+            return old
+        code.require(code.let(f"icmp ne {type} {old}, {new}"), done, "")
+    else:
+        retry = code.fresh()
+        code.goto(retry)
+        code.place(retry)
+        old = code.let(f"load atomic {type}, ptr {pointer} seq_cst, align {effect.access.size}")
+        new = scope(_for_lane(effect, lane, old))
+        code.require(code.let(f"icmp ne {type} {old}, {new}"), done, "")
+        outcome = code.let(f"cmpxchg weak ptr {pointer}, {type} {old}, {type} {new} seq_cst monotonic")
+        code.require(code.let(f"extractvalue {{{type}, i1}} {outcome}, 1"), retry)
+    code.do(f"store i64 1, ptr {wrote}")
+    code.goto(done)
+    code.place(done)
+    return old

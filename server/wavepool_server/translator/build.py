@@ -1,0 +1,148 @@
+"""Turns jobs into host object code. Each object defines symbols named by `symbol(job)`."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+import msgpack
+
+from ..isa import graph, registry, targets
+from ..isa.block import Block, Mode, Split, Stop
+from ..isa.decoder import decode
+from ..isa.graph import node
+from ..isa.instruction import Instruction, Shape
+from ..isa.values import U32, Value
+from . import host, liveness, runtime
+from .frame import Frame, Site
+from .ir import Module
+from .jobs import Variant
+from .layout import Slot
+from .liveness import Live
+from .pieces import Piece, function
+
+
+@cache
+def fingerprint() -> bytes:
+    """Covers all that a result depends on besides its job."""
+    digest = hashlib.sha256(f"{llvmlite.__version__} {host.CPU} {host.FEATURES} {host.CHUNK}".encode())
+    here = Path(__file__).parent
+    for path in sorted(p for folder in (here, here.parent / "isa") for p in folder.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def symbol(job: bytes) -> str:
+    return "wp" + hashlib.blake2b(job, digest_size=12).hexdigest()
+
+
+def translate(job: bytes) -> bytes:
+    module = llvm.parse_assembly(emit(job), context=llvm.create_context())
+    kind = msgpack.unpackb(job)[0]
+    machine = target_machine(2 if kind == "block" else 1)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    if kind == "runtime":
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
+    return bytes(machine.emit_object(module))
+
+
+def new_target_machine(level: int) -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    # Our functions call only each other, so none needs to clear the upper halves; the scheduler does so on leaving.
+    features = host.FEATURES + (",-vzeroupper" if host.X86 else "")
+    return target.create_target_machine(host.CPU, features.lstrip(","), level, "pic", "small", jit=True)
+
+
+@cache
+def target_machine(level: int) -> llvm.TargetMachine:
+    llvm.set_option("", "-disable-hoisting-to-hotter-blocks=all")
+    return new_target_machine(level)
+
+
+def emit(job: bytes) -> str:
+    """A job's IR."""
+    sys.setrecursionlimit(100_000)  # a block's graph is walked recursively
+    kind, *details = msgpack.unpackb(job, use_list=False)
+    module = Module()
+    if kind == "runtime":
+        runtime.emit(module, symbol(job), *details)
+    else:
+        {"handler": _handler, "block": _block}[kind](module, symbol(job), Variant(*details[0]), *details[1:])
+    return module.text()
+
+
+def _new_block(variant: Variant) -> Block:
+    return Block(targets.target(variant.target), variant.wave_size, Mode.from_key(variant.mode))
+
+
+def _handler(module: Module, name: str, variant: Variant, plain: Any) -> None:
+    graph.forget()
+    block, size = _new_block(variant), Value(node("number", "i32", attr=Slot.size.offset), U32)
+    block.begin(0, size)
+    try:
+        registry.execute(block, Shape.restore(plain), liveness.numbers())
+    except registry.Unsupported:
+        block.abandon()
+        block.stop(Stop.UNSUPPORTED)
+    block.retire()
+    function(
+        Frame(module, [Site(0)], variant.checks, speculate=False), name, [Piece(block, 0, size, liveness.EVERYTHING)]
+    )
+
+
+def _block(
+    module: Module, name: str, variant: Variant, code: bytes, profile: Sequence[Any], live_after: Sequence[str]
+) -> None:
+    target = targets.target(variant.target)
+    sites: list[Site] = []
+    instructions: list[Instruction] = []
+    offset = 0
+    for stride, ragged in profile:
+        sites.append(Site(offset, stride, ragged))
+        instructions.append(decode(target, variant.wave_size, code, offset))
+        offset += instructions[-1].size
+
+    live, lives = Live(*(int(bits, 16) for bits in live_after)), []
+    for instruction in reversed(instructions):
+        traits = liveness.traits(target, variant.wave_size, instruction.shape)
+        assert traits is not None
+        usage = liveness.usage(traits, instruction)
+        lives.append(usage.during(live))
+        live = usage.before(live)
+    lives.reverse()
+
+    graph.forget()
+    pieces: list[Piece] = []
+    for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
+        end, ragged = U32(site.offset + instruction.size), site.ragged
+        if pieces and _join(pieces[-1].block, number, end, instruction):
+            block, *_, ragged = pieces.pop()
+        else:
+            block = _new_block(variant)
+            _join(block, number, end, instruction)
+        pieces.append(Piece(block, site.offset, end, lives[number], ragged))
+    function(Frame(module, sites, variant.checks, speculate=True), name, pieces)
+
+
+def _join(block: Block, number: int, end: Value, instruction: Instruction) -> bool:
+    if block.closed:
+        return False
+    block.begin(number, end)
+    try:
+        registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
+    except Split:
+        block.abandon()
+        return False
+    block.retire()
+    return True

@@ -1,0 +1,356 @@
+"""Turns graph nodes into IR, each once and only when it is asked for.
+
+A varying BOOL is held as a vector of sign masks, the only form that survives between basic blocks on AVX2. A varying
+64-bit value is held with its lanes in the order `WIDE`, which makes packing and unpacking its halves one shuffle each.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..isa import graph
+from ..isa.block import SCALARS, VECTORS
+from ..isa.graph import WIDTH, Node, node
+from ..isa.values import U64, Type, Value
+from .host import CHUNK
+from .ir import Code
+from .layout import SLOT_SCALE, VGPRS, Wave
+
+WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
+NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]
+DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
+
+_BINARY = frozenset("add sub mul udiv urem and or xor shl lshr ashr fadd fsub fmul fdiv".split())
+_CASTS = frozenset("zext sext trunc fpext fptrunc fptosi fptoui sitofp uitofp".split())
+_SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
+# Uniform nodes that differ from chunk to chunk.
+_PER_CHUNK = frozenset(("first", "element", "chunk", "local"))
+
+
+def named(name: str, type: Type, *, varying: bool = False) -> Value:
+    """An IR value of the current chunk, for use in further expressions."""
+    return Value(node("local", type.ir, attr=name, varying=varying), type)
+
+
+def peek(address: Value, type: Type = U64) -> Value:
+    """Host memory that does not change while a block runs."""
+    return Value(node("peek", type.ir, address.node), type)
+
+
+def wave_field(name: str) -> Value:
+    return Value(node("field", "i64", attr=getattr(Wave, name).offset), U64)
+
+
+def vector_of(type: str) -> str:
+    return DWORDS if type == "i1" else f"<{CHUNK} x {type}>"
+
+
+def type_of(n: Node) -> str:
+    return vector_of(n.type) if n.varying else n.type
+
+
+class Scope:
+    """Code in which every value emitted so far is available. Uniform values go to the outer scope, if it hoists them."""
+
+    def __init__(self, code: Code, wave_size: int, outer: Scope | None = None, *, hoist: bool = False) -> None:
+        self.code, self.wave_size, self.outer, self.hoist = code, wave_size, outer, hoist
+        self.values: dict[Node, str] = {}
+        self.arrays: dict[Node, Callable[[Scope], str]] = outer.arrays if outer else {}  # held for the whole wave
+        self.lane = outer.lane if outer else ""  # i64: the chunk's first lane
+        self.mask = outer.mask if outer else ""  # BITS: its active lanes, or empty if they all are
+        self.doubts: list[Node] | None = None  # conditions assumed false, if this scope may assume
+        self.on_demand: dict[Node, Callable[[], str]] = {}
+        self._per_chunk: dict[Node, bool] = outer._per_chunk if outer else {}
+
+    def __call__(self, n: Node) -> str:
+        scope: Scope | None = self
+        while scope:
+            if n in scope.values:
+                return scope.values[n]
+            scope = scope.outer
+        if self.hoist and self.outer and not self._is_per_chunk(n):
+            return self.outer(n)
+        name = self.values[n] = self._emit(n)
+        return name
+
+    def _is_per_chunk(self, n: Node) -> bool:
+        if n.varying or n.op in _PER_CHUNK:
+            return True
+        if n not in self._per_chunk:
+            settled = n.op in ("ballot", "share", "load", "atomic")
+            self._per_chunk[n] = not settled and any(map(self._is_per_chunk, n.args))
+        return self._per_chunk[n]
+
+    def vector(self, n: Node) -> str:
+        if n.varying:
+            return self(n)
+        if n.op == "const":
+            return f"splat (i32 {-n.attr})" if n.type == "i1" else f"splat ({n.type} {self(n)})"
+        if n.type == "i1":
+            n = graph.cast("sext", n, "i32")
+        return self(node("splat", n.type, n, varying=True))
+
+    def flags(self, n: Node) -> str:
+        """A BOOL as FLAGS."""
+        return self.code.let(f"icmp slt {DWORDS} {self.vector(n)}, zeroinitializer")
+
+    def bits(self, n: Node) -> str:
+        """A BOOL as BITS, clear in inactive lanes."""
+        if n.op == "const":
+            return (self.mask or "-1") if n.attr else "0"
+        bits = self.code.let(f"bitcast {FLAGS} {self.flags(n)} to {BITS}")
+        return self.code.let(f"and {BITS} {bits}, {self.mask}") if self.mask else bits
+
+    def pointer(self, address: Value) -> str:
+        return self.code.let(f"inttoptr i64 {self(address.node)} to ptr")
+
+    def chunk_of(self, array: str, type: str) -> str:
+        return self.code.let(f"getelementptr {'i32' if type == 'i1' else type}, ptr {array}, i64 {self.lane}")
+
+    def scalar_register(self, index: Node) -> str:
+        last = graph.constant("i32", SCALARS - 1)
+        if index.op != "const" or index.attr >= SCALARS:
+            index = node("call", "i32", index, last, attr="umin")
+        return self.code.let(f"getelementptr i32, ptr %wave, i64 {self(graph.cast('zext', index, 'i64'))}")
+
+    def vector_register(self, index: Node) -> str:
+        wrapped = graph.cast("zext", graph.binary("and", index, graph.constant("i32", VECTORS - 1)), "i64")
+        return self.code.offset("%wave", self((Value(wrapped, U64) * (4 * self.wave_size) + VGPRS).node))
+
+    def _emit(self, n: Node) -> str:
+        op, let = n.op, self.code.let
+        if op == "const":
+            if n.type in _SUFFIX:
+                return f"bitcast (i{WIDTH[n.type]} {n.attr} to {n.type})"
+            return str(n.attr) if n.type == "i1" else str(graph.signed(n))
+        if n in self.on_demand:
+            return self.on_demand[n]()
+        if n.varying and n in self.arrays:
+            return let(f"load {type_of(n)}, ptr {self.chunk_of(self.arrays[n](self), n.type)}, align 16")
+        if op in _BINARY:
+            a, b = self._operands(n)
+            if n.type == "i1" and op not in ("and", "or", "xor"):
+                raise TypeError(f"{op} of BOOL values")
+            return let(f"{op} {type_of(n)} {a}, {b}")
+        if op in _CASTS:
+            return self._cast(n)
+        return _EMITTERS[op](self, n)
+
+    def _operands(self, n: Node) -> list[str]:
+        return [self.vector(arg) if n.varying else self(arg) for arg in n.args]
+
+    def _cast(self, n: Node) -> str:
+        source, let = n.args[0], self.code.let
+        if n.varying and source.type == "i1":
+            dword = node("local", "i32", attr=self(source), varying=True)
+            if n.op != "sext":
+                dword = graph.binary("lshr", dword, graph.constant("i32", 31))
+            return self(graph.cast("trunc" if n.type in ("i8", "i16") else n.op, dword, n.type))
+        if n.varying and n.type == "i1":
+            odd = graph.binary("and", source, graph.constant(source.type, 1))
+            return self(node("icmp", "i1", odd, graph.constant(source.type, 0), attr="ne"))
+        if n.varying and (n.op, source.type, n.type) == ("zext", "i32", "i64"):
+            return self(node("pack", "i64", source, graph.constant("i32", 0)))
+        value, narrow, wide = self(source), WIDTH[source.type] < 64, WIDTH[n.type] == 64
+        if n.varying and narrow and wide:
+            value = self.code.shuffle(type_of(source), value, "poison", WIDE)
+        value = let(f"{n.op} {type_of(source)} {value} to {type_of(n)}")
+        if n.op in ("fptosi", "fptoui"):
+            value = let(f"freeze {type_of(n)} {value}")  # poison could otherwise optimise a bounds check away
+        if n.varying and not narrow and not wide:
+            value = self.code.shuffle(type_of(n), value, "poison", NATURAL)
+        return value
+
+    def _bitcast(self, n: Node) -> str:
+        return self.code.let(f"bitcast {type_of(n.args[0])} {self(n.args[0])} to {type_of(n)}")
+
+    def _negate(self, n: Node) -> str:
+        return self.code.let(f"fneg {type_of(n)} {self(n.args[0])}")
+
+    def _compare(self, n: Node) -> str:
+        (a, b), type, let = self._operands(n), n.args[0].type, self.code.let
+        if not n.varying:
+            return let(f"{n.op} {n.attr} {type} {a}, {b}")
+        flags = let(f"{n.op} {n.attr} {vector_of(type)} {a}, {b}")
+        if WIDTH[type] < 64:
+            return let(f"sext {FLAGS} {flags} to {DWORDS}")
+        return self._half(let(f"sext {FLAGS} {flags} to {vector_of('i64')}"), 0)
+
+    def _carry(self, n: Node) -> str:
+        a, b = sorted(n.args, key=lambda arg: arg.varying)
+        if a.varying:
+            return self(node("icmp", "i1", graph.binary("add", *n.args), a, attr="ult"))
+        return self(node("icmp", "i1", b, graph.binary("xor", a, graph.constant("i32", -1)), attr="ugt"))
+
+    def _select(self, n: Node) -> str:
+        condition, a, b = n.args
+        type = type_of(n)
+        x, y = (self.vector(a), self.vector(b)) if n.varying else (self(a), self(b))
+        if not condition.varying:
+            return self.code.let(f"select i1 {self(condition)}, {type} {x}, {type} {y}")
+        if condition.op == "active" and not self.mask:
+            return x
+        if WIDTH[n.type] < 64:
+            flags = self.flags(condition)
+        else:
+            wide = self._interleave(self(condition), self(condition))
+            flags = self.code.let(f"icmp slt {vector_of('i64')} {wide}, zeroinitializer")
+        return self.code.let(f"select {FLAGS} {flags}, {type} {x}, {type} {y}")
+
+    def _seldom(self, n: Node) -> str:
+        condition, rare, usual = n.args
+        if self.doubts is not None:
+            self.doubts.append(condition)
+            rare = usual
+        return self.vector(rare) if n.varying else self(rare)
+
+    def _call(self, n: Node) -> str:
+        type = type_of(n)
+        arguments = [(type, operand) for operand in self._operands(n)]
+        if n.attr in ("ctlz", "cttz"):
+            arguments.append(("i1", "false"))
+        suffix = (f"v{CHUNK}" if n.varying else "") + _SUFFIX.get(n.type, n.type)
+        return self.code.intrinsic(f"llvm.{n.attr}.{suffix}", type, *arguments)
+
+    def _interleave(self, low: str, high: str) -> str:
+        both = self.code.shuffle(DWORDS, low, high, [lane + half for lane in WIDE for half in (0, CHUNK)])
+        return self.code.let(f"bitcast <{2 * CHUNK} x i32> {both} to {vector_of('i64')}")
+
+    def _half(self, wide: str, half: int) -> str:
+        both = self.code.let(f"bitcast {vector_of('i64')} {wide} to <{2 * CHUNK} x i32>")
+        return self.code.shuffle(f"<{2 * CHUNK} x i32>", both, "poison", [2 * at + half for at in NATURAL])
+
+    def _pack(self, n: Node) -> str:
+        low, high = n.args
+        if n.varying:
+            return self._interleave(self.vector(low), self.vector(high))
+        if low.op == high.op == "sgpr" and graph.binary("add", low.args[0], graph.constant("i32", 1)) is high.args[0]:
+            return self.code.let(f"load i64, ptr {self.scalar_register(low.args[0])}, align 4")
+        upper = node("shl", "i64", node("zext", "i64", high), graph.constant("i64", 32))
+        return self(node("or", "i64", upper, node("zext", "i64", low)))
+
+    def _unpack(self, n: Node) -> str:
+        wide = self(n.args[0])
+        if n.varying:
+            return self._half(wide, n.op == "high")
+        return self.code.let(f"trunc i64 {self.code.let(f'lshr i64 {wide}, 32') if n.op == 'high' else wide} to i32")
+
+    def _splat(self, n: Node) -> str:
+        one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")
+        return self.code.shuffle(type_of(n), one, "poison", [0] * CHUNK)
+
+    def _spread(self, bits: str) -> str:
+        """An i32's lowest bits as a sign mask each."""
+        each = "<" + ", ".join(f"i32 {1 << lane}" for lane in range(CHUNK)) + ">"
+        chosen = self.code.let(f"and {DWORDS} {self.vector(node('local', 'i32', attr=bits))}, {each}")
+        return self.code.let(f"sext {FLAGS} {self.code.let(f'icmp eq {DWORDS} {chosen}, {each}')} to {DWORDS}")
+
+    def _active(self, n: Node) -> str:
+        return self._spread(self.code.let(f"zext {BITS} {self.mask} to i32")) if self.mask else "splat (i32 -1)"
+
+    def _lane_bit(self, n: Node) -> str:
+        return self._spread(
+            self(graph.low(node("lshr", "i64", graph.cast("zext", n.args[0], "i64"), chunk_start().node)))
+        )
+
+    def _table(self, n: Node) -> str:
+        if len(n.attr) == CHUNK:
+            return "<" + ", ".join(f"i32 {dword}" for dword in n.attr) + ">"
+        return self.code.let(f"load {DWORDS}, ptr {self.chunk_of(self.code.module.table(n.attr), 'i32')}, align 32")
+
+    def _element(self, n: Node) -> str:
+        value, lane = n.args
+        if not value.varying:
+            return self(value)
+        vector = self(value)
+        if WIDTH[n.type] == 64:
+            vector = self.code.shuffle(type_of(value), vector, "poison", NATURAL)
+        element = self.code.let(f"extractelement {type_of(value)} {vector}, {lane.type} {self(lane)}")
+        return self.code.let(f"icmp slt i32 {element}, 0") if n.type == "i1" else element
+
+    def _first(self, n: Node) -> str:
+        """A table's entry for the chunk's first lane."""
+        return self.code.let(f"load i32, ptr {self.chunk_of(self.code.module.table(n.attr), 'i32')}")
+
+    def _at(self, n: Node) -> str:
+        (share, index), let = n.args, self.code.let
+        array = self.arrays[share](self)
+
+        def place(lane: Node, further: int = 0) -> str:
+            start = let(f"getelementptr {n.type}, ptr {array}, i64 {self(graph.cast('zext', lane, 'i64'))}")
+            return self.code.offset(start, further * WIDTH[n.type] // 8)
+
+        if not n.varying:
+            return let(f"load {n.type}, ptr {place(index)}")
+        if index.op == "table":
+            chunks = [index.attr[start : start + CHUNK] for start in range(0, self.wave_size, CHUNK)]
+            patterns = {tuple(lane - min(chunk) for lane in chunk) for chunk in chunks}
+            picks = list(patterns.pop())
+            if not patterns and max(picks) < 2 * CHUNK:
+                # Many tables differ only by a constant, and then share the look-up.
+                least = min(index.attr)
+                starts = tuple(min(chunk) - least for chunk in chunks for _ in chunk)
+                source = place(node("first", "i32", attr=starts) if any(starts) else graph.constant("i32", 0), least)
+                type = f"<{1 << max(picks).bit_length()} x {n.type}>"
+                return self.code.shuffle(type, let(f"load {type}, ptr {source}, align 1"), "poison", picks)
+        result = "poison"
+        for lane in range(CHUNK):
+            one = let(f"load {n.type}, ptr {place(element(index, lane))}")
+            result = let(f"insertelement {type_of(n)} {result}, {n.type} {one}, i64 {lane}")
+        return result
+
+
+def element(value: Node, lane: Node | int) -> Node:
+    """One lane of the chunk, as a uniform value."""
+    if not value.varying:
+        return value
+    return node(
+        "element", value.type, value, lane if isinstance(lane, Node) else graph.constant("i32", lane), varying=False
+    )
+
+
+def chunk_start() -> Value:
+    return Value(node("chunk", "i64"), U64)
+
+
+def this_slot() -> Value:
+    return Value(node("slot", "i64"), U64)
+
+
+def _pc() -> Value:
+    distance = this_slot() - wave_field("slots")
+    return wave_field("code") + Value(node("udiv", "i64", distance.node, U64(SLOT_SCALE).node), U64)
+
+
+_EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
+    "bitcast": Scope._bitcast,
+    "fneg": Scope._negate,
+    "icmp": Scope._compare,
+    "fcmp": Scope._compare,
+    "carry": Scope._carry,
+    "select": Scope._select,
+    "seldom": Scope._seldom,
+    "call": Scope._call,
+    "pack": Scope._pack,
+    "low": Scope._unpack,
+    "high": Scope._unpack,
+    "splat": Scope._splat,
+    "active": Scope._active,
+    "lane_bit": Scope._lane_bit,
+    "table": Scope._table,
+    "element": Scope._element,
+    "first": Scope._first,
+    "at": Scope._at,
+    "pc": lambda scope, n: scope(_pc().node),
+    "local": lambda scope, n: n.attr,
+    "chunk": lambda scope, n: scope.lane,
+    "whole": lambda scope, n: scope(n.args[0]),
+    "sgpr": lambda scope, n: scope.code.let(f"load i32, ptr {scope.scalar_register(n.args[0])}"),
+    "vgpr": lambda scope, n: scope.code.let(
+        f"load {DWORDS}, ptr {scope.chunk_of(scope.vector_register(n.args[0]), 'i32')}, align {4 * CHUNK}"
+    ),
+    "field": lambda scope, n: scope.code.let(f"load i64, ptr {scope.code.offset('%wave', n.attr)}"),
+    "peek": lambda scope, n: scope.code.let(f"load {n.type}, ptr {scope.pointer(Value(n.args[0], U64))}"),
+    "number": lambda scope, n: scope.code.let(f"load i32, ptr {scope.code.offset('%slot', n.attr)}"),
+    "slot": lambda scope, n: scope.code.let("ptrtoint ptr %slot to i64"),
+}

@@ -1,0 +1,63 @@
+"""What all the code of one handler or block shares: its stack, its instructions' slots and its profile."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..isa.block import Space
+from .expressions import Scope, wave_field
+from .ir import UNLIKELY, Module
+from .layout import SLOT_SCALE
+from .passes import Effect
+from .rewrite import Narrower
+
+
+class Site(NamedTuple):
+    """An instruction: its bytes from the start of the block, and what profiling saw there."""
+
+    offset: int
+    stride: int | None = None
+    ragged: bool = False
+
+
+class Frame:
+    def __init__(self, module: Module, sites: Sequence[Site], checks: Sequence[str], *, speculate: bool) -> None:
+        self.module, self.sites, self.checks, self.speculate = module, sites, checks, speculate
+        self.narrow = Narrower()
+        self.allocas: list[str] = []
+        self._lanes = ""
+
+    def array(self, type: str, count: int) -> str:
+        name = self.module.name()
+        self.allocas.append(f"{name} = alloca [{count} x {type}], align 16")
+        return name
+
+    def lanes_buffer(self) -> str:
+        """A `Lanes`, good until its next use."""
+        self._lanes = self._lanes or self.array("i32", 96)
+        return self._lanes
+
+    def stride(self, effect: Effect) -> int | None:
+        return self.sites[effect.access.instruction].stride
+
+    def checked(self, space: Space) -> bool:
+        """Whether a checker has to see the accesses to this space."""
+        watchers = {Space.LDS: ("race", "uninit"), Space.SCRATCH: ("uninit",)}.get(space, ("fence",))
+        return any(check in self.checks for check in watchers)
+
+    def word(self, scope: Scope, pointer: str) -> str:
+        return scope.code.let(f"ptrtoint ptr {pointer} to i64")
+
+    def call(self, scope: Scope, routine: str, effect: Effect | None, *arguments: str | int) -> str:
+        """Call the runtime with the wave, the slot of the effect's instruction, and further words."""
+        offset = self.sites[effect.access.instruction].offset if effect else 0
+        words = [
+            self.word(scope, "%wave"),
+            self.word(scope, scope.code.offset("%slot", offset * SLOT_SCALE)),
+            *arguments,
+        ]
+        inner = Scope(scope.code, scope.wave_size)
+        return scope.code.let(f"call i64 {inner.pointer(wave_field(routine))}({', '.join(f'i64 {w}' for w in words)})")
+
+    def stop_unless_zero(self, scope: Scope, status: str) -> None:
+        with scope.code.leaving_if(scope.code.let(f"icmp ne i64 {status}, 0"), UNLIKELY):
+            scope.code.do(f"ret i64 {status}")

@@ -1,0 +1,15 @@
+"""What generated code needs to know of the host's processor."""
+
+import os
+import platform
+
+import llvmlite.binding as llvm
+
+# $WAVEPOOL_HOST_CPU names an LLVM processor to generate for instead, such as x86-64-v3 to leave AVX-512 unused.
+_CHOSEN = os.environ.get("WAVEPOOL_HOST_CPU")
+CPU: str = _CHOSEN or llvm.get_host_cpu_name()
+FEATURES: str = "" if _CHOSEN else llvm.get_host_cpu_features().flatten()
+X86 = platform.machine() == "x86_64"
+
+# A wave is processed a chunk of lanes at a time: as many as one host register holds, so that values stay in registers.
+CHUNK = int(os.environ.get("WAVEPOOL_HOST_LANES") or (16 if "+avx512vl" in FEATURES.split(",") else 8))

@@ -1,0 +1,31 @@
+"""What a worker may ask a translator for. A job is data about GPU code, never IR, and is its own cache key."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgpack
+
+from ..isa.instruction import Shape
+from .liveness import Live
+
+
+class Variant(NamedTuple):
+    """What all code for one table of slots is specialised on."""
+
+    target: str
+    wave_size: int
+    mode: int
+    checks: tuple[str, ...]
+
+
+def runtime(part: str, checks: Sequence[str]) -> bytes:
+    return bytes(msgpack.packb(("runtime", part, sorted(checks))))
+
+
+def handler(variant: Variant, shape: Shape) -> bytes:
+    return bytes(msgpack.packb(("handler", variant, shape)))
+
+
+def block(variant: Variant, code: bytes, profile: Sequence[tuple[int | None, bool]], live: Live) -> bytes:
+    """`profile` has each instruction's stride and raggedness, and `live` what is needed after the last."""
+    return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live])))

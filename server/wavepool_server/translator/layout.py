@@ -1,0 +1,132 @@
+"""The structures that generated code and the engine share. Every field that code reads by name is 64 bits wide."""
+
+import ctypes
+import enum
+from ctypes import c_int16, c_int64, c_uint32, c_uint64
+from typing import Any
+
+from ..isa.block import SCALARS, VECTORS
+from ..isa.instruction import MAX_NUMBERS
+
+
+def _words(names: str) -> list[tuple[str, Any]]:
+    return [(name, c_uint64) for name in names.split()]
+
+
+class Status(enum.IntEnum):
+    """Why code returned to the scheduler, beyond the reasons in `Stop`."""
+
+    FUEL = 0
+    MISS = 8  # the slot has no code yet
+    FAULT = 9
+    JUMP = 10  # to `detail`, outside this code object
+    MODE = 11  # to the mode `detail`, which has no slots yet
+    HAZARD = 12
+
+
+class Slot(ctypes.Structure):
+    """One for each dword of code, in each mode. `code` is a host address less the detour's, so zero is the detour."""
+
+    _fields_ = [
+        ("code", c_int64),
+        ("numbers", c_uint32 * MAX_NUMBERS),
+        ("size", c_uint32),
+        # What sampled turns have seen, scaled up: executions, their active lanes, and those that split a chunk.
+        ("count", c_uint64),
+        ("lanes", c_uint64),
+        ("ragged", c_uint32),
+        # The distance between neighbouring lanes' addresses that leads a majority vote.
+        ("stride", c_int16),
+        ("votes", c_int16),
+    ]
+
+
+SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
+IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
+MAX_STRIDE = 0x7FFF
+HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
+HOT_LIST = 4096
+MAX_THREADS = 64
+ROWS, ROW_BYTES = 0x8000, 32
+
+
+# Values of `Wave.until` that no count of barriers reaches.
+PARKED, DONE = (1 << 64) - 2, (1 << 64) - 1
+_CODE = "slots modes code code_bytes"  # the table for the current mode, the tables by mode, and the segment
+
+
+class Wave(ctypes.Structure):
+    """Followed by the work-item ids that it starts with, and its vector registers: each a dword for every lane."""
+
+    _fields_ = [
+        ("scalars", c_uint32 * SCALARS),
+        ("fuel", c_int64),  # spent by back edges, in bytes of code jumped over
+        *_words("slot"),  # where it goes on
+        *_words("until"),  # it may run once its group has passed this many barriers
+        *_words("keep"),  # all ones, or zero to send each instruction through the detour
+        *_words("wrote scribbled restless span"),  # for `spinning`: stored; stored to scratch; met a clock or barrier
+        *_words(_CODE),
+        *_words("detour rows lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
+        *_words("access resolve load_scalar clock shared dispatch group"),
+        *_words("hash vector_hash scratch_hash steps epoch suspect"),
+        *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
+        ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
+    ]
+
+
+IDS, VGPRS = 1280, 2048
+assert ctypes.sizeof(Wave) <= IDS
+
+
+def wave_bytes(wave_size: int) -> int:
+    """Room for every register that code can name; only those in use are ever backed. Staggered across cache sets."""
+    return VECTORS * 4 * wave_size + 41 * 64
+
+
+class Group(ctypes.Structure):
+    """A place for one resident workgroup. Its waves, its LDS and its scratch follow it."""
+
+    _fields_ = _words("busy generation live waves waiting position progress passes id x y z shape barriers")
+
+
+GROUP_HEADER = 256
+
+
+class Range(ctypes.Structure):
+    _fields_ = _words("start end")
+
+
+class Dispatch(ctypes.Structure):
+    _fields_ = [
+        # Set for each launch.
+        *_words("generation total grid_x grid_y grid_z groups_x groups_y batch entry " + _CODE),
+        ("user", c_uint32 * 32),
+        *_words("next cursor finished lock spares"),
+        # The same for all launches of one kernel and shape.
+        *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
+        *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
+        *_words("id_x_at id_y_at id_z_at info_at"),  # scalar registers
+        ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
+    ]
+
+
+class Shared(ctypes.Structure):
+    """One for each engine."""
+
+    _fields_ = [
+        *_words("deadline stop epoch dispatch seeded seed"),
+        *_words("sampling enough"),  # one turn in `sampling` is profiled, until a slot's count is `enough`
+        *_words("rows detour access resolve load_scalar clock gettime"),
+        *_words("hot_count"),
+        ("hot", c_uint64 * HOT_LIST),  # slots whose count has passed HOT_COUNT
+    ]
+
+
+class Thread(ctypes.Structure):
+    _fields_ = [*_words("shared event status changed random"), ("apart", c_uint64 * 16)]
+
+
+class Lanes(ctypes.Structure):
+    """What the `access` routine works on: one chunk's addresses and data, each row padded to the widest chunk."""
+
+    _fields_ = [("low", c_uint32 * 16), ("high", c_uint32 * 16), ("data", c_uint32 * 64)]

@@ -1,0 +1,161 @@
+"""Emits a handler or a block: one function that runs pieces of straight code, then tail-calls what comes next."""
+
+import zlib
+from typing import NamedTuple
+
+from ..isa import graph
+from ..isa.block import EXEC, Block, Exit, Stop
+from ..isa.graph import Node, node
+from ..isa.values import I32, U32, U64, Value, pack
+from .accesses import load_scalar
+from .atomics import scalar_write
+from .expressions import Scope, peek, this_slot, wave_field
+from .frame import Frame
+from .ir import ATTRIBUTES, CONVENTION, UNLIKELY, Code
+from .layout import SLOT_SCALE, Status, Wave
+from .liveness import Live, needed_scalar, needed_vector
+from .loops import Loop
+from .passes import Schedule, WriteBack
+
+JUMP_COST = 256  # fuel
+
+
+class Piece(NamedTuple):
+    block: Block
+    last: int  # the offset of its last instruction
+    end: Value  # and of the next
+    live: Live  # afterwards, with lanes active as they are during the piece
+    ragged: bool = False
+
+
+def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
+    code = Code(frame.module, "start")
+    for piece in pieces:
+        scope = Scope(code, piece.block.wave_size)
+        _piece(frame, scope, piece)
+    _continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
+    # Each function gets pages of its own. Without padding they would all start in the same cache set.
+    padding = f"prefix [{zlib.crc32(name.encode()) % 48 * 64 + 64} x i8] zeroinitializer"
+    head = f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} align 64 {padding} {{"
+    frame.module.parts.append("\n".join([head, "entry:", *frame.allocas, "br label %start", *code.lines, "}"]))
+
+
+def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
+    block, narrow, code = piece.block, frame.narrow, scope.code
+    scalars = {narrow(i): narrow(value) for i, value in block.scalars.items() if needed_scalar(piece.live, i)}
+    write_backs = [
+        WriteBack(narrow(index), narrow(value), all_lanes)
+        for index, (value, all_lanes) in block.vectors.items()
+        if needed_vector(piece.live, index, all_lanes)
+    ]
+    exit = block.exit and block.exit._replace(value=narrow(block.exit.value), condition=narrow(block.exit.condition))
+    decisions = [exit.value, exit.condition] if exit else []
+    indices = [*scalars, *(w.index for w in write_backs)]
+    schedule = Schedule(block, write_backs, [*scalars.values(), *indices, *decisions], narrow)
+    for share, index in schedule.shared_in_place().items():
+        scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
+
+    lanes = [Value(node("sgpr", "i32", U32(EXEC + half).node), U32) for half in range(block.wave_size // 32)]
+    exec_mask = pack(lanes[0], lanes[1] if block.wave_size == 64 else 0).node
+    for time in sorted({*schedule.passes, *schedule.between}):
+        if time % 2:
+            Loop(frame, scope, schedule.passes[time], piece.ragged).emit(exec_mask)
+        for n in schedule.between.get(time, ()):
+            _uniform_effect(frame, scope, schedule, n)
+
+    stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in _paired(scalars)]
+    for n in decisions:
+        scope(n)
+    for pointer, type, value in stores:
+        code.do(f"store {type} {value}, ptr {pointer}, align 4")
+    if exit:
+        _exit(scope, exit, piece)
+
+
+def _paired(scalars: dict[Node, Node]) -> list[tuple[Node, Node]]:
+    """Pairs are stored as one, since a 64-bit load stalls on two fresh 32-bit stores."""
+    stores, rest = [], dict(scalars)
+    for index, value in scalars.items():
+        following = graph.binary("add", index, graph.constant("i32", 1))
+        if index in rest and following in rest and (index.op != "const" or (index.attr % 2 == 0 and index.attr < 128)):
+            stores.append((index, graph.pack(rest.pop(index), rest.pop(following))))
+        elif index in rest and not (index.op == "const" and index.attr % 2 and _has_partner(index, rest)):
+            stores.append((index, rest.pop(index)))
+    return stores
+
+
+def _has_partner(index: Node, rest: dict[Node, Node]) -> bool:
+    return bool(index.attr < 128) and graph.constant("i32", index.attr - 1) in rest
+
+
+def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:
+    if n.op == "fence":
+        scope.code.do(f"fence {n.attr}")
+    elif n.op == "clock":
+        scope.values[n] = frame.call(scope, "clock", None, int(n.attr))
+    elif n.op == "load":
+        load_scalar(frame, scope, schedule.effects[n])
+    else:
+        scalar_write(frame, scope, schedule.effects[n])
+
+
+def _slot(offset: Value) -> Value:
+    return this_slot() + offset.view(I32).to(U64) * SLOT_SCALE
+
+
+def _set(scope: Scope, field: str, value: Value) -> None:
+    scope.code.do(f"store i64 {scope(value.node)}, ptr {scope.code.offset('%wave', getattr(Wave, field).offset)}")
+
+
+def _leave(scope: Scope, status: int, slot: Value, detail: Value | None = None) -> None:
+    inner = Scope(scope.code, scope.wave_size, scope)
+    _set(inner, "slot", slot)
+    if detail is not None:
+        _set(inner, "detail", detail.to(U64))
+    scope.code.do(f"ret i64 {int(status)}")
+
+
+def _continue_at(scope: Scope, slot: Value) -> None:
+    code = scope.pointer(wave_field("detour") + (peek(slot) & wave_field("keep")))
+    status = scope.code.let(f"musttail call {CONVENTION} i64 {code}(ptr %wave, ptr {scope.pointer(slot)})")
+    scope.code.do(f"ret i64 {status}")
+
+
+def _spend(scope: Scope, change: Value, slot: Value) -> None:
+    fuel = wave_field("fuel") + change
+    _set(scope, "fuel", fuel)
+    with scope.code.leaving_if(scope.code.let(f"icmp slt i64 {scope(fuel.node)}, 0"), UNLIKELY):
+        _leave(scope, Status.FUEL, slot)
+
+
+def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
+    code, here, following = outer.code, _slot(U32(piece.last)), _slot(piece.end)
+    value = Value(exit.value, U64 if exit.kind == "jump" else U32)
+    with code.leaving_if(outer(exit.condition)):
+        scope = Scope(code, outer.wave_size, outer)
+        if exit.kind == "stop":
+            assert exit.stop is not None
+            _leave(scope, exit.stop, following if exit.stop in (Stop.BARRIER, Stop.SLEEP) else here, value)
+        elif exit.kind == "branch":
+            distance, target = value.view(I32), _slot(piece.end + value)
+            if (distance < 0).known != 0:
+                _spend(scope, (distance & distance >> 31).to(U64), target)
+            if (piece.end + value).known == 0:
+                code.goto("start")
+            else:
+                _continue_at(scope, target)
+        elif exit.kind == "jump":
+            offset = value - wave_field("code")
+            with code.leaving_if(scope(((offset >= wave_field("code_bytes")) | (offset & 3 != 0)).node), UNLIKELY):
+                _leave(scope, Status.JUMP, here, value)
+            target = wave_field("slots") + offset * SLOT_SCALE
+            _spend(scope, U64(-JUMP_COST), target)
+            _continue_at(scope, target)
+        else:
+            slots = peek(wave_field("modes") + (value & 0x7FFF).to(U64) * 8)
+            with code.leaving_if(scope((slots == 0).node), UNLIKELY):
+                _leave(scope, Status.MODE, following, value & 0x7FFF)
+            target = following - wave_field("slots") + slots
+            scope(target.node)
+            _set(scope, "slots", slots)
+            _continue_at(scope, target)

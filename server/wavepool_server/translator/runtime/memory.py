@@ -1,0 +1,147 @@
+"""The general case of every memory access: any space, any pattern, any alignment. Faults are raised here."""
+
+from typing import Any
+
+from ...isa.block import SCRATCH_WINDOW, SHARED_APERTURE, Space
+from ...isa.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
+from ..host import CHUNK
+from ..layout import ROW_BYTES, ROWS, WINDOWED, Lanes, Status, Wave
+from .profiling import note_stride
+from .routines import Routine, ramp
+
+MISALIGNED = 2  # in `Wave.fault_write`, beside the bit for a write
+_DATA_ROW = 64
+
+
+def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, lane: Value, write: Value) -> Value:
+    """The host address of bytes that the wave may access and that lie together, or zero."""
+    wave, slot, offset = f.record(Wave, wave_at), address >> 32, address & 0xFFFFFFFF
+    end = offset + size
+    with f.when(space <= Space.FLAT):
+        with f.when(slot > SCRATCH_WINDOW):
+            row = wave.rows + minimum(slot, ROWS - 1) * ROW_BYTES
+            inside = (end <= f.load(row + 8 + 8 * write)) & (offset >= f.load(row + 24) * write)
+            f.finish(select(inside, f.load(row) + offset, 0))
+        with f.when(slot == SCRATCH_WINDOW):
+            f.finish(select(end <= wave.scratch_bytes * wave.width, wave.scratch + offset, 0))
+        f.finish(0, (space == Space.GLOBAL) | (slot == 0))
+    with f.when(in_lds(space, address)):
+        f.finish(select(end <= wave.lds_bytes, wave.lds + offset, 0))
+    inside = (end <= wave.scratch_bytes) & ((offset & 3) + size <= 4) & (lane < wave.width)
+    return select(inside, wave.scratch + (offset & ~3) * wave.width + (offset & 3) + 4 * lane, 0)
+
+
+def in_lds(space: Value, address: Value) -> Value:
+    return (space == Space.LDS) | ((space == Space.FLAT) & (address >> 32 == SHARED_APERTURE))
+
+
+def in_scratch(space: Value, address: Value) -> Value:
+    return (space == Space.SCRATCH) | ((space <= Space.FLAT) & ((address >> 32) - 2 <= SCRATCH_WINDOW - 2))
+
+
+def _fault(f: Routine, wave: Any, slot: Value, *details: Operand) -> None:
+    wave.slot = slot
+    wave.fault_space, wave.fault_address, wave.fault_size, wave.fault_lane, wave.fault_write = details
+    f.finish(Status.FAULT)
+
+
+def resolve(f: Routine, wave_at: Value, slot: Value, space: Value, size: Value, address: Value, lane: Value) -> Value:
+    """The host address for an atomic or a scalar store, or a status."""
+    host, misaligned = f.call(find, wave_at, space, address, size, lane, 1), address & (size - 1) != 0
+    with f.when((host == 0) | misaligned):
+        _fault(f, f.record(Wave, wave_at), slot, space, address, size, lane, select(host == 0, 1, 1 | MISALIGNED))
+    return host
+
+
+def load_scalar(f: Routine, wave_at: Value, slot: Value, address: Value, size: Value, copy: Value) -> None:
+    """Only the first byte has to exist; those past the end read as zero."""
+    with f.each(size) as n:
+        host, byte = f.call(find, wave_at, Space.GLOBAL, address + n, 1, 0, 0), f.variable()
+        with f.when(host != 0):
+            byte.value = f.load(host, U8)
+        with f.when((host == 0) & (n == 0)):
+            _fault(f, f.record(Wave, wave_at), slot, Space.GLOBAL, address, size, -1, 0)
+        f.store(copy + n, byte.value, U8)
+
+
+def access(
+    f: Routine,
+    wave_at: Value,
+    slot: Value,
+    space: Value,
+    write: Value,
+    size: Value,
+    mask: Value,
+    first_lane: Value,
+    lanes_at: Value,
+) -> None:
+    """Load or store for the lanes of one chunk. Returns a status."""
+    wave, lanes = f.record(Wave, wave_at), f.record(Lanes, lanes_at)
+    f.finish(0, mask == 0)
+    data, is_global, active = lanes.at("data"), space <= Space.FLAT, f.lanes(mask)
+
+    def address_of(lane: Value) -> Value:
+        high = f.load(lanes.at("high") + 4 * lane, U32)
+        return pack(f.load(lanes.at("low") + 4 * lane, U32), select(is_global, high, 0))
+
+    leader, lows = address_of(trailing_zeros(mask)), f.load_row(lanes.at("low"))
+    with f.when(wave.keep == 0):
+        windowed = is_global & (leader >> 32 <= SCRATCH_WINDOW)
+        f.call(note_stride, slot, mask, lanes.at("low"), select(windowed, U64(WINDOWED), 0))
+
+    def mark_written(address: Value) -> None:
+        with f.when(write != 0):
+            f.store(select(in_scratch(space, address), wave.at("scribbled"), wave.at("wrote")), 1)
+
+    with f.when(~is_global | (f.bits(f.load_row(lanes.at("high")) != leader.high) & mask == 0)):
+        # All lanes name one allocation, so one check covers them.
+        least, most = f.reduce("umin", select(active, lows, 0xFFFFFFFF)), f.reduce("umax", select(active, lows, 0))
+        start = leader & ~0xFFFFFFFF | least
+        mark_written(start)
+        swizzled = in_scratch(space, start) & (start >> 32 != SCRATCH_WINDOW)
+        with f.when(swizzled & (least == most) & ((least | size) & 3 == 0) & (least + size <= wave.scratch_bytes)):
+            with f.each(size, 4) as n:
+                row = wave.scratch + (least + n) * wave.width + 4 * first_lane
+                held, own = f.load_row(row), data + n * (_DATA_ROW // 4)
+                f.store_row(select(write != 0, row, own), select(active & (write != 0), f.load_row(own), held))
+            f.finish()
+        with f.when(~swizzled):
+            host = f.call(find, wave_at, space, start, most - least + size, 0, write)
+            with f.when(host != 0):
+                in_order = f.bits(lows == least.low + ramp(lambda lane: 4 * lane)) & mask == (1 << CHUNK) - 1
+                with f.when(in_order & (size == 4)):
+                    f.store_row(select(write != 0, host, data), f.load_row(select(write != 0, data, host)))
+                    f.finish()
+                _move(f, host - least, lanes, mask, size, write)
+                f.finish()
+
+    with f.each_bit(mask) as lane:
+        address = address_of(lane)
+        mark_written(address)
+        step = select((address | size) & 3 == 0, U64(4), 1)
+        with f.when((write == 0) & (size < 4)):
+            f.store(data + 4 * lane, 0, U32)
+        with f.each(size, step) as n:
+            host = f.call(find, wave_at, space, address + n, step, first_lane + lane, write)
+            with f.when(host == 0):
+                _fault(f, wave, slot, space, address, size, first_lane + lane, write)
+            own = data + 4 * lane + (n >> 2) * _DATA_ROW + (n & 3)
+            to, source = select(write != 0, host, own), select(write != 0, own, host)
+            for width, type in ((4, U32), (1, U8)):
+                with f.when(step == width):
+                    f.store(to, f.load(source, type), type)
+
+
+def _move(f: Routine, host: Value, lanes: Any, mask: Value, size: Value, write: Value) -> None:
+    """Each active lane's bytes at `host` plus its address's lower half."""
+    with f.each_bit(mask) as lane:
+        place, own = host + f.load(lanes.at("low") + 4 * lane, U32).to(U64), lanes.at("data") + 4 * lane
+        for width, type in ((1, U8), (2, U16)):
+            with f.when(size == width, rarely=True):
+                with f.when(write != 0):
+                    f.store(place, f.load(own, U32), type)
+                with f.when(write == 0):
+                    f.store(own, f.load(place, type), U32)
+        with f.each(size & ~3, 4) as n:
+            there, here = place + n, own + n * (_DATA_ROW // 4)
+            f.store(select(write != 0, there, here), f.load(select(write != 0, here, there), U32), U32)

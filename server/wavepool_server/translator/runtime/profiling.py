@@ -1,0 +1,56 @@
+"""Counts what sampled turns execute, and how their accesses are laid out."""
+
+from typing import Any
+
+from ...isa.block import EXEC
+from ...isa.values import I64, U32, U64, Value, minimum, popcount, select, trailing_zeros
+from ..host import CHUNK
+from ..layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
+from .routines import Routine, divide, ramp
+
+
+def exec_mask(f: Routine, wave: Any) -> Value:
+    return f.load(wave.at("scalars") + 4 * EXEC) & (U64(-1) >> (64 - wave.width))
+
+
+def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
+    """Runs in place of a slot that has no code yet, and before every slot in a sampled turn."""
+    wave, slot = f.record(Wave, wave_at), f.record(Slot, slot_at)
+    code = slot.code
+    with f.when(code == 0):
+        wave.slot = slot_at
+        f.finish(Status.MISS)
+    shared, count = f.record(Shared, wave.shared), slot.count
+    with f.when(count < shared.enough):
+        weight, active = shared.sampling, exec_mask(f, wave)
+        slot.count = count + weight
+        slot.lanes += popcount(active) * weight
+        within_chunks = sum(((1 << CHUNK - 1) - 1) << start for start in range(0, 64, CHUNK))
+        slot.ragged += select((active ^ active >> 1) & within_chunks != 0, weight, 0)
+        with f.when((count < HOT_COUNT) & (count + weight >= HOT_COUNT)):
+            place = f.atomic("add", shared.at("hot_count"), 1)
+            with f.when(place < HOT_LIST):
+                f.store(shared.at("hot") + 8 * place, slot_at)
+            with f.when(place >= HOT_LIST):
+                slot.count = count
+    return f.enter(wave.detour + code, wave_at, slot_at, tail=True)
+
+
+def note_stride(f: Routine, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
+    """Cast a vote for the stride of a row of addresses, or for `known` unless that is zero."""
+    slot, stride = f.record(Slot, slot_at), f.variable(known)
+    with f.when(known == 0):
+        others = mask & (mask - 1)
+        f.finish(condition=others == 0)
+        first, second = trailing_zeros(mask), trailing_zeros(others)
+        start = f.load(addresses + 4 * first, U32)
+        step, _ = divide((f.load(addresses + 4 * second, U32) - start).to(U64), second - first)
+        fits = f.bits(f.load_row(addresses) == start + (ramp(lambda lane: lane) - first.low) * step.low) & mask == mask
+        stride.value = select(fits & (step <= MAX_STRIDE), step, IRREGULAR)
+    votes = slot.votes
+    with f.when(votes.view(I64) <= 0):
+        slot.stride, slot.votes = stride.value, 1
+        f.finish()
+    # A miss costs a bet on a pattern more than a hit gains, so irregular votes count for more.
+    against = select(stride.value == IRREGULAR, U64(3), 1)
+    slot.votes = select(slot.stride == stride.value, minimum(votes + against, 500), votes - against)

@@ -1,0 +1,195 @@
+"""Runs a dispatch's workgroups for one slice of time, on each of the engine's threads.
+
+A dispatch has a fixed number of places for resident workgroups. Threads go round them, and only the thread that has set
+a place's `busy` touches it, its waves or its LDS. A thread stays at one place for as long as workgroups finish there, so
+that its memory stays in cache, and moves on when one blocks or time is up. Workgroups start in order: they are claimed
+in batches, and the lowest batch that a thread had to leave is taken up before any new one.
+"""
+
+from typing import Any
+
+from ...isa.block import Stop
+from ...isa.values import U64, Value, maximum, minimum, select
+from .. import host
+from ..layout import DONE, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
+from .routines import Routine, Variable, divide, mix
+from .spinning import watch
+from .starting import FUEL, shuffled, start, wave_of
+
+SHORT_FUEL = 512
+_MONOTONIC = 1
+_WAVES_PER_CLOCK = 64  # waves finished between looks at the clock
+
+
+def _now(f: Routine, shared: Any) -> tuple[Value, Value]:
+    time = f.stack(2)
+    f.call(shared.gettime, _MONOTONIC, time)
+    return f.load(time), f.load(time + 8)
+
+
+def check_time(f: Routine, shared_at: Value) -> None:
+    shared = f.record(Shared, shared_at)
+    seconds, nanoseconds = _now(f, shared)
+    with f.when(seconds * 10**9 + nanoseconds >= shared.deadline):
+        shared.stop = 1
+
+
+def clock(f: Routine, wave_at: Value, _: Value, steady: Value) -> Value:
+    wave = f.record(Wave, wave_at)
+    dispatch, (seconds, nanoseconds) = f.record(Dispatch, wave.dispatch), _now(f, f.record(Shared, wave.shared))
+    rate = select(steady != 0, dispatch.timestamp_hz, dispatch.clock_mhz * 10**6)
+    ticks = seconds * rate + divide(nanoseconds * rate, 10**9)[0]
+    wave.restless = 1
+    f.finish(ticks, steady != 0)
+    wave.cycles = cycles = maximum(ticks, wave.cycles + 1)
+    return cycles
+
+
+def work(f: Routine, thread_at: Value) -> None:
+    """Returns when time is up, a wave needs the engine, or a whole round has found nothing to do."""
+    thread = f.record(Thread, thread_at)
+    shared = f.record(Shared, thread.shared)
+    dispatch, idle = f.record(Dispatch, shared.dispatch), f.variable()
+    with f.block(repeat=True) as leave:
+        leave((shared.stop != 0) | (idle.value >= dispatch.capacity) | (dispatch.finished == dispatch.total))
+        _, place = divide(f.atomic("add", dispatch.at("cursor"), 1), dispatch.capacity)
+        group = f.record(Group, dispatch.groups + place * dispatch.group_bytes)
+        idle.value += 1
+        with f.when(f.atomic("xchg", group.at("busy"), 1) == 0):
+            with f.when(f.call(visit, thread_at, group.address) != 0):
+                idle.value = 0
+            f.release(group.at("busy"))
+            with f.when(thread.event != 0):
+                dispatch.cursor = place  # so that an event leaves no trace in a seeded order
+    if host.X86 and "+avx" in host.FEATURES.split(","):
+        f.code.intrinsic("llvm.x86.avx.vzeroupper", "void")
+
+
+def _lock(f: Routine, dispatch: Any) -> None:
+    with f.block(repeat=True) as leave:
+        leave(f.atomic("xchg", dispatch.at("lock"), 1) == 0)
+
+
+def _claim(f: Routine, dispatch: Any, first: Variable, end: Variable) -> None:
+    def spare(number: Value) -> Any:
+        return f.record(Range, dispatch.at("spare") + 16 * number)
+
+    _lock(f, dispatch)
+    with f.block() as done:
+        spares, best = dispatch.spares, f.variable()
+        with f.when(spares == 0):
+            first.value = dispatch.next
+            end.value = dispatch.next = minimum(first.value + dispatch.batch, dispatch.total)
+            done()
+        with f.each(spares) as number:
+            best.value = select(spare(number).start < spare(best.value).start, number, best.value)
+        chosen = spare(best.value)
+        first.value, end.value = chosen.start, chosen.end
+        f.copy(chosen.address, spare(spares - 1).address, 16)
+        dispatch.spares = spares - 1
+    f.release(dispatch.at("lock"))
+
+
+def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
+    """Returns whether any work was done."""
+    thread, group = f.record(Thread, thread_at), f.record(Group, group_at)
+    shared = f.record(Shared, thread.shared)
+    dispatch = f.record(Dispatch, shared.dispatch)
+    first, end, finished, worked, ticks = (f.variable() for _ in range(5))
+    with f.when(group.generation != dispatch.generation):
+        group.generation, group.live = dispatch.generation, 0
+    with f.block(repeat=True) as leave:
+        with f.when(group.live == 0):
+            with f.when(first.value == end.value):
+                _claim(f, dispatch, first, end)
+            leave(first.value == end.value)
+            start(f, shared, dispatch, group, first.value)
+            first.value += 1
+            worked.value = 1
+        _turn(f, thread, shared, dispatch, group, worked)
+        leave(group.live != 0)
+        finished.value += 1
+        ticks.value += group.waves
+        with f.when(ticks.value >= _WAVES_PER_CLOCK):
+            ticks.value = 0
+            f.call(check_time, shared.address)
+        leave((shared.stop | shared.seeded) != 0)
+    f.atomic("add", dispatch.at("finished"), finished.value)
+    with f.when(first.value != end.value):
+        _lock(f, dispatch)
+        left = f.record(Range, dispatch.at("spare") + 16 * dispatch.spares)
+        left.start, left.end = first.value, end.value
+        dispatch.spares += 1
+        f.release(dispatch.at("lock"))
+    with f.when(worked.value != 0):
+        f.call(check_time, shared.address)
+    return worked.value
+
+
+def _turn(f: Routine, thread: Any, shared: Any, dispatch: Any, group: Any, worked: Variable) -> None:
+    """Pass over a group's waves until it has finished or blocks, or the slice ends."""
+    seeded = shared.seeded != 0
+    with f.block(repeat=True) as end_turn:
+        thread.random = random = thread.random * 6364136223846793005 + 1442695040888963407
+        keep = select(random >> 40 & (shared.sampling - 1) == 0, 0, U64(-1))
+        luck, barriers = f.variable(), group.barriers
+        with f.when(seeded, rarely=True):
+            luck.value = mix(mix(shared.seed + group.id) + group.passes)
+        with f.block(repeat=True) as end_pass:
+            position = group.position
+            end_pass(position >= group.waves)
+            number = f.variable(position)
+            with f.when(seeded, rarely=True):
+                number.value = f.call(shuffled, position, group.waves, luck.value)
+            wave = wave_of(f, dispatch, group, number.value)
+            with f.block() as next_wave:
+                with f.when(wave.until > barriers):
+                    next_wave((wave.until != PARKED) | (wave.epoch == shared.epoch))
+                    wave.until, wave.epoch = 0, shared.epoch
+                wave.keep, slot = keep, wave.slot
+                status = f.enter(shared.detour + (f.load(slot) & keep), wave.address, slot)
+                thread.changed |= wave.wrote
+                with f.when(status == Stop.BARRIER):
+                    wave.until, wave.restless = barriers + 1, 1
+                    group.waiting += 1
+                    next_wave()
+                with f.when(status == Stop.END):
+                    wave.until = DONE
+                    group.live -= 1
+                    worked.value = 1
+                    next_wave()
+                with f.when((status != Status.FUEL) & (status != Stop.SLEEP), rarely=True):
+                    thread.event, thread.status, shared.stop = wave.address, status, 1
+                    end_turn()
+                with f.when((f.call(watch, wave.address) != 0) & (status == Status.FUEL)):
+                    worked.value = group.progress = 1
+                fuel = select(seeded, 64 + (luck.value >> (8 + position) & 0xFFF), FUEL)
+                wave.fuel = select((wave.suspect != 0) & (wave.span != 0), SHORT_FUEL, fuel)
+                f.call(check_time, shared.address)
+                with f.when((shared.stop != 0) & ~seeded):
+                    group.position = position + 1
+                    end_turn()
+            group.position = position + 1
+        live, progress = group.live, group.progress
+        group.position = group.progress = 0
+        group.passes += 1
+        end_turn(live == 0)
+        released = group.waiting == live
+        with f.when(released):
+            group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
+        end_turn((~released & (progress == 0)) | (luck.value & 1 != 0))
+
+
+def awake(f: Routine, shared_at: Value) -> None:
+    """Whether the current dispatch could go on without a change to memory."""
+    shared = f.record(Shared, shared_at)
+    dispatch = f.record(Dispatch, shared.dispatch)
+    with f.each(dispatch.capacity) as place, f.block() as next_place:
+        group = f.record(Group, dispatch.groups + place * dispatch.group_bytes)
+        with f.when((group.generation != dispatch.generation) | (group.live == 0)):
+            f.finish(1, (dispatch.next < dispatch.total) | (dispatch.spares != 0))
+            next_place()
+        f.finish(1, group.position != 0)
+        with f.each(group.waves) as number:
+            wave = wave_of(f, dispatch, group, number)
+            f.finish(1, (wave.until <= group.barriers) | ((wave.until == PARKED) & (wave.epoch != shared.epoch)))

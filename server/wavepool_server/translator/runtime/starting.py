@@ -1,0 +1,109 @@
+"""Puts a workgroup in a place, with the registers that the hardware would start its waves with."""
+
+from typing import Any
+
+from ...isa import block
+from ...isa.values import U32, U64, Operand, Value, leading_zeros, minimum, select
+from ..layout import GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
+from .routines import Routine, divide, mix
+
+FUEL = 1 << 16  # a turn, in bytes of code jumped over
+
+
+def wave_of(f: Routine, dispatch: Any, group: Any, number: Value) -> Any:
+    return f.record(Wave, group.address + GROUP_HEADER + number * dispatch.wave_bytes)
+
+
+def _set(f: Routine, wave: Any, register: Operand, value: Operand) -> None:
+    f.store(wave.at("scalars") + 4 * register, value, U32)
+
+
+def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y: Value, size_z: Value) -> None:
+    """Set what stays the same from one workgroup of this size to the next."""
+    shared, group = f.record(Shared, shared_at), f.record(Group, group_at)
+    dispatch = f.record(Dispatch, shared.dispatch)
+    items, width, dimensions = size_x * size_y * size_z, dispatch.width, dispatch.id_dimensions
+    group.waves = waves = divide(items + width - 1, width)[0]
+    with f.each(waves) as number:
+        wave = wave_of(f, dispatch, group, number)
+        for field in ("detour", "rows", "access", "resolve", "load_scalar", "clock"):
+            setattr(wave, field, getattr(shared, field))
+        wave.shared, wave.dispatch, wave.group, wave.width = shared_at, dispatch.address, group_at, width
+        wave.lds, wave.lds_bytes = group_at + dispatch.lds_at, dispatch.lds_bytes
+        wave.scratch = group_at + dispatch.scratch_at + number * width * dispatch.scratch_bytes
+        wave.scratch_bytes = dispatch.scratch_bytes
+        wave.first_exec = U64(-1) >> (64 - minimum(items - number * width, width))
+        for register, value in {
+            block.WAVE_IN_GROUP: number,
+            block.WAVES_IN_GROUP: waves,
+            block.GROUP_SLOT: divide(group_at - dispatch.groups, dispatch.group_bytes)[0],
+            block.LDS_BYTES: dispatch.lds_bytes,
+            block.VGPR_COUNT: dispatch.vgprs,
+            block.COMPUTE_UNITS: dispatch.compute_units,
+            block.FLAT_SCRATCH + 1: block.SCRATCH_WINDOW,
+        }.items():
+            _set(f, wave, register, value)
+        with f.each(width) as lane:
+            rest, x = divide(number * width + lane, size_x)
+            z, y = divide(rest, size_y)
+            y, z = select(dimensions > 0, y, 0), select(dimensions > 1, z, 0)
+            for row, value in enumerate((select(dispatch.packed_ids != 0, x | y << 10 | z << 20, x), y, z)):
+                f.store(wave.address + IDS + 4 * (row * width + lane), value, U32)
+
+
+def shuffled(f: Routine, index: Value, count: Value, key: Value) -> Value:
+    """A permutation of the numbers below `count`: one of the next power of two, repeated until it lands in range."""
+    bits, current = 64 - leading_zeros(count), f.variable(index)
+    mask = (U64(1) << bits) - 1
+    with f.block(repeat=True):
+        x = current.value
+        for step in range(3):
+            salt = mix(key + step)
+            x = (x * (salt | 1) + (salt >> 32)) & mask
+            x ^= x >> ((bits + 1) >> 1)
+        current.value = x
+        f.finish(x, x < count)
+    return index
+
+
+def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) -> None:
+    number = f.variable(claimed)
+    with f.when(shared.seeded != 0, rarely=True):
+        number.value = f.call(shuffled, claimed, dispatch.total, shared.seed)
+    group.id = number.value
+    rest, x = divide(number.value, dispatch.groups_x)
+    z, y = divide(rest, dispatch.groups_y)
+    sizes = [
+        minimum(size, grid - index * size)
+        for index, size, grid in zip(
+            (x, y, z),
+            (dispatch.size_x, dispatch.size_y, dispatch.size_z),
+            (dispatch.grid_x, dispatch.grid_y, dispatch.grid_z),
+            strict=True,
+        )
+    ]
+    shape = sizes[0] | sizes[1] << 16 | sizes[2] << 32
+    with f.when(shape != group.shape, rarely=True):
+        group.shape = shape
+        f.call(lay_out, shared.address, group.address, *sizes)
+    group.x, group.y, group.z = x, y, z
+    group.live = waves = group.waves
+    group.waiting = group.position = group.progress = group.passes = group.barriers = 0
+    id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
+    with f.each(waves) as index:
+        wave = wave_of(f, dispatch, group, index)
+        f.copy(wave.at("scalars"), dispatch.at("user"), 128)
+        f.copy(wave.at("slots"), dispatch.at("slots"), 32)
+        for register, value in (
+            (dispatch.id_x_at, x),
+            (dispatch.id_y_at, y),
+            (dispatch.id_z_at, z),
+            (dispatch.info_at, select(index == 0, waves | 1 << 31, waves)),
+            (block.MODE, dispatch.mode),
+        ):
+            _set(f, wave, register, value)
+        f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
+        wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, 0
+        wave.wrote = wave.scribbled = wave.restless = wave.span = 0
+        with f.each(id_bytes, 128) as at:
+            f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)

@@ -1,0 +1,141 @@
+"""Moves a chunk's dwords to and from host memory whose bounds have been checked.
+
+Loads may read up to 16 bytes more than was checked: all memory that kernels reach has spare bytes after it.
+"""
+
+from typing import NamedTuple
+
+from ..isa.graph import Node, cast, constant, node
+from ..isa.values import U32, U64, Value
+from .expressions import BITS, DWORDS, FLAGS, Scope, element
+from .host import CHUNK
+from .layout import Wave
+
+_QUAD = "<4 x i32>"
+
+
+class Place(NamedTuple):
+    """Lane n's bytes are at `start + further`, plus `n * stride` or `offsets[n] << shift`."""
+
+    start: Value
+    stride: int = 0
+    offsets: Value | None = None
+    shift: int = 0
+    further: int = 0
+    private: bool = False  # no other host thread touches this memory
+    dword_step: int = 4
+
+    def pointer(self, scope: Scope, lane: Node | int = 0) -> str:
+        lane = lane if isinstance(lane, Node) else constant("i32", lane)
+        if self.offsets is None:
+            distance = Value(lane, U32).to(U64) * self.stride
+        else:
+            distance = Value(element(self.offsets.node, lane), U32).to(U64) << self.shift
+        return scope.code.offset(scope.code.offset(scope.pointer(self.start), scope(distance.node)), self.further)
+
+    def steps_by(self, size: int) -> bool:
+        return self.offsets is None and self.stride == size
+
+    def dword(self, index: int) -> "Place":
+        return self._replace(further=self.further + index * self.dword_step, dword_step=4)
+
+
+def load(scope: Scope, place: Place, size: int) -> list[str]:
+    code, count = scope.code, size // 4
+    if count > 1 and (place.dword_step != 4 or place.steps_by(0) or place.steps_by(4)):
+        return [load(scope, place.dword(n), 4)[0] for n in range(count)]
+    if count > 2:
+        quads = [code.let(f"load {_QUAD}, ptr {place.pointer(scope, n)}, align 1") for n in range(CHUNK)]
+        return _transpose(scope, [_join(scope, quads[n::4], 4) for n in range(4)])[:count]
+    if count == 2:
+        if place.steps_by(8):
+            pairs = code.let(f"load <{2 * CHUNK} x i32>, ptr {place.pointer(scope)}, align 1")
+        else:
+            pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, place, 'i64')} to <{2 * CHUNK} x i32>")
+        return [code.shuffle(f"<{2 * CHUNK} x i32>", pairs, "poison", [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
+    type, step = f"i{8 * size}", place.stride // size
+    if place.offsets is None and place.stride % size == 0 and step <= 4:
+        whole = f"<{max(1, CHUNK * step)} x {type}>"
+        loaded = code.let(f"load {whole}, ptr {place.pointer(scope)}, align 1")
+        loaded = code.shuffle(whole, loaded, "poison", [lane * step for lane in range(CHUNK)])
+        return [loaded if size == 4 else code.let(f"zext <{CHUNK} x {type}> {loaded} to {DWORDS}")]
+    dwords = _gather(scope, place, "i32")
+    return [dwords if size == 4 else code.let(f"and {DWORDS} {dwords}, splat (i32 {(1 << 8 * size) - 1})")]
+
+
+def _gather(scope: Scope, place: Place, type: str) -> str:
+    result = "poison"
+    for lane in range(CHUNK):
+        one = scope.code.let(f"load {type}, ptr {place.pointer(scope, lane)}, align 1")
+        result = scope.code.let(f"insertelement <{CHUNK} x {type}> {result}, {type} {one}, i64 {lane}")
+    return result
+
+
+def _join(scope: Scope, parts: list[str], length: int) -> str:
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [scope.code.shuffle(f"<{length} x i32>", a, b, [*range(2 * length)]) for a, b in pairs]
+        length *= 2
+    return parts[0]
+
+
+def _transpose(scope: Scope, rows: list[str]) -> list[str]:
+    """Transpose each square of four by four dwords."""
+
+    def mix(a: str, b: str, *picks: int) -> str:
+        return scope.code.shuffle(DWORDS, a, b, [four + pick for four in range(0, CHUNK, 4) for pick in picks])
+
+    a, b, c, d = (mix(*rows[n : n + 2], k, CHUNK + k, k + 1, CHUNK + k + 1) for k in (0, 2) for n in (0, 2))
+    return [mix(x, y, k, k + 1, CHUNK + k, CHUNK + k + 1) for x, y in ((a, b), (c, d)) for k in (0, 2)]
+
+
+def store(scope: Scope, place: Place, size: int, data: list[Node]) -> None:
+    code, count = scope.code, size // 4
+    if count > 1 and place.dword_step != 4:
+        for n in range(count):
+            store(scope, place.dword(n), 4, data[n : n + 1])
+    elif place.steps_by(size) and size <= 4:
+        _store_row(scope, place, size, data[0])
+    elif place.steps_by(8) and size == 8 and not scope.mask:
+        picks = [lane + half for lane in range(CHUNK) for half in (0, CHUNK)]
+        pairs = code.shuffle(DWORDS, *(scope.vector(dword) for dword in data[:2]), picks=picks)
+        code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {place.pointer(scope)}, align 1")
+    elif count > 2:
+        rows = _transpose(scope, [scope.vector(dword) for dword in [*data, data[0]][:4]])
+        for lane in range(CHUNK):
+            first = lane - lane % 4
+            part = code.shuffle(DWORDS, rows[lane % 4], "poison", [*range(first, first + count)])
+            _store_lane(scope, place, lane, f"<{count} x i32> {part}")
+    else:
+        value = node("pack", "i64", *data[:2]) if count == 2 else data[0]
+        for lane in range(CHUNK):
+            one = cast("trunc", element(value, lane), f"i{8 * size}")
+            _store_lane(scope, place, lane, f"{one.type} {scope(one)}")
+
+
+def _store_lane(scope: Scope, place: Place, lane: int, value: str) -> None:
+    code, pointer = scope.code, place.pointer(scope, lane)
+    if scope.mask:
+        active = code.let(f"icmp ne {BITS} {code.let(f'and {BITS} {scope.mask}, {1 << lane}')}, 0")
+        pointer = code.let(f"select i1 {active}, ptr {pointer}, ptr {code.offset('%wave', Wave.bin.offset)}")
+    code.do(f"store {value}, ptr {pointer}, align 1")
+
+
+def _store_row(scope: Scope, place: Place, size: int, dwords: Node) -> None:
+    code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", place.pointer(scope)
+    value = scope.vector(cast("trunc", dwords, f"i{8 * size}"))
+    if scope.mask and place.private:
+        old = code.let(f"load {type}, ptr {pointer}, align 1")
+        value = code.let(
+            f"select {FLAGS} {scope.flags(node('active', 'i1', varying=True))}, {type} {value}, {type} {old}"
+        )
+    if not scope.mask or place.private:
+        code.do(f"store {type} {value}, ptr {pointer}, align 1")
+        return
+    flags, done = scope.flags(node("active", "i1", varying=True)), code.fresh()
+    with code.leaving_if(code.let(f"icmp eq {BITS} {scope.mask}, -1")):
+        code.do(f"store {type} {value}, ptr {pointer}, align 1")
+        code.goto(done)
+    code.intrinsic(f"llvm.masked.store.v{CHUNK}i{8 * size}.p0", "void", (type, value), ("ptr", pointer), (FLAGS, flags))
+    code.goto(done)
+    code.place(done)
