@@ -159,6 +159,7 @@ class Session:
         self._connection.heartbeat_seconds = opened.heartbeat_seconds or self._connection.heartbeat_seconds
         self._max_object_bytes: int = opened.max_object_bytes
         self._max_queue_size: int = opened.max_queue_size
+        self._memory_bytes: int = opened.memory_bytes
         self._agents = [Agent(self, position, agent) for position, agent in enumerate(opened.agents)]
         if self._trace:
             self._trace.synchronise(opened.clock_ns)

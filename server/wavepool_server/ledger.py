@@ -37,6 +37,10 @@ class Ledger:
         self._page = page or {name: memoryview(bytearray(_WORD)).cast("q") for name in COLUMNS}
         self._row = row
 
+    @property
+    def memory_limit(self) -> int:
+        return min(self._limits.session_memory, self._limits.token_memory)
+
     def take(self, kind: str, amount: int = 1) -> None:
         """Claims "memory", "queues" or "signals", or raises QuotaExceeded."""
         column = self._page[kind]

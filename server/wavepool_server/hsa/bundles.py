@@ -10,11 +10,10 @@ import sys
 import zlib
 from collections.abc import Iterator
 
-from wavepool import InvalidCodeObject
-
-from . import code_object
-from .code_object import CodeObject
-from .elf import EM_AMDGPU, MAGIC, Elf, cut, record, text
+from wavepool.errors import InvalidCodeObject
+from wavepool_server.hsa import code_object
+from wavepool_server.hsa.code_object import CodeObject
+from wavepool_server.hsa.elf import EM_AMDGPU, MAGIC, Elf, cut, record, text
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import msgpack
 from multi_demangle import DemangleOptions, demangle_symbol
 
-from wavepool import InvalidCodeObject
-
-from .elf import EM_AMDGPU, Elf, Strings, cut, record, records
+from wavepool.errors import InvalidCodeObject
+from wavepool_server.hsa.elf import EM_AMDGPU, Elf, Strings, cut, record, records
 
 MAX_IMAGE_BYTES = (1 << 32) - (1 << 16)  # A module occupies one 4 GiB slot of the address space.
 MAX_SEGMENTS = 16

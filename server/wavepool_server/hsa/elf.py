@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wavepool import InvalidCodeObject
+from wavepool.errors import InvalidCodeObject
 
 MAGIC = b"\x7fELF"
 EM_AMDGPU = 224

@@ -20,6 +20,7 @@ from wavepool_server.hsa.profile import Profiler
 from wavepool_server.hsa.waits import SignalBoard
 from wavepool_server.ledger import Ledger
 from wavepool_server.memory import AddressSpace, Signals
+from wavepool_server.memory.mirror import Mirrors
 from wavepool_server.memory.space import END_SLOT, FIRST_SLOT
 from wavepool_server.translator.link import Translators
 from wavepool_server.worker.events import Events
@@ -32,7 +33,7 @@ CHECKERS = ("race", "waitcnt", "fence", "uninit")
 _MAX_LABEL = 200
 _MAX_PATTERN_BYTES = 1 << 20
 # These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
-_PASSIVE = frozenset({"read", "wait_signal", "withdraw", "diagnose", "read_profile"})
+_PASSIVE = frozenset({"read", "collect", "wait_signal", "withdraw", "diagnose", "read_profile"})
 
 Result = dict[str, Any] | None
 """The fields of a command's Reply, or None if the command sees to its own."""
@@ -50,7 +51,9 @@ class Session:
         # Sessions get different addresses, so that one carried over from another session faults.
         first_slot = random.Random(seed).randrange(FIRST_SLOT, END_SLOT // 2)
         self._memory = memory = AddressSpace(quota=ledger, first_slot=first_slot)
+        self._memory_bytes = ledger.memory_limit
         self._arrays: set[int] = set()
+        self._mirrors = Mirrors(memory)
         self._engine = engine = Engine(
             memory,
             translators,
@@ -85,6 +88,9 @@ class Session:
             "read": self._read,
             "copy": self._copy,
             "fill": self._fill,
+            "mirror": self._mirror,
+            "patch": self._patch,
+            "collect": self._collect,
             "load_module": self._load_module,
             "unload_module": self._unload_module,
             "create_signal": signals.create,
@@ -109,6 +115,7 @@ class Session:
             clock_ns=self._engine.timestamp(10**9),
             max_object_bytes=self._settings.max_object_bytes,
             max_queue_size=self._settings.max_queue_size,
+            memory_bytes=self._memory_bytes,
         )
         self._events.reply(id, opened=opened)
 
@@ -159,6 +166,7 @@ class Session:
         if self._fences:
             self._fences.forget(address)
         self._arrays.remove(address)
+        self._mirrors.discard(address)
         self._memory.free(address)
         self._engine.touch()
         return {}
@@ -190,6 +198,23 @@ class Session:
         destination[:whole].reshape(-1, row.size)[:] = row
         destination[whole:] = row[: size - whole]
         return self._written(request.address, size)
+
+    def _mirror(self, request: pb.Mirror, id: int) -> Result:
+        allocation = self._memory.find(address := request.address)
+        if allocation is None or address not in self._arrays:
+            raise InvalidArgument(f"cannot mirror {address:#x}, which is {self._memory.describe(address)}")
+        self._mirrors.add(allocation)
+        return {}
+
+    def _patch(self, request: pb.Patch, id: int) -> Result:
+        self._mirrors.apply(request)
+        return self._written(request.address, len(request.data))
+
+    def _collect(self, request: pb.Collect, id: int) -> Result:
+        if self._fences and request.final:
+            for allocation in self._mirrors:
+                self._fences.host_reads(allocation.address, allocation.size)
+        return {"collected": self._mirrors.collect(request.start)}
 
     def _source(self, address: int, size: int) -> memoryview:
         view = self._memory.view(address, size)

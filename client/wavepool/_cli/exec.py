@@ -1,0 +1,79 @@
+"""`wavepool exec`."""
+
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+import wavepool
+from wavepool._terminal import escape_controls
+from wavepool._toolchain import DEFAULT_TARGET
+
+
+def _print_printf_source(context: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(os.path.join(os.path.dirname(wavepool.__file__), "_hsa", "openmp_printf.c"))
+        context.exit()
+
+
+@click.command("exec", context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+@click.option("--target", envvar="WAVEPOOL_TARGET", default=DEFAULT_TARGET, show_default=True, help="The GPU.")
+@click.option("--devices", type=click.IntRange(1), default=1, metavar="N", help="How many GPUs the program finds.")
+@click.option("--files", type=click.Path(exists=True, file_okay=False), help="The folder that device code may use.")
+@click.option("--check", multiple=True, metavar="NAME", help="Run a checker: race, waitcnt, fence or uninit.")
+@click.option("--seed", type=int, help="Shuffle the order of waves, the same way for the same seed.")
+@click.option("--trace", type=click.Path(dir_okay=False), help="Write a timeline for Perfetto.")
+@click.option("--profile", is_flag=True, help="Print each kernel's instruction mix and hottest lines.")
+@click.option(
+    "--deadlock-after",
+    type=click.FloatRange(0),
+    default=5.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="Explain a device that has been stuck this long; 0 never does.",
+)
+@click.option("--url", help="The server. By default $WAVEPOOL_URL, or else a private one.")
+@click.option(
+    "--printf-source",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_printf_source,
+    help="Print the path of the file that gives OpenMP target regions printf, and exit.",
+)
+def command(
+    words: tuple[str, ...], target: str, devices: int, check: tuple[str, ...], deadlock_after: float, **session: Any
+) -> None:
+    """Run COMMAND with wavepool as its HSA runtime, and exit with its status."""
+    if sys.platform != "linux":
+        raise wavepool.InvalidArgument("exec runs Linux programs, so it needs Linux")
+    from wavepool import _channel, _embedded
+
+    if _channel.resolve(session["url"]) is None:
+        _embedded.prestart()
+    from wavepool._hsa.launcher import NotRunnable, launch
+    from wavepool._hsa.runtime import Options
+
+    session["check"] = [each for group in check for each in group.split(",")]
+    try:
+        status = launch(words, Options(target, devices, deadlock_after or None, session))
+    except NotRunnable as error:
+        click.echo(escape_controls(f"wavepool: {error}"), err=True)
+        status = error.status
+    if status < 0:
+        _die_of(-status)
+    raise SystemExit(status)
+
+
+def _die_of(number: int) -> NoReturn:
+    """End as the program did, but leave the core file to it."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    raise SystemExit(128 + number)

@@ -1,0 +1,124 @@
+"""Runs a command with the shim in place of libhsa-runtime64, and serves it until it ends."""
+
+import contextlib
+import os
+import re
+import resource
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import wavepool
+from wavepool._hsa import build
+from wavepool._hsa.runtime import Options
+from wavepool._hsa.service import Service
+
+# The rest keep their usual effect on the launcher, and job control reaches the program through the process group.
+_FORWARDED = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+)
+_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
+_LSMOD = """#!/bin/sh
+# rocminfo looks for the driver here. Others get the real list as well.
+PATH=${PATH#*:} lsmod "$@" 2>/dev/null
+echo "amdgpu 0 0"
+"""
+
+
+class NotRunnable(Exception):
+    def __init__(self, command: str, error: OSError) -> None:
+        super().__init__(f"cannot run {command}: {error.strerror}")
+        self.status = 127 if isinstance(error, FileNotFoundError) else 126
+
+
+def launch(command: Sequence[str], options: Options) -> int:
+    """Returns the command's status, which is negative if a signal ended it."""
+    with _folder() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(str(folder / "socket"))
+        listener.listen(socket.SOMAXCONN)
+        child: subprocess.Popen[bytes] | None = None
+        early: list[int] = []
+
+        def forward(number: int, _: object) -> None:
+            if child is None:
+                early.append(number)
+            elif number not in _FROM_TERMINAL or not _in_foreground():  # A terminal has told it already.
+                child.send_signal(number)
+
+        environment = _prepare(folder)
+        _try_session(options)
+        for number in _FORWARDED:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, forward)
+        try:
+            child = subprocess.Popen(command, env=environment, close_fds=False)
+        except OSError as error:
+            raise NotRunnable(command[0], error) from None
+        try:
+            for number in early:
+                child.send_signal(number)
+            _allow_all_descriptors()
+            with contextlib.closing(Service(listener, options)):
+                return child.wait()
+        finally:
+            child.kill()
+
+
+@contextlib.contextmanager
+def _folder() -> Iterator[Path]:
+    """Private, with a path that fits a socket address and survives LD_PRELOAD's splitting."""
+    usable = re.fullmatch(r"/[\w./+-]{0,60}", tempfile.gettempdir(), re.ASCII)
+    with tempfile.TemporaryDirectory(prefix="wavepool-exec-", dir=None if usable else "/tmp") as folder:
+        yield Path(folder)
+
+
+def _prepare(folder: Path) -> dict[str, str]:
+    """The search path serves dlopen. Preloading also wins over a run path that names a real runtime."""
+    library = build.install(folder)
+    (folder / "bin").mkdir()
+    (folder / "bin" / "lsmod").write_text(_LSMOD)
+    (folder / "bin" / "lsmod").chmod(0o700)
+    (folder / "initstate").write_text("live\n")
+    environment = dict(os.environ)
+    environment.setdefault("PATH", os.defpath)
+
+    def prepend(name: str, value: object) -> None:
+        environment[name] = f"{value}:{environment[name]}" if environment.get(name) else str(value)
+
+    prepend("LD_LIBRARY_PATH", folder)
+    prepend("LD_PRELOAD", library)
+    prepend("PATH", folder / "bin")
+    prepend("ASAN_OPTIONS", "verify_asan_link_order=0")
+    environment["WAVEPOOL_EXEC_SOCKET"] = str(folder / "socket")
+    environment["WAVEPOOL_EXEC_DRIVER_STATE"] = str(folder / "initstate")
+    return environment
+
+
+def _try_session(options: Options) -> None:
+    """Fail now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
+    with wavepool.connect(devices=options.devices, **options.session | {"profile": False}) as session:
+        session.agent(options.target)
+
+
+def _allow_all_descriptors() -> None:
+    """Each of the program's threads costs one here."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

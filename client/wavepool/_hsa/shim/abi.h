@@ -1,0 +1,39 @@
+/* The types of libhsa-runtime64's interface, as far as a calling convention sees them.
+ * Enumerations are plain numbers here; the launcher gives them meaning. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HANDLE(name) \
+  typedef struct {   \
+    uint64_t handle; \
+  } name
+
+HANDLE(hsa_agent_t);
+HANDLE(hsa_amd_memory_pool_t);
+HANDLE(hsa_cache_t);
+HANDLE(hsa_code_object_reader_t);
+HANDLE(hsa_code_object_t);
+HANDLE(hsa_executable_symbol_t);
+HANDLE(hsa_executable_t);
+HANDLE(hsa_isa_t);
+HANDLE(hsa_loaded_code_object_t);
+HANDLE(hsa_region_t);
+HANDLE(hsa_signal_group_t);
+HANDLE(hsa_signal_t);
+HANDLE(hsa_wavefront_t);
+
+typedef uint32_t hsa_status_t;
+typedef uint32_t hsa_signal_condition_t;
+typedef int64_t hsa_signal_value_t;
+
+/* Passed by address only. */
+typedef struct hsa_amd_event_s hsa_amd_event_t;
+typedef struct hsa_amd_pointer_info_s hsa_amd_pointer_info_t;
+typedef struct hsa_amd_profiling_async_copy_time_s hsa_amd_profiling_async_copy_time_t;
+typedef struct hsa_amd_profiling_dispatch_time_s hsa_amd_profiling_dispatch_time_t;
+typedef struct hsa_dim3_s hsa_dim3_t;
+typedef struct hsa_pitched_ptr_s hsa_pitched_ptr_t;
+typedef struct hsa_queue_s hsa_queue_t;

@@ -1,0 +1,209 @@
+/* Each thread has its own socket to the launcher, on which calls nest like a stack: while a thread waits for its
+ * answer, the launcher may have it run a function, and that function may call the launcher again.
+ *
+ * The launcher reads arguments and writes results through this process's /proc/self/mem, so nothing is marshalled. */
+#define _GNU_SOURCE
+#include "link.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { STATUS_OUT_OF_RESOURCES = 0x1008, STATUS_NOT_INITIALIZED = 0x100B };
+
+/* To the launcher. With no name it is the result of a function, in the first argument. */
+struct call {
+  uint64_t process;
+  uint64_t arguments[MAX_ARGUMENTS];
+  char name[104];
+};
+
+/* From the launcher. With no function it is the result of a call, in the first argument. */
+struct order {
+  uint64_t (*function)(uint64_t, uint64_t, uint64_t, uint64_t);
+  uint64_t arguments[4];
+};
+
+struct control *control;
+
+static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t process; /* The launcher's number for us; 0 until attached. */
+static struct sockaddr_un launcher = {.sun_family = AF_UNIX};
+static pthread_key_t socket_key; /* Holds the descriptor plus one. */
+static int shared = -1;
+static int lifeline = -1; /* Its closing tells the launcher that this process has ended. */
+
+static _Noreturn void lose_launcher(void) {
+  static atomic_flag said = ATOMIC_FLAG_INIT;
+  while (atomic_flag_test_and_set(&said)) pause();
+  dprintf(STDERR_FILENO, "wavepool: %s cannot reach `wavepool exec` any more\n", program_invocation_short_name);
+  _exit(1);
+}
+
+static void close_socket(void *stored) { close((int)(intptr_t)stored - 1); }
+
+static int dial(void) {
+  int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (fd < 0 || TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&launcher, sizeof launcher)) == 0) return fd;
+  close(fd);
+  return -1;
+}
+
+static int thread_socket(void) {
+  int fd = (int)(intptr_t)pthread_getspecific(socket_key) - 1;
+  if (fd >= 0) return fd;
+  if ((fd = dial()) < 0) lose_launcher();
+  pthread_setspecific(socket_key, (void *)(intptr_t)(fd + 1));
+  return fd;
+}
+
+static void send_call(int fd, const char *name, const uint64_t *arguments, size_t count) {
+  struct call call = {.process = process};
+  memcpy(call.arguments, arguments, count * sizeof *arguments);
+  memcpy(call.name, name, strlen(name));
+  if (TEMP_FAILURE_RETRY(send(fd, &call, sizeof call, MSG_NOSIGNAL)) != sizeof call) lose_launcher();
+}
+
+static uint64_t await_result(int fd) {
+  for (;;) {
+    struct order order;
+    if (TEMP_FAILURE_RETRY(recv(fd, &order, sizeof order, 0)) != sizeof order) lose_launcher();
+    if (!order.function) return order.arguments[0];
+    uint64_t result = order.function(order.arguments[0], order.arguments[1], order.arguments[2], order.arguments[3]);
+    send_call(fd, "", &result, 1);
+  }
+}
+
+uint64_t forward(const char *name, const uint64_t *arguments, size_t count) {
+  if (!process) return STATUS_NOT_INITIALIZED;
+  int fd = thread_socket();
+  send_call(fd, name, arguments, count);
+  return await_result(fd);
+}
+
+/* Helpers: what the launcher needs done inside this process. */
+
+static void *map(void *address, size_t size, off_t offset) {
+  void *got = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, shared, offset);
+  if (got == MAP_FAILED) return NULL;
+  if (address && got != address) {
+    munmap(got, size);
+    return NULL;
+  }
+  madvise(got, size, MADV_DONTFORK);
+  return got;
+}
+
+/* Stores only the bytes that the mask names, so that other threads' stores beside them survive. */
+static void merge(volatile uint8_t *to, const uint8_t *from, const uint8_t *mask, size_t size) {
+  for (size_t i = 0; i < size; i++)
+    if (mask[i / 8] >> i % 8 & 1) to[i] = from[i];
+}
+
+static void *serve(void *role) {
+  FORWARD("lend_thread", (uintptr_t)role);
+  return NULL;
+}
+
+static long spawn(void *role) {
+  sigset_t all, before;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int error = pthread_create(&thread, NULL, serve, role);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return error ? error : pthread_detach(thread);
+}
+
+/* Through the program's own streams, so that device output stays in order with its printf and follows redirection. */
+static void print(long stream, const char *text, size_t size) {
+  FILE *file = stream == 2 ? stderr : stdout;
+  if (stream == 2) fflush(stdout);
+  fwrite(text, 1, size, file);
+  fflush(file);
+}
+
+static size_t read_line(char *line, size_t capacity) {
+  size_t size = 0;
+  for (int c = 0; size < capacity && c != '\n' && (c = getchar()) != EOF;) line[size++] = (char)c;
+  return size;
+}
+
+static void *find_export(const char *name) { return dlsym(RTLD_DEFAULT, name); }
+
+/* Exit handlers would take the runtime apart under the threads that are still waiting on it. */
+static void leave(long status) {
+  fflush(stdout);
+  _exit((int)status);
+}
+
+/* In the order of process.Helpers. */
+static void *const helpers[] = {map, munmap, merge, spawn, print, read_line, find_export, pread, leave, abort};
+
+static bool attach(void) {
+  const char *path = getenv("WAVEPOOL_EXEC_SOCKET");
+  if (!path || strlen(path) >= sizeof launcher.sun_path) {
+    fputs("wavepool: this HSA runtime works only under `wavepool exec`, and WAVEPOOL_EXEC_SOCKET is not set\n", stderr);
+    return false;
+  }
+  strcpy(launcher.sun_path, path);
+  int fd = lifeline = dial();
+  int files[2] = {open("/proc/self/mem", O_RDWR | O_CLOEXEC), memfd_create("wavepool", MFD_CLOEXEC)};
+  shared = files[1];
+  if (fd < 0 || files[0] < 0 || shared < 0 || ftruncate(shared, (off_t)1 << 48) < 0 ||
+      !(control = map(NULL, sizeof *control, 0))) {
+    perror("wavepool: cannot attach to `wavepool exec`");
+    close(fd), close(files[0]), close(files[1]);
+    return false;
+  }
+  struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid()}, .name = "attach"};
+  _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof files)] = {0};
+  struct iovec body = {&call, sizeof call};
+  struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof space};
+  struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+  *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof files), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  memcpy(CMSG_DATA(rights), files, sizeof files);
+  if (TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL)) != sizeof call) lose_launcher();
+  close(files[0]);
+  process = await_result(fd);
+  await_result(fd); /* The launcher sets up its helper. */
+  return true;
+}
+
+/* A forked child starts afresh: it may call hsa_init for a session of its own. */
+static void detach_child(void) {
+  void *stored = pthread_getspecific(socket_key);
+  if (stored) close_socket(stored);
+  if (process) close(shared), close(lifeline);
+  pthread_setspecific(socket_key, NULL);
+  pthread_mutex_init(&attaching, NULL);
+  process = 0;
+}
+
+static void set_up(void) {
+  pthread_key_create(&socket_key, close_socket);
+  /* pthread_atfork itself is in the part of glibc that is linked statically. */
+  extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
+  __register_atfork(NULL, NULL, detach_child, NULL);
+}
+
+EXPORT uint32_t hsa_init(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up);
+  pthread_mutex_lock(&attaching);
+  bool attached = process || attach();
+  pthread_mutex_unlock(&attaching);
+  return attached ? (uint32_t)FORWARD("hsa_init", 0) : STATUS_OUT_OF_RESOURCES;
+}
+
+EXPORT uint32_t hsa_shut_down(void) { return (uint32_t)FORWARD("hsa_shut_down", 0); }

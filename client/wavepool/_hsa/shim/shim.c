@@ -1,0 +1,144 @@
+/* The exported HSA functions. Queue indices, signal loads and signal waits work on shared memory; the rest is
+ * forwarded to the launcher, which alone writes signal values. */
+#define _GNU_SOURCE
+#include <linux/futex.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "link.h"
+
+/* Forwarded calls */
+
+#define EACH_1(f, type) f(type, a1)
+#define EACH_2(f, type, ...) f(type, a2), EACH_1(f, __VA_ARGS__)
+#define EACH_3(f, type, ...) f(type, a3), EACH_2(f, __VA_ARGS__)
+#define EACH_4(f, type, ...) f(type, a4), EACH_3(f, __VA_ARGS__)
+#define EACH_5(f, type, ...) f(type, a5), EACH_4(f, __VA_ARGS__)
+#define EACH_6(f, type, ...) f(type, a6), EACH_5(f, __VA_ARGS__)
+#define EACH_7(f, type, ...) f(type, a7), EACH_6(f, __VA_ARGS__)
+#define EACH_8(f, type, ...) f(type, a8), EACH_7(f, __VA_ARGS__)
+#define EACH_9(f, type, ...) f(type, a9), EACH_8(f, __VA_ARGS__)
+#define EACH_10(f, type, ...) f(type, a10), EACH_9(f, __VA_ARGS__)
+#define ELEVENTH(a, b, c, d, e, f, g, h, i, j, k, ...) k
+#define EACH(f, ...)                                                                                        \
+  ELEVENTH(__VA_ARGS__, EACH_10, EACH_9, EACH_8, EACH_7, EACH_6, EACH_5, EACH_4, EACH_3, EACH_2, EACH_1, 0) \
+  (f, __VA_ARGS__)
+
+static inline uint64_t widen(const void *value, size_t size) {
+  uint64_t word = 0;
+  memcpy(&word, value, size);
+  return word;
+}
+
+#define PARAMETER(type, name) __typeof__(type) name
+#define WORD(type, name) widen(&name, sizeof name)
+#define CALL_RETURNING(result, name, ...) \
+  EXPORT result name(EACH(PARAMETER, __VA_ARGS__)) { return (result)FORWARD(#name, EACH(WORD, __VA_ARGS__)); }
+#define CALL(name, ...) CALL_RETURNING(hsa_status_t, name, __VA_ARGS__)
+#define MISSING(name) \
+  EXPORT hsa_status_t name(void) { return (hsa_status_t)FORWARD(#name, 0); }
+
+#include "calls.h"
+
+/* Every memory order gets the strongest. The names without "sc" are those of HSA 1.0. */
+
+#define LOAD_ORDERS(define, ...) \
+  define(relaxed, __VA_ARGS__) define(acquire, __VA_ARGS__) define(scacquire, __VA_ARGS__)
+#define STORE_ORDERS(define, ...) \
+  define(relaxed, __VA_ARGS__) define(release, __VA_ARGS__) define(screlease, __VA_ARGS__)
+#define ALL_ORDERS(define, ...)                                                                \
+  LOAD_ORDERS(define, __VA_ARGS__)                                                             \
+  define(release, __VA_ARGS__) define(screlease, __VA_ARGS__) define(acq_rel, __VA_ARGS__) \
+      define(scacq_screl, __VA_ARGS__)
+
+/* Queue indices, at their offsets in amd_queue_t */
+
+#define write_index(queue) ((_Atomic uint64_t *)((uintptr_t)(queue) + 56))
+#define read_index(queue) ((_Atomic uint64_t *)((uintptr_t)(queue) + 128))
+
+#define LOAD_INDEX(order, index) \
+  EXPORT uint64_t hsa_queue_load_##index##_##order(const hsa_queue_t *queue) { return *index(queue); }
+#define STORE_INDEX(order, index) \
+  EXPORT void hsa_queue_store_##index##_##order(const hsa_queue_t *queue, uint64_t value) { *index(queue) = value; }
+#define UPDATE_INDEX(order, index)                                                                                 \
+  EXPORT uint64_t hsa_queue_add_##index##_##order(const hsa_queue_t *queue, uint64_t value) {                     \
+    return atomic_fetch_add(index(queue), value);                                                                  \
+  }                                                                                                                \
+  EXPORT uint64_t hsa_queue_cas_##index##_##order(const hsa_queue_t *queue, uint64_t expected, uint64_t value) {  \
+    atomic_compare_exchange_strong(index(queue), &expected, value);                                                \
+    return expected;                                                                                               \
+  }
+
+LOAD_ORDERS(LOAD_INDEX, read_index)
+LOAD_ORDERS(LOAD_INDEX, write_index)
+STORE_ORDERS(STORE_INDEX, read_index)
+STORE_ORDERS(STORE_INDEX, write_index)
+ALL_ORDERS(UPDATE_INDEX, write_index)
+
+/* Signals. A handle is the address of an amd_signal_t. */
+
+static int64_t load(hsa_signal_t signal) {
+  int64_t value = *(_Atomic int64_t *)(signal.handle + 8);
+  while (control->publishing) sched_yield();
+  return value;
+}
+
+static uint64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static bool holds(uint32_t condition, int64_t value, int64_t bound) {
+  const bool by_condition[] = {value == bound, value != bound, value < bound, value >= bound};
+  return condition > 3 || by_condition[condition];
+}
+
+/* System ticks are nanoseconds. A timeout is only a hint, and a very short one would make its caller spin on a core
+ * that the device may need. */
+static int64_t wait_for(hsa_signal_t signal, uint32_t condition, int64_t bound, uint64_t timeout) {
+  const uint64_t shortest = 1000000, endless = (uint64_t)1 << 56;
+  uint64_t deadline = now() + (timeout && timeout < shortest ? shortest : timeout < endless ? timeout : endless);
+  struct timespec until = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
+  for (;;) {
+    uint32_t epoch = control->epoch;
+    int64_t value = load(signal);
+    if (holds(condition, value, bound) || now() >= deadline) return value;
+    control->endless_waits += timeout >= endless;
+    syscall(SYS_futex, &control->epoch, FUTEX_WAIT_BITSET, epoch, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+    control->endless_waits -= timeout >= endless;
+  }
+}
+
+#define OBSERVE(order, unused)                                                                             \
+  EXPORT int64_t hsa_signal_load_##order(hsa_signal_t signal) { return load(signal); }                     \
+  EXPORT int64_t hsa_signal_wait_##order(hsa_signal_t signal, uint32_t condition, int64_t bound,          \
+                                         uint64_t timeout, uint32_t state) {                               \
+    return wait_for(signal, condition, bound, timeout);                                                    \
+  }
+#define UPDATE(order, name, operation) \
+  EXPORT void hsa_signal_##name##_##order(hsa_signal_t signal, int64_t value) { \
+    FORWARD("signal_" #operation, signal.handle, (uint64_t)value);              \
+  }
+#define SWAP(order, unused)                                                                      \
+  EXPORT int64_t hsa_signal_exchange_##order(hsa_signal_t signal, int64_t value) {               \
+    return (int64_t)FORWARD("signal_exchange", signal.handle, (uint64_t)value);                  \
+  }                                                                                              \
+  EXPORT int64_t hsa_signal_cas_##order(hsa_signal_t signal, int64_t expected, int64_t value) {  \
+    return (int64_t)FORWARD("signal_cas", signal.handle, (uint64_t)expected, (uint64_t)value);   \
+  }
+
+LOAD_ORDERS(OBSERVE, 0)
+STORE_ORDERS(UPDATE, store, store)
+UPDATE(relaxed, silent_store, store)
+UPDATE(screlease, silent_store, store)
+ALL_ORDERS(UPDATE, add, add)
+ALL_ORDERS(UPDATE, subtract, subtract)
+ALL_ORDERS(UPDATE, and, and)
+ALL_ORDERS(UPDATE, or, or)
+ALL_ORDERS(UPDATE, xor, xor)
+ALL_ORDERS(SWAP, 0)
