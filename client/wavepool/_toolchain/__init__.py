@@ -1,6 +1,7 @@
 """Builds AMDGPU code objects with the clang and lld that pip installs, and our own device headers."""
 
 import codecs
+import contextlib
 import os
 import re
 import tempfile
@@ -10,11 +11,13 @@ from pathlib import Path
 from wavepool._toolchain.tools import Tools
 from wavepool.errors import CompileError, InvalidArgument
 
+DEFAULT_TARGET = "gfx942"
 INCLUDE = Path(__file__).parent / "include"
 LANGUAGES = {".hip": "hip", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".s": "assembler"}
 
 _MAIN = re.compile(rb"\bmain\s*\(")
 _OWN_RUNTIME = re.compile(rb"#\s*include\s*[<\"]hip/")
+_WANTS_LIBRARY = re.compile(r"undefined (\w+ )?symbol: (?!main$)|undeclared library function", re.MULTILINE)
 _HOST_CODE = re.compile(
     r"error: .*(__wp_host_main|__hipPushCallConfiguration|hipConfigureCall|from __host__ function"
     r"|in __host__ function|(identifier|type name) 'hip[A-Z]\w+'"
@@ -92,6 +95,19 @@ class _Job:
 
     def program(self, name: str, text: bytes) -> tuple[bytes, str]:
         options = [*self.device, "-fvisibility=protected", "-fconvergent-functions", *self._common()]
+        try:
+            return self._program(options, name, text)
+        except CompileError as error:
+            if not _WANTS_LIBRARY.search(str(error)):
+                raise
+            # A hosted program finds these at link time without any header, but our library is its headers.
+            for header in ("stdio.h", "stdlib.h", "string.h", "wavepool/new.h"):
+                options += ["-include", header]
+            with contextlib.suppress(CompileError):
+                return self._program(options, name, text)
+            raise
+
+    def _program(self, options: list[str], name: str, text: bytes) -> tuple[bytes, str]:
         if _MAIN.search(text):
             # One translation unit, so that the kernel's descriptor accounts for main's registers and stack.
             start = ["-include", name, "-x", self.language, str(INCLUDE / "wavepool" / "start.h")]
@@ -108,6 +124,7 @@ class _Job:
             options.append("-D__WP_LANES=64")
         if self.language != "c":
             options += ["-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
+            options.append("-fno-aligned-allocation")  # malloc aligns a block to its size
         return options
 
     def _build(self, options: list[str], inputs: list[str]) -> tuple[bytes, str]:

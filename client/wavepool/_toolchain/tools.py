@@ -22,6 +22,8 @@ _LIBCXX_SITE = {
     "HAS_LOCALIZATION": "0",
     "HAS_WIDE_CHARACTERS": "0",
     "HAS_FILESYSTEM": "0",
+    "REMOVE_TRANSITIVE_INCLUDES": "1",
+    "VERBOSE_ABORT(...)": "__builtin_trap()",
 }
 
 
@@ -52,6 +54,8 @@ class Tools:
         options = ["-nostdinc", "-isystem", str(self.zig_library / "include")]
         if cxx:
             options += ["-idirafter", str(self.zig_library / "libcxx" / "include")]
+            # libc++ checks that its wrappers of C's headers were included, but ours must be found instead.
+            options += [f"-D_LIBCPP_{name}_H" for name in ("STDDEF", "FLOAT", "ERRNO", "INTTYPES")]
             options += [f"-D_LIBCPP_{name}={value}" for name, value in _LIBCXX_SITE.items()]
         return options
 

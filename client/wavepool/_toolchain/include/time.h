@@ -1,0 +1,6 @@
+// As in HIP, clock() counts the shader's cycles. wall_clock64() is the steady clock.
+#pragma once
+#include <wavepool/base.h>
+
+typedef long clock_t;
+__WP_INLINE clock_t clock(void) { return (clock_t)__builtin_readcyclecounter(); }
