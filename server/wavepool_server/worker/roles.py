@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from wavepool_server import ledger
-from wavepool_server.isa import tables
 from wavepool_server.settings import Limits
 from wavepool_server.translator import build, process
 from wavepool_server.translator.link import Translators
@@ -44,7 +43,6 @@ def preload(confined: bool) -> bytes:
     _tell_kernel("comm", "wp-forkserver")
     if confined:
         confine.prepare()
-        tables.preload()
         for name in _LAZY_MODULES:
             importlib.import_module(name)
     return build.fingerprint()
