@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
-from typing import Any, TextIO
+from typing import Any
 
 from wavepool._hsa.process import Gone, Process, Shared, Thread
 from wavepool._terminal import escape_controls
@@ -29,7 +29,8 @@ class _LentThread:
 
         self._buffer = process.share(via, _BUFFER_BYTES)
         process.borrow_thread(via, stay)
-        self._arrivals, self._thread = arrivals, None
+        self._arrivals = arrivals
+        self._thread: Thread | None = None
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
@@ -104,7 +105,7 @@ class Helper:
         with contextlib.suppress(Gone), self._errands.use() as (thread, _):
             thread.run(self._process.helpers.abort)
 
-    def streams(self) -> dict[str, TextIO]:
+    def streams(self) -> dict[str, Any]:
         """The program's standard streams, as `connect` takes them."""
         stdin, stdout, stderr = (_Stream(self, self._process.pid, number) for number in range(3))
         return {

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import wavepool
 from wavepool._hsa import build
@@ -64,8 +65,8 @@ def launch(command: Sequence[str], options: Options) -> int:
         except OSError as error:
             raise NotRunnable(command[0], error) from None
         try:
-            for number in early:
-                child.send_signal(number)
+            for missed in early:
+                child.send_signal(missed)
             _allow_all_descriptors()
             with contextlib.closing(Service(listener, options)):
                 return child.wait()
@@ -105,7 +106,8 @@ def _prepare(folder: Path) -> dict[str, str]:
 
 def _try_session(options: Options) -> None:
     """Fail now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
-    with wavepool.connect(devices=options.devices, **options.session | {"profile": False}) as session:
+    keywords: dict[str, Any] = options.session | {"profile": False}
+    with wavepool.connect(devices=options.devices, **keywords) as session:
         session.agent(options.target)
 
 

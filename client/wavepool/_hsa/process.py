@@ -1,5 +1,6 @@
 """The launcher's hold on one of the program's processes: its memory and its threads. shim/link.c is the other end."""
 
+import builtins
 import ctypes
 import mmap
 import os
@@ -88,7 +89,7 @@ class Shared(NamedTuple):
     offset: int
     bytes: Bytes
 
-    def put(self, offset: int, data: bytes) -> None:
+    def put(self, offset: int, data: builtins.bytes) -> None:
         self.bytes.data[offset : offset + len(data)] = data
 
 
