@@ -17,10 +17,9 @@ from wavepool_server.translator.link import Translators
 from wavepool_server.worker import confine, loop
 from wavepool_server.worker.settings import Settings
 
-# A confined process cannot open a module's file, so what Python and our libraries import lazily is imported here.
+# A confined process cannot open a module's file, so what is otherwise imported on first use is imported here.
 _LAZY_MODULES = (
     "ast",
-    "elftools.dwarf.dwarfinfo",
     "encodings.ascii",
     "encodings.latin_1",
     "encodings.raw_unicode_escape",
@@ -32,6 +31,7 @@ _LAZY_MODULES = (
     "numpy.random",
     "numpy.rec",
     "unicodedata",
+    "wavepool_server.hsa.dwarf",
 )
 # Room for Python, LLVM and thread stacks, beyond what a tenant's limits account for.
 _OVERHEAD_BYTES = 2 << 30
