@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from wavepool.errors import InvalidArgument, InvalidCodeObject
 from wavepool.v1 import session_pb2 as pb
 from wavepool_server.engine import Engine
-from wavepool_server.hostcall import HostCalls
+from wavepool_server.hostcall import Channel, HostCalls
 from wavepool_server.hsa import bundles, code_object
 from wavepool_server.hsa.agents import Agent
 from wavepool_server.hsa.code_object import CodeObject
@@ -26,7 +26,7 @@ class Image:
         self.code = code
         self.base = allocation.address
         self.debug = DebugInfo(code)
-        self.channel: object = None  # its end of host RPC, if it has one
+        self.channel: Channel | None = None  # its end of host RPC, if it has one
 
     def symbol(self, name: str) -> tuple[int, int] | None:
         symbol = self.code.symbols.get(name)
@@ -148,7 +148,7 @@ class Loader:
         target = module.agent.target
         arguments = sum(len(kernel.arguments) + 4 for kernel in code.kernels.values())
         self._charge(_RECORD_BYTES * (len(code.symbols) + len(code.relocations) + arguments), undo)
-        allocation = self._memory.allocate(code.size, label)
+        allocation = self._memory.allocate(code.size, label, module=True)
         undo.callback(self._memory.free, allocation.address)
         self._memory.protect(allocation, code.first_writable, code.size)
         image = self._images[allocation.address] = Image(code, allocation)

@@ -16,6 +16,9 @@ SLOT_BITS = 32
 SLOT_BYTES = 1 << SLOT_BITS
 TABLE_ROWS = 0x8000
 FIRST_SLOT, END_SLOT = 0x0100, 0x5000
+# Modules lie above data, as on ROCm, where a later mapping is a lower one. LLVM 19's OpenMP device runtime depends on
+# that: it checks its heap pointer against the address of one of its own variables.
+_FIRST_MODULE_SLOT = 0x4C00
 SPARE_BYTES = 64  # readable after the end, for scalar loads that the compiler widened
 
 # The host pointer of the slot's byte 0, the bytes readable and writable from there, and the first writable offset.
@@ -48,7 +51,7 @@ class AddressSpace:
         self._table, self.table_address = _map(TABLE_ROWS * _ROW.size, 0)
         self._live: dict[int, Allocation] = {}
         self._freed: dict[int, tuple[int, int, str]] = {}
-        self._cursor = first_slot
+        self._cursors = {False: first_slot, True: _FIRST_MODULE_SLOT}  # by whether it is for a module
 
     def charge(self, size: int) -> None:
         """Count host memory against the session's limit."""
@@ -66,9 +69,9 @@ class AddressSpace:
         if self._quota:
             self._quota.give("memory", size)
 
-    def allocate(self, size: int, label: str, *, writable: bool = True) -> Allocation:
+    def allocate(self, size: int, label: str, *, writable: bool = True, module: bool = False) -> Allocation:
         """Zeroed memory at the start of a slot of its own."""
-        slots = self._find_slots(_slot_count(size), size)
+        slots = self._find_slots(_slot_count(size), size, module)
         self.charge(_cost(size))
         try:
             view, host = _map(size, slots.start)
@@ -79,7 +82,7 @@ class AddressSpace:
         for slot in slots:
             self._live[slot] = allocation
             self._freed.pop(slot, None)
-        self._cursor = slots.stop
+        self._cursors[module] = slots.stop
         self.protect(allocation, 0, size if writable else 0)
         return allocation
 
@@ -151,9 +154,10 @@ class AddressSpace:
             return f"at offset {offset} of {what}"
         return "in no allocation of this session"
 
-    def _find_slots(self, count: int, size: int) -> range:
+    def _find_slots(self, count: int, size: int, module: bool) -> range:
         """Take slots in rotation, so that a freed one stays unmapped for as long as can be."""
-        for first, end in ((self._cursor, END_SLOT), (FIRST_SLOT, END_SLOT)):
+        low, high = (_FIRST_MODULE_SLOT, END_SLOT) if module else (FIRST_SLOT, _FIRST_MODULE_SLOT)
+        for first, end in ((self._cursors[module], high), (low, high), (FIRST_SLOT, END_SLOT)):
             start = first
             for slot in range(first, end):
                 if slot in self._live:

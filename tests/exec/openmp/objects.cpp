@@ -45,9 +45,10 @@ int main() {
   for (int i = 0; i < 300; i++) CHECK(v.data[i] == i * i / (1 + i % 2));
 
   Best top{-1, -1};
-#pragma omp target teams distribute parallel for map(to : v) reduction(best : top)
+  const int *areas = v.data;
+#pragma omp target teams distribute parallel for map(to : areas[0 : 300]) reduction(best : top)
   for (int i = 0; i < 300; i++)
-    if (v.data[i] > top.value) top = {v.data[i], i};
+    if (areas[i] > top.value) top = {areas[i], i};
   CHECK(top.index == 298);
   puts("PASS");
 }
