@@ -124,9 +124,10 @@ class FenceChecker:
 
     def _hazard(self, address: int, write: _Write, reader: Dispatch | None, pc: int | None, advice: str) -> Hazard:
         who = f"{reader} on {reader.queue.agent.name}" if reader else "the host"
+        names = faults.argument_names(reader) if reader else None
         lines = [
             f"{who} read data that no fence has made visible to it: {advice}",
-            f"address {address:#x} is {self._memory.describe(address, reader and faults.argument_names(reader))}",
+            f"address {address:#x} is {self._memory.describe(address, names)}",
             *([] if pc is None else [f"read at {self._loader.where(pc)}"]),
             f"written at {self._loader.where(write.pc)} by {write.writer}",
         ]

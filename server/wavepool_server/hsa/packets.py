@@ -93,8 +93,8 @@ def plan_dispatch(packet: bytes, agent: Agent, queue_address: int, kernels: Mapp
         "private_base": PRIVATE_APERTURE,
         "queue_ptr": queue_address,
     }
-    for axis, size, step in zip("xyz", grid, workgroup, strict=True):
-        hidden |= {f"block_count_{axis}": size // step, f"group_size_{axis}": step, f"remainder_{axis}": size % step}
+    for name, size, step in zip("xyz", grid, workgroup, strict=True):
+        hidden |= {f"block_count_{name}": size // step, f"group_size_{name}": step, f"remainder_{name}": size % step}
     kernargs = bytearray(info.kernarg_bytes + -info.kernarg_bytes % aql.PACKET_BYTES)
     for name, value in hidden.items():
         set_hidden(kernel, kernargs, name, value)
@@ -123,7 +123,8 @@ def parse_barrier(packet: bytes, signals: Signals) -> BarrierPacket:
         if condition >= len(CONDITIONS):
             raise InvalidPacket(f"the condition (cond) is {condition}; it must be 0 to {len(CONDITIONS) - 1}")
         check_signal("signal", handle, signals)
-        dependencies = [Dependency(handle, mask, *CONDITIONS[condition], value)] if handle else []
+        symbol, test = CONDITIONS[condition]
+        dependencies = [Dependency(handle, mask, symbol, test, value)] if handle else []
         parsed = BarrierPacket("barrier-value", dependencies, True, rest[3])
     else:
         header, reserved0, reserved1, *handles, reserved2, completion = aql.BARRIER.unpack(packet)
