@@ -344,6 +344,7 @@ _EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
     "pc": lambda scope, n: scope(_pc().node),
     "local": lambda scope, n: n.attr,
     "chunk": lambda scope, n: scope.lane,
+    "same": lambda scope, n: scope(n.args[0]),
     "whole": lambda scope, n: scope(n.args[0]),
     "sgpr": lambda scope, n: scope.code.let(f"load i32, ptr {scope.scalar_register(n.args[0])}"),
     "vgpr": lambda scope, n: scope.code.let(

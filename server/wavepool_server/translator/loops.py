@@ -12,6 +12,7 @@ from .frame import Frame
 from .host import CHUNK
 from .ir import LIKELY, Code
 from .passes import Pass
+from .rewrite import sealed
 from .transfers import Place
 
 
@@ -140,4 +141,4 @@ class Loop:
         while scope.doubts:
             doubts, scope.doubts = scope.doubts, []
             any_holds = reduce(lambda a, b: graph.binary("or", a, b), doubts)
-            fast.require(~Value(any_holds, BOOL), everywhere=self._work.all_lanes)
+            fast.require(~Value(sealed(any_holds), BOOL), everywhere=self._work.all_lanes)

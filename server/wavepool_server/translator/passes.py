@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..isa.block import Access, Block, Space
 from ..isa.graph import Node
-from .rewrite import OPAQUE, Address, Narrower, linear
+from .rewrite import OPAQUE, Address, Narrower, linear, sealed
 
 COLLECTIVE = ("ballot", "share")
 # Varying nodes that any pass can read afresh.
@@ -106,7 +106,8 @@ class Schedule:
             else:
                 access: Access = n.attr
                 address, where, *data = n.args
-                effect = Effect(n, access, linear(address, access.space, narrow), narrow(where), [*map(narrow, data)])
+                data = [sealed(narrow(dword)) if n.op == "store" else narrow(dword) for dword in data]
+                effect = Effect(n, access, linear(address, access.space, narrow), narrow(where), data)
                 self.effects[n] = effect
                 time, writes = max(floor, *map(self._time, effect.inputs)), n.op != "load"
                 for (space, wrote), (then, instruction) in last.items():
@@ -161,6 +162,8 @@ class Schedule:
         def need(n: Node, time: int) -> None:
             if not n.varying or n.op == "old":
                 return
+            if n.op == "same":
+                return need(n.args[0], time)
             if n.op in _LEAVES:
                 n = n.args[0] if n.op == "whole" else n
                 if n.op == "vgpr":

@@ -24,6 +24,11 @@ def rebuild(n: Node, args: tuple[Node, ...]) -> Node:
     return node(n.op, n.type, *args, attr=n.attr, varying=n.varying if fixed else None)
 
 
+def sealed(n: Node) -> Node:
+    """The same value, hidden from folding: once passes are arranged, its arguments may no longer be at hand."""
+    return node("same", n.type, n) if n.varying else n
+
+
 class Narrower:
     """Where only a half of a 64-bit integer is wanted, computes it from halves, which needs no shuffles."""
 
@@ -147,7 +152,7 @@ def linear(address: Node, space: Space, narrow: Narrower) -> Address:
         bias = binary("add", bias, _i32(small))
     else:
         offset = small
-    return Address(narrow(base), offset, shift, core, scale, bias, upper, extension, pointer)
+    return Address(narrow(base), offset, shift, sealed(core), scale, bias, upper and sealed(upper), extension, pointer)
 
 
 def _peel(n: Node, most: int) -> tuple[Node, int, Node, int]:
