@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 
 from ..registry import Step, register
-from ..values import BOOL, F16, F32, F64, I16, I32, I64, U16, U32, U64, UNSIGNED, Type, Value, select, unordered
+from ..values import BOOL, F16, F32, F64, I16, I32, I64, SIGNED, U16, U32, U64, UNSIGNED, Type, Value, select, unordered
 from .frame import HALF, Alu, Kind
 from .ieee import LAYOUT, sign_bit
 
@@ -36,7 +36,7 @@ _FLOAT: dict[str, Test] = _COMMON | {
 
 def _in_classes(type: Type) -> Test:
     """Bits 0 and 1 of the mask are signalling and quiet NaNs; 2 to 9 go from -inf through both zeros to +inf."""
-    layout = LAYOUT[type]
+    layout, signed = LAYOUT[type], SIGNED[type.bits]
     # By magnitude: the lowest and the highest, and the bits for a negative and a positive number.
     classes = (
         (0, 0, 5, 6),
@@ -49,6 +49,12 @@ def _in_classes(type: Type) -> Test:
 
     def test(bits: Value, mask: Value) -> Value:
         magnitude, found = bits & (layout.sign - 1), BOOL(0)
+        if mask.known is None:
+            of_magnitude = U32(0)
+            for lowest, _, negative, positive in classes:
+                of_magnitude = select(magnitude.view(signed) >= lowest, 1 << negative | 1 << positive, of_magnitude)
+            return (of_magnitude & select(sign_bit(bits), 0x03F, 0x3C3) & mask.to(U32)) != 0
+        # Only the classes that a known mask names are left after folding.
         for lowest, highest, negative, positive in classes:
             wanted = select(sign_bit(bits), mask.bit(negative), mask.bit(positive))
             found |= wanted & (magnitude - lowest <= highest - lowest)

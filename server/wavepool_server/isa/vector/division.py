@@ -7,11 +7,25 @@ measured on gfx1100, which compare encoded exponents and take the direction of t
 from ..values import BOOL, F16, F32, F64, I32, Type, Value, is_nan, seldom, select
 from . import ieee
 from .frame import MASK, PLAIN_F32, PLAIN_F64, Alu, each, instruction
-from .ieee import LAYOUT, exponent_field
+from .ieee import LAYOUT, exponent_field, outside
 
 # The power of two that operands are scaled by, the gap between exponents that calls for it, and the highest exponent
 # of a numerator whose remainder could underflow.
-_SCALING = {F32: (64, 96, 24), F64: (128, 768, 53)}
+_SCALING = {F16: (0, 32, 0), F32: (64, 96, 24), F64: (128, 768, 53)}
+
+
+def _awkward(denominator: Value, numerator: Value) -> Value:
+    """True at least where a division needs scaling or has a special operand, other than a zero numerator.
+
+    The instructions of one division all ask, and so share the answer.
+    """
+    layout, (_, gap, tiny) = LAYOUT[denominator.type], _SCALING[denominator.type]
+    unit = 1 << layout.fraction % 32
+    infinity = (2 * layout.bias + 1) * unit
+    below, above = (ieee.top_word(x) & infinity for x in (denominator, numerator))
+    apart = outside(above - below, (1 - gap) * unit, (gap - 1) * unit)
+    extreme_numerator = outside(above, (tiny + 1) * unit, infinity - unit)
+    return outside(below, unit, infinity - 3 * unit) | ((apart | extreme_numerator) & ~(numerator == 0))
 
 
 @each("v_div_scale", F32, F64, arity=3)
@@ -31,10 +45,10 @@ def scale(alu: Alu, value: Value, denominator: Value, numerator: Value) -> tuple
     apart = select(value.raw == denominator.raw, for_denominator, for_numerator)
     scaled = ieee.multiply(value, select(large | small, apart, together), alu.rounding)
 
-    zero, nan = (denominator == 0) | (numerator == 0), ieee.default_nan(type)
-    scales = (large | small | huge_denominator | tiny_operand) & ~zero
-    usual = select(zero, nan, value)
-    return seldom(scales, select(scales, scaled, usual), usual), large | small
+    awkward, nan = _awkward(denominator, numerator), ieee.default_nan(type)
+    usual = select(numerator == 0, nan, value)
+    result = select(awkward, select((denominator == 0) | (numerator == 0), nan, scaled), usual)
+    return seldom(awkward, result, usual), seldom(awkward, large | small, (numerator == 0) & (below >= gap))
 
 
 @instruction("v_div_fmas_f32", *[PLAIN_F32] * 3, MASK, result=F32)
@@ -72,5 +86,5 @@ def fix_up(alu: Alu, quotient: Value, denominator: Value, numerator: Value) -> V
     result = select((d == n) & ((d == 0) | (d == infinity)), ieee.default_nan(type), (magnitude | sign).view(type))
     result = select(n > infinity, ieee.quieten(numerator), select(d > infinity, ieee.quieten(denominator), result))
 
-    special = (d - 1 >= infinity - 1) | (n >= infinity) | ((n != 0) & (underflows | (q >= infinity)))
-    return seldom(special, result, (select(n == 0, 0, q) | sign).view(type))
+    special = _awkward(denominator, numerator) | ~(ieee.is_finite(quotient) | (numerator == 0))
+    return seldom(special, result, (select(numerator == 0, 0, q) | sign).view(type))

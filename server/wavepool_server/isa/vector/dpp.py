@@ -1,48 +1,48 @@
 """Data-parallel primitives: src0 comes from another lane."""
 
-from collections.abc import Callable
-
-from ..block import Block
+from ..block import EXEC, Block
 from ..registry import Step, Unsupported
-from ..values import BOOL, U32, Value, select
+from ..values import BOOL, I32, Value, select
 
 
-def is_active(block: Block, lane: Value | Callable[[int], int]) -> Value:
-    return block.share(block.active.to(U32)).at(lane) != 0
+def is_active(block: Block, lane: Value) -> Value:
+    """Of a lane other than the asking one."""
+    word = select(lane.bit(5), block.sgpr(EXEC + 1), block.sgpr(EXEC)) if block.wave_size == 64 else block.sgpr(EXEC)
+    return (word << ~lane).view(I32) < 0
 
 
-def _source_lane(control: int, lane: int, rdna: bool) -> int | None:
-    """The lane that `lane` reads, or None if that is past the end of its row or wave."""
+def _source_lane(control: int, lane: int, rdna: bool) -> tuple[int, bool]:
+    """The lane that `lane` reads, and whether it exists. Past an end, the pattern wraps, which keeps it one shuffle."""
     row, column, count = lane & ~15, lane & 15, control & 15
     match control >> 4, count:
         case kind, _ if kind < 0x10:  # quad_perm
-            return lane & ~3 | control >> 2 * (lane & 3) & 3
+            return lane & ~3 | control >> 2 * (lane & 3) & 3, True
         case 0x10, _ if count:  # row_shl
-            return lane + count if column + count < 16 else None
+            return row | (column + count) % 16, column + count < 16
         case 0x11, _ if count:  # row_shr
-            return lane - count if column >= count else None
+            return row | (column - count) % 16, column >= count
         case 0x12, _ if count:  # row_ror
-            return row | (column - count) % 16
+            return row | (column - count) % 16, True
         case 0x13, 0 if not rdna:  # wave_shl
-            return lane + 1 if lane < 63 else None
+            return (lane + 1) % 64, lane < 63
         case 0x13, 4 if not rdna:  # wave_rol
-            return (lane + 1) % 64
+            return (lane + 1) % 64, True
         case 0x13, 8 if not rdna:  # wave_shr
-            return lane - 1 if lane else None
+            return (lane - 1) % 64, lane > 0
         case 0x13, 12 if not rdna:  # wave_ror
-            return (lane - 1) % 64
+            return (lane - 1) % 64, True
         case 0x14, 0:  # row_mirror
-            return lane ^ 15
+            return lane ^ 15, True
         case 0x14, 1:  # row_half_mirror
-            return lane ^ 7
+            return lane ^ 7, True
         case 0x14, 2 if not rdna:  # row_bcast:15
-            return row - 1 if row else lane
+            return row - 1 if row else lane, True
         case 0x14, 3 if not rdna:  # row_bcast:31
-            return min(lane, 31)
+            return min(lane, 31), True
         case 0x15, _:  # row_share, which CDNA calls row_newbcast
-            return row | count
+            return row | count, True
         case 0x16, _ if rdna:  # row_xmask
-            return lane ^ count
+            return lane ^ count, True
     raise Unsupported(f"DPP control {control:#x} is reserved")
 
 
@@ -53,18 +53,17 @@ class Permutation:
         block = self._block = step.block
         lanes = range(block.wave_size)
         self.fetches_inactive = bool(step.modifier("fi"))
-        sources: list[int | None]
         if step.shape.extension == "dpp8":
-            sources = [n & ~7 | step.modifier("dpp8") >> 3 * (n & 7) & 7 for n in lanes]
+            sources = [(n & ~7 | step.modifier("dpp8") >> 3 * (n & 7) & 7, True) for n in lanes]
             rows, banks, self._zero_if_missing = 15, 15, True
         else:
             sources = [_source_lane(step.modifier("dpp_ctrl"), n, block.target.rdna) for n in lanes]
             rows, banks = step.modifier("row_mask"), step.modifier("bank_mask")
             self._zero_if_missing = bool(step.modifier("bound_ctrl"))
-        self._source = [n if source is None else source for n, source in enumerate(sources)].__getitem__
-        self._present = block.per_lane(lambda n: sources[n] is not None) != 0
+        self._source = lambda n: sources[n][0]
+        self._present = block.per_lane(lambda n: sources[n][1]) != 0
         if not self.fetches_inactive:
-            self._present &= is_active(block, self._source)
+            self._present &= is_active(block, block.per_lane(self._source))
         enabled = block.per_lane(lambda n: rows >> n // 16 & banks >> n // 4 % 4 & 1) != 0
         self.writes = enabled & (BOOL(1) if self._zero_if_missing else self._present)
 

@@ -51,6 +51,11 @@ def clip(x: Value, low: int | float, high: int | float) -> Value:
     return minimum(maximum(x, low), high)
 
 
+def outside(n: Value, low: int, high: int) -> Value:
+    """Whether a 32-bit integer is not from `low` to `high`, by the one signed comparison that AVX2 has."""
+    return (n.raw + (2**31 - low)).view(I32) > high - low - 2**31
+
+
 def sign_bit(x: Value) -> Value:
     return x.view(SIGNED[x.type.bits]) < 0
 
@@ -68,11 +73,15 @@ def default_nan(type: Type) -> Value:
     return type.from_bits(layout.sign | layout.infinity | layout.quiet)
 
 
+def top_word(x: Value) -> Value:
+    """The U32 that holds the sign and exponent."""
+    return x.high if x.type is F64 else x.raw.to(U32)
+
+
 def exponent_field(x: Value) -> Value:
     """The exponent as encoded, as I32."""
     layout = LAYOUT[x.type]
-    word = x.high if x.type is F64 else x.raw.to(U32)
-    return (word >> layout.fraction % 32 & 2 * layout.bias + 1).view(I32)
+    return (top_word(x) >> layout.fraction % 32 & 2 * layout.bias + 1).view(I32)
 
 
 def power_of_two(type: Type, n: Value) -> Value:
@@ -169,7 +178,7 @@ def ldexp(x: Value, n: Value, rounding: int) -> Value:
     """x * 2**n, for F32 or F64 and any I32."""
     bias = LAYOUT[x.type].bias
     if rounding == NEAREST:
-        return seldom((n.raw + (bias - 1)) >= 2 * bias, _scale(x, n), x * power_of_two(x.type, n))
+        return seldom(outside(n, 1 - bias, bias), _scale(x, n), x * power_of_two(x.type, n))
     nearest = _scale(x, n)
     back = _scale(nearest, -maximum(n, -4 * bias))
     return _direct(nearest, back < x, back > x, rounding)

@@ -4,14 +4,13 @@ These ignore EXEC and the rounding mode. Each lane widens its own elements of A 
 of D with one fused multiply-add per product, in rising order of k.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from ..block import Shared
-from ..values import F16, F32, F64, I32, U32, Value, copysign, fma, pack, saturating_add, select
-from . import ieee
+from ..values import F16, F32, F64, I32, U32, Value, copysign, fma, pack, select
+from . import ieee, integer
 from .dot import integer_fields
 from .float8 import FLOAT8
 from .frame import Alu, half_of, insert, irregular
@@ -24,7 +23,8 @@ def _bytes_of(name: str) -> Unpack:
 
 
 def _integers(words: list[Value], width: int = 8, signed: int = 1) -> list[Value]:
-    return [field for word in words for field in integer_fields(word, width, signed)]
+    # A run of these products is small enough to sum exactly in F32, where hosts have a fused multiply-add.
+    return [field.to(F32) for word in words for field in integer_fields(word, width, signed)]
 
 
 # From an operand's registers to its elements, in the type that they are summed in.
@@ -53,8 +53,11 @@ _B_PATTERNS: tuple[Callable[[int], int], ...] = (
 )
 
 
-def _multiply_add(a: Value, b: Value, c: Value) -> Value:
-    return fma(a, b, c) if c.type.floating else a * b + c
+def _sum_of_products(alu: Alu, factors: Iterable[tuple[Value, Value]], c: Value) -> Value:
+    total = c if c.type.floating else F32(0)
+    for a, b in factors:
+        total = fma(a, b, total)
+    return total if c.type.floating else integer.add(alu, total.to(I32), c)
 
 
 def _elements(alu: Alu, role: str, format: str) -> list[Value]:
@@ -98,19 +101,8 @@ class Tiles(NamedTuple):
         return _B_PATTERNS[blgp]((group * self.blocks + block) * self.size + lane % self.size)
 
 
-def _accumulate(
-    tiles: Tiles, a: list[Shared], b: list[Shared], c: list[Value], cbsz: int = 0, abid: int = 0, blgp: int = 0
-) -> list[Value]:
-    results = []
-    for element, total in enumerate(c):
-        for group in range(tiles.groups):
-            a_lane = partial(tiles.a_lane, element, group, cbsz=cbsz, abid=abid)
-            b_lane = partial(tiles.b_lane, element, group, blgp=blgp)
-            a_lanes, b_lanes = ([function(n) for n in range(64)].__getitem__ for function in (a_lane, b_lane))
-            for x, y in zip(a, b, strict=True):
-                total = _multiply_add(x.at(a_lanes), y.at(b_lanes), total)
-        results.append(total)
-    return results
+def _tabulated(function: Callable[[int], int]) -> Callable[[int], int]:
+    return [function(lane) for lane in range(64)].__getitem__
 
 
 def _dense(names: str, tiles: Tiles, output: str, a_format: str, b_format: str) -> None:
@@ -127,7 +119,15 @@ def _dense(names: str, tiles: Tiles, output: str, a_format: str, b_format: str) 
             smallest = 2.0**-14 if a_format == "f16" else 2.0**-126
             a, b = ([select(abs(x) < smallest, copysign(0, x), x) for x in matrix] for matrix in (a, b))
         c = [*map(ieee.flush, c)] if flushes_all else c
-        d = _accumulate(tiles, [*map(alu.block.share, a)], [*map(alu.block.share, b)], c, cbsz, abid, blgp)
+        shared = [(alu.block.share(x), alu.block.share(y)) for x, y in zip(a, b, strict=True)]
+
+        def factors(element: int) -> Iterator[tuple[Value, Value]]:
+            for group in range(tiles.groups):
+                a_lane = _tabulated(partial(tiles.a_lane, element, group, cbsz=cbsz, abid=abid))
+                b_lane = _tabulated(partial(tiles.b_lane, element, group, blgp=blgp))
+                yield from ((x.at(a_lane), y.at(b_lane)) for x, y in shared)
+
+        d = [_sum_of_products(alu, factors(element), x) for element, x in enumerate(c)]
         _write(alu, [*map(ieee.flush, d)] if flushes_all else d)
 
 
@@ -140,17 +140,17 @@ def _sparse(names: str, tiles: Tiles, output: str, a_format: str, b_format: str)
         index_set = 0 if alu.step.modifier("cbsz") & 3 else alu.step.modifier("abid")
         indices = alu.block.share(alu.words("src2", inactive=True)[0] >> index_set * 2 * len(a) % 32)
         shared_a, shared_b = [*map(alu.block.share, a)], [*map(alu.block.share, b)]
-        results = []
-        for element, total in enumerate(_elements(alu, "vdst", output)):
+
+        def factors(element: int) -> Iterator[tuple[Value, Value]]:
             for group in range(tiles.groups):
-                a_lane, b_lane = partial(tiles.a_lane, element, group), partial(tiles.b_lane, element, group)
+                a_lane, b_lane = (_tabulated(partial(lane, element, group)) for lane in (tiles.a_lane, tiles.b_lane))
                 for n, x in enumerate(shared_a):
                     odd, upper = (indices.at(a_lane).bit(2 * n + bit) for bit in (0, 1))
                     y = [y.at(b_lane) for y in shared_b[n // 2 * 4 :][:4]]
-                    met = select(upper, select(odd, y[3], y[2]), select(odd, y[1], y[0]))
-                    total = _multiply_add(x.at(a_lane), met, total)
-            results.append(total)
-        _write(alu, results)
+                    yield x.at(a_lane), select(upper, select(odd, y[3], y[2]), select(odd, y[1], y[0]))
+
+        c = _elements(alu, "vdst", output)
+        _write(alu, [_sum_of_products(alu, factors(element), x) for element, x in enumerate(c)])
 
 
 def _register_cdna() -> None:
@@ -191,13 +191,12 @@ _register_cdna()
 def _wave_product(alu: Alu, a: list[Value], b: list[Value], c: list[Value]) -> list[Value]:
     """Every 16 lanes hold all of A by rows and all of B by columns, and take turns at the rows of D."""
     shared, copies = [*map(alu.block.share, a)], alu.block.wave_size // 16
-    results = []
-    for element, total in enumerate(c):
-        rows = [n & ~15 | element * copies + n // 16 for n in range(alu.block.wave_size)]
-        for x, y in zip(shared, b, strict=True):
-            total = _multiply_add(x.at(rows.__getitem__), y, total)
-        results.append(total)
-    return results
+
+    def factors(element: int) -> Iterator[tuple[Value, Value]]:
+        row = _tabulated(lambda lane: lane & ~15 | element * copies + lane // 16)
+        return ((x.at(row), y) for x, y in zip(shared, b, strict=True))
+
+    return [_sum_of_products(alu, factors(element), x) for element, x in enumerate(c)]
 
 
 def _wave_floats(alu: Alu, format: str, c: list[Value]) -> list[Value]:
@@ -227,11 +226,7 @@ def _wave_integer_form(width: int) -> None:
     @irregular(f"v_wmma_i32_16x16x16_iu{width}")
     def multiply(alu: Alu) -> None:
         a, b = (_integers(alu.words(f"src{n}", inactive=True), width, alu.flag("neg", n)) for n in (0, 1))
-        c = _elements(alu, "src2", "i32")
-        if alu.clamp:
-            _write(alu, [*map(saturating_add, _wave_product(alu, a, b, [I32(0)] * len(c)), c)])
-        else:
-            _write(alu, _wave_product(alu, a, b, c))
+        _write(alu, _wave_product(alu, a, b, _elements(alu, "src2", "i32")))
 
 
 _wave_float_forms("f16", lambda x: x.to(F16))

@@ -11,7 +11,7 @@ from ..values import F16, F32, F64, I32, U32, Value, fma, maximum, minimum, pack
 from . import ieee
 from .frame import FLUSHED_F32, HALF, PLAIN_F32, Alu, each, instruction
 
-_SMALLEST_NORMAL = 0x00800000
+_SMALLEST_NORMAL, _ITS_RECIPROCAL, _LARGEST = 0x00800000, 0x7E800000, 0x7F7FFFFF
 
 # Minimax fits, lowest power first: of 2**x on [-1/2, 1/2], and of log2(1 + x) / x - _LOG2_E on [-0.293, 0.415].
 _EXP2 = (1.0, 0.6931472, 0.24022648, 0.0555036, 0.009618506, 0.0013390806, 0.00015326461)
@@ -31,10 +31,14 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-@each("v_rcp", HALF, FLUSHED_F32, F64, arity=1)
-@each("v_rcp_iflag", FLUSHED_F32, arity=1)
+@each("v_rcp", HALF, F64, arity=1)
 def reciprocal(alu: Alu, x: Value) -> Value:
     return 1 / x
+
+
+@instruction("v_rcp_f32 v_rcp_iflag_f32", PLAIN_F32, result=PLAIN_F32)
+def reciprocal_single(alu: Alu, x: Value) -> Value:
+    return seldom((abs(x) < 2.0**-126) | (abs(x) > 2.0**126), ieee.flush(1 / ieee.flush(x)), 1 / x)
 
 
 @each("v_sqrt", HALF, F64, arity=1)
@@ -52,7 +56,7 @@ def reciprocal_root(alu: Alu, x: Value) -> Value:
 def reciprocal_root_single(alu: Alu, x: Value) -> Value:
     # In this order the root halves the quotient's error, which keeps the whole within 1 ulp.
     usual = sqrt(1 / x)
-    extreme = (x.raw - _SMALLEST_NORMAL > F32(2.0**126).raw - _SMALLEST_NORMAL) & (x.raw != 0)
+    extreme = ieee.outside(x, _SMALLEST_NORMAL, _ITS_RECIPROCAL)
     rare = select(x > 1, sqrt(16 / x) * 0.25, 1 / sqrt(ieee.flush(x)))
     return seldom(extreme, select(extreme, rare, usual), usual)
 
@@ -74,7 +78,7 @@ def logarithm(alu: Alu, x: Value) -> Value:
     exponent = (x.raw - F32(math.sqrt(0.5)).raw).view(I32) >> 23
     rest = (x.raw - (exponent.raw << 23)).view(F32) - 1
     usual = exponent.to(F32) + fma(rest, _LOG2_E, rest * _polynomial(rest, _LOG2))
-    special = x.raw - _SMALLEST_NORMAL >= F32(ieee.INFINITY).raw - _SMALLEST_NORMAL
+    special = ieee.outside(x, _SMALLEST_NORMAL, _LARGEST)
     rare = select(ieee.flush(x) == 0, -ieee.INFINITY, select(x < 0, ieee.default_nan(F32), x + x))
     return seldom(special, select(special, rare, usual), usual)
 
@@ -93,7 +97,8 @@ def sine(alu: Alu, x: Value) -> Value:
 
 @each("v_cos", HALF, F32, arity=1)
 def cosine(alu: Alu, x: Value) -> Value:
-    return _sine_of_turns(0.25 - abs(x - round_even(x)).to(F64))
+    turns = x - round_even(x)
+    return _sine_of_turns(0.25 + minimum(-turns, turns).to(F64))  # unlike abs, this leaves a NaN's sign alone
 
 
 @cache
