@@ -32,6 +32,7 @@ class Variable(NamedTuple):
     demangled: str
     address: int
     size: int
+    exported: bool
 
 
 class Kernel:
@@ -139,7 +140,8 @@ class Module:
         self.kernels = [kernel.name for kernel in self._all_kernels if kernel.kind == "normal"]
         """Their symbols, without those that run constructors and destructors."""
         self.variables = {
-            each.name: Variable(each.name, each.demangled, each.address, each.size) for each in message.variables
+            each.name: Variable(each.name, each.demangled, each.address, each.size, each.exported)
+            for each in message.variables
         }
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ def _print_printf_source(context: click.Context, option: click.Parameter, wanted
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
-@click.option("--target", envvar="WAVEPOOL_TARGET", default=DEFAULT_TARGET, show_default=True, help="The GPU.")
+@click.option("--target", envvar="WAVEPOOL_TARGET", help=f"The GPU. By default the program's own, or {DEFAULT_TARGET}.")
 @click.option("--devices", type=click.IntRange(1), default=1, metavar="N", help="How many GPUs the program finds.")
 @click.option("--files", type=click.Path(exists=True, file_okay=False), help="The folder that device code may use.")
 @click.option("--check", multiple=True, metavar="NAME", help="Run a checker: race, waitcnt, fence or uninit.")
@@ -45,7 +45,12 @@ def _print_printf_source(context: click.Context, option: click.Parameter, wanted
     help="Print the path of the file that gives OpenMP target regions printf, and exit.",
 )
 def command(
-    words: tuple[str, ...], target: str, devices: int, check: tuple[str, ...], deadlock_after: float, **session: Any
+    words: tuple[str, ...],
+    target: str | None,
+    devices: int,
+    check: tuple[str, ...],
+    deadlock_after: float,
+    **session: Any,
 ) -> None:
     """Run COMMAND with wavepool as its HSA runtime, and exit with its status."""
     if sys.platform != "linux":

@@ -12,26 +12,28 @@ from wavepool._toolchain.tools import Tools
 from wavepool.errors import CompileError
 
 SOURCES = Path(__file__).parent / "shim"
-SONAME = "libhsa-runtime64.so.1"
+# The second is empty and depends on the first. Once both are preloaded, neither name is searched for on any path.
+NAMES = ("libhsa-runtime64.so.1", "libhsa-runtime64.so")
 _GLIBC_HEADERS = {
     "x86_64": ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
     "aarch64": ("aarch64-linux-gnu", "generic-glibc", "aarch64-linux-any", "any-linux-any"),
 }
 
 
-def install(folder: Path) -> Path:
-    """Put the shim in `folder`, under both the names that programs look for."""
-    library, cached = folder / SONAME, _cache_path()
-    if cached.exists():
-        library.symlink_to(cached)
+def install(folder: Path) -> list[Path]:
+    """Put the libraries in `folder`."""
+    cached = _cache_path()
+    if all((cached / name).exists() for name in NAMES):
+        for name in NAMES:
+            (folder / name).symlink_to(cached / name)
     else:
-        _build(library)
+        _build(folder)
         with contextlib.suppress(OSError):  # Without a writable cache, each run builds its own.
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cached.parent) as beside:
-                os.replace(shutil.copy(library, beside), cached)
-    (folder / "libhsa-runtime64.so").symlink_to(SONAME)
-    return library
+            cached.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=cached) as beside:
+                for name in NAMES:
+                    os.replace(shutil.copy(folder / name, beside), cached / name)
+    return [folder / name for name in NAMES]
 
 
 def _cache_path() -> Path:
@@ -39,10 +41,10 @@ def _cache_path() -> Path:
     for source in [Path(__file__), *sorted(SOURCES.iterdir())]:
         digest.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home).absolute() / "wavepool-exec" / f"{digest.hexdigest()[:24]}.so"
+    return Path(home).absolute() / "wavepool-exec" / digest.hexdigest()[:24]
 
 
-def _build(library: Path) -> None:
+def _build(folder: Path) -> None:
     tools, machine = Tools.find(), platform.machine()
     options = ["-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector"]
     if machine == "aarch64":
@@ -58,5 +60,6 @@ def _build(library: Path) -> None:
             objects.append(f"{scratch}/{source.stem}.o")
             tools.compile([*options, str(source), "-o", objects[-1]])
         # The C library is left for the program to supply, so no host toolchain is needed.
-        flags = ["-shared", "--eh-frame-hdr", "-Bsymbolic", "-z", "nodelete", f"-soname={SONAME}"]
-        tools.link([*flags, f"--version-script={SOURCES / 'versions.map'}", *objects, "-o", str(library)])
+        flags = ["-shared", "--eh-frame-hdr", "-Bsymbolic", "-z", "nodelete", f"-soname={NAMES[0]}"]
+        tools.link([*flags, f"--version-script={SOURCES / 'versions.map'}", *objects, "-o", str(folder / NAMES[0])])
+    tools.link(["-shared", f"-soname={NAMES[1]}", str(folder / NAMES[0]), "-o", str(folder / NAMES[1])])

@@ -1,12 +1,16 @@
 """Runs a command with the shim in place of libhsa-runtime64, and serves it until it ends."""
 
 import contextlib
+import dataclasses
+import mmap
 import os
 import re
 import resource
+import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +20,7 @@ import wavepool
 from wavepool._hsa import build
 from wavepool._hsa.runtime import Options
 from wavepool._hsa.service import Service
+from wavepool._toolchain import DEFAULT_TARGET
 
 # The rest keep their usual effect on the launcher, and job control reaches the program through the process group.
 _FORWARDED = (
@@ -28,6 +33,7 @@ _FORWARDED = (
     signal.SIGALRM,
 )
 _FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
+_TARGET_IN_METADATA = re.compile(rb"amdhsa\.target.{1,2}amdgcn-amd-amdhsa--(gfx[0-9a-f]{3,4})(?![\w-])", re.DOTALL)
 _LSMOD = """#!/bin/sh
 # rocminfo looks for the driver here. Others get the real list as well.
 PATH=${PATH#*:} lsmod "$@" 2>/dev/null
@@ -56,7 +62,7 @@ def launch(command: Sequence[str], options: Options) -> int:
                 child.send_signal(number)
 
         environment = _prepare(folder)
-        _try_session(options)
+        options = dataclasses.replace(options, target=_choose_target(command[0], options))
         for number in _FORWARDED:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, forward)
@@ -83,8 +89,8 @@ def _folder() -> Iterator[Path]:
 
 
 def _prepare(folder: Path) -> dict[str, str]:
-    """The search path serves dlopen. Preloading also wins over a run path that names a real runtime."""
-    library = build.install(folder)
+    """Preloading wins over any path that leads to a real runtime. The search path is for scripts that undo it."""
+    libraries = build.install(folder)
     (folder / "bin").mkdir()
     (folder / "bin" / "lsmod").write_text(_LSMOD)
     (folder / "bin" / "lsmod").chmod(0o700)
@@ -96,7 +102,7 @@ def _prepare(folder: Path) -> dict[str, str]:
         environment[name] = f"{value}:{environment[name]}" if environment.get(name) else str(value)
 
     prepend("LD_LIBRARY_PATH", folder)
-    prepend("LD_PRELOAD", library)
+    prepend("LD_PRELOAD", ":".join(map(str, libraries)))
     prepend("PATH", folder / "bin")
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0")
     environment["WAVEPOOL_EXEC_SOCKET"] = str(folder / "socket")
@@ -104,11 +110,29 @@ def _prepare(folder: Path) -> dict[str, str]:
     return environment
 
 
-def _try_session(options: Options) -> None:
-    """Fail now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
+def _choose_target(program: str, options: Options) -> str:
+    """Also fails now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
     keywords: dict[str, Any] = options.session | {"profile": False}
     with wavepool.connect(devices=options.devices, **keywords) as session:
-        session.agent(options.target)
+        built_for = _embedded_targets(program)
+        offered = [DEFAULT_TARGET, *(agent.target for agent in session.agents())]
+        fitting = next((target for target in offered if target in built_for), DEFAULT_TARGET)
+        target = session.agent(options.target or fitting).target
+    if built_for and target not in built_for:
+        print(f"wavepool: the agent is {target}, but the program has code for {', '.join(built_for)}", file=sys.stderr)
+    return target
+
+
+def _embedded_targets(program: str) -> list[str]:
+    """Those that the metadata of its uncompressed code objects names."""
+    try:
+        with (
+            open(shutil.which(program) or "", "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
+        ):
+            return sorted({name.decode() for name in _TARGET_IN_METADATA.findall(contents)})
+    except (OSError, ValueError):
+        return []
 
 
 def _allow_all_descriptors() -> None:

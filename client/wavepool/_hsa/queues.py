@@ -193,6 +193,15 @@ class Queues:
             self.have_news = True
             self._runtime.call_back(lambda thread: faults.report(self._runtime, thread, ring, error))
 
+    def explain(self) -> Iterator[str]:
+        """What the server cannot know about why nothing advances."""
+        for ring in self._by_id.values():
+            if ring.stopped:
+                yield f"{ring.queue} has been stopped, so its packets will never complete"
+            elif ring.sent < ring.word(_WRITE_INDEX).value:
+                lacking = "its header is still INVALID" if ring.sent <= ring.doorbell else "no doorbell has reached it"
+                yield f"packet {ring.sent} of {ring.queue} has been reserved, but {lacking}"
+
     def show(self) -> None:
         for ring, read_index in self._progress:
             if not ring.stopped:

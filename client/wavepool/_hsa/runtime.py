@@ -7,6 +7,7 @@ runs. The follower takes in events in order, brings back the memory that they co
 
 import contextlib
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ class Runtime:
         self._events: SimpleQueue[tuple[Callable[..., object], tuple[Any, ...]] | None] = SimpleQueue()
         self._callbacks: deque[Callable[[Thread], object]] = deque()
         self._in_callback = self._explained = False
+        self._next_look = 0.0
         self.session = wavepool.connect(devices=options.devices, progress=False, **helper.streams(), **options.session)
         try:
             self.connection = self.session._connection
@@ -174,7 +176,8 @@ class Runtime:
             events = [self._events.get(timeout=_LATE_HEADER_SECONDS if self.queues.late else _QUIET_SECONDS)]
         except Empty:
             events = []
-            if not self.queues.late:
+            if time.monotonic() > self._next_look:
+                self._next_look = time.monotonic() + _QUIET_SECONDS
                 self._look_for_deadlock()
         while not self._events.empty():
             events.append(self._events.get())
@@ -203,20 +206,22 @@ class Runtime:
 
     def _look_for_deadlock(self) -> None:
         """A stuck device is no deadlock while the host may yet act, so only a program that cannot is ended."""
-        with self.lock:
-            suspect = self.queues.busy and self.process.control.endless_waits and not self._working
-        if self._deadlock_after is None or not suspect:
+        if self._deadlock_after is None or not self.process.control.endless_waits or self._working:
             return
+        hopeless = self.process.only_waits()
         diagnosis = self.ask(pb.Command(diagnose=pb.Diagnose(explain_after_seconds=self._deadlock_after))).diagnosis
         if not diagnosis.stuck or diagnosis.stuck_seconds < self._deadlock_after:
             return
-        hopeless = self.process.only_waits() and not self._working and self._events.empty()
-        if hopeless or not self._explained:
-            self._explained = True
-            heading = "Deadlock: every thread of the program waits" if hopeless else "a thread of the program waits"
-            lines = [f"{heading}, and the device has been unable to advance for {diagnosis.stuck_seconds:.1f} s"]
-            quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
-            self.helper.say("\n  ".join([*lines, *diagnosis.explanation]) + quotes)
+        with self.lock:
+            hopeless = hopeless and self.process.only_waits() and not self._working and self._events.empty()
+            if not hopeless and (self._explained or not self.queues.busy):
+                return
+            lines = [*diagnosis.explanation, *self.queues.explain()]
+        self._explained = True
+        heading = "Deadlock: every thread of the program waits" if hopeless else "a thread of the program waits"
+        heading += f", and nothing on the device has been able to advance for {diagnosis.stuck_seconds:.1f} s"
+        quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
+        self.helper.say("\n  ".join([heading, *lines]) + quotes)
         if hopeless:
             self.helper.abort()
 

@@ -20,6 +20,8 @@ from wavepool._hsa.runtime import Options, Runtime
 from wavepool._hsa.status import Refusal, Status
 from wavepool.errors import ConnectionLost, Error, InvalidArgument, OutOfMemory, QuotaExceeded
 
+_CLOSE_SECONDS = 10.0
+
 
 class _Client:
     def __init__(self, service: "Service", process: Process) -> None:
@@ -93,11 +95,14 @@ class _Client:
             runtime.close(thread)
 
     def close(self) -> None:
-        with self._lock:
-            try:
-                self._close_runtime(None)
-            except Error as error:
-                print(f"wavepool: {type(error).__name__}: {error}", file=sys.stderr)
+        if not self._lock.acquire(timeout=_CLOSE_SECONDS):  # An hsa_init may be waiting for a place on a full server.
+            return
+        try:
+            self._close_runtime(None)
+        except Error as error:
+            print(f"wavepool: {type(error).__name__}: {error}", file=sys.stderr)
+        finally:
+            self._lock.release()
 
 
 def _status(error: Error) -> Status:

@@ -421,16 +421,18 @@ class Argument(_message.Message):
     def __init__(self, name: _Optional[str] = ..., offset: _Optional[int] = ..., size: _Optional[int] = ..., kind: _Optional[str] = ..., type_name: _Optional[str] = ..., pointee_alignment: _Optional[int] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("name", "demangled", "address", "size")
+    __slots__ = ("name", "demangled", "address", "size", "exported")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    EXPORTED_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     address: int
     size: int
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., address: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
+    exported: bool
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., address: _Optional[int] = ..., size: _Optional[int] = ..., exported: _Optional[bool] = ...) -> None: ...
 
 class CreateSignal(_message.Message):
     __slots__ = ("value", "watch")

@@ -182,7 +182,9 @@ class Loader:
         for image in module.images:
             for name, symbol in image.code.variables.items():
                 address, demangled = image.base + symbol.address, code_object.demangle(name)
-                description.variables.add(name=name, demangled=demangled, address=address, size=symbol.size)
+                description.variables.add(
+                    name=name, demangled=demangled, address=address, size=symbol.size, exported=symbol.exported
+                )
         for record in (*description.kernels, *description.variables):
             if record.ByteSize() > _MAX_RECORD_BYTES:
                 raise InvalidCodeObject(f"{record.name[:100]!r} takes more than {_MAX_RECORD_BYTES} bytes to describe")

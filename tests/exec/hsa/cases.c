@@ -327,6 +327,13 @@ static void wait_for_ever(void) {
   await(done, 0);
 }
 
+static void no_doorbell(void) {
+  uint64_t index;
+  hsa_barrier_and_packet_t packet = {.completion_signal = new_signal(1)};
+  publish(reserve(&packet, &index), HSA_PACKET_TYPE_BARRIER_AND);
+  await(packet.completion_signal, 0);
+}
+
 #define CASE(name) {#name, name}
 static const struct {
   const char *name;
@@ -335,7 +342,7 @@ static const struct {
              CASE(handlers), CASE(producers), CASE(late_header), CASE(neighbouring_writes), CASE(running_kernel),
              CASE(copies), CASE(pointer_info), CASE(symbols), CASE(timestamps), CASE(queue_reuse),
              CASE(handled_faults), CASE(echo), CASE(sparse_changes), CASE(unhandled_fault), CASE(device_exit),
-             CASE(narrow_release), CASE(wait_for_ever)};
+             CASE(narrow_release), CASE(wait_for_ever), CASE(no_doorbell)};
 
 int main(int count, char **arguments) {
   object_path = arguments[1];

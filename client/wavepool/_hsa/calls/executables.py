@@ -176,7 +176,8 @@ def hsa_executable_load_agent_code_object(
             c.runtime.kernels[kernel.object] = kernel
             executable.symbols.setdefault((node, f"{kernel.name}.kd"), _Symbol(f"{kernel.name}.kd", node, kernel))
         for name, variable in module.variables.items():
-            executable.symbols.setdefault((node, name), _Symbol(name, node, variable))
+            if variable.exported:
+                executable.symbols.setdefault((node, name), _Symbol(name, node, variable))
     if out:
         c.give(out, loaded)
 
@@ -215,7 +216,7 @@ def hsa_executable_validate_alt(c: Caller, executable: int, options: int, result
 def _define(c: Caller, handle: int, node: Node | None, text: int, address: int) -> None:
     executable, name = _unfrozen(c, handle), c.process.string(text)
     require((node, name) not in executable.symbols, Status.VARIABLE_ALREADY_DEFINED)
-    executable.symbols[node, name] = _Symbol(name, node, Variable(name, name, address, 0))
+    executable.symbols[node, name] = _Symbol(name, node, Variable(name, name, address, 0, True))
 
 
 @call

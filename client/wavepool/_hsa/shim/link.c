@@ -129,8 +129,8 @@ static long spawn(void *role) {
 static void print(long stream, const char *text, size_t size) {
   FILE *file = stream == 2 ? stderr : stdout;
   if (stream == 2) fflush(stdout);
-  fwrite(text, 1, size, file);
-  fflush(file);
+  /* This thread blocks signals, so the one for a closed pipe has to be sent to the others. */
+  if ((fwrite(text, 1, size, file) < size || fflush(file)) && errno == EPIPE) kill(getpid(), SIGPIPE);
 }
 
 static size_t read_line(char *line, size_t capacity) {
