@@ -19,9 +19,9 @@ _MAIN = re.compile(rb"\bmain\s*\(")
 _OWN_RUNTIME = re.compile(rb"#\s*include\s*[<\"]hip/")
 _WANTS_LIBRARY = re.compile(r"undefined (\w+ )?symbol: (?!main$)|undeclared library function", re.MULTILINE)
 _HOST_CODE = re.compile(
-    r"error: .*(__wp_host_main|__hipPushCallConfiguration|hipConfigureCall|from __host__ function"
+    r"from __host__ function|error: .*(__wp_host_main|__hipPushCallConfiguration|hipConfigureCall"
     r"|in __host__ function|(identifier|type name) 'hip[A-Z]\w+'"
-    r"|'(iostream|fstream|sstream|iomanip|hip/hip_runtime_api\.h)' file not found)"
+    r"|'(iostream|hip/hip_runtime_api\.h)' file not found)"
 )
 
 
@@ -74,7 +74,9 @@ class _Job:
     def hip(self, name: str, text: bytes) -> tuple[bytes, str]:
         # With -c the driver would link by itself, and that step cannot find ziglang's lld.
         options = [f"--offload-arch={self.target}", "--offload-device-only", "-nogpuinc", "-nogpulib", "-S"]
-        options += ["-Xclang", "-emit-obj", "-fuse-cuid=none", "-fno-builtin-printf", *self._common()]
+        options += ["-Xclang", "-emit-obj", "-fuse-cuid=none", *self._common()]
+        if not any(flag.startswith("-mprintf-kind=") for flag in self.flags):
+            options.append("-fno-builtin-printf")  # or clang would call into ROCm's libraries
         # A launch may end in a partial workgroup, which HIP's default lets the optimiser rule out.
         options += ["-fno-offload-uniform-block", "-include", str(INCLUDE / "wavepool" / "no_host_main.h")]
         try:

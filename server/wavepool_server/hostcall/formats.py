@@ -1,5 +1,6 @@
 """C's printf formats, rendered as glibc renders them."""
 
+import codecs
 import functools
 import math
 import re
@@ -192,4 +193,5 @@ def _characters(value: Any, precision: int, bits: int, letter: str) -> bytes:
 
 
 def _from_wide(characters: bytes) -> bytes:
-    return characters.decode("utf-32-le", errors="replace").encode()
+    # Not by the codec's name, which would import a module: a confined worker cannot.
+    return codecs.utf_32_le_decode(characters, "replace", True)[0].encode()
