@@ -24,11 +24,12 @@ stop_jobs() {
 }
 
 await() {
-  for _ in $(seq 240); do
+  local deadline=$((SECONDS + 90))
+  while ((SECONDS < deadline)); do
     "$@" >/dev/null 2>&1 && return
     sleep 0.25
   done
-  echo "gave up waiting for: $*" >&2
+  echo "gave up waiting for: ${*:1:4}" >&2
   tail -n 20 ./*.log >&2
   return 1
 }
@@ -100,8 +101,8 @@ check_proxy() {
 }
 
 check_image() {
-  export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
-  local buildah=(buildah --root "$work/store" --runroot "$work/run") mounts=() container root
+  export BUILDAH_ISOLATION=chroot
+  local buildah=(buildah --storage-driver vfs --root "$work/store" --runroot "$work/run") mounts=() container root
   if [ -z "${BASE:-}" ]; then
     [ -n "${ROOTFS:-}" ] || debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm rootfs >base.log
     container=$("${buildah[@]}" from scratch)

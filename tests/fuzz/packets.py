@@ -24,7 +24,13 @@ def cases(bench):
             )
             barriers = aql.barrier_and(some), aql.barrier_or(some), aql.barrier_value(signals[0], "eq", 0, completion)
             raw, style = bytearray(rng.choice((dispatch, dispatch, dispatch, *barriers))), rng.random()
-            if style < 0.4:
+            if style < 0.25:  # sizes, which need not be refused
+                grid, group = [max(1, bench.number(32)) for _ in "xyz"], [rng.choice((1, 1, 3, 8, 64)) for _ in "xyz"]
+                lds, scratch = bench.number(16), bench.number(17)
+                return aql.kernel_dispatch(
+                    affine.object, grid, group, kernarg_address=kernargs.address, lds_bytes=lds, scratch_bytes=scratch
+                )
+            if style < 0.5:
                 struct.pack_into("<Q", raw, 8 * rng.randint(1, 7), bench.number(64, *addresses))
             elif style < 0.9:
                 return bench.mutate(raw, [(0, 32)])
@@ -35,7 +41,7 @@ def cases(bench):
             with gpu.queue(rng.choice((4, 64))) as queue:
                 handles = [signal.handle for signal in signals]
                 addresses = [0, affine.object, data.address, kernargs.address, queue.address, *handles]
-                for dispatch in queue.submit([packet(addresses) for _ in range(rng.randint(1, 3))]):
+                for dispatch in queue.submit([packet(addresses) for _ in range(rng.choice((1, 1, 1, 3)))]):
                     settle(dispatch, 0.05)
 
         while True:

@@ -24,10 +24,13 @@ _WAIT, _FLIP = 0, 1
 def _words(bench, addresses):
     """One lane's packet: numbers and addresses, or a length and then text."""
     rng = bench.rng
-    if rng.random() < 0.5:
+    if rng.random() < 0.3:
         return [bench.number(64, *addresses) for _ in range(8)]
     text = rng.choice(_TEXTS)
-    return [rng.choice((len(text), len(text), bench.number(64))), *struct.unpack("<7Q", text[:56].ljust(56, b"\0"))]
+    return [
+        rng.choice((*[len(text)] * 4, bench.number(8), bench.number(64))),
+        *struct.unpack("<7Q", text[:56].ljust(56, b"\0")),
+    ]
 
 
 def _rpc_call(bench, client, wave_size, addresses):
@@ -48,7 +51,7 @@ def _rpc_call(bench, client, wave_size, addresses):
 def _hostcall(bench, buffer, fields, addresses):
     rng = bench.rng
     headers, payloads, doorbell, _, _, mask = fields
-    index = rng.randint(1, 3)
+    index = rng.randint(0, min(mask, 3))
     header = headers + 24 * index
     yield header, rng.choice((0, 0, index, bench.number(64))), 8
     yield header + 8, rng.choice((1, 1, bench.number(64))), 8
@@ -64,7 +67,7 @@ def _hostcall(bench, buffer, fields, addresses):
         yield payloads + 4096 * index + 8 * position, word, 8
     if rng.random() < 0.1:
         yield buffer + 8 * rng.randrange(6), bench.number(64, *addresses), 8
-    yield buffer + 32, rng.choice((index, index, index + mask + 1, bench.number(64))), 8
+    yield buffer + 32, rng.choice((*[index + mask + 1] * 4, index, bench.number(64))), 8
     yield doorbell + 8, bench.number(32), 8
     yield header + 20, header + 12, _WAIT
 

@@ -78,3 +78,25 @@ def test_what_confinement_allows(tmp_path):
     }
     result = subprocess.run([sys.executable, "-c", ATTEMPTS, *expected], cwd=tmp_path, capture_output=True, timeout=60)
     assert json.loads(result.stdout) == expected
+
+
+LEFT_OUT = """
+import pkgutil, sys, wavepool_server
+from wavepool_server.worker import roles
+roles.preload(confined=True)
+loaded = set(sys.modules)
+assert "grpc" not in loaded
+print(*(each.name for each in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server.") if each.name not in loaded))
+"""
+
+
+def test_workers_have_all_their_code_before_they_are_confined():
+    result = subprocess.run([sys.executable, "-c", LEFT_OUT], capture_output=True, text=True, timeout=60, check=True)
+    others = (
+        "wavepool_server.gateway",
+        "wavepool_server.isa.survey",
+        "wavepool_server.logs",
+        "wavepool_server.translator.cache",
+        "wavepool_server.worker.forkserver",
+    )
+    assert [name for name in result.stdout.split() if not name.startswith(others)] == []

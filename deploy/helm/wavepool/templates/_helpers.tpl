@@ -69,8 +69,10 @@ listen wavepool
   bind :7470 proto h2
   {{- end }}
   balance leastconn
-  option httpchk GET /readyz
-  default-server check port 9470 check-proto h1 inter 1s fall 2 rise 1 resolvers cluster init-addr none
+  option httpchk
+  http-check connect port 9470 proto h1
+  http-check send meth GET uri /readyz
+  default-server check inter 1s fall 2 rise 1 resolvers cluster init-addr none
   {{- /* Twice as many as there can be replicas, for the overlap during an update. */}}
   server-template replica {{ mul 2 (max .Values.replicas .Values.autoscaling.maxReplicas) }} {{ include "wavepool.name" . }}-replicas.{{ .Release.Namespace }}.svc.{{ .Values.balancer.clusterDomain }}:7470 proto h2
 {{- end }}
