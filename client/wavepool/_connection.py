@@ -29,13 +29,14 @@ Packet = tuple[int, bytes, bytes, bool]
 
 
 class Reply(Pending):
-    __slots__ = ("callback", "id", "message")
+    __slots__ = ("callback", "id", "into", "message")
     message: pb.Reply
 
     def __init__(self, id: int, callback: Callable[[pb.Reply], object] | None) -> None:
         super().__init__()
         self.id = id
         self.callback = callback
+        self.into: memoryview | None = None  # for a Read's data
 
     def get(self) -> Steps[pb.Reply]:
         while not self.done:
@@ -102,12 +103,14 @@ class Connection:
         return reply
 
     def write(self, address: int, data: memoryview) -> Reply:
-        """A Write command, encoded by hand to spare four copies of its data."""
         reply = self._expect(None)
-        write = pb.Write(address=address).SerializeToString() + wire.key(pb.Write.DATA_FIELD_NUMBER, len(data))
-        command = pb.Command(id=reply.id).SerializeToString()
-        command += wire.key(pb.Command.WRITE_FIELD_NUMBER, len(write) + len(data)) + write
-        self.put(b"".join((wire.key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(command) + len(data)), command, data)))
+        self.put(wire.write_head(reply.id, address, len(data)) + data)
+        return reply
+
+    def read(self, address: int, into: memoryview) -> Reply:
+        reply = self._expect(None)
+        reply.into = into
+        self.put(_frame(pb.Command(id=reply.id, read=pb.Read(address=address, size=len(into)))))
         return reply
 
     def wait(self, pending: Pending, timeout: float | None, what: object) -> Steps[None]:
@@ -211,9 +214,7 @@ class Connection:
             self._listening_since = time.monotonic()
             for message in self._stream:
                 self._listening_since = None  # time spent in a slow output stream is not the server's silence
-                for event in pb.SessionResponse.FromString(message).events:
-                    if handler := self.handlers.get(kind := event.WhichOneof("kind")):
-                        handler(getattr(event, kind))
+                self._handle(message)
                 self._listening_since = time.monotonic()
         except grpc.RpcError as failure:
             error = _channel.translate(failure, self._url)
@@ -232,6 +233,17 @@ class Connection:
         finally:
             self.ended._finish()
 
+    def _handle(self, message: bytes) -> None:
+        if len(message) >= wire.BULK_BYTES and (bulk := wire.split_data(message)):
+            reply = self._replies.get(bulk[0])
+            if reply and reply.into is not None:
+                reply.into[:] = bulk[1]
+                reply.into = None
+                return self._on_reply(pb.Reply(id=reply.id))
+        for event in pb.SessionResponse.FromString(message).events:
+            if handler := self.handlers.get(kind := event.WhichOneof("kind")):
+                handler(getattr(event, kind))
+
     def _on_reply(self, message: pb.Reply) -> None:
         if self._module_parts:  # they come just before their reply
             self._module_parts.append(copy.copy(message.module))
@@ -240,6 +252,8 @@ class Connection:
                 message.module.MergeFrom(part)
             self._module_parts.clear()
         if reply := self._replies.get(message.id):
+            if reply.into is not None and message.HasField("data"):
+                reply.into[:] = message.data
             if reply.callback:
                 reply.callback(message)
             reply.message = _NO_RESULT if reply.callback else message

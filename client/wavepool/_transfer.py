@@ -1,6 +1,5 @@
 """Moving bytes to, from and within device memory, a window of chunks at a time, so that memory stays bounded."""
 
-import functools
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -51,15 +50,10 @@ def upload(session: "Session", address: int, size: int, data: Iterable[memoryvie
 
 
 def download(session: "Session", address: int, into: memoryview) -> Steps[None]:
-    def store(part: memoryview, reply: pb.Reply) -> None:
-        if data := reply.data:
-            part[:] = data
-
     def requests() -> Iterator[tuple[Reply, int]]:
         for offset in range(0, len(into), CHUNK_BYTES):
             part = into[offset : offset + CHUNK_BYTES]
-            command = pb.Command(read=pb.Read(address=address + offset, size=len(part)))
-            yield session._connection.call(command, functools.partial(store, part)), len(part)
+            yield session._connection.read(address + offset, part), len(part)
 
     return _pipeline(session, "download", address, len(into), requests())
 

@@ -1,11 +1,14 @@
 """What both ends of a session agree on beyond the messages: sizes, and errors as they travel."""
 
+import re
+
 from wavepool import errors
 from wavepool.v1 import session_pb2 as pb
 
 PROTOCOL_VERSION = 1
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_READ_BYTES = 1 << 20
+BULK_BYTES = 32 << 10  # from this size, a message is worth a look by split_write or split_data
 
 _CLASSES: dict[int, type[errors.Error]] = {
     pb.Error.CODE_KERNEL_FAULT: errors.KernelFault,
@@ -29,8 +32,51 @@ _NUMBERS = ("pc", "wave", "lane", "address")
 _MAX_TEXT = 1 << 16
 
 
+# A protobuf library copies a bytes field several times each way. So a message that is one Write, or one Reply with
+# data, is put together and taken apart here. These are ordinary encodings, and any other is parsed as usual.
+_VARINT = rb"([\x80-\xff]{0,9}[\x00-\x7f])"
+_WRITE = re.compile(rb"\x0a%b\x08%b\x32%b\x08%b\x12%b" % ((_VARINT,) * 5))
+_DATA = re.compile(rb"\x0a%b\x0a%b\x08%b\x2a%b" % ((_VARINT,) * 4))
+
+
+def write_head(id: int, address: int, size: int) -> bytes:
+    """A SessionRequest of one Write, up to its data."""
+    head = pb.Write(address=address).SerializeToString() + key(pb.Write.DATA_FIELD_NUMBER, size)
+    head = pb.Command(id=id).SerializeToString() + key(pb.Command.WRITE_FIELD_NUMBER, len(head) + size) + head
+    return key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(head) + size) + head
+
+
+def split_write(message: memoryview) -> tuple[int, int, memoryview] | None:
+    """The id, address and data of a request that `write_head` could have begun."""
+    if found := _WRITE.match(message):
+        id, address, data = _number(found[2]), _number(found[4]), message[found.end() :]
+        if found[0] == write_head(id, address, len(data)):
+            return id, address, data
+    return None
+
+
+def data_head(id: int, size: int) -> bytes:
+    """A SessionResponse of one Reply, up to its data."""
+    head = pb.Reply(id=id).SerializeToString() + key(pb.Reply.DATA_FIELD_NUMBER, size)
+    head = key(pb.Event.REPLY_FIELD_NUMBER, len(head) + size) + head
+    return key(pb.SessionResponse.EVENTS_FIELD_NUMBER, len(head) + size) + head
+
+
+def split_data(message: bytes) -> tuple[int, memoryview] | None:
+    """The id and data of a response that `data_head` could have begun."""
+    if found := _DATA.match(message):
+        id, data = _number(found[3]), memoryview(message)[found.end() :]
+        if found[0] == data_head(id, len(data)):
+            return id, data
+    return None
+
+
+def _number(varint: bytes) -> int:
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint)) % (1 << 64)
+
+
 def key(field: int, length: int) -> bytes:
-    """What precedes a length-delimited field whose number is below 16. Bulk data is framed by hand, to spare copies."""
+    """What precedes a length-delimited field whose number is below 16."""
     encoded = [field << 3 | 2]
     while length > 0x7F:
         encoded.append(length & 0x7F | 0x80)

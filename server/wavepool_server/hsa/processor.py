@@ -235,7 +235,11 @@ class PacketProcessor:
         if reserved2 or completion:
             packets.require_zero(reserved2=reserved2)
             packets.check_signal("completion_signal", completion, self._board.signals)
-        kernargs = self._kernargs(plan, own_kernargs, *queue.head_kernargs())
+        inline, keep_hidden = queue.kernargs[0]
+        if len(inline) == kernel.explicit_bytes and not (own_kernargs or keep_hidden):
+            kernargs = inline + template[len(inline) :]
+        else:
+            kernargs = self._kernargs(plan, own_kernargs, inline, keep_hidden)
 
         # The ring's slot is reused once the packet has launched, so the kernel gets a copy, after its arguments.
         size = len(template)
@@ -245,8 +249,7 @@ class PacketProcessor:
         kernarg_address = own_kernargs if own_kernargs and not calls_host else address
         named = (own_kernargs or address).to_bytes(8, "little")
         view[: size + PACKET_BYTES] = b"".join((kernargs, packet[:PLAN_BYTES], named, packet[PLAN_BYTES + 8 :]))
-        dispatch = Dispatch(queue, packet, plan, block)
-        dispatch.kernarg_address = kernarg_address
+        dispatch = Dispatch(queue, packet, plan, block, completion)
         agent, caller = queue.agent, None
         target = agent.target
         try:
@@ -325,7 +328,7 @@ class PacketProcessor:
     def _ended(self, dispatch: Dispatch, stopped: bool = False) -> None:
         queue, fault = dispatch.queue, None if stopped else dispatch.run.fault
         stop = self._release(dispatch, clean=not (stopped or fault))
-        completion = completion_signal(dispatch.packet)
+        completion = dispatch.completion
         error: Error | None = None
         if fault or (stop and stop.status != 0):
             error = faults.explain(dispatch, fault, stop, self._memory, self._loader)

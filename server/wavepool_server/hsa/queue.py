@@ -38,18 +38,18 @@ _NO_KERNARGS = (b"", False)
 class Dispatch:
     """A dispatch packet that has been launched and has not ended."""
 
-    __slots__ = ("block", "caller", "fence", "index", "kernarg_address", "packet", "plan", "queue", "run", "start")
+    __slots__ = ("block", "caller", "completion", "fence", "index", "packet", "plan", "queue", "run", "start")
     run: "Run"
     caller: "Caller"
     start: int
-    kernarg_address: int
     fence: tuple[int, int]  # the fence checker's note of when it started
 
-    def __init__(self, queue: "Queue", packet: bytes, plan: Plan, block: Block) -> None:
+    def __init__(self, queue: "Queue", packet: bytes, plan: Plan, block: Block, completion: int) -> None:
         self.queue = queue
         self.index = queue.read_index
         self.packet = packet
         self.plan = plan
+        self.completion = completion
         self.block = block  # its arguments and its own copy of the packet
 
     def __str__(self) -> str:
@@ -108,8 +108,9 @@ class Queue:
         self.skipped: set[int] = set()  # cancelled while in the ring
         self.completed: list[int] = []  # index, start, end: not yet reported
         self.cancelled: list[int] = []
+        self.reported_index = 0
         self._memory = memory
-        self._kernargs: deque[tuple[bytes, bool]] = deque()  # of each packet in the ring
+        self.kernargs: deque[tuple[bytes, bool]] = deque()  # what came with each packet in the ring, and keep_hidden
         self._charged = self._spent = 0  # bytes of those: all that are charged for, and those that have left
         self._words = allocation.view[:_RING].cast("Q")
         self._ring = allocation.view[_RING:]
@@ -121,6 +122,12 @@ class Queue:
 
     def __str__(self) -> str:
         return f"queue {self.id}"
+
+    @property
+    def awaits_report(self) -> bool:
+        """Whether its client is likely to be waiting: for the end of its work, or for room in the ring."""
+        drained = not self.running and self.read_index == self.write_index
+        return drained or 2 * (self.read_index - self.reported_index) >= self.size
 
     def write(self, packets: bytes, kernargs: list[bytes], keep_hidden: bool) -> None:
         """Put packets in the ring and ring the doorbell. The consumer runs on this thread, so it sees them whole."""
@@ -137,7 +144,7 @@ class Queue:
         else:
             self._ring[at:] = packets[:fits]
             self._ring[: len(packets) - fits] = packets[fits:]
-        self._kernargs += zip(kernargs, itertools.repeat(keep_hidden)) if kernargs else [_NO_KERNARGS] * count
+        self.kernargs += zip(kernargs, itertools.repeat(keep_hidden)) if kernargs else [_NO_KERNARGS] * count
         self.write_index = self._words[_WRITE_INDEX] = self.write_index + count
         self._words[_DOORBELL_VALUE] = self.write_index - 1
 
@@ -159,20 +166,16 @@ class Queue:
         at = self.read_index % self.size * PACKET_BYTES
         return self._ring[at : at + PACKET_BYTES].tobytes()
 
-    def head_kernargs(self) -> tuple[bytes, bool]:
-        """What came with the packet, and whether that includes the hidden arguments."""
-        return self._kernargs[0]
-
     def consume(self) -> None:
         self._ring[self.read_index % self.size * PACKET_BYTES] = INVALID
         self.read_index = self._words[_READ_INDEX] = self.read_index + 1
-        self._spent += len(self._kernargs.popleft()[0])
+        self._spent += len(self.kernargs.popleft()[0])
 
     def completion_signals(self) -> Iterator[tuple[int, int]]:
         """The index and completion signal of each packet that has one and has not ended."""
         for index, dispatch in self.running.items():
-            if handle := completion_signal(dispatch.packet):
-                yield index, handle
+            if dispatch.completion:
+                yield index, dispatch.completion
         indices = np.arange(self.read_index, self.write_index)
         handles = np.frombuffer(self._ring, np.uint64)[indices % self.size * 8 + 7]
         yield from zip(indices[handles != 0].tolist(), handles[handles != 0].tolist(), strict=True)
@@ -180,13 +183,14 @@ class Queue:
     def take_progress(self) -> tuple[list[int], list[int]]:
         if self._spent:
             self._refund(self._spent)
+        self.reported_index = self.read_index
         progress = self.completed, self.cancelled
         self.completed, self.cancelled = [], []
         return progress
 
     def drop_packets(self) -> None:
         self.write_index = self.read_index
-        self._kernargs.clear()
+        self.kernargs.clear()
         self.skipped.clear()
         self.plans.clear()
         self._refund(self._charged)

@@ -4,6 +4,7 @@ Invariant: events are sent in the order things happened. Queues' progress is gat
 packets, and is reported before any other event.
 """
 
+import time
 from typing import Any
 
 from google.protobuf.message import Message
@@ -16,6 +17,7 @@ from wavepool_server.worker.stream import Stream
 
 _PART_BYTES = 1 << 20
 _PACKETS_AN_EVENT = 8192
+_REPORT_SECONDS = 0.01
 
 
 class Events:
@@ -23,8 +25,19 @@ class Events:
         self._stream = stream
         self.progressed: dict[Queue, None] = {}
         """The queues with something to report."""
+        self._due = 0.0
+
+    def report_progress_if_due(self) -> None:
+        """While work goes on. A message costs as much as many small kernels, so a queue that has more to do waits."""
+        if not self.progressed:
+            return
+        now = time.monotonic()
+        self._due = self._due or now + _REPORT_SECONDS
+        if now >= self._due or any(queue.awaits_report for queue in self.progressed):
+            self.report_progress()
 
     def report_progress(self) -> None:
+        self._due = 0.0
         for queue in self.progressed:
             completed, cancelled = queue.take_progress()
             for first in range(0, max(1, len(completed) // 3, len(cancelled)), _PACKETS_AN_EVENT):

@@ -26,10 +26,10 @@ def serve(
     """Returns when the socket closes or the client breaks the protocol. Only Open is acted on before `confine`."""
     stream = Stream(connection)
     try:
-        command = _first_command(stream)
-        session = Session(command.open, settings, ledger, translators, stream)
+        first = _first_command(stream)
+        session = Session(first.open, settings, ledger, translators, stream)
         confine()
-        session.greet(command.id)
+        session.greet(first.id)
         while True:
             for command in stream.commands():
                 session.execute(command)
@@ -51,7 +51,7 @@ def serve(
 def _first_command(stream: Stream) -> pb.Command:
     while (command := next(stream.commands(), None)) is None:
         stream.wait()
-    if not command.HasField("open"):
+    if not isinstance(command, pb.Command) or not command.HasField("open"):
         raise InvalidArgument("the first command of a session must be Open")
     return command
 

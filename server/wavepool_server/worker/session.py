@@ -26,7 +26,7 @@ from wavepool_server.translator.link import Translators
 from wavepool_server.worker.events import Events
 from wavepool_server.worker.settings import Settings
 from wavepool_server.worker.signal_commands import SignalCommands
-from wavepool_server.worker.stream import Stream
+from wavepool_server.worker.stream import BulkWrite, Stream
 
 CHECKERS = ("race", "waitcnt", "fence", "uninit")
 
@@ -119,13 +119,13 @@ class Session:
         )
         self._events.reply(id, opened=opened)
 
-    def execute(self, command: pb.Command) -> None:
+    def execute(self, command: pb.Command | BulkWrite) -> None:
         """Raises the error of a command that has no id to reply to."""
-        kind, id = command.WhichOneof("kind"), command.id
+        kind, id = "write" if isinstance(command, BulkWrite) else command.WhichOneof("kind"), command.id
         try:
             if kind not in self._handlers:
                 raise InvalidArgument("the session is open already" if kind else "this server has no such command")
-            request = getattr(command, kind)
+            request: Any = command if isinstance(command, BulkWrite) else getattr(command, kind)
             if kind not in _PASSIVE and (kind != "update_signal" or request.operation != request.OPERATION_LOAD):
                 self._active_at = time.monotonic()
             if kind != "submit" and kind != "cancel":
@@ -147,7 +147,10 @@ class Session:
         worked, busy = self._processor.run(self._stream.room)
         if worked:
             self._active_at = time.monotonic()
-        self._events.report_progress()
+        if busy:
+            self._events.report_progress_if_due()
+        else:
+            self._events.report_progress()
         return busy
 
     def _allocate(self, request: pb.Allocate, id: int) -> Result:
@@ -171,7 +174,7 @@ class Session:
         self._engine.touch()
         return {}
 
-    def _write(self, request: pb.Write, id: int) -> Result:
+    def _write(self, request: pb.Write | BulkWrite, id: int) -> Result:
         data = request.data
         self._destination(request.address, len(data))[:] = data
         return self._written(request.address, len(data))

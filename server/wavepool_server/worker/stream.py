@@ -9,6 +9,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
@@ -20,7 +21,17 @@ _PREFIX = 4
 _MESSAGE_BYTES = 256 << 10  # a response is sealed once it has about this much
 _ROOM_BYTES = 1 << 20
 _CONGESTED_BYTES = 4 << 20
-_NO_COMMANDS: Iterator[pb.Command] = iter(())
+
+
+class BulkWrite(NamedTuple):
+    """A Write whose data is still in the stream's buffer, so it must be carried out before the next command is read."""
+
+    id: int
+    address: int
+    data: memoryview
+
+
+_NO_COMMANDS: Iterator[pb.Command | BulkWrite] = iter(())
 
 
 class Disconnected(Exception):
@@ -55,14 +66,13 @@ class Stream:
         return self._response.events.add()
 
     def reply_with_data(self, id: int, data: memoryview) -> None:
-        """A Reply, encoded by hand so that its data is copied only once."""
         self._seal()
-        head = pb.Reply(id=id).SerializeToString() + wire.key(pb.Reply.DATA_FIELD_NUMBER, len(data))
-        head = wire.key(pb.Event.REPLY_FIELD_NUMBER, len(head) + len(data)) + head
-        self._frame(wire.key(pb.SessionResponse.EVENTS_FIELD_NUMBER, len(head) + len(data)) + head, data)
+        self._frame(wire.data_head(id, len(data)), data)
         self.flush()
+        if self._frames and self._frames[-1].obj is data.obj:  # device memory, which is about to change
+            self._frames[-1] = memoryview(self._frames[-1].tobytes())
 
-    def commands(self) -> Iterator[pb.Command]:
+    def commands(self) -> Iterator[pb.Command | BulkWrite]:
         """Those that have arrived, or as many as there is room to answer."""
         fetched = False
         while self._unsent < _CONGESTED_BYTES:
@@ -109,12 +119,16 @@ class Stream:
 
     def _seal(self) -> None:
         if self._response is not None:
-            self._frame(self._response.SerializeToString(), b"")
+            self._frame(self._response.SerializeToString())
             self._response, self._response_bytes = None, 0
 
-    def _frame(self, head: bytes, tail: bytes | memoryview) -> None:
-        size = len(head) + len(tail)
-        self._frames.append(memoryview(b"".join((size.to_bytes(_PREFIX, "little"), head, tail))))
+    def _frame(self, head: bytes, tail: memoryview | None = None) -> None:
+        size = len(head) + len(tail or b"")
+        if tail and len(tail) < wire.BULK_BYTES:
+            head, tail = head + tail, None
+        self._frames.append(memoryview(size.to_bytes(_PREFIX, "little") + head))
+        if tail:
+            self._frames.append(tail)
         self._unsent += _PREFIX + size
 
     def _wanted(self) -> int:
@@ -130,8 +144,10 @@ class Stream:
         end = self._start + self._wanted()
         if end > self._end:
             return False
+        message = self._received[self._start + _PREFIX : end]
         try:
-            self._commands = iter(pb.SessionRequest.FromString(self._received[self._start + _PREFIX : end]).commands)
+            bulk = len(message) >= wire.BULK_BYTES and wire.split_write(message)
+            self._commands = iter([BulkWrite(*bulk)] if bulk else pb.SessionRequest.FromString(message).commands)
         except DecodeError as error:
             raise InvalidArgument(f"a request is not a SessionRequest: {error}") from None
         self._start = end
