@@ -18,7 +18,7 @@ from ..memory import AddressSpace
 from ..translator import jobs, runtime
 from ..translator.layout import HOT_COUNT, HOT_LIST, MAX_THREADS, SLOT_SCALE, Shared, Status, Wave
 from ..translator.link import Translators
-from . import reports
+from . import hazards, reports
 from .code import MAX_MODES, Interpreter, Program, Table
 from .launch import Descriptor, Launch, Residence
 from .linker import Linker
@@ -71,6 +71,7 @@ class Engine:
         """Do all that a confined process may not."""
         self._linker = Linker(self._memory, self._translators)
         self._threads = Threads(self._thread_count, self._shared)
+        self._checkers = hazards.Checkers(self._checks, self._programs, self._shared) if self._checks else None
 
     def _load_runtime(self) -> None:
         parts = {part: jobs.runtime(part, self._checks) for part in runtime.PARTS}
@@ -78,6 +79,8 @@ class Engine:
         found = {name: self._linker.address(parts[part], f"_{name}") for part in parts for name in runtime.PARTS[part]}
         for name in runtime.PARTS["services"]:
             setattr(self._shared, name, found[name])
+        if self._checkers:
+            self._checkers.load(self._memory, self._linker, self._threads.states)
         self._interpreter = Interpreter(self._memory, self._linker, found["detour"])
         self._regions = Regions(self._linker, found["detour"])
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
@@ -93,6 +96,8 @@ class Engine:
             program = self._programs.pop(key)
             self._memory.refund(program.charged)
             self._regions.forget(program)
+        if self._checkers:
+            self._checkers.forget_code()
         self._drop_spares()
 
     def _program(self, address: int, wave_size: int) -> Program | None:
@@ -205,6 +210,8 @@ class Engine:
                 run.fault = run.fault or self._attend(run, wave, thread.status)
         if shared.hot_count or self._translators.pending:
             self._tier_up()
+        if self._checkers:
+            self._checkers.collect(run.extents, run.programs.values())
         if self._profile:
             self._harvest(run)
         if run.fault or residence.dispatch.finished == run.total:
@@ -233,6 +240,8 @@ class Engine:
                     return fault._replace(address=wave.detail)
                 run.programs[other.address] = other
                 _move(wave, other.table(mode, self._checks), wave.detail)
+            elif status == Status.HAZARD:
+                return hazards.explain(wave, run.programs)
             else:
                 return reports.fault(wave, program, status)
         except Error as error:

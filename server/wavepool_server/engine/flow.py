@@ -45,7 +45,7 @@ class Flow:
         assert step is not None
         return step
 
-    def _read(self, offset: int) -> Step | None:
+    def read(self, offset: int) -> Step | None:
         program = self._program
         try:
             instruction = program.instruction(offset)
@@ -75,7 +75,7 @@ class Flow:
             if offset in self._steps:
                 continue
             budget -= 1
-            step = self._steps[offset] = self._read(offset)
+            step = self._steps[offset] = self.read(offset)
             if step is None:
                 continue
             successors = [each for each in step.successors if each is not None]

@@ -11,6 +11,7 @@ from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from .code import Table
+from .hazards import add_shadows
 from .pages import Pages, round_up
 
 _DESCRIPTOR = struct.Struct("<16xq20xIIIHH4x")
@@ -80,7 +81,7 @@ class Residence:
 
     def __init__(self, memory: AddressSpace, launch: Launch, descriptor: Descriptor, table: Table, total: int) -> None:
         target, width = launch.target, table.variant.wave_size
-        self._memory, self._descriptor, self.table = memory, descriptor, table
+        self.memory, self._descriptor, self.table = memory, descriptor, table
         self._entry = launch.kernel_object + descriptor.entry(target) - table.program.address
         self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]
         self._waves = waves = -(-launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2] // width)
@@ -100,6 +101,7 @@ class Residence:
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
         d.scratch_at = d.lds_at + round_up(d.lds_bytes, 64) + 64
         d.group_bytes = d.scratch_at + scratch + 64
+        add_shadows(d, table.variant.checks, waves)
         backed = d.group_bytes - waves * (d.wave_bytes - round_up(VGPRS + 4 * width * registers, 4096))
         per_unit = min(target.waves_per_compute_unit // waves, target.lds_bytes // max(d.lds_bytes, 1))
         self.room = launch.compute_units * max(per_unit, 1)  # as many as the agent would hold
@@ -132,7 +134,7 @@ class Residence:
             raise InvalidPacket(f"the kernel descriptor asks for {register + 1} start-up scalar registers")
 
     def release(self) -> None:
-        self._memory.refund(self.charged)
+        self.memory.refund(self.charged)
         self.charged = 0
 
     def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
@@ -152,9 +154,9 @@ class Residence:
             user += value.to_bytes(4 * _USER_SGPRS[bit], "little")
         if count := self._descriptor.preloaded(launch.target):
             start = launch.kernarg_address + 4 * (self._descriptor.preload >> 7)
-            allocation = self._memory.find(start)
+            allocation = self.memory.find(start)
             size = min(4 * count, allocation.address + allocation.size - start) if allocation else 4
-            user += self._memory.view(start, size)
+            user += self.memory.view(start, size)
         return user
 
     def _scratch_register(self, bit: int) -> int:

@@ -64,14 +64,19 @@ def _refusal(wave: Wave, program: Program) -> str:
     return f"{shape.mnemonic} is not implemented for these operand values"
 
 
-def _bad_access(wave: Wave, program: Program) -> Fault:
-    space, address, size = wave.fault_space, wave.fault_address, wave.fault_size
-    what = f"{'store' if wave.fault_write else 'load'} of {size} byte{'s' * (size != 1)}"
-    window, offset = address >> 32, address & 0xFFFFFFFF
+def local_place(wave: Wave) -> tuple[int, int]:
+    """The space that a faulting address lies in, and its offset there if that is LDS or scratch."""
+    space, window, offset = wave.fault_space, wave.fault_address >> 32, wave.fault_address & 0xFFFFFFFF
     if space == Space.FLAT and window in (SHARED_APERTURE, PRIVATE_APERTURE):
         space = Space.LDS if window == SHARED_APERTURE else Space.SCRATCH
     elif space <= Space.FLAT and window == SCRATCH_WINDOW:
         space, offset = Space.SCRATCH, offset // (4 * wave.width) * 4 + offset % 4
+    return space, offset
+
+
+def _bad_access(wave: Wave, program: Program) -> Fault:
+    (space, offset), address, size = local_place(wave), wave.fault_address, wave.fault_size
+    what = f"{'store' if wave.fault_write else 'load'} of {size} byte{'s' * (size != 1)}"
     if wave.fault_write & MISALIGNED:
         what = f"atomic on {size} bytes that are not aligned to their size"
     elif space == Space.LDS:

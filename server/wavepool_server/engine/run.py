@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from wavepool.errors import Error
 
-from . import stalls
+from . import hazards, stalls
 from .code import Program
 from .launch import Launch, Residence
 from .reports import Fault
 
 
 class Run:
-    __slots__ = ("busy", "counts", "fault", "finished", "key", "launch", "parked_at", "programs", "residence", "total")
+    __slots__ = ("busy", "counts", "extents", "fault", "finished", "key", "launch", "parked_at", "programs", "residence", "total")
 
     def __init__(self, launch: Launch, residence: Residence, key: object, total: int) -> None:
         self.launch, self.key, self.total = launch, key, total
@@ -22,6 +22,7 @@ class Run:
         self.busy = False  # whether it used up its last slice
         self.finished = 0
         self.counts: dict[int, tuple[str, int, int]] = {}
+        self.extents: hazards.Extents = {}
 
     @property
     def workgroups_done(self) -> int:
@@ -30,6 +31,10 @@ class Run:
     def explain(self, where: Callable[[int], str]) -> list[str]:
         """Who waits for what. `where` puts an address in words."""
         return stalls.explain(self.residence, self.programs, where) if self.residence else []
+
+    def accessed(self) -> list[tuple[int, int, bool, int]]:
+        """With the fence checker: the address, size, whether written, and instruction of each range of global memory."""
+        return hazards.accessed(self.extents)
 
     def profile(self) -> list[tuple[int, str, int, int]]:
         """Each instruction's address, mnemonic, executions and active lanes in all, if the engine profiles."""

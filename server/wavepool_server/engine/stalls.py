@@ -1,29 +1,95 @@
 """Says what the waves of a stuck dispatch are waiting for."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from ..translator.layout import DONE, PARKED
+from ..isa.block import WAVE_IN_GROUP
+from ..translator.layout import DONE, PARKED, Group, Wave
 from .code import Program
 from .launch import Residence
 from .reports import exec_of, pc_of
+from .spins import Spins
+
+_BARRIER_BYTES = 4
+_MOST_NAMED = 4  # runs of lanes or waves in one list
+_LOCK_ADVICE = (
+    "Lanes of a wave run in lockstep, so those that have left the loop cannot go on, or release a lock, until all have."
+    " Use a per-wavefront lock, which one lane takes for the whole wave: wp_wave_lock_set in <wavepool.h>"
+)
 
 
-def explain(residence: Residence, programs: dict[int, Program], where: Callable[[int], str]) -> list[str]:
-    waits: dict[str, list[str]] = defaultdict(list)
-    groups = residence.groups()
-    for group in groups:
+def explain(residence: Residence, programs: Mapping[int, Program], where: Callable[[int], str]) -> list[str]:
+    """Waves that wait in the same way are described once."""
+    groups, spins = residence.groups(), Spins(programs, residence.memory)
+    alike: dict[object, list[tuple[Group, Wave]]] = defaultdict(list)
+    barriers: dict[tuple[int, str], list[Group]] = defaultdict(list)
+    for group in sorted(groups, key=lambda group: group.id):
+        waiting, absent = defaultdict[int, int](int), 0
         for number, wave in enumerate(residence.waves(group)):
             if wave.until == PARKED:
-                what = f"spinning at {where(pc_of(wave))}"
-                if exec_of(wave) != wave.first_exec:
-                    what += " with some lanes masked off"
+                alike[spins.loop(wave), exec_of(wave) == wave.first_exec].append((group, wave))
+                absent |= 1 << number
             elif group.barriers < wave.until < DONE:
-                what = f"at the barrier at {where(pc_of(wave) - 4)}"
-            else:
-                continue
-            waits[what].append(f"wave {number} of workgroup ({group.x}, {group.y}, {group.z})")
-    lines = [f"{who[0]}{f' and {len(who) - 1} more' * (len(who) > 1)}: {what}" for what, who in waits.items()]
-    if waiting := residence.dispatch.total - residence.dispatch.finished - len(groups):
-        lines.append(f"{waiting:,} more workgroups cannot be resident until one of these {len(groups)} ends")
+                waiting[pc_of(wave) - _BARRIER_BYTES] |= 1 << number
+        for pc, waves in waiting.items():
+            text = (
+                f"{_named('wave', waves, 'wait')} at the barrier at {{}}, which {_named('wave', absent)} cannot reach"
+            )
+            barriers[pc, text].append(group)
+
+    lines = []
+    for (pc, text), stuck in barriers.items():
+        others = f" and {len(stuck) - 1:,} more" * (len(stuck) > 1)
+        lines.append(f"in {_workgroup(stuck[0])}{others}, {text.format(where(pc))}")
+    for members in alike.values():
+        lines += _spinning(*members[0], len(members) - 1, spins, where)
+    if unstarted := residence.dispatch.total - residence.dispatch.finished - len(groups):
+        lines.append(
+            f"{unstarted:,} of the grid's {residence.dispatch.total:,} workgroups cannot be resident until one of the "
+            f"{len(groups):,} that fit on the agent ends. If these wait for the rest, launch at most {len(groups):,}, "
+            "or split the kernel where it waits"
+        )
     return lines
+
+
+def _spinning(group: Group, wave: Wave, others: int, spins: Spins, where: Callable[[int], str]) -> list[str]:
+    spin, active = spins.examine(wave), exec_of(wave)
+    masked = wave.first_exec & ~active
+    who = f"wave {wave.scalars[WAVE_IN_GROUP]} of {_workgroup(group)}"
+    lines = [
+        f"{who} is spinning at {where(spin.pc)}"
+        + f", as {'are' if others > 1 else 'is'} {others:,} more" * bool(others)
+    ]
+    if spin.polled:
+        lines.append(f"  it polls {spin.polled}")
+    left = masked & spin.left
+    if left and spin.exchanges:
+        holder = f"{_named('lane', left)} of the same wave, masked off"
+        lines += [f"  {_named('lane', active, 'spin')} on a lock that is held by {holder}", f"  {_LOCK_ADVICE}"]
+    elif left:
+        lines.append(
+            f"  {_named('lane', left)} left the loop, but in lockstep nothing masked off can go on while "
+            f"{_named('lane', active, 'spin')}"
+        )
+    elif masked:
+        lines.append(f"  {_named('lane', masked)} cannot run while masked off, and {_named('lane', active, 'spin')}")
+        if spin.exchanges or not spin.polled:
+            lines.append(f"  If a masked-off lane holds a lock that these want: {_LOCK_ADVICE}")
+    return lines
+
+
+def _workgroup(group: Group) -> str:
+    return f"workgroup ({group.x}, {group.y}, {group.z})"
+
+
+def _named(noun: str, members: int, verb: str = "") -> str:
+    """Such as "lanes 1-3, 8 spin"."""
+    runs, several = [], members.bit_count() > 1
+    while members:
+        first = (members & -members).bit_length() - 1
+        beyond = members + (1 << first)
+        last = (beyond & -beyond).bit_length() - 2
+        runs.append(f"{first}-{last}" if last > first else str(first))
+        members &= beyond
+    listed = ", ".join(runs[:_MOST_NAMED]) + ", ..." * (len(runs) > _MOST_NAMED)
+    return f"{noun}{'s' * several} {listed}" + (f" {verb}{'s' * (not several)}" if verb else "")

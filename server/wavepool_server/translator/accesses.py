@@ -43,7 +43,7 @@ def can_be_fast(frame: Frame, effect: Effect) -> bool:
     space = effect.access.space
     if effect.node.op == "atomic" and space != Space.LDS:
         return False
-    return not frame.checked(space) and frame.stride(effect) != WINDOWED
+    return frame.stride(effect) != WINDOWED
 
 
 def _stride(frame: Frame, effect: Effect) -> int:
@@ -243,7 +243,7 @@ def load_scalar(frame: Frame, scope: Scope, effect: Effect) -> None:
     at = start + address.offset
     direct = scope.pointer(host + at)
     inside = (at + size <= limit) & (at <= limit if address.offset < 0 else 1)
-    quick = scope((inside & Value(effect.where, BOOL) & int(not frame.checked(Space.GLOBAL))).node)
+    quick = scope((inside & Value(effect.where, BOOL)).node)
     with_help, done = code.fresh(), code.fresh()
     before = code.label
     code.do(f"br i1 {quick}, label %{done}, label %{with_help}, !prof !0")

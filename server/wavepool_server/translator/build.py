@@ -18,6 +18,7 @@ from ..isa.graph import node
 from ..isa.instruction import Instruction, Shape
 from ..isa.values import U32, Value
 from . import host, liveness, runtime
+from .checks import observing
 from .frame import Frame, Site
 from .ir import Module
 from .jobs import Variant
@@ -75,7 +76,10 @@ def emit(job: bytes) -> str:
     sys.setrecursionlimit(100_000)  # a block's graph is walked recursively
     kind, *details = msgpack.unpackb(job, use_list=False)
     module = Module()
-    if kind == "runtime":
+    graph.forget()  # nodes of an earlier module have the same names
+    if kind == "runtime" and details[0] == "checks":
+        observing.emit(module, symbol(job), details[1])
+    elif kind == "runtime":
         runtime.emit(module, symbol(job), *details)
     else:
         {"handler": _handler, "block": _block}[kind](module, symbol(job), Variant(*details[0]), *details[1:])
@@ -96,9 +100,9 @@ def _handler(module: Module, name: str, variant: Variant, plain: Any) -> None:
         block.abandon()
         block.stop(Stop.UNSUPPORTED)
     block.retire()
-    function(
-        Frame(module, [Site(0)], variant.checks, speculate=False), name, [Piece(block, 0, size, liveness.EVERYTHING)]
-    )
+    frame = Frame(module, [Site(0)], variant.checks, speculate=False)
+    frame.instructions = [(Shape.restore(plain), liveness.numbers())]
+    function(frame, name, [Piece(block, 0, size, liveness.EVERYTHING)])
 
 
 def _block(
@@ -132,7 +136,9 @@ def _block(
             block = _new_block(variant)
             _join(block, number, end, instruction)
         pieces.append(Piece(block, site.offset, end, lives[number], ragged))
-    function(Frame(module, sites, variant.checks, speculate=True), name, pieces)
+    frame = Frame(module, sites, variant.checks, speculate=True)
+    frame.instructions = [(each.shape, [U32(n) for n in each.numbers]) for each in instructions]
+    function(frame, name, pieces)
 
 
 def _join(block: Block, number: int, end: Value, instruction: Instruction) -> bool:

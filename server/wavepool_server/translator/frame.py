@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..isa.block import Space
+from ..isa.instruction import Shape
+from ..isa.values import Value
 from .expressions import Scope, wave_field
 from .ir import UNLIKELY, Module
 from .layout import SLOT_SCALE
@@ -22,6 +23,7 @@ class Site(NamedTuple):
 class Frame:
     def __init__(self, module: Module, sites: Sequence[Site], checks: Sequence[str], *, speculate: bool) -> None:
         self.module, self.sites, self.checks, self.speculate = module, sites, checks, speculate
+        self.instructions: list[tuple[Shape, Sequence[Value]]] = []  # of each site, for the checkers
         self.narrow = Narrower()
         self.allocas: list[str] = []
         self._lanes = ""
@@ -38,11 +40,6 @@ class Frame:
 
     def stride(self, effect: Effect) -> int | None:
         return self.sites[effect.access.instruction].stride
-
-    def checked(self, space: Space) -> bool:
-        """Whether a checker has to see the accesses to this space."""
-        watchers = {Space.LDS: ("race", "uninit"), Space.SCRATCH: ("uninit",)}.get(space, ("fence",))
-        return any(check in self.checks for check in watchers)
 
     def word(self, scope: Scope, pointer: str) -> str:
         return scope.code.let(f"ptrtoint ptr {pointer} to i64")

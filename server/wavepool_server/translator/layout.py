@@ -70,6 +70,7 @@ class Wave(ctypes.Structure):
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
+        *_words("checks shadow pending footprint"),  # see `checks.records`
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
 
@@ -106,6 +107,7 @@ class Dispatch(ctypes.Structure):
         *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
         *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
         *_words("id_x_at id_y_at id_z_at info_at"),  # scalar registers
+        *_words("shadow_at pending_at cells_at"),  # the checkers' parts of a workgroup's place
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
     ]
 
@@ -116,14 +118,14 @@ class Shared(ctypes.Structure):
     _fields_ = [
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("sampling enough"),  # one turn in `sampling` is profiled, until a slot's count is `enough`
-        *_words("rows detour access resolve load_scalar clock gettime"),
+        *_words("rows detour access resolve load_scalar clock gettime checks"),
         *_words("hot_count"),
         ("hot", c_uint64 * HOT_LIST),  # slots whose count has passed HOT_COUNT
     ]
 
 
 class Thread(ctypes.Structure):
-    _fields_ = [*_words("shared event status changed random"), ("apart", c_uint64 * 16)]
+    _fields_ = [*_words("shared event status changed random footprint"), ("apart", c_uint64 * 16)]
 
 
 class Lanes(ctypes.Structure):

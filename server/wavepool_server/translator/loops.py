@@ -7,6 +7,7 @@ from ..isa.graph import Node, node
 from ..isa.values import BOOL, Value
 from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
 from .atomics import atomic
+from .checks.calls import observe
 from .expressions import BITS, DWORDS, Scope, type_of, vector_of
 from .frame import Frame
 from .host import CHUNK
@@ -115,8 +116,12 @@ class Loop:
             self._settle(scope, fast)
         scope.doubts = None
 
+        for effect in work.accesses:
+            if effect.node.op == "load":
+                observe(frame, scope, effect, places.get(effect.node))
         for effect in writers:
             place = places.get(effect.node)
+            observe(frame, scope, effect, place)
             if effect.node.op == "atomic":
                 atomic(frame, scope, effect, place, effect.node in self._stored)
             elif place:

@@ -9,6 +9,7 @@ from ..isa.graph import Node, node
 from ..isa.values import I32, U32, U64, Value, pack
 from .accesses import load_scalar
 from .atomics import scalar_write
+from .checks.calls import observe, track_waits
 from .expressions import Scope, peek, this_slot, wave_field
 from .frame import Frame
 from .ir import ATTRIBUTES, CONVENTION, UNLIKELY, Code
@@ -30,6 +31,7 @@ class Piece(NamedTuple):
 
 def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     code = Code(frame.module, "start")
+    track_waits(frame, Scope(code, pieces[0].block.wave_size))
     for piece in pieces:
         scope = Scope(code, piece.block.wave_size)
         _piece(frame, scope, piece)
@@ -89,6 +91,8 @@ def _has_partner(index: Node, rest: dict[Node, Node]) -> bool:
 
 
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:
+    if n in schedule.effects:
+        observe(frame, scope, schedule.effects[n])
     if n.op == "fence":
         scope.code.do(f"fence {n.attr}")
     elif n.op == "clock":

@@ -11,6 +11,7 @@ from typing import Any
 from ...isa.block import Stop
 from ...isa.values import U64, Value, maximum, minimum, select
 from .. import host
+from ..checks import scheduling
 from ..layout import DONE, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
@@ -146,6 +147,7 @@ def _turn(f: Routine, thread: Any, shared: Any, dispatch: Any, group: Any, worke
                 with f.when(wave.until > barriers):
                     next_wave((wave.until != PARKED) | (wave.epoch == shared.epoch))
                     wave.until, wave.epoch = 0, shared.epoch
+                scheduling.start_turn(f, thread, wave)
                 wave.keep, slot = keep, wave.slot
                 status = f.enter(shared.detour + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
@@ -177,6 +179,7 @@ def _turn(f: Routine, thread: Any, shared: Any, dispatch: Any, group: Any, worke
         released = group.waiting == live
         with f.when(released):
             group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
+            scheduling.pass_barrier(f, dispatch, group)
         end_turn((~released & (progress == 0)) | (luck.value & 1 != 0))
 
 

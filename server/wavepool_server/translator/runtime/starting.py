@@ -4,6 +4,7 @@ from typing import Any
 
 from ...isa import block
 from ...isa.values import U32, U64, Operand, Value, leading_zeros, minimum, select
+from ..checks import scheduling
 from ..layout import GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
 from .routines import Routine, divide, mix
 
@@ -89,6 +90,7 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
     group.x, group.y, group.z = x, y, z
     group.live = waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0
+    scheduling.start_group(f, dispatch, group)
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
     with f.each(waves) as index:
         wave = wave_of(f, dispatch, group, index)
@@ -105,5 +107,6 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
         f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
         wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, 0
         wave.wrote = wave.scribbled = wave.restless = wave.span = 0
+        scheduling.start_wave(f, shared, dispatch, group, wave, index)
         with f.each(id_bytes, 128) as at:
             f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)

@@ -1,0 +1,154 @@
+"""Recognises the loops in which a wave waits for memory to change.
+
+Atomic loads from LDS compile to plain ones, and a wave may never go round its loop, so only the code can tell.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+
+from ..isa.block import EXEC, SCC, VECTORS, Stop
+from ..isa.instruction import SCALAR, VECTOR, Instruction
+from ..translator import liveness
+from ..translator.checks.calls import is_coherent
+from .code import Program
+from .flow import Flow, Step
+
+_REACH = 2000  # instructions searched for a way round
+_PEELED = 48  # and from a loop's first test, which compilers copy to before it, to the loop's own
+_EXCHANGES = re.compile(r"swap|cmpst|xchg")
+_PROGRAM_SCALARS = (1 << SCC + 1) - 1
+_EXEC = 3 << VECTORS + EXEC
+
+
+def exchanges(instruction: Instruction) -> bool:
+    """Whether it is an atomic exchange or compare-and-swap, of which locks are made."""
+    shape = instruction.shape
+    return bool(shape.operand("data") and _EXCHANGES.search(shape.mnemonic))
+
+
+def _reads(step: Step) -> int:
+    """Registers as bits, with the scalar ones after the vector ones."""
+    return step.usage.reads.active | (step.usage.reads.scalars & _PROGRAM_SCALARS) << VECTORS
+
+
+def _writes(step: Step) -> int:
+    return step.usage.vector_writes | step.usage.scalar_writes << VECTORS
+
+
+def _each(bits: int) -> Iterator[int]:
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1
+
+
+class Loops:
+    def __init__(self, program: Program) -> None:
+        self._program, self._flow = program, Flow(program)
+        self._steps: dict[int, Step | None] = {}
+        self._verdicts: dict[int, bool] = {}
+
+    def step(self, offset: int) -> Step:
+        step = self._steps[offset]
+        assert step is not None
+        return step
+
+    def _stop(self, offset: int) -> Stop | None:
+        program = self._program
+        traits = liveness.traits(program.target, program.wave_size, program.instruction(offset).shape)
+        return traits.exit.stop if traits and traits.exit else None
+
+    def _runs(self, offset: int) -> bool:
+        if offset not in self._steps:
+            self._steps[offset] = self._flow.read(offset)
+        return self._steps[offset] is not None
+
+    def _search(self, start: int, reach: int) -> dict[int, int]:
+        """The instructions that follow without a barrier, nearest first, each with the one before it."""
+        before: dict[int, int] = {}
+        pending = deque([start] if self._runs(start) else [])
+        while pending and len(before) < reach and start not in before:
+            offset = pending.popleft()
+            step = self.step(offset)
+            successors = [each for each in step.successors if each is not None]
+            if None in step.successors and step.usage.scalar_writes:
+                successors.append(offset + step.size)  # a call comes back
+            for each in () if step.leaves and self._stop(offset) is Stop.BARRIER else successors:
+                if each not in before and self._runs(each):
+                    before[each] = offset
+                    pending.append(each)
+        return before
+
+    @staticmethod
+    def _path(before: dict[int, int], start: int, end: int) -> list[int]:
+        path = [before[end]]
+        while path[-1] != start:
+            path.append(before[path[-1]])
+        return path[::-1]
+
+    def cycle(self, offset: int) -> list[int]:
+        """The shortest way from an instruction back to it that passes no barrier; empty if there is none."""
+        before = self._search(offset, _REACH)
+        return self._path(before, offset, offset) if offset in before else []
+
+    def synchronises(self, offset: int) -> bool:
+        """Whether waves use this access to order their others."""
+        if offset not in self._verdicts:
+            self._verdicts[offset] = self._synchronises(offset)
+        return self._verdicts[offset]
+
+    def _synchronises(self, offset: int) -> bool:
+        if not self._runs(offset):
+            return False
+        instruction = self._program.instruction(offset)
+        shape = instruction.shape
+        if exchanges(instruction) or (is_coherent(shape) and not shape.operand("data")):
+            return True
+        if not shape.operand("vdst"):
+            return False
+        if self._polls(offset):
+            return True
+        before = self._search(offset, _PEELED)
+        twins = (each for each in before if each != offset and self._is_like(each, instruction))
+        return any(self._decides(self._path(before, offset, twin)) and self._polls(twin) for twin in twins)
+
+    def _is_like(self, offset: int, instruction: Instruction) -> bool:
+        """The same but for its registers."""
+        other, shape = self._program.instruction(offset), instruction.shape
+        slots = [each.slot for each in shape.operands if each.slot >= 0 and each.kind not in (VECTOR, SCALAR)]
+        return other.shape == shape and all(other.numbers[n] == instruction.numbers[n] for n in slots)
+
+    def _polls(self, offset: int) -> bool:
+        cycle = self.cycle(offset)
+        if cycle and self._program.instruction(offset).shape.encoding == "flat" and self._sleeps(cycle):
+            return True  # unoptimised code passes the value through memory, where it cannot be followed
+        return bool(cycle) and self._decides(2 * cycle) and self._stays(cycle)
+
+    def _sleeps(self, cycle: list[int]) -> bool:
+        return any(self.step(offset).leaves and self._stop(offset) is Stop.SLEEP for offset in cycle)
+
+    def _decides(self, path: list[int]) -> bool:
+        """Whether a branch depends on what the first instruction has loaded."""
+        tainted = 0
+        for offset in path:
+            step = self.step(offset)
+            depends = offset == path[0] or bool(_reads(step) & tainted)
+            if depends and len(step.successors) == 2:
+                return True
+            tainted = tainted | _writes(step) if depends else tainted & ~_writes(step)
+        return False
+
+    def _stays(self, cycle: list[int]) -> bool:
+        """Whether the first instruction has one address each time round. Values are numbered by their history."""
+        instruction = self._program.instruction(cycle[0])
+        address = instruction.shape.operand("addr")
+        if address is None:
+            return True
+        first, values, seen = instruction.numbers[address.slot], dict[int, int](), []
+        for _ in range(3):
+            seen.append([values.get(first + n) for n in range(address.width)])
+            for offset in cycle:
+                step = self.step(offset)
+                history = hash((offset, *map(values.get, _each(_reads(step) & ~_EXEC))))
+                values.update(dict.fromkeys(_each(_writes(step)), history))
+        return seen[1] == seen[2]
