@@ -1,5 +1,7 @@
 """Buffer instructions: addresses come from a descriptor, and what is out of its range reads zero or is dropped."""
 
+from typing import NamedTuple
+
 from ..block import Space
 from ..registry import Step, Unsupported, meaning
 from ..values import BOOL, U32, U64, Value, pack, saturating_sub, select
@@ -9,6 +11,12 @@ from .transfers import LOADS, STORES, Transfer, deliver, outgoing, own_lds_dword
 
 # The width of the descriptor's format, which starts at bit 12 of its last word.
 FORMAT_BITS = {"gfx90a": 7, "gfx942": 7, "gfx1030": 7, "gfx1100": 6}
+
+
+class Piece(NamedTuple):
+    skip: int  # bytes into the access; shifting by this many bytes wraps to the place in its register
+    size: int
+    where: Value
 
 
 class Buffer:
@@ -44,8 +52,9 @@ class Buffer:
         in_group = self._index & (U32(1) << group_shift) - 1
         offset = self._offset + skip
         in_element = offset & (U32(1) << self._element_shift) - 1
-        row = (self._index >> group_shift) * self._stride + (offset - in_element) << group_shift
-        return self._base + (row + (in_group << self._element_shift) + in_element).to(U64)
+        # The record's part is apart from the offset's, since a run of accesses to scratch shares it.
+        record = ((self._index >> group_shift) * self._stride << group_shift) + (in_group << self._element_shift)
+        return self._base + (record + ((offset - in_element << group_shift) + in_element)).to(U64)
 
     def holds(self, size: Value | int, skip: int = 0) -> Value:
         """Whether that many bytes are in range."""
@@ -61,22 +70,28 @@ class Buffer:
         index_fits = ~(structured | (check == 1)) | (index < records)
         return self._bound & (records != 0) & offset_fits & index_fits
 
-    def pieces(self, size: int) -> list[tuple[Value, int, Value]]:
-        """The address, size and range check of each dword: they are checked and swizzled one by one."""
-        piece = min(size, 4)
-        return [(self.address(skip), piece, self.holds(piece, skip)) for skip in range(0, size, 4)]
+    def pieces(self, size: int) -> list[Piece]:
+        """The accesses that move `size` bytes. Dwords are checked and swizzled one by one."""
+        if size not in (2, 4):
+            return [Piece(skip, min(size, 4), self.holds(min(size, 4), skip)) for skip in range(0, size, 4)]
+        # Compilers access scratch at any alignment. What crosses into the lane's next element goes byte by byte.
+        inside, crosses = self.holds(size), self._swizzled & (self._offset & 3 > 4 - size)
+        pieces = [Piece(0, size, inside & ~crosses), *(Piece(skip, 1, inside & crosses) for skip in range(size))]
+        return [piece for piece in pieces if piece.where.known != 0]
 
 
 def load(transfer: Transfer, step: Step) -> None:
-    pieces = Buffer(step).pieces(transfer.size)
+    buffer, words = Buffer(step), [U32(0)] * ((transfer.size + 3) // 4)
     with coherence(step):
-        words = [step.block.load(Space.GLOBAL, address, size, where=inside)[0] for address, size, inside in pieces]
+        for skip, size, where in buffer.pieces(transfer.size):
+            words[skip // 4] |= step.block.load(Space.GLOBAL, buffer.address(skip), size, where=where)[0] << 8 * skip
     deliver(step, transfer, words)
 
 
-def _store(step: Step, size: int, words: list[Value]) -> None:
-    for (address, piece, inside), word in zip(Buffer(step).pieces(size), words, strict=True):
-        step.block.store(Space.GLOBAL, address, piece, [word], where=inside)
+def _store(step: Step, total: int, words: list[Value]) -> None:
+    buffer = Buffer(step)
+    for skip, size, where in buffer.pieces(total):
+        step.block.store(Space.GLOBAL, buffer.address(skip), size, [words[skip // 4] >> 8 * skip], where=where)
 
 
 def store(transfer: Transfer, step: Step) -> None:
