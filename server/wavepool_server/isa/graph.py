@@ -75,6 +75,8 @@ def binary(op: str, a: Node, b: Node) -> Node:
         if op in _ASSOCIATIVE:
             a, b = b, a
     if b.op == "const":
+        if _two_constants(a):
+            return choose(a.args[0], binary(op, a.args[1], b), binary(op, a.args[2], b))
         if op == "sub":
             return binary("add", a, constant(type, -b.attr))
         if b.attr == 0:
@@ -97,6 +99,8 @@ def compare(predicate: str, a: Node, b: Node) -> Node:
     if a.op == b.op == "const":
         x, y = (signed(a), signed(b)) if predicate[0] == "s" else (a.attr, b.attr)
         return constant("i1", getattr(operator, predicate[-2:])(x, y))
+    if b.op == "const" and _two_constants(a):
+        return choose(a.args[0], compare(predicate, a.args[1], b), compare(predicate, a.args[2], b))
     if predicate == "ne" and b.op == "const" and b.attr == 0 and a.op == "zext" and a.args[0].type == "i1":
         return a.args[0]
     return node("icmp", "i1", a, b, attr=predicate)
@@ -105,7 +109,16 @@ def compare(predicate: str, a: Node, b: Node) -> Node:
 def choose(condition: Node, a: Node, b: Node) -> Node:
     if condition.op == "const":
         return a if condition.attr else b
-    return a if a is b else node("select", a.type, condition, a, b)
+    if a is b or (a.op == b.op == "const" and a.attr == b.attr):
+        return a
+    if a.op == b.op == "const" and a.type == "i1":
+        return condition if a.attr else binary("xor", condition, constant("i1", 1))
+    return node("select", a.type, condition, a, b)
+
+
+def _two_constants(n: Node) -> bool:
+    """Arithmetic on a choice between constants is done on each, which costs nothing."""
+    return n.op == "select" and n.args[1].op == n.args[2].op == "const"
 
 
 def cast(op: str, a: Node, type: str) -> Node:

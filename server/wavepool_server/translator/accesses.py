@@ -54,6 +54,8 @@ def _stride(frame: Frame, effect: Effect) -> int:
         return 0
     if effect.access.space == Space.SCRATCH:
         return 0 if not stride else IRREGULAR
+    if effect.node.op == "atomic":
+        return IRREGULAR
     if stride is None:
         stride = max(effect.access.size, unit)
     return IRREGULAR if stride % unit else stride
@@ -122,15 +124,30 @@ class FastAccesses:
         mask = node("zext", "i32", node("local", BITS, attr=scope.mask))
         return Value(element(value.node, node("call", "i32", mask, attr="cttz")), value.type)
 
+    def _expected_upper(self, address: Address) -> Value:
+        """An index should fit in 32 bits, and all lanes' pointers should lie in one slot."""
+        assert address.upper is not None
+        upper = address.upper.args[0] if address.upper.op == "same" else address.upper
+        if not address.pointer:
+            return U32(0)
+        if upper.op == "vgpr":
+            return self._scope.in_first_active_lane(upper)  # so that the slot is looked up once for the wave
+        return self._leader(Value(address.upper, U32))
+
     def _locate(self, effect: Effect, address: Address, span: int) -> Place:
         space, stride = effect.access.space, _stride(self._frame, effect)
-        core = Value(address.core, U32)
+        core, pattern, base = Value(address.core, U32), BOOL(1), Value(address.base, U64)
         if stride != IRREGULAR:
             # With the steps taken off, all lanes have the value of lane 0, whether that is active or not.
             steps = _ramp(stride >> address.shift + address.scale)
             core, level = self._leader(core - steps if self._scope.mask else core), core - steps
-            self.require(level == core)
+            pattern = level == core
             span += stride * (CHUNK - 1)
+        if address.upper is not None:
+            upper = self._expected_upper(address)
+            base += upper.to(U64) << 32
+            pattern &= Value(address.upper, U32) == upper
+        self.require(pattern)
         index = Value(address.index(core.node), U32)
         if space == Space.SCRATCH:
             return self._in_scratch(index + address.offset, effect.access.size)
@@ -140,14 +157,6 @@ class FastAccesses:
             if stride == IRREGULAR:
                 return Place(wave_field("lds"), offsets=self._harmless(index), private=True)
             return Place(wave_field("lds") + index.to(U64), stride, private=True)
-        base = Value(address.base, U64)
-        if address.upper is not None:
-            upper = Value(address.upper, U32)
-            if address.pointer:
-                base += self._leader(upper).to(U64) << 32
-                self.require(upper == self._leader(upper))
-            else:
-                self.require(upper == (Value(address.index(address.core), I32) >> 31).raw)
         host, limit, start = global_window(base, effect.node.op != "load")
         start += address.offset
         if stride == IRREGULAR:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..isa import graph
-from ..isa.block import SCALARS, VECTORS
+from ..isa.block import EXEC, SCALARS, VECTORS
 from ..isa.graph import WIDTH, Node, node
-from ..isa.values import U64, Type, Value
+from ..isa.values import U32, U64, Type, Value, pack
 from .host import CHUNK
 from .ir import Code
 from .layout import SLOT_SCALE, VGPRS, Wave
@@ -116,6 +116,14 @@ class Scope:
     def vector_register(self, index: Node) -> str:
         wrapped = graph.cast("zext", graph.binary("and", index, graph.constant("i32", VECTORS - 1)), "i64")
         return self.code.offset("%wave", self((Value(wrapped, U64) * (4 * self.wave_size) + VGPRS).node))
+
+    def in_first_active_lane(self, register: Node) -> Value:
+        """What a vector register holds before the pass, in the wave's first active lane."""
+        outer = self.outer
+        assert outer is not None
+        lane = Value(node("call", "i64", exec_mask(self.wave_size).node, attr="cttz"), U64) & (self.wave_size - 1)
+        place = outer.code.let(f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}")
+        return Value(node("hoisted", "i32", attr=outer.code.let(f"load i32, ptr {place}")), U32)
 
     def _emit(self, n: Node) -> str:
         op, let = n.op, self.code.let
@@ -313,6 +321,12 @@ def chunk_start() -> Value:
     return Value(node("chunk", "i64"), U64)
 
 
+def exec_mask(wave_size: int) -> Value:
+    """EXEC at the start of a piece, as U64."""
+    low, high = (Value(node("sgpr", "i32", U32(EXEC + half).node), U32) for half in range(2))
+    return pack(low, high if wave_size == 64 else 0)
+
+
 def this_slot() -> Value:
     return Value(node("slot", "i64"), U64)
 
@@ -342,6 +356,7 @@ _EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
     "first": Scope._first,
     "at": Scope._at,
     "pc": lambda scope, n: scope(_pc().node),
+    "hoisted": lambda scope, n: n.attr,
     "local": lambda scope, n: n.attr,
     "chunk": lambda scope, n: scope.lane,
     "same": lambda scope, n: scope(n.args[0]),

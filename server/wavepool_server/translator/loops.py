@@ -8,7 +8,7 @@ from ..isa.values import BOOL, Value
 from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
 from .atomics import atomic
 from .checks.calls import observe
-from .expressions import BITS, DWORDS, Scope, type_of, vector_of
+from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
 from .frame import Frame
 from .host import CHUNK
 from .ir import LIKELY, Code
@@ -31,14 +31,14 @@ class Loop:
         self._masked = ragged
         self._arrivals: list[tuple[str, list[str]]] = []  # at the end of the loop: from where, with which ballots
 
-    def emit(self, exec_mask: Node) -> None:
+    def emit(self) -> None:
         outer, module, all_lanes = self._outer, self._frame.module, self._work.all_lanes
         enter, top, general, self._next, after = (module.name("b") for _ in range(5))
         lane, next_lane, rest, next_rest = (module.name() for _ in range(4))
         totals = [(module.name(), module.name()) for _ in self._ballots]
         code = Code(module, top)
         code.do(f"{lane} = phi i64 [0, %{enter}], [{next_lane}, %{self._next}]")
-        code.do(f"{rest} = phi i64 [{outer(exec_mask)}, %{enter}], [{next_rest}, %{self._next}]")
+        code.do(f"{rest} = phi i64 [{outer(exec_mask(outer.wave_size).node)}, %{enter}], [{next_rest}, %{self._next}]")
         for total, next_total in totals:
             code.do(f"{total} = phi i64 [0, %{enter}], [{next_total}, %{self._next}]")
         mask = code.let(f"trunc i64 {rest} to {BITS}")
@@ -132,7 +132,8 @@ class Loop:
             type = type_of(n) if n.varying else vector_of(n.type)
             code.do(f"store {type} {scope.vector(value)}, ptr {scope.chunk_of(self._arrays[n], n.type)}, align 16")
         for index, dwords in registers:
-            code.do(f"store {DWORDS} {dwords}, ptr {scope.chunk_of(scope.vector_register(index), 'i32')}")
+            # Volatile, or a blend becomes a masked store, which is many times slower on some hosts.
+            code.do(f"store volatile {DWORDS} {dwords}, ptr {scope.chunk_of(scope.vector_register(index), 'i32')}")
         self._arrive(code, ballots)
 
     @staticmethod

@@ -57,11 +57,9 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
 
-    lanes = [Value(node("sgpr", "i32", U32(EXEC + half).node), U32) for half in range(block.wave_size // 32)]
-    exec_mask = pack(lanes[0], lanes[1] if block.wave_size == 64 else 0).node
     for time in sorted({*schedule.passes, *schedule.between}):
         if time % 2:
-            Loop(frame, scope, schedule.passes[time], piece.ragged).emit(exec_mask)
+            Loop(frame, scope, schedule.passes[time], piece.ragged).emit()
         for n in schedule.between.get(time, ()):
             _uniform_effect(frame, scope, schedule, n)
 

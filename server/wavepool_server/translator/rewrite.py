@@ -115,7 +115,7 @@ class Address(NamedTuple):
     scale: int
     bias: Node
     upper: Node | None
-    signed: bool  # how the 32 bits are extended, or expected to be if there is an upper half
+    signed: bool  # how the 32 bits are extended, if there is no upper half
     pointer: bool  # the allocation is picked by `upper`, rather than by `base` alone
 
     @property
@@ -143,8 +143,7 @@ def linear(address: Node, space: Space, narrow: Narrower) -> Address:
             upper = narrow(high(rest))
             # Pointers are never scaled, and never have a small upper half.
             masked = upper.op == "and" and upper.args[1].op == "const" and upper.args[1].attr < 256
-            extension = bool(shift or masked)
-            pointer = not extension
+            pointer = not (shift or masked)
     else:
         index = narrow(address)
     core, scale, bias, small = _peel(index, 10)
@@ -161,6 +160,8 @@ def _peel(n: Node, most: int) -> tuple[Node, int, Node, int]:
     uniform = constant(type, 0)
     while True:
         n = _joined(n)
+        if n.op == "and" and (aligned := _aligned_first(n)):
+            n = aligned
         if n.op == "add" and not (n.args[0].varying and n.args[1].varying):
             n, addend = n.args[::-1] if n.args[1].varying else n.args
         elif n.op == "shl" and n.varying and n.args[1].op == "const" and shift + n.args[1].attr <= most:
@@ -175,6 +176,16 @@ def _peel(n: Node, most: int) -> tuple[Node, int, Node, int]:
             small += signed(addend)
         else:
             uniform = binary("add", uniform, addend)
+
+
+def _aligned_first(n: Node) -> Node | None:
+    """(x + c) & ~3 as (x & ~3) + c, so that scalar loads from one base share a look-up."""
+    total, mask = n.args
+    if mask.op == "const" and signed(mask) == -4 and total.op == "add":
+        x, step = total.args
+        if step.op == "const" and step.attr % 4 == 0:
+            return binary("add", binary("and", x, mask), step)
+    return None
 
 
 def _joined(n: Node) -> Node:

@@ -130,7 +130,7 @@ def _store_row(scope: Scope, place: Place, size: int, dwords: Node) -> None:
             f"select {FLAGS} {scope.flags(node('active', 'i1', varying=True))}, {type} {value}, {type} {old}"
         )
     if not scope.mask or place.private:
-        code.do(f"store {type} {value}, ptr {pointer}, align 1")
+        code.do(f"store volatile {type} {value}, ptr {pointer}, align 1")
         return
     flags, done = scope.flags(node("active", "i1", varying=True)), code.fresh()
     with code.leaving_if(code.let(f"icmp eq {BITS} {scope.mask}, -1")):
