@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..block import Space
 from ..registry import Step, Unsupported, meaning
-from ..values import BOOL, U32, U64, Value, pack, saturating_sub, select
+from ..values import BOOL, U32, U64, Value, pack, saturating_sub, seldom, select
 from .atomics import Atomic, register_atomics
 from .caches import coherence
 from .transfers import LOADS, STORES, Transfer, deliver, outgoing, own_lds_dword, register_transfers
@@ -76,7 +76,8 @@ class Buffer:
             return [Piece(skip, min(size, 4), self.holds(min(size, 4), skip)) for skip in range(0, size, 4)]
         # Compilers access scratch at any alignment. What crosses into the lane's next element goes byte by byte.
         inside, crosses = self.holds(size), self._swizzled & (self._offset & 3 > 4 - size)
-        pieces = [Piece(0, size, inside & ~crosses), *(Piece(skip, 1, inside & crosses) for skip in range(size))]
+        rarely = seldom(crosses, inside & crosses, BOOL(0))
+        pieces = [Piece(0, size, inside & ~crosses), *(Piece(skip, 1, rarely) for skip in range(size))]
         return [piece for piece in pieces if piece.where.known != 0]
 
 
