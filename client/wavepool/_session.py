@@ -17,7 +17,7 @@ from wavepool import _array, _module, _profile, _transfer
 from wavepool._array import Array
 from wavepool._channel import Pem
 from wavepool._connection import Connection
-from wavepool._host import HostServices
+from wavepool._host import HostServices, in_handler
 from wavepool._module import Kernel, Module
 from wavepool._profile import KernelProfile
 from wavepool._progress import Progress
@@ -236,7 +236,7 @@ class Session:
     @operation
     def write(self, address: int, buffer: Any) -> Steps[None]:
         data = np.frombuffer(buffer, np.uint8)
-        return _transfer.upload(self, address, data.size, _transfer.chunks(data, data.dtype))
+        return _transfer.upload(self, address, data.size, _transfer.chunks(data, data.dtype), held=False)
 
     @operation
     def copy(self, destination: int, source: int, nbytes: int) -> Steps[None]:
@@ -275,7 +275,7 @@ class Session:
 
     def _synchronize(self) -> Steps[None]:
         self._connection.check()
-        queues = self._default_queues
+        queues = [] if in_handler.get() else self._default_queues
         for queue in queues:
             if queue._unfinished:
                 yield from queue._drain(None)

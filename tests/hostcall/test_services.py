@@ -59,9 +59,9 @@ def test_a_slow_handler_stalls_only_its_callers_and_is_no_deadlock(rig):
     slow.wait(60)
 
 
-def test_a_handler_may_use_the_session(rig):
+def test_a_handler_may_read_device_memory_while_its_caller_waits(rig):
     table = rig.gpu.array(np.uint8([7]))
-    rig.session.host_service(1, lambda _: bytes([rig.session.signal(42).load()]))
+    rig.session.host_service(1, lambda _: (table.numpy() * 6).tobytes())
     rig.run("call", 1, None, 0, table, 1)
     assert table.numpy()[0] == 42
 
@@ -103,7 +103,7 @@ async def test_an_async_handler_runs_on_the_sessions_loop():
     loop = asyncio.get_running_loop()
 
     async def handler(request):
-        return bytes([asyncio.get_running_loop() is loop])
+        return bytes([(await reply.numpy())[0] + (asyncio.get_running_loop() is loop)])
 
     async with wavepool.aio.connect() as session:
         session.host_service(1, handler)

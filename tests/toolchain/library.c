@@ -23,6 +23,13 @@ int main(int argc, char **argv) {
   printf("%s %d %d\n", line, strcmp(line, "3") < 0, fibonacci(argc + 10));
   integer = strtol("99999999999999999999", NULL, 10);
   printf("%ld %d\n", integer, errno == ERANGE);
+  char word[8], rest[8];
+  short small;
+  float single;
+  int used, count = sscanf("-0x10 1.5e+2x,abc]9 50%", "%hi%fx,%2s%[]a-c]%*d %d%%%n", &small, &single, word, rest, &key, &used);
+  printf("%d: %d %g %s %s %d %d\n", count, small, single, word, rest, key, used);
+  count = scanf("%lf %d", &real, &key);
+  printf("%d: %g, then %d\n", count, real, sscanf(" ", "%d", &key));
   while (fgets(line, sizeof line, stdin)) printf("read %s", line);
   exit(256 + 7);
 }

@@ -32,8 +32,9 @@ def test_cc_then_run_with_arguments_and_status(tmp_path):
 
 
 def test_the_c_library():
-    done = wavepool("run", Path(__file__).with_name("library.c"), "--", " -0x1F,2.5e3;x", stdin="one\ntwo\n")
+    done = wavepool("run", Path(__file__).with_name("library.c"), "--", " -0x1F,2.5e3;x", stdin=" -.25 one\ntwo\n")
     lines = ["-31 2500 ;x 14 e3;x", "<-0x1F><2.5e3><x>", "1 2 3", "22.5e3;x! 1 144", f"{2**63 - 1} 1"]
+    lines += ["5: -16 150 ab c] 50 23", "1: -0.25, then -1"]
     assert outcome(done) == (7, "\n".join([*lines, "read one", "read two", "farewell", ""]), "")
 
 

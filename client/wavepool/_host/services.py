@@ -10,6 +10,7 @@ import os
 import queue
 import threading
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Any, TextIO
 
 from wavepool._host.files import STDIN, Files
@@ -20,6 +21,9 @@ from wavepool.v1.session_pb2 import HostCall, HostReply, HostRequest, HostResult
 MAX_REPLY_BYTES = 1 << 20
 _MOST_CAUSES = 64
 _IDLE_SECONDS = 5.0
+
+in_handler = ContextVar("in_handler", default=False)
+"""True inside a service's handler, which must not wait for the launches so far: its caller is one of them."""
 
 
 class _Answer:
@@ -88,6 +92,7 @@ class HostServices:
         self._files.close()
 
     def _work(self, name: int | str) -> None:
+        in_handler.set(True)  # an async handler's task inherits this
         line = self._lines[name]
         while True:
             try:

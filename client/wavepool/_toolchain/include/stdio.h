@@ -199,3 +199,5 @@ __WP_FUNCTION int setvbuf(FILE *__stream, char *__buffer, int __mode, size_t __s
 __WP_FUNCTION void setbuf(FILE *__stream, char *__buffer) {}
 
 __WP_END_C
+
+#include <wavepool/scan.h>

@@ -1,6 +1,6 @@
 // Memory, ending a program, and conversions from text.
 #pragma once
-#include <wavepool/rpc.h>
+#include <wavepool/numbers.h>
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
@@ -31,27 +31,6 @@ __WP_FUNCTION int __wp_at_exit(void (*__run)(void *), void *__argument) {
 }
 
 __WP_FUNCTION void __wp_call_plain(void *__function) { ((void (*)(void))__function)(); }
-
-// `__top` is the largest result, and `__bottom` the magnitude of the smallest.
-__WP_FUNCTION uint64_t __wp_parse_integer(const char *__text, char **__end, int __base, uint64_t __top, uint64_t __bottom) {
-  const char *__at = __text;
-  while (*__at == ' ' || (*__at >= '\t' && *__at <= '\r')) __at++;
-  int __negative = *__at == '-', __overflow = 0;
-  __at += *__at == '-' || *__at == '+';
-  if ((__base == 0 || __base == 16) && __at[0] == '0' && (__at[1] | 32) == 'x') __text = __at + 1, __at += 2, __base = 16;
-  if (__base == 0) __base = *__at == '0' ? 8 : 10;
-  uint64_t __value = 0;
-  for (;; __text = ++__at) {
-    int __digit = *__at >= '0' && *__at <= '9' ? *__at - '0' : (*__at | 32) >= 'a' ? (*__at | 32) - 'a' + 10 : 99;
-    if (__digit >= __base) break;
-    __overflow |= __builtin_mul_overflow(__value, (uint64_t)__base, &__value);
-    __overflow |= __builtin_add_overflow(__value, (uint64_t)__digit, &__value);
-  }
-  if (__end) *__end = (char *)__text;
-  uint64_t __limit = __negative ? __bottom : __top;
-  if (__overflow || __value > __limit) return __wp_errno = 34, __limit;
-  return __negative ? -__value : __value;
-}
 
 __WP_FUNCTION void __wp_swap(char *__a, char *__b, size_t __size) {
   for (size_t __at = 0; __at < __size; __at++) {
@@ -103,6 +82,14 @@ __attribute__((noreturn)) __WP_FUNCTION void exit(int __status) {
 
 __WP_FUNCTION int atexit(void (*__handler)(void)) { return __wp_at_exit(__wp_call_plain, (void *)__handler); }
 
+// A wavepool server refuses, and fails the dispatch. system(NULL) says so beforehand.
+__WP_FUNCTION int system(const char *__command) {
+  if (!__command) return 0;
+  uint32_t __port = __wp_open(__WP_SYSTEM);
+  __wp_send_string(__port, __command);
+  return (int)__wp_finish(__port);
+}
+
 // Device code has no environment.
 __WP_FUNCTION char *getenv(const char *__name) { return NULL; }
 
@@ -114,15 +101,7 @@ __WP_FUNCTION unsigned long strtoul(const char *__text, char **__end, int __base
   return __wp_parse_integer(__text, __end, __base, UINT64_MAX, UINT64_MAX);
 }
 
-// The server converts, because rounding correctly takes long arithmetic.
-__WP_FUNCTION double strtod(const char *__text, char **__end) {
-  uint32_t __port = __wp_open(__WP_STRTOD);
-  __wp_send_bytes(__port, __text, __wp_length(__text, 1000));
-  uint64_t __used = __wp_wait(__port)[2], __bits = __wp_finish(__port);
-  if (__end) *__end = (char *)__text + __used;
-  return __builtin_bit_cast(double, __bits);
-}
-
+__WP_FUNCTION double strtod(const char *__text, char **__end) { return __wp_parse_real(__text, __end); }
 __WP_FUNCTION long long strtoll(const char *__text, char **__end, int __base) { return strtol(__text, __end, __base); }
 __WP_FUNCTION unsigned long long strtoull(const char *__text, char **__end, int __base) { return strtoul(__text, __end, __base); }
 __WP_FUNCTION float strtof(const char *__text, char **__end) { return (float)strtod(__text, __end); }
