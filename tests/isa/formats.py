@@ -248,7 +248,7 @@ class Float8:
         return math.nan if bits == 0x80 else self.sizes[bits & 0x7F] * (-1 if bits & 0x80 else 1)
 
     def encode(self, value, mode=DEFAULT):
-        if not math.isfinite(value):
+        if value != value:
             return 0x80
         size = min(abs(value), self.sizes[128])
         code = min(range(129), key=lambda code: (abs(self.sizes[code] - size), code % 2))

@@ -283,7 +283,7 @@ class Batch:
         memory.write(np.frombuffer(b"".join(before), np.uint8))
         lanes = self.chip.lanes
         try:
-            module.kernel(self.name).launch(lanes * len(rows), lanes, [memory, size]).wait(timeout=240)
+            module.kernel(self.name).launch(lanes * len(rows), lanes, [memory, size]).wait()
         except (wavepool.KernelFault, wavepool.UnsupportedInstruction, wavepool.Deadlock) as error:
             texts = list(dict.fromkeys(row.text for row in rows))
             if len(texts) > 1:

@@ -10,19 +10,24 @@ from isa.rows.inputs import cases, mask, partial, seeded
 
 
 def scaling(t, value, below, above):
-    """(result, flag). The manuals' pseudocode, with a huge denominator scaled down in both of its branches."""
-    step, far, tiny = (64, 96, 23) if t is F32 else (128, 768, 53)
-    least = Fraction(t.decode(t.least_normal))
-    if t.exponent(above) - t.exponent(below) >= far:
-        return scale(value, step * (value == below)), 1
-    if abs(below) < least:
-        return scale(value, step), 0
-    small_quotient = abs(Fraction(above) / Fraction(below)) < least
-    if 1 / abs(Fraction(below)) < least:
-        return scale(value, -step * (not small_quotient or value == below)), small_quotient
-    if small_quotient:
-        return scale(value, step * (value == above)), 1
-    return scale(value, step * (t.exponent(above) <= tiny)), 0
+    """(result, flag), as AMD measured on gfx1100 (ROCm/rocm-systems, pull request 11613).
+
+    The manuals' pseudocode has the same branches, but tests for denormal results where the hardware compares exponents.
+    """
+    step, far, tiny = (64, 96, 24) if t is F32 else (128, 768, 53)
+    gap, exponent = t.exponent(above) - t.exponent(below), t.exponent(below)
+    apart = abs(gap) >= far
+    if below == 0 or above == 0:
+        return t.nan, apart
+    if gap >= far:
+        powers = step, 0
+    elif exponent >= 2 * t.bias - 1:
+        powers = -step, 0 if apart else -step
+    elif apart:
+        powers = 0, step
+    else:
+        powers = (step * (exponent == 0 or t.exponent(above) <= tiny),) * 2
+    return scale(value, powers[value != below]), apart
 
 
 def operands(t, count):
@@ -34,6 +39,14 @@ def operands(t, count):
         return rng.choice((0, t.sign)) | exponent << t.fraction_bits | rng.getrandbits(t.fraction_bits) | 1
 
     return [(draw(), draw()) for _ in range(count)]
+
+
+def boundaries(t):
+    """64 pairs: exponents on either side of each threshold, and zeros."""
+    far, tiny = (96, 24) if t is F32 else (768, 53)
+    exponents = [0, tiny, tiny + 1, far + tiny, far + tiny + 1, 2 * t.bias - 2, 2 * t.bias - 1]
+    values = [0] + [exponent << t.fraction_bits | 3 for exponent in exponents]
+    return [(below, above ^ t.sign) for below in values for above in values]
 
 
 def quotient(above, below):
@@ -66,8 +79,8 @@ def sequence(t):
 def rows(chip):
     for t in (F32, F64):
         result, below, above = (registers("v", at, t.width) for at in (0, 4, 8))
-        pairs, flags = operands(t, 256), chip.mask(16)
-        for start in range(0, 256, chip.lanes):
+        pairs, flags = operands(t, 256) + boundaries(t), chip.mask(16)
+        for start in range(0, len(pairs), chip.lanes):
             chunk = pairs[start : start + chip.lanes]
             active = partial(chip, seeded(start)) if start == 0 else -1
             given = {below: [b for b, _ in chunk], above: [a for _, a in chunk], "exec": active}

@@ -74,17 +74,18 @@ def converting(chip, name, layout, number, swizzle):
     stored = [sum(bits << start for bits, start in zip(lane, starts, strict=False)) for lane in elements]
     data, active, records = registers("v", 8, real.width * count), partial(chip, rng), chip.lanes - 5
     old, held = words(chip, rng, 32 * -(-real.width * count // 32)), []
-    selects = [7, 1, 0, 4] if swizzle else [4, 5, 6, 7]  # zero, one, or a component from 4 on
+    typed = name.startswith("t")
+    # Zero, one, or a component from 4 on. A tbuffer instruction ignores the descriptor's and fills up with zeros.
+    selects = [7, 1, 0, 4] if swizzle else [4, 5, 6, 7][: len(widths)] + [0, 0, 0, int(not typed)][len(widths) :]
     for lane, element in enumerate(elements):
         values = [component(bits, width, number) for bits, width in zip(element, widths, strict=True)]
-        choices = [0, 1, None, None, *values, *[0, 0, 0, 1][len(values) :]]
+        choices = [0, 1, None, None, *values]
         parts = [register_bits(choices[select]) for select in selects[:count]]
         if "_hi_" in name:
             held.append(insert(old[lane], 16, 16, parts[0]))
         else:
             held.append(join(real.width, [*parts, *[field(old[lane], 16 * count, 16)] * (half and count % 2)]))
     code, spelled = encoded(chip, layout, number)
-    typed = name.startswith("t")
     resource = descriptor(
         chip, 0, records if store else 64, stride=32, check=1, form=None if typed else code, select=join(3, selects)
     )

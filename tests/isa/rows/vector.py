@@ -119,7 +119,9 @@ class Form:
         if name == "v_sat_pk_u8_i16" and self.chip.target == "gfx1030":  # its manual has zeros; RDNA's rule, old bits
             return one_of(insert(0, 0, 16, result), insert(old, 0, 16, result))
         # CDNA's older 16-bit instructions clear the upper half. Those that take op_sel, and all of RDNA's, keep it.
-        clears = self.chip.cdna and ("legacy" in name or list(opcodes(self.chip.target)[name]) != ["vop3"])
+        # So do v_mac, v_madak and v_madmk: the manuals say otherwise, but Mesa's compiler relies on it.
+        newer = list(opcodes(self.chip.target)[name]) == ["vop3"] or UNFUSED_F16.fullmatch(name)
+        clears = self.chip.cdna and ("legacy" in name or not newer)
         return insert(0 if clears else old, self.result_start, 16, result)
 
     def row(self):
