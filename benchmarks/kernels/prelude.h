@@ -1,0 +1,10 @@
+// OpenCL's work-item functions, barrier and atomics for AMDGPU, reading code object v5's hidden arguments.
+#define HIDDEN(type, byte) (*(constant type *)((constant char *)__builtin_amdgcn_implicitarg_ptr() + (byte)))
+#define AXIS(name, d) ((size_t)((d) == 0 ? name##_x() : (d) == 1 ? name##_y() : name##_z()))
+#define get_local_id(d) AXIS(__builtin_amdgcn_workitem_id, d)
+#define get_group_id(d) AXIS(__builtin_amdgcn_workgroup_id, d)
+#define get_global_id(d) (get_group_id(d) * HIDDEN(ushort, 12 + 2 * (d)) + get_local_id(d) + HIDDEN(ulong, 40 + 8 * (d)))
+#define FENCE(order) __builtin_amdgcn_fence(order, "workgroup")
+#define barrier(flags) (FENCE(__ATOMIC_RELEASE), __builtin_amdgcn_s_barrier(), FENCE(__ATOMIC_ACQUIRE))
+#define atomic_add(p, v) __scoped_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
+#define atomic_inc(p) atomic_add(p, 1)
