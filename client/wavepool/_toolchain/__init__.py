@@ -58,9 +58,11 @@ def build(path: str | os.PathLike[str], target: str, flags: Sequence[str]) -> tu
 class _Job:
     def __init__(self, tools: Tools, folder: Path, language: str, target: str, flags: list[str]) -> None:
         self.tools, self.folder, self.language, self.target = tools, folder, language, target
-        self.flags = [flag for flag in flags if not flag.startswith("-Wl,")]
+        # The headers need C++17, which accepts what was written for the standards before it.
+        self.flags = [re.sub(r"^(-std=\w+\+\+)1[14]$", r"\g<1>17", flag) for flag in flags if not flag.startswith("-Wl,")]
         self.link_flags = [part for flag in flags if flag.startswith("-Wl,") for part in flag.split(",")[1:]]
-        self.device = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-c"]
+        self.wants_text = "-S" in flags or "-E" in flags
+        self.device = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"] + ["-c"] * (not self.wants_text)
 
     def assemble(self, name: str, text: bytes) -> tuple[bytes, str]:
         if text.startswith(codecs.BOM_UTF8):  # Unlike the compiler, the assembler does not skip one.
@@ -74,7 +76,9 @@ class _Job:
     def hip(self, name: str, text: bytes) -> tuple[bytes, str]:
         # With -c the driver would link by itself, and that step cannot find ziglang's lld.
         options = [f"--offload-arch={self.target}", "--offload-device-only", "-nogpuinc", "-nogpulib", "-S"]
-        options += ["-Xclang", "-emit-obj", "-fuse-cuid=none", *self._common()]
+        options.append("-fhip-kernel-arg-name")  # for messages about arguments
+        options += [] if self.wants_text else ["-Xclang", "-emit-obj"]
+        options += ["-fuse-cuid=none", *self._common()]
         if not any(flag.startswith("-mprintf-kind=") for flag in self.flags):
             options.append("-fno-builtin-printf")  # or clang would call into ROCm's libraries
         # A launch may end in a partial workgroup, which HIP's default lets the optimiser rule out.
@@ -132,6 +136,8 @@ class _Job:
     def _build(self, options: list[str], inputs: list[str]) -> tuple[bytes, str]:
         relocatable, linked = self.folder / "code.o", self.folder / "code.hsaco"
         warnings = self.tools.compile([*options, *self.flags, *inputs, "-o", str(relocatable)])
+        if self.wants_text:
+            return relocatable.read_bytes(), warnings
         warnings += self.tools.link(
             ["-shared", "--no-undefined", *self.link_flags, str(relocatable), "-o", str(linked)]
         )
