@@ -101,6 +101,13 @@ class Alu:
     # Reading.
 
     def words(self, role: str, *, inactive: bool = False) -> list[Value]:
+        """An operand's registers, after indexing, DPP and SDWA."""
+        words = self._fetch(role, inactive)
+        if self._sdwa and role in ("src0", "src1") and (selector := self.step.modifier(f"{role}_sel")) != _DWORD:
+            return [words[0].view(I32 if self.flag("sext", role == "src1") else U32).field(*_sdwa_field(selector)).raw]
+        return words
+
+    def _fetch(self, role: str, inactive: bool) -> list[Value]:
         operand = self.step[role]
         if operand.kind != VECTOR:
             return self.step.read(role)
@@ -138,8 +145,6 @@ class Alu:
         bits = pack(words[0], words[1]) if len(words) > 1 else words[0]
         if type is MASK:
             return self.block.lane_bit(bits.to(self.block.mask_type))
-        if self._sdwa and (selector := self.step.modifier(f"{role}_sel")) != _DWORD:
-            bits = bits.view(I32 if self.flag("sext", index) else U32).field(*_sdwa_field(selector)).raw
         if self.flag("op_sel", index) and (type.bits == 16 or self.step[role].half):
             bits >>= 16
         return self.typed(bits.to(UNSIGNED[type.bits]), kind, self.flag("abs", index), self.flag("neg", index))
@@ -207,9 +212,7 @@ class Alu:
         if bits.type.bits == 64:
             return self.write_words([bits.low, bits.high])
         word = bits.to(U32)
-        if self._sdwa:
-            word = self._place(word)
-        elif bits.type.bits == 16:
+        if bits.type.bits == 16 and not self._sdwa:
             high |= self.flag("op_sel", 3)
             if high or self.block.target.rdna or self.step.shape.mnemonic in _KEEP_HIGH_HALF:
                 word = insert(self.words("vdst")[0], word, 16 * high, 16)
@@ -227,6 +230,8 @@ class Alu:
     def write_words(self, words: Sequence[Value], *, all_lanes: bool = False) -> None:
         if self.step["vdst"].kind != VECTOR:
             return self.step.write("vdst", words)
+        if self._sdwa and len(words) == 1:
+            words = [self._place(words[0])]
         if self._dpp:
             words = self._only_where(self._dpp.writes, words, "vdst")
         self.set_registers("vdst", words, all_lanes=all_lanes)
