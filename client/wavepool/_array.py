@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 class Holding:
     """What an array and its slices share. Queued dispatches hold the lease itself, so they outlast `free`."""
 
-    __slots__ = ("lease",)
+    __slots__ = ("lease", "writable")
 
-    def __init__(self, lease: Lease) -> None:
+    def __init__(self, lease: Lease, *, writable: bool = False) -> None:
         self.lease: Lease | None = lease
+        self.writable = writable  # all of it, for certain
 
 
 class Array:
@@ -98,7 +99,8 @@ class Array:
         values = values if isinstance(values, np.ndarray) else _convert(values, self.dtype)
         self._check_match(values.shape, device_dtype(values.dtype))
         _lease = yield from self._ready()
-        yield from _transfer.upload(self._session, self.address, self.nbytes, _transfer.chunks(values, self.dtype))
+        data, held = _transfer.chunks(values, self.dtype), self._holding.writable
+        yield from _transfer.upload(self._session, self.address, self.nbytes, data, held=held)
 
     @operation
     def fill(self, value: Any) -> Steps[None]:
@@ -145,13 +147,13 @@ def allocate(
 ) -> Steps[Array]:
     shape, dtype = _shape(shape), device_dtype(dtype)
     size = min(math.prod(shape) * dtype.itemsize, 1 << 63)  # the server refuses that much
-    label = f"array {label!r}" if label else f"a {_label(shape, dtype)} array"
+    label = f"array {label!r}" if label else f"an array of {_label(shape, dtype)}"
     connection, holdings = session._connection, []
 
     def hold(reply: pb.Reply) -> None:  # here, so that the memory is freed even if the caller has been interrupted
         if reply.address:
             lease = Lease(connection, pb.Command(free=pb.Free(address=reply.address)))
-            holdings.append((reply.address, Holding(lease)))
+            holdings.append((reply.address, Holding(lease, writable=True)))
 
     yield from connection.call(pb.Command(allocate=pb.Allocate(size=size, label=label[:200], data=data)), hold).get()
     address, holding = holdings.pop()
@@ -164,7 +166,7 @@ def from_values(session: "Session", values: ArrayLike, label: str | None) -> Ste
     chunks = _transfer.chunks(values, dtype)
     if values.nbytes > _transfer.CHUNK_BYTES // 4:
         array = yield from allocate(session, values.shape, dtype, label)
-        yield from _transfer.upload(session, array.address, array.nbytes, chunks)
+        yield from _transfer.upload(session, array.address, array.nbytes, chunks, held=True)
         return array
     trace = session._trace
     started = trace.now() if trace else 0

@@ -23,6 +23,7 @@ from wavepool.v1 import wire
 _METHOD = "/wavepool.v1.SessionService/Session"
 _BATCH_BYTES = 64 << 10  # a message is sent once it has this much, so that the server can start on it
 _SILENT_HEARTBEATS, _SILENT_SECONDS = 6, 30.0
+_WATCH_SECONDS = 2.0
 
 Packet = tuple[int, bytes, bytes, bool]
 """The queue, an AQL packet, its kernargs, and whether they include the hidden ones."""
@@ -79,7 +80,8 @@ class Connection:
         self._ids = itertools.count(1)
         self._replies: dict[int, Reply] = {}
         self._module_parts: list[pb.Module] = []
-        self._listening_since: float | None = None
+        self._listening = True
+        self._silent_seconds = 0.0
 
     def start(self, url: str | None, token: str | None, *pems: _channel.Pem) -> None:
         self._url = url
@@ -102,9 +104,9 @@ class Connection:
         self.put(_frame(command))
         return reply
 
-    def write(self, address: int, data: memoryview) -> Reply:
-        reply = self._expect(None)
-        self.put(wire.write_head(reply.id, address, len(data)) + data)
+    def write(self, address: int, data: memoryview, acknowledge: bool = True) -> Reply | None:
+        reply = self._expect(None) if acknowledge else None
+        self.put(wire.write_head(reply.id if reply else 0, address, len(data)) + data)
         return reply
 
     def read(self, address: int, into: memoryview) -> Reply:
@@ -173,7 +175,6 @@ class Connection:
             try:
                 item = self._outbox.get(timeout=self.heartbeat_seconds)
             except Empty:
-                self._check_silence()
                 yield b""
                 continue
             parts: list[bytes] = []
@@ -195,33 +196,36 @@ class Connection:
             if packets:
                 parts.append(_submit(packets))
             if parts:
-                self._check_silence()
                 yield b"".join(parts)
             if item is None:
                 return
 
-    def _check_silence(self) -> None:
-        since = self._listening_since
-        limit = max(_SILENT_SECONDS, _SILENT_HEARTBEATS * self.heartbeat_seconds)
-        if since is not None and time.monotonic() - since > limit:
-            self.abort(ConnectionLost(f"the server has been silent for {limit:.0f} s"))
+    def _watch_for_silence(self, stopped: threading.Event) -> None:
+        """Counts its own wake-ups rather than the clock, so that a pause of this process is not blamed on the server."""
+        while not stopped.wait(_WATCH_SECONDS):
+            self._silent_seconds += _WATCH_SECONDS * self._listening
+            limit = max(_SILENT_SECONDS, _SILENT_HEARTBEATS * self.heartbeat_seconds)
+            if self._silent_seconds > limit:
+                self.abort(ConnectionLost(f"the server has been silent for {limit:.0f} s"))
 
     def _read(self) -> None:
         import grpc
 
         error: Error = ConnectionLost("the server ended the session")
+        stopped = threading.Event()
+        threading.Thread(target=self._watch_for_silence, args=(stopped,), name="wavepool-watch", daemon=True).start()
         try:
-            self._listening_since = time.monotonic()
             for message in self._stream:
-                self._listening_since = None  # time spent in a slow output stream is not the server's silence
+                self._listening = False  # time spent in a slow output stream is not the server's silence
                 self._handle(message)
-                self._listening_since = time.monotonic()
+                self._listening, self._silent_seconds = True, 0.0
         except grpc.RpcError as failure:
             error = _channel.translate(failure, self._url)
             self.retry_seconds = _channel.retry_seconds(failure)
         except Exception as failure:
             error = ConnectionLost(f"the session ended on an error in the client: {failure!r}")
             error.__cause__ = failure
+        stopped.set()
         self.error = error = self.error or error
         self.put(None)
         self._channel.close()

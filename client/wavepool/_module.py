@@ -77,14 +77,16 @@ class Kernel:
     def _packet(self, shape: tuple[Any, ...]) -> bytes:
         """The packet for a checked launch shape, without a completion signal."""
         try:
-            return self._packets[shape]
-        except KeyError:
+            packet, hashable = self._packets.get(shape), True
+        except TypeError:  # sizes given as lists
+            packet, hashable = None, False
+        if packet is None:
+            packet = self._build(*shape)
             if len(self._packets) >= 256:
                 self._packets.clear()
-            packet = self._packets[shape] = self._build(*shape)
-            return packet
-        except TypeError:  # sizes given as lists
-            return self._build(*shape)
+            if hashable:
+                self._packets[shape] = packet
+        return packet
 
     def _build(
         self,

@@ -1,5 +1,6 @@
 """Moving bytes to, from and within device memory, a window of chunks at a time, so that memory stays bounded."""
 
+import itertools
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = wire.MAX_READ_BYTES
 _DEVICE_CHUNK_BYTES = 32 << 20  # of a copy or fill, between which the session's kernels get a turn
-_WINDOW = 6
 
 
 def as_bytes(values: np.ndarray) -> memoryview:
@@ -39,14 +39,19 @@ def chunks(values: np.ndarray, dtype: np.dtype[Any]) -> Iterator[memoryview]:
             yield data[offset : offset + CHUNK_BYTES]
 
 
-def upload(session: "Session", address: int, size: int, data: Iterable[memoryview]) -> Steps[None]:
-    def requests() -> Iterator[tuple[Reply, int]]:
-        at = address
-        for chunk in data:
-            yield session._connection.write(at, chunk), len(chunk)
-            at += len(chunk)
+def upload(session: "Session", address: int, size: int, data: Iterable[memoryview], *, held: bool) -> Steps[None]:
+    """`held` says that the range is an array's, so that no Write can fail and only a few need a reply."""
 
-    return _pipeline(session, "upload", address, size, requests())
+    def requests() -> Iterator[tuple[Reply, int]]:
+        at = acknowledged = address
+        for chunk in data:
+            start, at = at, at + len(chunk)
+            acknowledge = not held or at == address + size or at - acknowledged >= 4 * CHUNK_BYTES
+            if reply := session._connection.write(start, chunk, acknowledge):
+                yield reply, at - acknowledged
+                acknowledged = at
+
+    return _pipeline(session, "upload", address, size, requests(), window=3 if held else 8)
 
 
 def download(session: "Session", address: int, into: memoryview) -> Steps[None]:
@@ -55,7 +60,7 @@ def download(session: "Session", address: int, into: memoryview) -> Steps[None]:
             part = into[offset : offset + CHUNK_BYTES]
             yield session._connection.read(address + offset, part), len(part)
 
-    return _pipeline(session, "download", address, len(into), requests())
+    return _pipeline(session, "download", address, len(into), requests(), window=32)
 
 
 def copy(session: "Session", destination: int, source: int, size: int) -> Steps[None]:
@@ -89,23 +94,22 @@ def _check_range(address: int, size: int) -> None:
 
 
 def _pipeline(
-    session: "Session", what: str, address: int, size: int, requests: Iterator[tuple[Reply, int]]
+    session: "Session", what: str, address: int, size: int, requests: Iterator[tuple[Reply, int]], window: int = 4
 ) -> Steps[None]:
+    """Keep up to `window` requests unanswered. Half of them are renewed at a time, so small ones share a message."""
     _check_range(address, size)
     session._connection.check()
     progress, trace = session._connection.progress, session._trace
     started, traced_from = time.monotonic(), trace.now() if trace else 0
-    window: deque[tuple[Reply, int]] = deque()
+    unanswered: deque[tuple[Reply, int]] = deque()
     done = 0
     try:
         while True:
-            if request := next(requests, None):
-                window.append(request)
-                if len(window) < _WINDOW:
-                    continue
-            elif not window:
+            if len(unanswered) <= (window + 1) // 2:
+                unanswered += itertools.islice(requests, window - len(unanswered))
+            if not unanswered:
                 break
-            reply, part = window.popleft()
+            reply, part = unanswered.popleft()
             yield from reply.get()
             done += part
             progress.transfer(what, done, size, time.monotonic() - started)

@@ -20,7 +20,14 @@ def test_a_fault_says_where_and_what_it_missed(session, load, line_of, target, w
     fault = fault_of(load(gpu).poke.launch(512, 128, [x, 103, 256 + 70]))
     assert (fault.kernel, fault.workgroup, fault.wave, fault.lane) == ("poke", (2, 0, 0), wave, lane)
     assert (fault.address, fault.line) == (x.address + 412, line_of("pokes"))
-    for words in ("global_store", "12 bytes past the end", "argument 0", "array 'x'", "x[index] = 7;", "kernels.hip:"):
+    for words in (
+        "global_store",
+        "12 bytes past the end",
+        "argument 0 (x)",
+        "array 'x'",
+        "x[index] = 7;",
+        "kernels.hip:",
+    ):
         assert words in str(fault)
 
 

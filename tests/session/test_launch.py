@@ -19,7 +19,7 @@ def test_bad_launches_are_refused_and_the_session_goes_on(gpu, k):
     x = gpu.zeros(4, np.int32)
     for launch, words in (
         (lambda: k.add.launch(4, 4, [x, 1]), "takes 3 arguments.*given 2"),
-        (lambda: k.add.launch(4, 4, [x, np.int64(1), 4]), "argument 1 of add: it has 4 bytes.* 8"),
+        (lambda: k.add.launch(4, 4, [x, np.int64(1), 4]), r"argument 1 \(amount\) of add: it has 4 bytes.* 8"),
         (lambda: k.add.launch(4, 4, [x, 1, 1 << 32]), "argument 2 .*out of range"),
         (lambda: k.add.launch(4, 4, [x, x, 4]), "argument 1 .*a pointer has 8"),
         (lambda: k.add.launch(4, 4, [1.5, 1, 4]), "argument 0 .*pointer"),
@@ -56,6 +56,27 @@ def test_bad_objects_are_refused(session, gpu, code, tmp_path):
     with pytest.raises(wavepool.InvalidCodeObject, match=r"gfx942.*gfx1100"):
         session.agent("gfx1100").load(code)
     gpu.load(code + bytes(3 << 20)).kernel("nothing").launch(1, 1).wait()  # which goes in several parts
+
+
+def test_a_bundle_of_two_translation_units_is_one_module(session, code, tmp_path):
+    def bundle(target, image):
+        name = f"hipv4-amdgcn-amd-amdhsa--{target}".encode()
+        head = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<4Q", 1, 4096, len(image), len(name)) + name
+        return head.ljust(4096, b"\0") + image
+
+    # With names enough that their description takes several messages.
+    source = tmp_path / "second.hip"
+    names = [f"v{n}_{'x' * 1000}" for n in range(2500)]
+    source.write_text(
+        "#include <hip/hip_runtime.h>\n__global__ void triple(int *x) { *x *= 3; }\n"
+        + "".join(f"__device__ int {name} = {n};\n" for n, name in enumerate(names))
+    )
+    gpu = session.agent("gfx942")
+    module = gpu.load(bundle("gfx942", code) + bundle("gfx942", wavepool.compile(source, target="gfx942")))
+    x = module.variable(names[-1], np.int32)
+    module.kernel("add").launch(1, 1, [x, 1, 1])
+    module.kernel("triple").launch(1, 1, [x])
+    assert x.numpy()[0] == 7500 and set(names) < set(module.variables)
 
 
 def test_kernels_are_found_by_plain_name(k):

@@ -103,6 +103,18 @@ def test_agents_of_a_session_share_memory(session, load):
     assert x.numpy().tolist() == [6] * 8
 
 
+def test_an_array_past_four_gib(gpu, k):
+    large, middle = gpu.zeros(5 << 28, np.int32), 1 << 30
+    across = large[middle - MIB : middle + MIB]
+    across.write(np.arange(2 * MIB, dtype=np.int32))
+    k.add.launch(64, 64, [large[middle - 32 :], 1, 64])
+    k.poke.launch(1, 1, [large, len(large) - 1, 0])
+    assert (across.numpy() - np.arange(2 * MIB)).nonzero()[0].tolist() == list(range(MIB - 32, MIB + 32))
+    assert large[-1].numpy() == 7
+    with pytest.raises(wavepool.KernelFault, match="0 bytes past the end .* argument 0"):
+        k.poke.launch(1, 1, [large, len(large), 0]).wait()
+
+
 def test_an_allocation_may_span_slots():
     memory = AddressSpace(6 << 30)
     large = memory.allocate(5 << 30, "the large one")

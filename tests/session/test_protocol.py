@@ -5,13 +5,14 @@ import re
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import pytest
 
 import wavepool
-from wavepool import aql
+from wavepool import _connection, aql
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import session_pb2_grpc
 
@@ -84,3 +85,24 @@ def test_an_error_in_a_command_with_an_id_is_only_its_reply(url):
     assert [reply.id for reply in replies] == [1, 2, 3, 4, 5]
     assert [reply.error.code for reply in replies[1:4]] == [pb.Error.CODE_INVALID_ARGUMENT] * 3
     assert replies[4].address
+
+
+def test_a_server_that_falls_silent_ends_every_wait(monkeypatch):
+    class Silent(session_pb2_grpc.SessionServiceServicer):
+        def Session(self, requests, context):
+            opened = pb.Opened(heartbeat_seconds=0.05)
+            yield pb.SessionResponse(events=[pb.Event(reply=pb.Reply(id=1, opened=opened))])
+            over.wait()  # and reads nothing, so that the client's sending blocks too
+
+    over, server = threading.Event(), grpc.server(ThreadPoolExecutor(1))
+    session_pb2_grpc.add_SessionServiceServicer_to_server(Silent(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    monkeypatch.setattr(_connection, "_SILENT_SECONDS", 0.3)
+    monkeypatch.setattr(_connection, "_WATCH_SECONDS", 0.05)
+    try:
+        with wavepool.connect(f"127.0.0.1:{port}") as session, pytest.raises(wavepool.ConnectionLost, match="silent"):
+            session.write(1 << 40, bytes(32 << 20))
+    finally:
+        over.set()
+        server.stop(None).wait()

@@ -35,7 +35,7 @@ _MAX_TEXT = 1 << 16
 # A protobuf library copies a bytes field several times each way. So a message that is one Write, or one Reply with
 # data, is put together and taken apart here. These are ordinary encodings, and any other is parsed as usual.
 _VARINT = rb"([\x80-\xff]{0,9}[\x00-\x7f])"
-_WRITE = re.compile(rb"\x0a%b\x08%b\x32%b\x08%b\x12%b" % ((_VARINT,) * 5))
+_WRITE = re.compile(rb"\x0a%b(?:\x08%b)?\x32%b\x08%b\x12%b" % ((_VARINT,) * 5))
 _DATA = re.compile(rb"\x0a%b\x0a%b\x08%b\x2a%b" % ((_VARINT,) * 4))
 
 
@@ -49,7 +49,7 @@ def write_head(id: int, address: int, size: int) -> bytes:
 def split_write(message: memoryview) -> tuple[int, int, memoryview] | None:
     """The id, address and data of a request that `write_head` could have begun."""
     if found := _WRITE.match(message):
-        id, address, data = _number(found[2]), _number(found[4]), message[found.end() :]
+        id, address, data = _number(found[2] or b""), _number(found[4]), message[found.end() :]
         if found[0] == write_head(id, address, len(data)):
             return id, address, data
     return None

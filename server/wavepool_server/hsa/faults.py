@@ -14,6 +14,7 @@ _CLASSES: dict[str, type[DeviceError]] = {
     "trap": KernelFault,
     "unsupported": UnsupportedInstruction,
 }
+_PREFIXES = {"memory": "memory fault: ", "trap": "trapped: "}
 _WIDEST_ACCESS = 64
 
 
@@ -31,7 +32,8 @@ def explain(
         error = DeviceExit()
         error.status = stop.status
     error.kind, error.kernel = kind, kernel
-    lines = [f"{kernel}: {stop.message if stop else fault.message if fault else 'stopped'}"]
+    what = stop.message if stop else _PREFIXES.get(kind, "") + fault.message if fault else "stopped"
+    lines = [f"{kernel}: {what}"]
     if fault:
         error.pc, error.instruction, error.address = fault.pc, fault.instruction, fault.address
         error.workgroup, error.wave, error.lane = fault.workgroup, fault.wave, fault.lane

@@ -41,6 +41,7 @@ class Disconnected(Exception):
 class Stream:
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, wire.MAX_READ_BYTES)  # a whole chunk, if allowed
         self._socket = connection
         self._poller = select.poll()
         self._received = memoryview(bytearray(64 << 10))
@@ -50,6 +51,11 @@ class Stream:
         self._response_bytes = 0
         self._frames: deque[memoryview] = deque()
         self._unsent = 0
+        self._lent: object = None  # the device memory that an unsent frame refers to
+
+    @property
+    def _congested(self) -> bool:
+        return self._unsent >= _CONGESTED_BYTES or self._lent is not None
 
     @property
     def room(self) -> bool:
@@ -66,16 +72,17 @@ class Stream:
         return self._response.events.add()
 
     def reply_with_data(self, id: int, data: memoryview) -> None:
+        """Bulk data is sent from where it lies. Until it has gone, commands, which might change it, are held back."""
         self._seal()
         self._frame(wire.data_head(id, len(data)), data)
-        self.flush()
-        if self._frames and self._frames[-1].obj is data.obj:  # device memory, which is about to change
-            self._frames[-1] = memoryview(self._frames[-1].tobytes())
+        if len(data) >= wire.BULK_BYTES:
+            self._lent = data.obj
+            self.flush()
 
     def commands(self) -> Iterator[pb.Command | BulkWrite]:
         """Those that have arrived, or as many as there is room to answer."""
         fetched = False
-        while self._unsent < _CONGESTED_BYTES:
+        while not self._congested:
             if (command := next(self._commands, None)) is not None:
                 yield command
             elif not self._parse():
@@ -98,11 +105,12 @@ class Stream:
             if sent < len(frame):
                 self._frames[0] = frame[sent:]
                 return
-            self._frames.popleft()
+            if self._frames.popleft().obj is self._lent:
+                self._lent = None
 
     def wait(self) -> None:
         """Sleep until there may be a command to carry out, or more can be sent."""
-        congested = self._unsent >= _CONGESTED_BYTES
+        congested = self._congested
         if congested or self._commands is _NO_COMMANDS:
             self._poll((0 if congested else select.POLLIN) | (select.POLLOUT if self._frames else 0), None)
 
