@@ -16,6 +16,9 @@ typedef float f32x2 __attribute__((vector_size(8)));
 /* NaNs have no agreed sign or payload, and converting what does not fit is undefined. */
 HELPER u32 bits_float(float x) { return x != x ? 1 : AS(u32, x); }
 HELPER u64 bits_double(double x) { return x != x ? 1 : AS(u64, x); }
+/* Nor is it agreed what fmin and fmax make of a signalling NaN, or of two zeros. */
+HELPER float plain_float(float x) { return x != x ? __builtin_nanf("") : x == 0 ? 1 : x; }
+HELPER double plain_double(double x) { return x != x ? __builtin_nan("") : x == 0 ? 1 : x; }
 #define CONVERTER(to, from, low, high) HELPER to to##_of_##from(from x) { return x > low && x < high ? (to)x : 7; }
 #define CONVERTERS(from) \
   CONVERTER(u8, from, -1, 256) CONVERTER(i8, from, -129, 128) CONVERTER(u16, from, -1, 65536) \
@@ -221,8 +224,7 @@ class Program:
             f"__builtin_{pick(('floor', 'ceil', 'trunc', 'rint', 'round', 'fabs'))}{suffix}(@@)",
             f"__builtin_copysign{suffix}(@@, @i32@)",
             f"__builtin_ldexp{suffix}(@@, @i8@)",
-            # Adding zero quiets a signalling NaN, and hides which of two zeros was chosen.
-            f"__builtin_{pick(('fmin', 'fmax'))}{suffix}(@@ + 0, @@ + 0) + 0",
+            f"__builtin_{pick(('fmin', 'fmax'))}{suffix}(plain_{kind}(@@), plain_{kind}(@@))",
             f"HALF(@float@, {pick('+-*')}, @float@)",
             f"bits_float(((f32x2){{@float@, @float@}} {pick('+*')} (f32x2){{@float@, 3}})[@u32@ % 2])",
             f"@{pick(INTEGERS)}@",

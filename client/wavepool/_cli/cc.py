@@ -36,7 +36,7 @@ def command(target: str, output: str | None, words: tuple[str, ...]) -> None:
         raise click.UsageError(f"give one source file, ending in {', '.join(LANGUAGES)}; found {len(sources)}")
     if output == "":
         raise click.UsageError("-o needs a file name")
-    destination = Path(output or f"{sources[0].stem}.hsaco")
+    destination = Path(output or sources[0].stem + (".s" if "-S" in flags else ".i" if "-E" in flags else ".hsaco"))
     if destination.exists() and sources[0].exists() and destination.samefile(sources[0]):
         raise click.UsageError(f"the output would overwrite {sources[0]}")
     code, warnings = build(sources[0], target, flags)

@@ -88,6 +88,7 @@ __WP_FUNCTION int __wp_scan_text(__wp_source *__from, const char *__conversion, 
 
 __WP_OUTLINE int __wp_scan(const char *__text, FILE *__stream, const char *__format, va_list __list) {
   __wp_source __from = {__text, __stream, 0, 0, 0};
+  const char *__targets = (const char *)__list;  // older clangs refuse va_arg in HIP
   int __stored = 0, __ended = 0;
   for (; *__format; __format++) {
     int __converts = *__format == '%', __wanted = 1, __width = 0, __bytes = 4;
@@ -101,7 +102,8 @@ __WP_OUTLINE int __wp_scan(const char *__text, FILE *__stream, const char *__for
     if (__converts ? __letter != 'c' && __letter != '[' && __letter != 'n' : __wp_is_space(__letter))
       while (__wp_is_space(__wp_look(&__from))) __wp_take(&__from);
     if (!__converts && __wp_is_space(__letter)) continue;
-    void *__to = __converts && __wanted && __letter != '%' ? va_arg(__list, void *) : NULL;
+    void *__to = NULL;
+    if (__converts && __wanted && __letter != '%') __builtin_memcpy(&__to, __targets, 8), __targets += 8;
     if (__converts && __letter == 'n') {
       if (__to) __wp_store_integer(__to, (uint64_t)__from.__used, __bytes);
       continue;
