@@ -60,6 +60,7 @@ class Table:
         self._pages = Pages(program.size * SLOT_SCALE, BRANCH_REACH * SLOT_SCALE)
         self.address = self._pages.address
         self.filled: set[int] = set()
+        self.express: dict[object, int] = {}  # by entry and shape: the express path's address, or zero
         self.planned: set[int] = set()  # where blocks start
 
     def __contains__(self, slot: int) -> bool:

@@ -60,7 +60,7 @@ class Engine:
         if profile:
             self._shared.sampling, self._shared.enough = 1, -1
         else:
-            self._shared.enough = 2 * HOT_COUNT if tier == "auto" else 0
+            self._shared.enough = 8 * HOT_COUNT if tier == "auto" else 0
         self._segments: dict[int, tuple[int, Target]] = {}
         self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
         self._runs: deque[Run] = deque()
@@ -208,8 +208,8 @@ class Engine:
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = run.fault or self._attend(run, wave, thread.status)
-        if shared.hot_count or self._translators.pending:
-            self._tier_up()
+        if self._tier == "auto" and (shared.stop or shared.hot_count or self._translators.pending):
+            self._tier_up(residence)
         if self._checkers:
             self._checkers.collect(run.extents, run.programs.values())
         if self._profile:
@@ -262,16 +262,16 @@ class Engine:
             return reports.fault_at(wave, table.program, "unsupported", str(error))
         return None
 
-    def _tier_up(self) -> None:
+    def _tier_up(self, residence: Residence) -> None:
         shared = self._shared
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
-        if self._tier != "auto":
-            return
         tables = [table for program in self._programs.values() for table in program.tables.values()] if slots else []
         tables = [table for table in tables if table.filled]
         try:
             self._regions.request([(t, (s - t.address) // SLOT_SCALE) for s in slots for t in tables if s in t])
             self._regions.collect()
+            if not (self._checks or shared.seeded or residence.dispatch.info_at < 128):
+                self._regions.consider(residence)
         except Error:
             self._tier = "interpreter"  # out of memory for code; the first tier needs no more
 

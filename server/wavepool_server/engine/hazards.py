@@ -10,6 +10,7 @@ from ..isa.instruction import AGPR_BASE, Instruction
 from ..memory import AddressSpace
 from ..translator import jobs
 from ..translator.checks import footprint, races, waitcnt
+from ..translator.checks.calls import is_fixed
 from ..translator.checks.records import (
     EXPORTS,
     NATIVE,
@@ -29,6 +30,7 @@ from .linker import Linker
 from .pages import Pages, round_up
 from .polling import Loops
 from .reports import Fault
+from .spills import Spills
 
 _ASK = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)
 _FOOTPRINT_CHARGE = 1 << 20  # for each thread; only the pages in use are backed
@@ -50,13 +52,13 @@ def add_shadows(d: Dispatch, checks: tuple[str, ...], waves: int) -> None:
 
 
 class Checkers:
-    """`polls` runs on the waves' threads, one at a time, while the engine waits for them."""
+    """`_excuses` runs on the waves' threads, one at a time, while the engine waits for them."""
 
     def __init__(self, checks: tuple[str, ...], programs: Mapping[tuple[int, int], Program], shared: Shared) -> None:
         self._names, self._programs = checks, programs
-        self._lock, self._ask = threading.Lock(), _ASK(self._polls)
+        self._lock, self._ask = threading.Lock(), _ASK(self._excuses)
         self._checks = Checks(ask=ctypes.cast(self._ask, ctypes.c_void_p).value)
-        self._loops: dict[Program, Loops] = {}
+        self._readers: dict[Program, tuple[Loops, Spills]] = {}
         self._footprints: list[Pages] = []
         shared.checks = ctypes.addressof(self._checks)
 
@@ -71,15 +73,21 @@ class Checkers:
             thread.footprint = self._footprints[-1].address
 
     def forget_code(self) -> None:
-        self._loops.clear()
+        self._readers.clear()
         ctypes.memset(self._checks.verdicts, 0, Checks.verdicts.size)
 
-    def _polls(self, site: int) -> bool:
+    def _excuses(self, site: int) -> bool:
+        found = _locate(site, self._programs.values())
+        if found is None:
+            return False
+        program, offset = found
         with self._lock:
-            found = _locate(site, self._programs.values())
-            if found and found[0] not in self._loops:
-                self._loops[found[0]] = Loops(found[0])
-            return found is not None and self._loops[found[0]].synchronises(found[1])
+            if program not in self._readers:
+                self._readers[program] = Loops(program), Spills(program)
+            loops, spills = self._readers[program]
+            return (
+                spills.is_reload(offset) if is_fixed(program.instruction(offset).shape) else loops.synchronises(offset)
+            )
 
     def collect(self, extents: Extents, programs: Iterable[Program]) -> None:
         """Move what the last slice accessed to its dispatch's extents."""

@@ -9,6 +9,7 @@ from wavepool.errors import Error, InvalidPacket
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.targets import Target
 from ..memory import AddressSpace
+from ..translator.express.emit import Start
 from ..translator.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from .code import Table
 from .hazards import add_shadows
@@ -82,7 +83,7 @@ class Residence:
     def __init__(self, memory: AddressSpace, launch: Launch, descriptor: Descriptor, table: Table, total: int) -> None:
         target, width = launch.target, table.variant.wave_size
         self.memory, self._descriptor, self.table = memory, descriptor, table
-        self._entry = launch.kernel_object + descriptor.entry(target) - table.program.address
+        self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address
         self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]
         self._waves = waves = -(-launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2] // width)
         self.dispatch = d = Dispatch()
@@ -96,6 +97,9 @@ class Residence:
         d.vgprs = min(registers, 256, 4 * (descriptor.rsrc3 & 0x3F) + 4 if target.accumulation_registers else 256)
         d.agprs = min(registers - d.vgprs, 256)
         self._place_system_registers(descriptor.rsrc2)
+        d.entry_pc = table.program.address + self.entry
+        self.start = Start(launch.workgroup, d.id_dimensions, (d.id_x_at, d.id_y_at, d.id_z_at))
+        self.express_from = 0  # the workgroups that had finished when the dispatch got its express path
 
         scratch = waves * width * d.scratch_bytes
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
@@ -138,9 +142,10 @@ class Residence:
         self.charged = 0
 
     def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
+        self.express_from = 0
         d, table, program = self.dispatch, self.table, self.table.program
         batch = max(1, min(_MAX_BATCH_WAVES // self._waves, total // (16 * threads)))
-        entry = table.address + self._entry * SLOT_SCALE
+        entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)
         _HEAD.pack_into(d, 0, d.generation + 1, total, *launch.grid, groups[0], groups[1], batch, entry, *code)
         user = self._user_registers(launch)[:128]

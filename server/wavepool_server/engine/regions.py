@@ -4,11 +4,16 @@ A block keeps all of a wave's live state where the interpreter does, so a wave c
 installing a block between two slices is one store.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 from ..isa.block import Mode
 from ..translator import jobs
-from ..translator.layout import Slot
+from ..translator.layout import HOT_COUNT, Slot
+from . import express
 from .code import Program, Table
 from .flow import Flow
+from .launch import Residence
 from .linker import Linker
 
 _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one execution in this many has them
@@ -18,37 +23,48 @@ class Regions:
     def __init__(self, linker: Linker, detour: int) -> None:
         self._linker, self._detour = linker, detour
         self._flows: dict[Program, Flow] = {}
-        self._awaited: dict[bytes, list[tuple[Table, int]]] = {}
+        self._awaited: dict[bytes, list[Callable[[int], None]]] = {}  # who wants each job's address
 
     def request(self, hot: list[tuple[Table, int]]) -> None:
         """Start on the blocks that begin at any of these places."""
-        fresh = []
         for table, offset in hot:
-            job = self._job(table, offset)
-            if job is None:
-                continue
-            if job in self._linker:
-                self._install(job, table, offset)
-                continue
-            if job not in self._awaited:
-                fresh.append(job)
-            self._awaited.setdefault(job, []).append((table, offset))
-        if fresh:
-            self._linker.translators.submit(fresh)
+            self._when_ready(self._job(table, offset), partial(self._install, table, offset))
+
+    def consider(self, residence: Residence) -> None:
+        """Give a dispatch its kernel's express path, once that is known, or take it away if it mostly fails."""
+        table, dispatch, key = residence.table, residence.dispatch, (residence.entry, residence.start)
+        if key not in table.express and table.slot(residence.entry).count >= HOT_COUNT:
+            table.express[key] = 0
+            self._when_ready(express.job(table, *key), partial(table.express.__setitem__, key))
+        if dispatch.missed > 64 + (dispatch.finished - residence.express_from) // 2:
+            table.express[key] = 0
+        if not dispatch.express:
+            residence.express_from = dispatch.finished
+        dispatch.express = table.express.get(key, 0)
+
+    def _when_ready(self, job: bytes | None, install: Callable[[int], None]) -> None:
+        if job is None:
+            return
+        if job in self._linker:
+            install(self._linker.address(job))
+            return
+        if job not in self._awaited:
+            self._linker.translators.submit([job])
+        self._awaited.setdefault(job, []).append(install)
 
     def collect(self) -> None:
         done = self._linker.translators.collect()
         self._linker.add(done)
         for job, _ in done:
-            for table, offset in self._awaited.pop(job):
-                self._install(job, table, offset)
+            for install in self._awaited.pop(job):
+                install(self._linker.address(job))
 
     def translate_now(self, table: Table, offset: int) -> bool:
         """Whether a block starts here."""
         job = self._job(table, offset)
         if job is not None:
             self._linker.fetch([job])
-            self._install(job, table, offset)
+            self._install(table, offset, self._linker.address(job))
         return job is not None
 
     def forget(self, program: Program) -> None:
@@ -69,9 +85,9 @@ class Regions:
         end = offsets[-1] + program.instruction(offsets[-1]).size
         return jobs.block(table.variant, bytes(program.code[offset:end]), [_seen(table.slot(o)) for o in offsets], live)
 
-    def _install(self, job: bytes, table: Table, offset: int) -> None:
-        table.slot(offset).code = self._linker.address(job) - self._detour
+    def _install(self, table: Table, offset: int, address: int) -> None:
+        table.slot(offset).code = address - self._detour
 
 
 def _seen(slot: Slot) -> tuple[int | None, bool]:
-    return slot.stride if slot.votes or slot.stride else None, slot.ragged * _RAGGED_SHARE > slot.count
+    return slot.seen_stride, slot.ragged * _RAGGED_SHARE > slot.count

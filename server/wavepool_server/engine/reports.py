@@ -79,6 +79,8 @@ def _bad_access(wave: Wave, program: Program) -> Fault:
     what = f"{'store' if wave.fault_write else 'load'} of {size} byte{'s' * (size != 1)}"
     if wave.fault_write & MISALIGNED:
         what = f"atomic on {size} bytes that are not aligned to their size"
+    elif space <= Space.FLAT:
+        what = f"invalid {what}"
     elif space == Space.LDS:
         what += f" at LDS offset {offset:#x}, outside the workgroup's {wave.lds_bytes:,} bytes of LDS"
     elif space == Space.SCRATCH:

@@ -11,7 +11,19 @@ from .reports import Fault
 
 
 class Run:
-    __slots__ = ("busy", "counts", "extents", "fault", "finished", "key", "launch", "parked_at", "programs", "residence", "total")
+    __slots__ = (
+        "busy",
+        "counts",
+        "extents",
+        "fault",
+        "finished",
+        "key",
+        "launch",
+        "parked_at",
+        "programs",
+        "residence",
+        "total",
+    )
 
     def __init__(self, launch: Launch, residence: Residence, key: object, total: int) -> None:
         self.launch, self.key, self.total = launch, key, total

@@ -6,7 +6,6 @@ to the runtime, which goes lane by lane and is alone in raising faults.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from ..isa.block import Space
@@ -92,23 +91,23 @@ class FastAccesses:
     def prepare(self, effect: Effect) -> Place:
         """Check an access. If it is a load, make its dwords available."""
         self.require(Value(effect.where, BOOL))
-        key, size = self._key(effect), effect.access.size
+        place, size = self.place(effect), effect.access.size
+        if effect.node.op == "load":
+            transfers.load_on_demand(self._scope, place, size, [_dword(effect, n) for n in range((size + 3) // 4)])
+        return place
+
+    def leave_out(self, effect: Effect) -> None:
+        """Bet that no lane needs a spare access."""
+        self._scope(effect.where)
+        self._scope.values.update({_dword(effect, n): "zeroinitializer" for n in range(4)})
+
+    def place(self, effect: Effect) -> Place:
+        key = self._key(effect)
         lowest = min(other.address.offset for other in self._groups[key])
         if key not in self._places:
             span = max(other.address.offset + other.access.size for other in self._groups[key]) - lowest
             self._places[key] = self._locate(effect, effect.address._replace(offset=lowest), span)
-        place = self._places[key]
-        place = place._replace(further=effect.address.offset - lowest)
-        if effect.node.op == "load":
-            loaded: list[str] = []
-
-            def read(index: int) -> str:
-                # Not before the first use, or many loads would crowd each other out of the host's registers.
-                loaded[:] = loaded or transfers.load(self._scope, place, size)
-                return loaded[index]
-
-            self._scope.on_demand.update({_dword(effect, n): partial(read, n) for n in range((size + 3) // 4)})
-        return place
+        return self._places[key]._replace(further=effect.address.offset - lowest)
 
     def _key(self, effect: Effect) -> object:
         address, space = effect.address, effect.access.space

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from ..isa.instruction import Instruction, Shape
 from ..isa.values import U32, Value
 from . import host, liveness, runtime
 from .checks import observing
+from .express import emit as express
+from .express.route import Stage
 from .frame import Frame, Site
 from .ir import Module
 from .jobs import Variant
@@ -45,7 +47,7 @@ def symbol(job: bytes) -> str:
 def translate(job: bytes) -> bytes:
     module = llvm.parse_assembly(emit(job), context=llvm.create_context())
     kind = msgpack.unpackb(job)[0]
-    machine = target_machine(2 if kind == "block" else 1)
+    machine = target_machine(2 if kind in ("block", "express") else 1)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     if kind == "runtime":
@@ -82,7 +84,7 @@ def emit(job: bytes) -> str:
     elif kind == "runtime":
         runtime.emit(module, symbol(job), *details)
     else:
-        {"handler": _handler, "block": _block}[kind](module, symbol(job), Variant(*details[0]), *details[1:])
+        _EMITTERS[kind](module, symbol(job), Variant(*details[0]), *details[1:])
     return module.text()
 
 
@@ -139,6 +141,13 @@ def _block(
     frame = Frame(module, sites, variant.checks, speculate=True)
     frame.instructions = [(each.shape, [U32(n) for n in each.numbers]) for each in instructions]
     function(frame, name, pieces)
+
+
+def _express(module: Module, name: str, variant: Variant, start: Any, stages: Any) -> None:
+    express.emit(module, name, _new_block(variant), express.Start(*start), [Stage(*stage) for stage in stages])
+
+
+_EMITTERS: dict[str, Callable[..., None]] = {"handler": _handler, "block": _block, "express": _express}
 
 
 def _join(block: Block, number: int, end: Value, instruction: Instruction) -> bool:

@@ -68,17 +68,17 @@ class Scope:
             if n in scope.values:
                 return scope.values[n]
             scope = scope.outer
-        if self.hoist and self.outer and not self._is_per_chunk(n):
+        if self.hoist and self.outer and not self.is_per_chunk(n):
             return self.outer(n)
         name = self.values[n] = self._emit(n)
         return name
 
-    def _is_per_chunk(self, n: Node) -> bool:
+    def is_per_chunk(self, n: Node) -> bool:
         if n.varying or n.op in _PER_CHUNK:
             return True
         if n not in self._per_chunk:
             settled = n.op in ("ballot", "share", "load", "atomic")
-            self._per_chunk[n] = not settled and any(map(self._is_per_chunk, n.args))
+            self._per_chunk[n] = not settled and any(map(self.is_per_chunk, n.args))
         return self._per_chunk[n]
 
     def vector(self, n: Node) -> str:
@@ -122,7 +122,9 @@ class Scope:
         outer = self.outer
         assert outer is not None
         lane = Value(node("call", "i64", exec_mask(self.wave_size).node, attr="cttz"), U64) & (self.wave_size - 1)
-        place = outer.code.let(f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}")
+        place = outer.code.let(
+            f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}"
+        )
         return Value(node("hoisted", "i32", attr=outer.code.let(f"load i32, ptr {place}")), U32)
 
     def _emit(self, n: Node) -> str:
@@ -356,6 +358,7 @@ _EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
     "first": Scope._first,
     "at": Scope._at,
     "pc": lambda scope, n: scope(_pc().node),
+    "bits": lambda scope, n: scope.code.let(f"zext {BITS} {scope.bits(n.args[0])} to {n.type}"),
     "hoisted": lambda scope, n: n.attr,
     "local": lambda scope, n: n.attr,
     "chunk": lambda scope, n: scope.lane,

@@ -26,6 +26,10 @@ def handler(variant: Variant, shape: Shape) -> bytes:
     return bytes(msgpack.packb(("handler", variant, shape)))
 
 
+def express(variant: Variant, start: Sequence[object], stages: Sequence[object]) -> bytes:
+    return bytes(msgpack.packb(("express", variant, start, stages)))
+
+
 def block(variant: Variant, code: bytes, profile: Sequence[tuple[int | None, bool]], live: Live) -> bytes:
     """`profile` has each instruction's stride and raggedness, and `live` what is needed after the last."""
     return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live])))

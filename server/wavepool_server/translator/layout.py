@@ -40,6 +40,10 @@ class Slot(ctypes.Structure):
         ("votes", c_int16),
     ]
 
+    @property
+    def seen_stride(self) -> int | None:
+        return self.stride if self.votes or self.stride else None
+
 
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
@@ -102,10 +106,11 @@ class Dispatch(ctypes.Structure):
         # Set for each launch.
         *_words("generation total grid_x grid_y grid_z groups_x groups_y batch entry " + _CODE),
         ("user", c_uint32 * 32),
-        *_words("next cursor finished lock spares"),
+        *_words("next cursor finished lock spares missed"),  # missed: workgroups that the express path left waves of
         # The same for all launches of one kernel and shape.
         *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
         *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
+        *_words("express entry_pc"),  # the express path's code, or zero
         *_words("id_x_at id_y_at id_z_at info_at"),  # scalar registers
         *_words("shadow_at pending_at cells_at"),  # the checkers' parts of a workgroup's place
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave

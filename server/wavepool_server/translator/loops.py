@@ -12,7 +12,7 @@ from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
 from .frame import Frame
 from .host import CHUNK
 from .ir import LIKELY, Code
-from .passes import Pass
+from .passes import Pass, is_spare
 from .rewrite import sealed
 from .transfers import Place
 
@@ -94,11 +94,14 @@ class Loop:
     def _body(self, scope: Scope, give_up: str | None) -> None:
         """With `give_up`, a fast body. It changes nothing until the last chance to go there has passed."""
         frame, work, code = self._frame, self._work, scope.code
-        fast = FastAccesses(frame, scope, work.accesses, give_up) if give_up else None
+        accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
+        fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
         scope.doubts = [] if fast else None
         places: dict[Node, Place] = {}
         for effect in work.accesses:
-            if fast and can_be_fast(frame, effect):
+            if fast and is_spare(effect.where):
+                fast.leave_out(effect)
+            elif fast and can_be_fast(frame, effect):
                 places[effect.node] = fast.prepare(effect)
             elif effect.node.op == "load":
                 if fast:
@@ -106,7 +109,7 @@ class Loop:
                 access_slowly(frame, scope, effect)
 
         # Everything is computed before any register is overwritten.
-        writers = [effect for effect in work.accesses if effect.node.op != "load"]
+        writers = [effect for effect in accesses if effect.node.op != "load"]
         for n in [*self._stored.values(), *(n for effect in writers for n in effect.lane_inputs)]:
             if n.varying and n not in (effect.node for effect in writers):
                 scope(n)
@@ -116,7 +119,7 @@ class Loop:
             self._settle(scope, fast)
         scope.doubts = None
 
-        for effect in work.accesses:
+        for effect in accesses:
             if effect.node.op == "load":
                 observe(frame, scope, effect, places.get(effect.node))
         for effect in writers:

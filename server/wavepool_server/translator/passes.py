@@ -62,6 +62,11 @@ class Pass:
         return any(n.op == "share" for n in self.collected) or any(w.all_lanes for w in self.write_backs)
 
 
+def is_spare(where: Node) -> bool:
+    """Whether an access with this predicate is made only in rare cases."""
+    return where.op == "seldom" and where.args[2].op == "const" and not where.args[2].attr
+
+
 def _may_overlap(a: Space, b: Space) -> bool:
     return a == b or Space.FLAT in (a, b) or {a, b} == {Space.GLOBAL, Space.SCRATCH}
 

@@ -3,6 +3,7 @@
 Loads may read up to 16 bytes more than was checked: all memory that kernels reach has spare bytes after it.
 """
 
+from functools import cache, partial
 from typing import NamedTuple
 
 from ..isa.graph import Node, cast, constant, node
@@ -40,6 +41,12 @@ class Place(NamedTuple):
         return self._replace(further=self.further + index * self.dword_step, dword_step=4)
 
 
+def load_on_demand(scope: Scope, place: Place, size: int, dwords: list[Node]) -> None:
+    """Load at the first use and no sooner, or many loads would crowd each other out of the host's registers."""
+    loaded = cache(partial(load, scope, place, size))
+    scope.on_demand.update({dword: partial(lambda n: loaded()[n], n) for n, dword in enumerate(dwords)})
+
+
 def load(scope: Scope, place: Place, size: int) -> list[str]:
     code, count = scope.code, size // 4
     if count > 1 and (place.dword_step != 4 or place.steps_by(0) or place.steps_by(4)):
@@ -54,7 +61,7 @@ def load(scope: Scope, place: Place, size: int) -> list[str]:
             pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, place, 'i64')} to <{2 * CHUNK} x i32>")
         return [code.shuffle(f"<{2 * CHUNK} x i32>", pairs, "poison", [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
     type, step = f"i{8 * size}", place.stride // size
-    if place.offsets is None and place.stride % size == 0 and step <= 4:
+    if place.offsets is None and place.stride % size == 0 and 0 <= step <= 4:
         whole = f"<{max(1, CHUNK * step)} x {type}>"
         loaded = code.let(f"load {whole}, ptr {place.pointer(scope)}, align 1")
         loaded = code.shuffle(whole, loaded, "poison", [lane * step for lane in range(CHUNK)])

@@ -49,16 +49,27 @@ def is_coherent(shape: Shape) -> bool:
     return bool(shape.modifier("glc") or shape.modifier("scc")) and not shape.modifier("slc")
 
 
+def is_fixed(shape: Shape) -> bool:
+    """Whether it has the form of an access to a fixed place in the stack frame."""
+    return shape.encoding in ("scratch", "mubuf") and not shape.operand("addr")
+
+
 def _how(effect: Effect, shape: Shape) -> How:
     old = effect.access.old
+    if effect.node.op == "load" and is_fixed(shape) and not is_coherent(shape):
+        return How.FIXED
     if old is None:
         return How(How.WRITES * (effect.node.op == "store") | How.COHERENT * is_coherent(shape))
     blind = operands(effect.data[0], old) == [effect.data[0]]
     return How(How.WRITES | How.ATOMIC | How.RETURNS * bool(shape.operand("vdst")) | How.BLIND * blind)
 
 
+def _is_plain(how: How) -> bool:
+    return not how & (How.ATOMIC | How.COHERENT)
+
+
 def _watchers(checks: set[str], space: Space, how: How) -> set[str]:
-    in_global = {"fence"} if how <= How.WRITES else {"race"} if how & How.RETURNS or how == How.COHERENT else set()
+    in_global = {"fence"} if _is_plain(how) else {"race"} if how & How.RETURNS or how == How.COHERENT else set()
     return (
         checks
         & {
@@ -87,12 +98,12 @@ def observe(frame: Frame, outer: Scope, effect: Effect, place: Place | None = No
     step = place.stride if place and place.offsets is None and not scope.mask else None
     if not effect.node.varying and effect.where.op == "const" and effect.where.attr:
         step = 0
-    if step is not None and how <= How.WRITES:
+    if step is not None and _is_plain(how):
         start = pack(*(Value(element(half, 0), U32) for half in (low, high)))
         extent = step * (CHUNK - 1) + size
         if space <= Space.FLAT:
             if "fence" in frame.checks:
-                _call(frame, scope, "cover", offset, int(how), scope(start.node), extent)
+                _call(frame, scope, "cover", offset, int(how & How.WRITES), scope(start.node), extent)
             return
         if space == Space.LDS and place and step in (0, size) and size % 4 == 0:
             doubt = _call(frame, scope, "store_span" if how else "load_span", offset, scope(start.node), extent)

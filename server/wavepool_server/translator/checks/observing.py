@@ -11,6 +11,7 @@ from ..runtime.memory import find, in_lds, in_scratch
 from ..runtime.routines import Library, Routine, ramp
 from . import footprint, races, uninit, waitcnt
 from .records import EXPORTS, NATIVE, How, Shadow, site_of
+from .verdicts import excuses
 
 _DATA_ROW = Lanes.high.offset
 
@@ -114,10 +115,17 @@ def _in_group(
         whole = (address | size) & 3 == 0
         reads = (how & How.WRITES == 0) | (how & (How.ATOMIC | How.BLIND) == How.ATOMIC)
         step = select(whole, U64(4), 1)
+
+        def unwritten(at: Value) -> None:
+            with f.block() as harmless:
+                with f.when(how == How.FIXED):
+                    harmless(f.call(excuses, wave.checks, site_of(slot)) != 0)
+                stop("uninit", at)
+
         with f.each(size, step) as n:
             host = f.call(find, wave.address, space, address + n, step, lane, 0)
             with f.when(host != 0):
-                uninit.piece(f, wave, host, whole, reads, how & How.WRITES != 0, lambda: stop("uninit", address + n))
+                uninit.piece(f, wave, host, whole, reads, how & How.WRITES != 0, lambda: unwritten(address + n))
 
 
 def emit(module: Module, prefix: str, checks: Sequence[str]) -> None:

@@ -17,7 +17,8 @@ from ...isa.values import I32, U8, U32, U64, Operand, Value, maximum, select
 from ..host import CHUNK
 from ..layout import Wave
 from ..runtime.routines import Routine, ramp
-from .records import MAX_WAVES, VERDICTS, Checks, How, Plane, Shadow
+from .records import MAX_WAVES, How, Plane, Shadow
+from .verdicts import excuses
 
 WAVE, ATOMIC, CROWDED, TICK = MAX_WAVES - 1, 32, 64, 256
 SPLIT = (1 << 31) - 1  # stamps stay below it, since hosts compare signed rows faster
@@ -100,17 +101,6 @@ def span(f: Routine, wave: Any, site: Value, offset: Value, size: Value, *, writ
         tick(f, shadow)
 
 
-def polls(f: Routine, checks_at: Value, site: Value) -> Value:
-    """Whether the instruction is a way to synchronise. The engine is asked once."""
-    checks = f.record(Checks, checks_at)
-    place = checks.at("verdicts") + 8 * (site * 0x9E3779B1 >> 16 & VERDICTS - 1)
-    verdict = f.load(place)
-    f.finish(verdict & 1, verdict >> 2 == site | 1 << 32)
-    answer = f.call(checks.ask, site)
-    f.store(place, (site | 1 << 32) << 2 | answer)
-    return answer
-
-
 def touch(f: Routine, wave_at: Value, site: Value, how: Value, cell: Value, same: Value) -> None:
     """Record an access to one cell. Returns 1 for a race, with the other access in the wave."""
     wave = f.record(Wave, wave_at)
@@ -155,10 +145,10 @@ def touch(f: Routine, wave_at: Value, site: Value, how: Value, cell: Value, same
 
     contested = rival.value != Plane.COUNT
     with f.when(contested, rarely=True), f.block() as excused:
-        excused(f.call(polls, wave.checks, site) != 0)
+        excused(f.call(excuses, wave.checks, site) != 0)
         for which in (Plane.WRITER, Plane.READER, Plane.OTHER_READER, Plane.OTHER_WRITER):
             with f.when((before.value if which == Plane.OTHER_WRITER else get(which)) >= floor):
-                excused(f.call(polls, wave.checks, get(which + 1)) != 0)
+                excused(f.call(excuses, wave.checks, get(which + 1)) != 0)
         wave.fault_size, wave.fault_other = get(rival.value), get(rival.value + 1)
         f.finish(1)
     with f.when(current & ((how & How.RETURNS != 0) | (contested & ~writes))):

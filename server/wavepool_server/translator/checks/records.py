@@ -29,10 +29,11 @@ class How(enum.IntFlag):
     RETURNS = 4  # an atomic whose result the wave sees
     BLIND = 8  # an atomic whose update ignores the old value
     COHERENT = 16  # bypasses the caches, which is how compilers write atomic loads and stores to global memory
+    FIXED = 32  # a load from scratch at one offset for all lanes
 
 
 class Checks(ctypes.Structure):
-    """One for each engine: the routines, the engine's function that says whether a site polls, and its answers."""
+    """One for each engine: the routines, the engine's function that says whether a site is excused, and its answers."""
 
     _fields_ = [*_words(*EXPORTS, "ask"), ("verdicts", c_uint64 * VERDICTS)]
 

@@ -107,7 +107,8 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
             start(f, shared, dispatch, group, first.value)
             first.value += 1
             worked.value = 1
-        _turn(f, thread, shared, dispatch, group, worked)
+        with f.when(group.live != 0):
+            _turn(f, thread, shared, dispatch, group, worked)
         leave(group.live != 0)
         finished.value += 1
         ticks.value += group.waves
@@ -116,6 +117,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
             f.call(check_time, shared.address)
         leave((shared.stop | shared.seeded) != 0)
     f.atomic("add", dispatch.at("finished"), finished.value)
+    thread.changed |= worked.value & select(dispatch.express != 0, U64(1), 0)
     with f.when(first.value != end.value):
         _lock(f, dispatch)
         left = f.record(Range, dispatch.at("spare") + 16 * dispatch.spares)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...isa import block
-from ...isa.values import U32, U64, Operand, Value, leading_zeros, minimum, select
+from ...isa.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ..checks import scheduling
-from ..layout import GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
+from ..layout import DONE, GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
 from .routines import Routine, divide, mix
 
 FUEL = 1 << 16  # a turn, in bytes of code jumped over
@@ -87,8 +87,20 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
     with f.when(shape != group.shape, rarely=True):
         group.shape = shape
         f.call(lay_out, shared.address, group.address, *sizes)
-    group.x, group.y, group.z = x, y, z
-    group.live = waves = group.waves
+    waves, done = group.waves, f.variable()
+    full = dispatch.size_x | dispatch.size_y << 16 | dispatch.size_z << 32
+    with f.when((dispatch.express != 0) & (shape == full)):
+        done.value = f.call(dispatch.express, group.address + GROUP_HEADER, x, y, z)
+    group.live = live = waves - popcount(done.value)
+    with f.when(live != 0):
+        with f.when(dispatch.express != 0):
+            dispatch.missed += 1
+        _start_waves(f, shared, dispatch, group, (x, y, z), done.value)
+
+
+def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[Value, ...], done: Value) -> None:
+    group.x, group.y, group.z = x, y, z = ids
+    waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0
     scheduling.start_group(f, dispatch, group)
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
@@ -105,7 +117,7 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
         ):
             _set(f, wave, register, value)
         f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
-        wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, 0
+        wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, select(done >> index & 1 != 0, U64(DONE), 0)
         wave.wrote = wave.scribbled = wave.restless = wave.span = 0
         scheduling.start_wave(f, shared, dispatch, group, wave, index)
         with f.each(id_bytes, 128) as at:

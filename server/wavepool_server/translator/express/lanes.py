@@ -1,0 +1,190 @@
+"""What each chunk of a wave makes of an expression: a plain vector expression, or if it can, a linear form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...isa import graph
+from ...isa.graph import WIDTH, Node, binary, constant, node
+from ...isa.values import U32, Value
+from ..host import CHUNK
+from ..rewrite import rebuild
+from .route import Detour
+
+_SMALL = 1 << 24
+
+
+class NoWrap(NamedTuple):
+    """An assumption: adding anything from `least` to `most` leaves the bits of `base` from `bits` up as they are."""
+
+    base: Node
+    bits: int
+    least: int
+    most: int
+
+
+class Form(NamedTuple):
+    """Lane n holds `base + offset + n * step`, provided that the assumptions hold. `base` is uniform."""
+
+    base: Node
+    offset: int = 0
+    step: int = 0
+    assumes: frozenset[NoWrap] = frozenset()
+
+    @property
+    def first(self) -> Node:
+        return binary("add", self.base, constant(self.base.type, self.offset)) if self.offset else self.base
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        ends = self.offset, self.offset + self.step * (CHUNK - 1)
+        return min(ends), max(ends)
+
+    def within(self, bits: int) -> Form:
+        """With the assumption that no lane carries out of the lowest bits of the base."""
+        if not self.step:  # a single value needs none
+            return Form(self.first, assumes=self.assumes)
+        return self._replace(assumes=self.assumes | {NoWrap(self.base, bits, *self.extent)})
+
+
+def _uniform(n: Node) -> Form:
+    """A small constant term becomes the offset, so that neighbouring addresses have one base."""
+    if n.op == "const" and n.type in ("i32", "i64") and abs(graph.signed(n)) < _SMALL:
+        return Form(constant(n.type, 0), graph.signed(n))
+    if n.op == "add" and n.args[1].op == "const" and abs(graph.signed(n.args[1])) < _SMALL:
+        return Form(n.args[0], graph.signed(n.args[1]))
+    return Form(n)
+
+
+class Lanes:
+    def __init__(self, wave_size: int, leaf: Callable[[Node, int], Node]) -> None:
+        """`leaf` gives a chunk's node for a register, an access or the like."""
+        self.chunks, self._leaf = range(wave_size // CHUNK), leaf
+        self._values: dict[tuple[Node, int], Node] = {}
+        self._forms: dict[Node, Form | None] = {}
+
+    def value(self, n: Node, chunk: int = 0) -> Node:
+        key = (n, chunk if n.varying else 0)
+        if key not in self._values:
+            self._values[key] = self._value(*key)
+        return self._values[key]
+
+    def _value(self, n: Node, chunk: int) -> Node:
+        if n.op in ("share", "at"):
+            raise Detour
+        if n.op in ("sgpr", "vgpr", "pc", "dword"):
+            return self._leaf(n, chunk)
+        if n.op == "active":
+            return constant("i1", 1)
+        if n.op == "table":
+            return table(n.attr[chunk * CHUNK : (chunk + 1) * CHUNK])
+        if n.op == "whole":
+            return self.value(n.args[0], chunk)
+        if n.op == "lane_bit":
+            mask = graph.cast("zext", self.value(n.args[0]), "i64")
+            bits = Value(graph.low(binary("lshr", mask, constant("i64", chunk * CHUNK))), U32)
+            return (bits & Value(table(tuple(1 << lane for lane in range(CHUNK))), U32) != 0).node
+        if n.op == "ballot":
+            mask = constant(n.type, 0)
+            for each in self.chunks:
+                bits = node("bits", n.type, self.value(n.args[0], each), varying=False)
+                mask = binary("or", mask, binary("shl", bits, constant(n.type, each * CHUNK)))
+            return mask
+        return rebuild(n, tuple(self.value(arg, chunk) for arg in n.args)) if n.args else n
+
+    def form(self, n: Node) -> Form | None:
+        """Of a node that `value` has given."""
+        if n not in self._forms:
+            self._forms[n] = self._form(n)
+        return self._forms[n]
+
+    def _form(self, n: Node) -> Form | None:
+        if not n.varying:
+            return _uniform(n)
+        if n.op == "table":
+            first, second = (graph.signed(constant("i32", dword)) for dword in n.attr[:2])
+            linear = all((first + lane * (second - first) - dword) % 2**32 == 0 for lane, dword in enumerate(n.attr))
+            return Form(constant("i32", 0), first, second - first) if linear else None
+        if n.op in ("dword", "seldom") or not n.args:
+            return None
+        forms = []
+        for arg in n.args:
+            form = self.form(arg)
+            if form is None:
+                return None
+            forms.append(form)
+        found = _linear(n, forms)
+        if found is None and not any(form.step for form in forms):
+            found = Form(rebuild(n, tuple(form.first for form in forms)))
+        if found is None or max(map(abs, found.extent)) >= 1 << 30:
+            return None
+        return found._replace(assumes=found.assumes.union(*(form.assumes for form in forms)))
+
+
+def table(dwords: tuple[int, ...]) -> Node:
+    if len(set(dwords)) == 1:
+        return constant("i32", dwords[0])
+    return node("table", "i32", attr=tuple(dword % 2**32 for dword in dwords), varying=True)
+
+
+def _linear(n: Node, forms: list[Form]) -> Form | None:
+    op, a, b = n.op, forms[0], forms[-1]
+    number = graph.signed(n.args[-1]) if n.args[-1].op == "const" else None
+    if n.args[0].type not in ("i32", "i64") or not (op in ("add", "sub") or any(form.step for form in forms)):
+        return None
+    if op in ("add", "sub"):
+        sign = 1 if op == "add" else -1
+        return Form(binary(op, a.base, b.base), a.offset + sign * b.offset, a.step + sign * b.step)
+    if op in ("mul", "shl") and number is not None:
+        factor = number if op == "mul" else 1 << number
+        return Form(binary(op, a.base, n.args[1]), a.offset * factor, a.step * factor)
+    if op in ("zext", "sext") and n.type == "i64":
+        a = a.within(32 if op == "zext" else 31)
+        return a._replace(base=graph.cast(op, a.base, "i64"))
+    if op == "low":
+        return a._replace(base=graph.low(a.base))
+    if op == "high":
+        return Form(graph.high(a.base), assumes=a._replace(base=graph.low(a.base)).within(32).assumes)
+    if op == "pack" and not b.step:
+        a = a.within(32)
+        return a._replace(base=graph.pack(a.base, b.first))
+    if op == "carry" and a.step + b.step:
+        a, b = a.within(32), b.within(32)
+        total = Form(binary("add", a.base, b.base), a.offset + b.offset, a.step + b.step)
+        assumes = a.assumes | b.assumes | total.within(32).assumes
+        return Form(node("carry", "i1", a.base, b.base), assumes=assumes)
+    if op in ("lshr", "ashr") and number and (fields := _fields(a, number)):
+        whole = a.within(WIDTH[n.type] - (op == "ashr" or n.type == "i64")) if fields[0] else a
+        return Form(binary(op, a.base, n.args[1]), fields[0], assumes=fields[1].assumes | whole.assumes)
+    if op == "and" and number and number > 0 and number & number + 1 == 0:
+        fields = _fields(a, number.bit_length())
+        return fields and fields[1]._replace(base=binary(op, a.base, n.args[1]))
+    if op == "or":
+        return _disjoint(a, n.args[1], b) or _disjoint(b, n.args[0], a)
+    return None
+
+
+def _fields(form: Form, bits: int) -> tuple[int, Form] | None:
+    """The offset's part above some low bits, and the form that is left, if that can be expected to stay below."""
+    upper = form.offset >> bits if form.offset > 0 else 0
+    rest = form._replace(offset=form.offset - (upper << bits))
+    least, most = rest.extent
+    return (upper, rest.within(bits)) if max(most, -least) < 1 << bits else None
+
+
+def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:
+    """An `or` is a sum if one side fits in the other's trailing zeros."""
+    if upper_node.op == "const":
+        bits = (upper_node.attr & -upper_node.attr).bit_length() - 1
+    elif upper_node.op == "shl" and upper_node.args[1].op == "const":
+        bits = upper_node.args[1].attr
+    else:
+        return None
+    if not lower.step or lower.extent[1] >= 1 << bits or bits >= WIDTH[upper_node.type]:
+        return None
+    room = constant(upper_node.type, -(1 << bits))
+    # The second assumption holds only if the base has no bits above either.
+    above = graph.cast("zext", graph.compare("ne", binary("and", lower.base, room), constant(room.type, 0)), "i32")
+    assumes = lower.within(bits).assumes | {NoWrap(above, 1, 0, 1)}
+    return Form(binary("add", lower.base, upper.base), lower.offset + upper.offset, lower.step + upper.step, assumes)
