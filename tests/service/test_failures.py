@@ -34,7 +34,8 @@ def test_a_killed_or_frozen_client_is_cleaned_up(quiet, new_token, kernels_file,
 
 
 def test_a_deaf_client_is_cleaned_up_and_costs_no_memory(quiet, new_token):
-    with Stream(quiet.url, new_token()) as stream:
+    token = new_token(token_sessions="1")
+    with Stream(quiet.url, token) as stream:
         session_id = stream.open().session_id
         address = stream.ask(allocate=pb.Allocate(size=1 << 20)).address
         before = peak = quiet.footprint()[0]
@@ -47,6 +48,11 @@ def test_a_deaf_client_is_cleaned_up_and_costs_no_memory(quiet, new_token):
         assert quiet.ending(session_id) == "deaf"
         assert peak - before < 200 << 20  # of the 2,000 MiB that it asked for
         eventually(lambda: not quiet.pids("wp-worker"))
+        with pytest.raises(wavepool.QuotaExceeded):
+            quiet.connect(token)
+        with pytest.raises(grpc.RpcError, match="read nothing for 4 s"):
+            list(stream.events())
+    quiet.connect(token).close()
 
 
 def test_a_killed_worker_costs_only_its_session_whose_client_is_told(quiet, new_token):
@@ -96,3 +102,12 @@ def test_an_oversized_message_is_refused(shared, new_token):
         with pytest.raises(grpc.RpcError) as refusal:
             list(stream.events())
         assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+def test_the_reason_for_an_end_arrives_even_while_the_client_is_still_sending(shared, new_token):
+    with Stream(shared.url, new_token()) as stream:
+        stream.open()
+        stream.send(pb.Command(free=pb.Free(address=8)))
+        for _ in range(8):
+            stream.send(pb.Command(write=pb.Write(data=bytes(1 << 20))))
+        assert "cannot free" in list(stream.events())[-1].closed.message

@@ -86,7 +86,7 @@ from wavepool_server.worker import roles
 roles.preload(confined=True)
 loaded = set(sys.modules)
 assert "grpc" not in loaded
-print(*(each.name for each in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server.") if each.name not in loaded))
+print(*{each.name for each in pkgutil.walk_packages(wavepool_server.__path__, "wavepool_server.")} - loaded)
 """
 
 

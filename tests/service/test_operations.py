@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import grpc
 import pytest
@@ -88,3 +90,9 @@ def test_a_drain_has_a_time_limit(tmp_path):
             running.wait(timeout=30)
         assert server.process.wait(30) == 0
         assert not (tmp_path / "s").exists()
+
+
+def test_a_log_that_nobody_reads_stalls_nothing():
+    script = "from wavepool_server import logs; logs.configure('info'); [logs.info('x' * 100) for _ in range(12000)]"
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as process:
+        assert process.wait(60) == 0

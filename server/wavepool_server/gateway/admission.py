@@ -21,7 +21,7 @@ class Tenant:
 
     def __init__(self, name: str, rows: int) -> None:
         self.name = name
-        self.holding = 0
+        self.holding = self.lingering = 0
         self.waiting: deque[asyncio.Future[int]] = deque()
         self.totals = dict.fromkeys(("sessions", "cpu_seconds", "dispatches", "faults"), 0.0)
         self._rows = rows
@@ -63,7 +63,7 @@ class Admission:
     async def admit(self, tenant: Tenant, limits: Limits) -> int:
         """The number of a place, once there is one. It is also the session's row in its token's ledger."""
         settings = self._settings
-        if tenant.holding + len(tenant.waiting) >= limits.token_sessions:
+        if tenant.holding + tenant.lingering + len(tenant.waiting) >= limits.token_sessions:
             raise QuotaExceeded(
                 f"the token has reached its limit of {limits.token_sessions} sessions (--token-sessions)"
             )

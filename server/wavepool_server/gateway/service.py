@@ -90,30 +90,34 @@ class Gateway:
 
     async def _session(self, _: object, context: Any) -> None:
         token = await self._authenticate(context)
-        ending = await self._run(context, token) if self._accepting else _DRAINING
-        if ending == _DRAINING:  # nothing has run, so the client can safely try again, and reach another replica
-            await context.abort(grpc.StatusCode.UNAVAILABLE, str(ending.error), (("wavepool-retry", "1"),))
-        elif ending.error:
-            await context.abort(_STATUS_CODES.get(type(ending.error), grpc.StatusCode.ABORTED), str(ending.error))
-
-    async def _run(self, context: Any, token: Token) -> Ending:
+        if not self._accepting:
+            return await _report(context, _DRAINING)
         session = Session(context, token, self.settings, self.admission, self.translators)
         self.sessions[session.id] = session
         try:
-            return await session.run()
+            ending = await session.run()
         finally:
-            del self.sessions[session.id]
-            ending = session.ending
-            self.endings[ending.reason] += 1
-            (logs.error if ending.reason == "crashed" else logs.info)(
-                "session ended",
-                session=session.id,
-                token=token.name,
-                reason=ending.reason,
-                error=ending.error,
-                seconds=round(time.monotonic() - session.born, 3),
-                cpu_seconds=round(session.cpu_seconds, 3),
-            )
+            self._forget(session)
+        # gRPC holds the last message until a deaf client reads or leaves, so the token goes on paying for the stream.
+        session.tenant.lingering += session.clogged
+        try:
+            await _report(context, ending)
+        finally:
+            session.tenant.lingering -= session.clogged
+
+    def _forget(self, session: Session) -> None:
+        del self.sessions[session.id]
+        ending = session.ending
+        self.endings[ending.reason] += 1
+        (logs.error if ending.reason == "crashed" else logs.info)(
+            "session ended",
+            session=session.id,
+            token=session.token.name,
+            reason=ending.reason,
+            error=ending.error,
+            seconds=round(time.monotonic() - session.born, 3),
+            cpu_seconds=round(session.cpu_seconds, 3),
+        )
 
     async def _status(self, _: bytes, context: Any) -> status_pb2.StatusResponse:
         from importlib.metadata import version  # slow to import, and an embedded server seldom needs it
@@ -132,6 +136,13 @@ class Gateway:
             cores=available_cores(),
             sessions=[_describe(each, now) for each in sessions if token.admin or each.token.name == token.name],
         )
+
+
+async def _report(context: Any, ending: Ending) -> None:
+    if ending == _DRAINING:  # nothing has run, so the client can safely try again, and reach another replica
+        await context.abort(grpc.StatusCode.UNAVAILABLE, str(ending.error), (("wavepool-retry", "1"),))
+    elif ending.error:
+        await context.abort(_STATUS_CODES.get(type(ending.error), grpc.StatusCode.ABORTED), str(ending.error))
 
 
 def _describe(session: Session, now: float) -> status_pb2.SessionStatus:

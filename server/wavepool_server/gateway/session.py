@@ -1,7 +1,7 @@
 """One stream: its wait for a place, its worker, and the relay between the two.
 
-Invariant: whatever ends the session does so through `end`, and the first reason stands. Each direction holds one
-message at a time, so a slow reader slows its writer and costs the gateway no memory. The place is given back only
+Invariant: whatever ends the session does so through `end`, and the first reason stands. Each direction buffers
+little, so a slow reader slows its writer and costs the gateway no more memory. The place is given back only
 when the worker has exited.
 """
 
@@ -10,23 +10,21 @@ import contextlib
 import dataclasses
 import os
 import socket
-import struct
 import time
 from typing import Any
 
 import grpc
 
 from wavepool.errors import ConnectionLost, Error, QuotaExceeded
-from wavepool.v1 import wire
 from wavepool_server import logs
 from wavepool_server.gateway.admission import Admission
+from wavepool_server.gateway.frames import Frames
 from wavepool_server.gateway.processes import Child
 from wavepool_server.gateway.tokens import Token
 from wavepool_server.gateway.translators import Account, TranslatorPool
 from wavepool_server.ledger import Ledger
 from wavepool_server.settings import LIMITS, Settings
 
-_LENGTH = struct.Struct("<I")
 _HEARTBEAT_SECONDS = 5.0
 # Until a session is open its client does not know how often to send heartbeats, and does so every 2 s.
 _OPENING_PATIENCE_SECONDS = 10.0
@@ -54,6 +52,8 @@ class Session:
         self.ledger = Ledger()
         self.cpu_seconds = 0.0
         self.load = 0.0
+        self.clogged = False
+        """It ended with a message that the client had not taken."""
         self.born = time.monotonic()
         self._context = context
         self._admission = admission
@@ -75,18 +75,22 @@ class Session:
         ours, theirs = socket.socketpair()
         with contextlib.ExitStack() as stack:
             stack.enter_context(theirs)
-            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=wire.MAX_MESSAGE_BYTES // 4)
-            stack.callback(writer.transport.abort)
-            for part in (self._serve(reader, theirs), self._relay_requests(writer), self._send_heartbeats()):
+            transport, frames = await asyncio.get_running_loop().create_unix_connection(Frames, sock=ours)
+            stack.callback(transport.abort)
+            for part in (self._serve(frames, theirs), self._relay_requests(frames), self._send_heartbeats()):
                 task = asyncio.create_task(part)
                 task.add_done_callback(self._notice_failure)
                 stack.callback(task.cancel)
             try:
-                return await asyncio.shield(self._ending)
+                await asyncio.shield(self._ending)
             finally:
                 self.end("disconnected")
+                self.clogged = self._write_lock.locked()
                 if self.worker:
                     self.worker.kill()
+        if self.worker:
+            await self.worker.wait()  # so that a client which is told of the end finds its quota free
+        return self.ending
 
     @property
     def ending(self) -> Ending:
@@ -137,7 +141,7 @@ class Session:
             logs.exception("session failed", session=self.id)
             self.end("failed", ConnectionLost(f"the server failed: {error}"))
 
-    async def _serve(self, reader: asyncio.StreamReader, theirs: socket.socket) -> None:
+    async def _serve(self, frames: Frames, theirs: socket.socket) -> None:
         place = await self._admission.admit(self.tenant, self.settings)
         try:
             worker, line = self._start_worker(place, theirs)
@@ -148,8 +152,9 @@ class Session:
             stack.callback(worker.kill)
             transport, _ = await asyncio.get_running_loop().create_unix_connection(lambda: self._account, sock=line)
             stack.callback(transport.abort)
-            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
-                await self._relay_responses(reader)
+            while (message := await frames.receive()) is not None:
+                self._opened, self.idle = True, 0.0
+                await self._write(message)
             clean, how = await worker.wait()
         if clean:
             self.end("closed")
@@ -188,30 +193,16 @@ class Session:
         logs.info("session opened", session=self.id, token=self.token.name, peer=self.peer, waited_seconds=waited)
         return worker, line
 
-    async def _relay_requests(self, writer: asyncio.StreamWriter) -> None:
+    async def _relay_requests(self, frames: Frames) -> None:
         while True:
             self._listening = True
             message = await self._context.read()
             self._silent = 0.0
-            if writer.is_closing():
-                return  # the worker has gone, and the other direction finds out why
             if message is grpc.aio.EOF:
-                writer.write_eof()
-                return
+                return frames.finish_sending()
             if message:
                 self._listening, self.idle = False, 0.0
-                writer.writelines((_LENGTH.pack(len(message)), message))
-                with contextlib.suppress(ConnectionError):
-                    await writer.drain()
-
-    async def _relay_responses(self, reader: asyncio.StreamReader) -> None:
-        while True:
-            (length,) = _LENGTH.unpack(await reader.readexactly(_LENGTH.size))
-            if length > wire.MAX_MESSAGE_BYTES:
-                raise ValueError(f"the worker sent a message of {length} bytes")
-            message = await reader.readexactly(length)
-            self._opened, self.idle = True, 0.0
-            await self._write(message)
+                await frames.send(message)
 
     async def _send_heartbeats(self) -> None:
         while True:

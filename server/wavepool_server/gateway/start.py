@@ -1,8 +1,10 @@
 """Runs a server in this process: a shared one for `wavepool serve`, or, as a program, a client's embedded one."""
 
 import contextlib
+import ctypes
 import dataclasses
 import json
+import logging
 import os
 import resource
 import sys
@@ -14,6 +16,7 @@ from wavepool_server.gateway.launch import launch
 from wavepool_server.settings import Settings, SettingsError
 
 _YEAR = 365 * 86400.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def shared(chosen: Settings) -> None:
@@ -71,6 +74,10 @@ def _run(
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        # Keep the pages of one large message for the next, rather than fault them in afresh.
+        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its lines are not JSON
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -84,4 +91,5 @@ def _run(
 
 if __name__ == "__main__":
     embedded()
+    logging.shutdown()
     os._exit(0)  # the owner is waiting, and there is nothing left to tidy

@@ -1,7 +1,7 @@
 """The shared translators: two lanes of processes, so that a small urgent job never waits behind an optimiser.
 
-Invariant: a process has one job at a time, and a job runs once however many sessions ask for it. A free process goes
-to the waiting session that has had the least of the lane's time. Only translators' results enter the cache.
+Invariant: a process has one job at a time, and a lane runs a job once however many sessions ask for it. A free
+process goes to the waiting session that has had the least of the lane's time. Only translators' results are cached.
 """
 
 import asyncio
@@ -111,10 +111,12 @@ class _Lane:
         if code is None:
             logs.error("translation failed", session=account.session, reason=failure)
         else:
-            self._pool.cache.put(job.key, code)
+            self._pool.cache.remember(job.key, code)
         for deliver in self._running.pop(job.key):
             deliver(code, failure)
         self._advance()
+        if code is not None:  # once the next job is on its way
+            asyncio.get_running_loop().call_soon(self._pool.cache.put, job.key, code)
 
     async def _translate(self, job: bytes) -> tuple[bytes | None, str | None, float]:
         """A job whose process dies gets one more, since the death may be none of its doing."""

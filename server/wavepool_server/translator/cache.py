@@ -46,11 +46,11 @@ class CodeCache:
         code = stored[_DIGEST_BYTES:]
         if stored[:_DIGEST_BYTES] != _digest(key, code):
             return None
-        self._remember(key, code)
+        self.remember(key, code)
         return code
 
     def put(self, key: str, code: bytes) -> None:
-        self._remember(key, code)
+        self.remember(key, code)
         room = self._shard_bytes - _DIGEST_BYTES - len(code)
         if self._root is None or room < 0:
             return
@@ -66,7 +66,8 @@ class CodeCache:
         except OSError as error:
             self._warn(shard, str(error))
 
-    def _remember(self, key: str, code: bytes) -> None:
+    def remember(self, key: str, code: bytes) -> None:
+        """Keeps it in memory only."""
         self._recent_bytes += len(code) - len(self._recent.pop(key, b""))
         self._recent[key] = code
         while self._recent_bytes > _MEMORY_BYTES:

@@ -69,9 +69,14 @@ def _worker(
     os.close(page)
     memory_bytes = allowed.session_memory + 4 * allowed.object_size + _OVERHEAD_BYTES
     enter = functools.partial(confine.enter, memory_bytes) if confined else lambda: None
-    loop.serve(
-        socket.socket(fileno=stream), Settings(**session), account, Translators(socket.socket(fileno=line)), enter
-    )
+    connection = socket.socket(fileno=stream)
+    loop.serve(connection, Settings(**session), account, Translators(socket.socket(fileno=line)), enter)
+    # Closing with requests unread would reset the socket, and lose the last event, which says why the session ended.
+    with contextlib.suppress(OSError):
+        connection.setblocking(True)
+        connection.shutdown(socket.SHUT_WR)
+        while connection.recv(1 << 16):
+            pass
 
 
 def _translator(line: int, *, confined: bool) -> None:
