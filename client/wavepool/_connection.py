@@ -201,7 +201,7 @@ class Connection:
                 return
 
     def _watch_for_silence(self, stopped: threading.Event) -> None:
-        """Counts its own wake-ups rather than the clock, so that a pause of this process is not blamed on the server."""
+        """Counts wake-ups rather than the clock, so that a pause of this process is not blamed on the server."""
         while not stopped.wait(_WATCH_SECONDS):
             self._silent_seconds += _WATCH_SECONDS * self._listening
             limit = max(_SILENT_SECONDS, _SILENT_HEARTBEATS * self.heartbeat_seconds)

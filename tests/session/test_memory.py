@@ -111,7 +111,7 @@ def test_an_array_past_four_gib(gpu, k):
     k.poke.launch(1, 1, [large, len(large) - 1, 0])
     assert (across.numpy() - np.arange(2 * MIB)).nonzero()[0].tolist() == list(range(MIB - 32, MIB + 32))
     assert large[-1].numpy() == 7
-    with pytest.raises(wavepool.KernelFault, match="0 bytes past the end .* argument 0"):
+    with pytest.raises(wavepool.KernelFault, match=r"0 bytes past the end .* argument 0"):
         k.poke.launch(1, 1, [large, len(large), 0]).wait()
 
 
