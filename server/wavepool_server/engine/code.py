@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,16 @@ _LOOK_AHEAD = 256  # instructions decoded at a miss
 _LAST = ("s_endpgm", "s_setpc_b64")
 _FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
 _PADDING = (0,) * MAX_NUMBERS
+
+
+class Plan(NamedTuple):
+    """What a block was translated from."""
+
+    offsets: list[int]
+    profile: list[tuple[int | None, bool]]
+    handler: int  # the code that it replaced
+    attempt: int
+    withdrawn: bool = False
 
 
 class Program:
@@ -61,7 +72,7 @@ class Table:
         self.address = self._pages.address
         self.filled: set[int] = set()
         self.express: dict[object, int] = {}  # by entry and shape: the express path's address, or zero
-        self.planned: set[int] = set()  # where blocks start
+        self.planned: dict[int, Plan] = {}  # by where each block starts
 
     def __contains__(self, slot: int) -> bool:
         return 0 <= slot - self.address < self._pages.size

@@ -28,9 +28,10 @@ from .reports import Fault
 from .run import Run
 from .threads import Threads
 
-SLICE_NS = 5_000_000
+SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
 _SAMPLING = 16
+_SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
 _MOST_WORKGROUPS = 1 << 62  # more than could ever finish
 _NATIVE = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)
@@ -199,7 +200,7 @@ class Engine:
         assert residence is not None and self._work is not None
         count = min(self._thread_count, residence.fits) if run.busy else 1
         trial = not run.busy and self._thread_count > 1 and residence.fits > 1
-        shared.dispatch, shared.stop = residence.address, 0
+        shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
         shared.deadline = time.monotonic_ns() + (_FIRST_SLICE_NS if trial else SLICE_NS)
         for thread in self._threads.run(self._work, count):
             if thread.changed:
@@ -265,15 +266,20 @@ class Engine:
     def _tier_up(self, residence: Residence) -> None:
         shared = self._shared
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
-        tables = [table for program in self._programs.values() for table in program.tables.values()] if slots else []
-        tables = [table for table in tables if table.filled]
         try:
-            self._regions.request([(t, (s - t.address) // SLOT_SCALE) for s in slots for t in tables if s in t])
+            if shared.slow * _SAMPLING * _SLOW_ACCESS_NS > SLICE_NS // 3:
+                for place in self._locate([shared.slow_slot]):
+                    self._regions.reconsider(*place)
+            self._regions.request(self._locate(slots) if slots else [])
             self._regions.collect()
             if not (self._checks or shared.seeded or residence.dispatch.info_at < 128):
                 self._regions.consider(residence)
         except Error:
             self._tier = "interpreter"  # out of memory for code; the first tier needs no more
+
+    def _locate(self, slots: list[int]) -> list[tuple[Table, int]]:
+        tables = [table for program in self._programs.values() for table in program.tables.values()]
+        return [(table, (slot - table.address) // SLOT_SCALE) for slot in slots for table in tables if slot in table]
 
     def _harvest(self, run: Run) -> None:
         """Move the slots' counts to the dispatch that has just caused them."""

@@ -9,13 +9,14 @@ from functools import partial
 
 from ..isa.block import Mode
 from ..translator import jobs
-from ..translator.layout import HOT_COUNT, Slot
+from ..translator.layout import HOT_COUNT, IRREGULAR, Slot
 from . import express
-from .code import Program, Table
+from .code import Plan, Program, Table
 from .flow import Flow
 from .launch import Residence
 from .linker import Linker
 
+_MAX_ATTEMPTS = 3
 _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one execution in this many has them
 
 
@@ -41,6 +42,15 @@ class Regions:
         if not dispatch.express:
             residence.express_from = dispatch.finished
         dispatch.express = table.express.get(key, 0)
+
+    def reconsider(self, table: Table, offset: int) -> None:
+        """An access keeps breaking the pattern that its block bet on: interpret the block again, and profile it anew."""
+        for start, plan in table.planned.items():
+            leader = table.slot(start)
+            if offset in plan.offsets and leader.code != plan.handler and plan.attempt < _MAX_ATTEMPTS:
+                leader.code, table.planned[start] = plan.handler, plan._replace(withdrawn=True)
+                for slot in map(table.slot, plan.offsets):
+                    slot.count = slot.lanes = slot.ragged = slot.stride = slot.votes = 0
 
     def _when_ready(self, job: bytes | None, install: Callable[[int], None]) -> None:
         if job is None:
@@ -72,7 +82,8 @@ class Regions:
 
     def _job(self, table: Table, offset: int) -> bytes | None:
         program = table.program
-        if offset in table.planned or Mode.from_key(table.variant.mode).gpr_index:
+        before = table.planned.get(offset)
+        if (before and not before.withdrawn) or Mode.from_key(table.variant.mode).gpr_index:
             return None
         if program not in self._flows:
             self._flows[program] = Flow(program)
@@ -81,12 +92,21 @@ class Regions:
         if found is None or flow.is_heavy(offset):
             return None
         offsets, live = found
-        table.planned.add(offset)
+        profile = [_seen(table.slot(each)) for each in offsets]
+        if before and before.offsets == offsets:
+            profile = [_covering(old, new) for old, new in zip(before.profile, profile, strict=True)]
+        table.planned[offset] = Plan(offsets, profile, table.slot(offset).code, before.attempt + 1 if before else 1)
         end = offsets[-1] + program.instruction(offsets[-1]).size
-        return jobs.block(table.variant, bytes(program.code[offset:end]), [_seen(table.slot(o)) for o in offsets], live)
+        return jobs.block(table.variant, bytes(program.code[offset:end]), profile, live)
 
     def _install(self, table: Table, offset: int, address: int) -> None:
         table.slot(offset).code = address - self._detour
+
+
+def _covering(old: tuple[int | None, bool], new: tuple[int | None, bool]) -> tuple[int | None, bool]:
+    """A bet that holds for both profiles."""
+    strides = {old[0], new[0]} - {None}
+    return IRREGULAR if len(strides) > 1 else next(iter(strides), None), old[1] or new[1]
 
 
 def _seen(slot: Slot) -> tuple[int | None, bool]:

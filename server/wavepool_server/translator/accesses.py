@@ -40,7 +40,7 @@ def global_window(base: Value, writes: bool) -> Window:
 
 def can_be_fast(frame: Frame, effect: Effect) -> bool:
     space = effect.access.space
-    if effect.node.op == "atomic" and space != Space.LDS:
+    if effect.node.op == "atomic" and space == Space.SCRATCH:
         return False
     return frame.stride(effect) != WINDOWED
 
@@ -92,6 +92,8 @@ class FastAccesses:
         """Check an access. If it is a load, make its dwords available."""
         self.require(Value(effect.where, BOOL))
         place, size = self.place(effect), effect.access.size
+        if effect.node.op == "atomic":
+            self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
         if effect.node.op == "load":
             transfers.load_on_demand(self._scope, place, size, [_dword(effect, n) for n in range((size + 3) // 4)])
         return place

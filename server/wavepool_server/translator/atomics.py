@@ -33,7 +33,7 @@ def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, want
         if wanted:
             code.do(f"store {type} {old}, ptr {code.let(f'getelementptr {type}, ptr {results}, i32 {inner(lane)}')}")
 
-    if place and not scope.mask:
+    if place and not scope.mask and place.private:
         for lane in range(CHUNK):
             one(constant("i32", lane))
     else:
@@ -97,6 +97,12 @@ def _for_lane(effect: Effect, lane: Node, old: str) -> Node:
     return visit(effect.data[0])
 
 
+def _is_step(effect: Effect) -> bool:
+    """Whether the update has just the old value on its left, and something independent of it on its right."""
+    update, old = effect.data[0], effect.access.old
+    return old is not None and update.args[:1] == (old,) and operands(update, old) == list(update.args[1:])
+
+
 def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
     """Returns the old value. One that leaves memory as it was does not count as a write, so that spinning shows."""
     code, type = scope.code, effect.node.type
@@ -110,6 +116,10 @@ def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
             code.do(f"store i64 1, ptr {wrote}")
             return old
         code.require(code.let(f"icmp ne {type} {old}, {new}"), done, "")
+    elif (update := effect.data[0]).op in ("add", "sub") and _is_step(effect):
+        amount = scope(element(update.args[1], lane))
+        old = code.let(f"atomicrmw {update.op} ptr {pointer}, {type} {amount} seq_cst")
+        code.require(code.let(f"icmp ne {type} {amount}, 0"), done, "")
     else:
         retry = code.fresh()
         code.goto(retry)

@@ -9,7 +9,7 @@ from . import host
 # Handlers and blocks tail-call each other, so they save no registers. Each takes its wave and slot.
 CONVENTION = "preserve_nonecc"
 _WIDE = f'"prefer-vector-width"="{32 * host.CHUNK}" "min-legal-vector-width"="{32 * host.CHUNK}"'
-ATTRIBUTES = f"nounwind {_WIDE}"
+ATTRIBUTES = f'nounwind "no-jump-tables"="true" {_WIDE}'
 LIKELY, UNLIKELY = ", !prof !0", ", !prof !1"
 
 

@@ -124,6 +124,8 @@ class Shared(ctypes.Structure):
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("sampling enough"),  # one turn in `sampling` is profiled, until a slot's count is `enough`
         *_words("rows detour access resolve load_scalar clock gettime checks"),
+        ("apart", c_uint64 * 8),
+        *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
         *_words("hot_count"),
         ("hot", c_uint64 * HOT_LIST),  # slots whose count has passed HOT_COUNT
     ]

@@ -137,7 +137,8 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
         scope = Scope(code, outer.wave_size, outer)
         if exit.kind == "stop":
             assert exit.stop is not None
-            _leave(scope, exit.stop, following if exit.stop in (Stop.BARRIER, Stop.SLEEP) else here, value)
+            resumes = exit.stop in (Stop.BARRIER, Stop.SLEEP)
+            _leave(scope, exit.stop, following if resumes else here, None if resumes else value)
         elif exit.kind == "branch":
             distance, target = value.view(I32), _slot(piece.end + value)
             if (distance < 0).known != 0:

@@ -1,6 +1,6 @@
 """Moves a chunk's dwords to and from host memory whose bounds have been checked.
 
-Loads may read up to 16 bytes more than was checked: all memory that kernels reach has spare bytes after it.
+Loads may read up to 32 bytes more than was checked: all memory that kernels reach has spare bytes after it.
 """
 
 from functools import cache, partial
@@ -61,13 +61,24 @@ def load(scope: Scope, place: Place, size: int) -> list[str]:
             pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, place, 'i64')} to <{2 * CHUNK} x i32>")
         return [code.shuffle(f"<{2 * CHUNK} x i32>", pairs, "poison", [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
     type, step = f"i{8 * size}", place.stride // size
-    if place.offsets is None and place.stride % size == 0 and 0 <= step <= 4:
+    if place.offsets is None and place.stride % size == 0 and 0 <= step <= (4 if size == 4 else 1):
         whole = f"<{max(1, CHUNK * step)} x {type}>"
         loaded = code.let(f"load {whole}, ptr {place.pointer(scope)}, align 1")
         loaded = code.shuffle(whole, loaded, "poison", [lane * step for lane in range(CHUNK)])
         return [loaded if size == 4 else code.let(f"zext <{CHUNK} x {type}> {loaded} to {DWORDS}")]
+    if place.offsets is None and 0 < place.stride <= 8:
+        return [_join(scope, [_four_by_bytes(scope, place, lane, size) for lane in range(0, CHUNK, 4)], 4)]
     dwords = _gather(scope, place, "i32")
     return [dwords if size == 4 else code.let(f"and {DWORDS} {dwords}, splat (i32 {(1 << 8 * size) - 1})")]
+
+
+def _four_by_bytes(scope: Scope, place: Place, first: int, size: int) -> str:
+    count = 16 if 3 * place.stride + size <= 16 else 32
+    loaded = scope.code.let(f"load <{count} x i8>, ptr {place.pointer(scope, first)}, align 1")
+    picks = [lane * place.stride + byte if byte < size else count for lane in range(4) for byte in range(4)]
+    return scope.code.let(
+        f"bitcast <16 x i8> {scope.code.shuffle(f'<{count} x i8>', loaded, 'zeroinitializer', picks)} to {_QUAD}"
+    )
 
 
 def _gather(scope: Scope, place: Place, type: str) -> str:

@@ -108,6 +108,8 @@ class Lanes:
             return Form(constant("i32", 0), first, second - first) if linear else None
         if n.op in ("dword", "seldom") or not n.args:
             return None
+        if n.op == "low" and n.args[0].op in ("add", "sub", "mul"):  # whatever the upper halves hold
+            return self.form(binary(n.args[0].op, *map(graph.low, n.args[0].args)))
         forms = []
         for arg in n.args:
             form = self.form(arg)

@@ -87,7 +87,7 @@ def access(
     leader, lows = address_of(trailing_zeros(mask)), f.load_row(lanes.at("low"))
     with f.when(wave.keep == 0):
         windowed = is_global & (leader >> 32 <= SCRATCH_WINDOW)
-        f.call(note_stride, slot, mask, lanes.at("low"), select(windowed, U64(WINDOWED), 0))
+        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), select(windowed, U64(WINDOWED), 0))
 
     def mark_written(address: Value) -> None:
         with f.when(write != 0):

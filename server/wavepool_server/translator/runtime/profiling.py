@@ -36,9 +36,10 @@ def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
     return f.enter(wave.detour + code, wave_at, slot_at, tail=True)
 
 
-def note_stride(f: Routine, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
+def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
     """Cast a vote for the stride of a row of addresses, or for `known` unless that is zero."""
-    slot, stride = f.record(Slot, slot_at), f.variable(known)
+    shared, slot, stride = f.record(Shared, shared_at), f.record(Slot, slot_at), f.variable(known)
+    shared.slow, shared.slow_slot = shared.slow + 1, slot_at
     with f.when(known == 0):
         others = mask & (mask - 1)
         f.finish(condition=others == 0)

@@ -26,7 +26,7 @@ class Library:
         """`body` takes a Routine and the arguments. What it returns, or else zero, is the result."""
         if body not in self._names:
             name = self._names[body] = export or body.__name__
-            parameters = [f"%{p}" for p in list(inspect.signature(body).parameters)[1:]]
+            parameters = [f"%{p}" for p in inspect.getfullargspec(body).args[1:]]
             f = Routine(self)
             words = [f.code.let(f"ptrtoint ptr {p} to i64") if tail_called else p for p in parameters]
             result = body(f, *(named(word, U64) for word in words))

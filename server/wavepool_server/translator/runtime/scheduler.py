@@ -12,14 +12,14 @@ from ...isa.block import Stop
 from ...isa.values import U64, Value, maximum, minimum, select
 from .. import host
 from ..checks import scheduling
-from ..layout import DONE, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
+from ..layout import DONE, GROUP_HEADER, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
 from .starting import FUEL, shuffled, start, wave_of
 
 SHORT_FUEL = 512
 _MONOTONIC = 1
-_WAVES_PER_CLOCK = 64  # waves finished between looks at the clock
+_WAVES_PER_CLOCK = 128  # waves finished between looks at the clock
 
 
 def _now(f: Routine, shared: Any) -> tuple[Value, Value]:
@@ -108,7 +108,9 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
             first.value += 1
             worked.value = 1
         with f.when(group.live != 0):
-            _turn(f, thread, shared, dispatch, group, worked)
+            for body, seeded in ((turn, 0), (seeded_turn, 1)):
+                with f.when(shared.seeded == seeded):
+                    worked.value |= f.call(body, thread_at, group_at)
         leave(group.live != 0)
         finished.value += 1
         ticks.value += group.waves
@@ -129,60 +131,63 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
     return worked.value
 
 
-def _turn(f: Routine, thread: Any, shared: Any, dispatch: Any, group: Any, worked: Variable) -> None:
-    """Pass over a group's waves until it has finished or blocks, or the slice ends."""
-    seeded = shared.seeded != 0
+def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False) -> Any:
+    """Pass over a group's waves until it has finished or blocks, or the slice ends. Returns whether it did any work."""
+    thread, group, worked = f.record(Thread, thread_at), f.record(Group, group_at), f.variable()
     with f.block(repeat=True) as end_turn:
+        shared = f.record(Shared, thread.shared)
+        dispatch = f.record(Dispatch, shared.dispatch)
         thread.random = random = thread.random * 6364136223846793005 + 1442695040888963407
         keep = select(random >> 40 & (shared.sampling - 1) == 0, 0, U64(-1))
-        luck, barriers = f.variable(), group.barriers
-        with f.when(seeded, rarely=True):
-            luck.value = mix(mix(shared.seed + group.id) + group.passes)
+        luck = mix(mix(shared.seed + group.id) + group.passes) if seeded else U64(0)
+        barriers, waves, stride, position = group.barriers, group.waves, dispatch.wave_bytes, f.variable(group.position)
         with f.block(repeat=True) as end_pass:
-            position = group.position
-            end_pass(position >= group.waves)
-            number = f.variable(position)
-            with f.when(seeded, rarely=True):
-                number.value = f.call(shuffled, position, group.waves, luck.value)
-            wave = wave_of(f, dispatch, group, number.value)
+            current = position.value
+            end_pass(current >= waves)
+            position.value = current + 1
+            number = f.call(shuffled, current, waves, luck) if seeded else current
+            wave = f.record(Wave, group_at + GROUP_HEADER + number * stride)
             with f.block() as next_wave:
-                with f.when(wave.until > barriers):
+                with f.when(wave.until > barriers, rarely=True):
                     next_wave((wave.until != PARKED) | (wave.epoch == shared.epoch))
                     wave.until, wave.epoch = 0, shared.epoch
-                scheduling.start_turn(f, thread, wave)
                 wave.keep, slot = keep, wave.slot
-                status = f.enter(shared.detour + (f.load(slot) & keep), wave.address, slot)
+                scheduling.start_turn(f, thread, wave)
+                status = f.enter(wave.detour + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
                 with f.when(status == Stop.BARRIER):
                     wave.until, wave.restless = barriers + 1, 1
                     group.waiting += 1
                     next_wave()
                 with f.when(status == Stop.END):
-                    wave.until = DONE
+                    wave.until, worked.value = DONE, 1
                     group.live -= 1
-                    worked.value = 1
                     next_wave()
                 with f.when((status != Status.FUEL) & (status != Stop.SLEEP), rarely=True):
                     thread.event, thread.status, shared.stop = wave.address, status, 1
+                    group.position = position.value - 1
                     end_turn()
                 with f.when((f.call(watch, wave.address) != 0) & (status == Status.FUEL)):
                     worked.value = group.progress = 1
-                fuel = select(seeded, 64 + (luck.value >> (8 + position) & 0xFFF), FUEL)
+                fuel = 64 + (luck >> (8 + current) & 0xFFF) if seeded else U64(FUEL)
                 wave.fuel = select((wave.suspect != 0) & (wave.span != 0), SHORT_FUEL, fuel)
                 f.call(check_time, shared.address)
-                with f.when((shared.stop != 0) & ~seeded):
-                    group.position = position + 1
-                    end_turn()
-            group.position = position + 1
-        live, progress = group.live, group.progress
+                if not seeded:  # a seeded order must not depend on where slices end
+                    group.position = position.value
+                    end_turn(shared.stop != 0)
+        live, progress, waiting = group.live, group.progress, group.waiting
         group.position = group.progress = 0
         group.passes += 1
         end_turn(live == 0)
-        released = group.waiting == live
-        with f.when(released):
+        with f.when(waiting == live):
             group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
             scheduling.pass_barrier(f, dispatch, group)
-        end_turn((~released & (progress == 0)) | (luck.value & 1 != 0))
+        end_turn(((waiting != live) & (progress == 0)) | (luck & 1 != 0))
+    return worked.value
+
+
+def seeded_turn(f: Routine, thread_at: Value, group_at: Value) -> Any:
+    return turn(f, thread_at, group_at, seeded=True)
 
 
 def awake(f: Routine, shared_at: Value) -> None:
