@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     """What a block was translated from."""
 
     offsets: list[int]
-    profile: list[tuple[int | None, bool]]
+    profile: list[tuple[int | None, int]]
     handler: int  # the code that it replaced
     attempt: int
     withdrawn: bool = False

@@ -9,6 +9,7 @@ from functools import partial
 
 from ..isa.block import Mode
 from ..translator import jobs
+from ..translator.frame import Occupancy
 from ..translator.layout import HOT_COUNT, IRREGULAR, Slot
 from . import express
 from .code import Plan, Program, Table
@@ -17,6 +18,7 @@ from .launch import Residence
 from .linker import Linker
 
 _MAX_ATTEMPTS = 3
+_FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one execution in this many has them
 
 
@@ -92,7 +94,7 @@ class Regions:
         if found is None or flow.is_heavy(offset):
             return None
         offsets, live = found
-        profile = [_seen(table.slot(each)) for each in offsets]
+        profile = [_seen(table.slot(each), program.wave_size) for each in offsets]
         if before and before.offsets == offsets:
             profile = [_covering(old, new) for old, new in zip(before.profile, profile, strict=True)]
         table.planned[offset] = Plan(offsets, profile, table.slot(offset).code, before.attempt + 1 if before else 1)
@@ -103,11 +105,12 @@ class Regions:
         table.slot(offset).code = address - self._detour
 
 
-def _covering(old: tuple[int | None, bool], new: tuple[int | None, bool]) -> tuple[int | None, bool]:
+def _covering(old: tuple[int | None, int], new: tuple[int | None, int]) -> tuple[int | None, int]:
     """A bet that holds for both profiles."""
     strides = {old[0], new[0]} - {None}
-    return IRREGULAR if len(strides) > 1 else next(iter(strides), None), old[1] or new[1]
+    return IRREGULAR if len(strides) > 1 else next(iter(strides), None), old[1] | new[1]
 
 
-def _seen(slot: Slot) -> tuple[int | None, bool]:
-    return slot.seen_stride, slot.ragged * _RAGGED_SHARE > slot.count
+def _seen(slot: Slot, wave_size: int) -> tuple[int | None, int]:
+    ragged, full = slot.ragged * _RAGGED_SHARE > slot.count, slot.lanes > slot.count * wave_size * _FULL_SHARE
+    return slot.seen_stride, int(Occupancy.RAGGED * ragged | Occupancy.FULL * full)

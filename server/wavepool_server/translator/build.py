@@ -21,7 +21,7 @@ from . import host, liveness, runtime
 from .checks import observing
 from .express import emit as express
 from .express.route import Stage
-from .frame import Frame, Site
+from .frame import Frame, Occupancy, Site
 from .ir import Module
 from .jobs import Variant
 from .layout import Slot
@@ -61,6 +61,7 @@ def translate(job: bytes) -> bytes:
 def new_target_machine(level: int) -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     # Our functions call only each other, so none needs to clear the upper halves; the scheduler does so on leaving.
     features = host.FEATURES + (",-vzeroupper" if host.X86 else "")
@@ -114,8 +115,8 @@ def _block(
     sites: list[Site] = []
     instructions: list[Instruction] = []
     offset = 0
-    for stride, ragged in profile:
-        sites.append(Site(offset, stride, ragged))
+    for stride, occupancy in profile:
+        sites.append(Site(offset, stride, Occupancy(occupancy)))
         instructions.append(decode(target, variant.wave_size, code, offset))
         offset += instructions[-1].size
 
@@ -131,13 +132,13 @@ def _block(
     graph.forget()
     pieces: list[Piece] = []
     for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
-        end, ragged = U32(site.offset + instruction.size), site.ragged
+        end, occupancy = U32(site.offset + instruction.size), site.occupancy
         if pieces and _join(pieces[-1].block, number, end, instruction):
-            block, *_, ragged = pieces.pop()
+            block, *_, occupancy = pieces.pop()
         else:
             block = _new_block(variant)
             _join(block, number, end, instruction)
-        pieces.append(Piece(block, site.offset, end, lives[number], ragged))
+        pieces.append(Piece(block, site.offset, end, lives[number], occupancy))
     frame = Frame(module, sites, variant.checks, speculate=True)
     frame.instructions = [(each.shape, [U32(n) for n in each.numbers]) for each in instructions]
     function(frame, name, pieces)

@@ -24,7 +24,7 @@ _BINARY = frozenset("add sub mul udiv urem and or xor shl lshr ashr fadd fsub fm
 _CASTS = frozenset("zext sext trunc fpext fptrunc fptosi fptoui sitofp uitofp".split())
 _SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
 # Uniform nodes that differ from chunk to chunk.
-_PER_CHUNK = frozenset(("first", "element", "chunk", "local"))
+_PER_CHUNK = frozenset(("first", "element", "pair", "chunk", "local"))
 
 
 def named(name: str, type: Type, *, varying: bool = False) -> Value:
@@ -278,6 +278,13 @@ class Scope:
         element = self.code.let(f"extractelement {type_of(value)} {vector}, {lane.type} {self(lane)}")
         return self.code.let(f"icmp slt i32 {element}, 0") if n.type == "i1" else element
 
+    def _pair(self, n: Node) -> str:
+        """Two neighbouring lanes' dwords. The empty assembly keeps LLVM from fetching each by itself after all."""
+        type = f"<{CHUNK // 2} x i64>"
+        pairs = self.code.let(f"bitcast {DWORDS} {self.vector(n.args[0])} to {type}")
+        pair = self.code.let(f"extractelement {type} {pairs}, i32 {n.attr}")
+        return self.code.let(f'call i64 asm "", "=r,0"(i64 {pair}) nounwind memory(none)')
+
     def _first(self, n: Node) -> str:
         """A table's entry for the chunk's first lane."""
         return self.code.let(f"load i32, ptr {self.chunk_of(self.code.module.table(n.attr), 'i32')}")
@@ -355,6 +362,7 @@ _EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
     "lane_bit": Scope._lane_bit,
     "table": Scope._table,
     "element": Scope._element,
+    "pair": Scope._pair,
     "first": Scope._first,
     "at": Scope._at,
     "pc": lambda scope, n: scope(_pc().node),

@@ -1,5 +1,6 @@
 """What all the code of one handler or block shares: its stack, its instructions' slots and its profile."""
 
+import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,12 +13,20 @@ from .passes import Effect
 from .rewrite import Narrower
 
 
+class Occupancy(enum.IntFlag):
+    """What profiling found common."""
+
+    UNKNOWN = 0
+    RAGGED = 1  # chunks with only some lanes active
+    FULL = 2  # waves with all lanes active
+
+
 class Site(NamedTuple):
     """An instruction: its bytes from the start of the block, and what profiling saw there."""
 
     offset: int
     stride: int | None = None
-    ragged: bool = False
+    occupancy: Occupancy = Occupancy.UNKNOWN
 
 
 class Frame:

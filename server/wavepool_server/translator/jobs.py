@@ -30,6 +30,6 @@ def express(variant: Variant, start: Sequence[object], stages: Sequence[object])
     return bytes(msgpack.packb(("express", variant, start, stages)))
 
 
-def block(variant: Variant, code: bytes, profile: Sequence[tuple[int | None, bool]], live: Live) -> bytes:
-    """`profile` has each instruction's stride and raggedness, and `live` what is needed after the last."""
+def block(variant: Variant, code: bytes, profile: Sequence[tuple[int | None, int]], live: Live) -> bytes:
+    """`profile` has each instruction's stride and occupancy, and `live` what is needed after the last."""
     return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live])))

@@ -1,6 +1,6 @@
 """Emits a pass: the loop over a wave's chunks, with a general body and, where it pays, a fast one."""
 
-from functools import reduce
+from functools import partial, reduce
 
 from ..isa import graph
 from ..isa.graph import Node, node
@@ -9,17 +9,28 @@ from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
 from .atomics import atomic
 from .checks.calls import observe
 from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
-from .frame import Frame
+from .frame import Frame, Occupancy
 from .host import CHUNK
 from .ir import LIKELY, Code
-from .passes import Pass, is_spare
+from .layout import IRREGULAR
+from .passes import Effect, Pass, is_spare
 from .rewrite import sealed
 from .transfers import Place
 
 
+_UNROLLED_COST = 200
+
+
+def _cost(frame: Frame, effect: Effect) -> int:
+    """Roughly, in host instructions."""
+    if frame.checks or not can_be_fast(frame, effect):
+        return _UNROLLED_COST
+    return 24 if frame.stride(effect) == IRREGULAR or effect.node.op == "atomic" else 4
+
+
 class Loop:
-    def __init__(self, frame: Frame, outer: Scope, work: Pass, ragged: bool) -> None:
-        """`ragged` says that chunks with only some lanes active are common."""
+    def __init__(self, frame: Frame, outer: Scope, work: Pass, occupancy: Occupancy) -> None:
+        ragged = Occupancy.RAGGED in occupancy
         self._frame, self._outer, self._work = frame, outer, work
         self._ballots = [n for n in work.collected if n.op == "ballot"]
         self._stored = {n: n for n in work.kept} | {n: n.args[0] for n in work.collected if n.op == "share"}
@@ -29,70 +40,94 @@ class Loop:
         # In a long body, blending the results costs too little to be worth a second version.
         self._fast = frame.speculate and (bets or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
         self._masked = ragged
-        self._arrivals: list[tuple[str, list[str]]] = []  # at the end of the loop: from where, with which ballots
+        cost = work.size + len(work.write_backs) + sum(_cost(frame, effect) for effect in work.accesses)
+        self._unrolled = Occupancy.FULL in occupancy and cost * outer.wave_size // CHUNK <= _UNROLLED_COST
+        self._entries: list[tuple[str, list[str]]] = []  # to the loop: from where, with which lane, EXEC and ballots
 
     def emit(self) -> None:
-        outer, module, all_lanes = self._outer, self._frame.module, self._work.all_lanes
-        enter, top, general, self._next, after = (module.name("b") for _ in range(5))
-        lane, next_lane, rest, next_rest = (module.name() for _ in range(4))
-        totals = [(module.name(), module.name()) for _ in self._ballots]
-        code = Code(module, top)
-        code.do(f"{lane} = phi i64 [0, %{enter}], [{next_lane}, %{self._next}]")
-        code.do(f"{rest} = phi i64 [{outer(exec_mask(outer.wave_size).node)}, %{enter}], [{next_rest}, %{self._next}]")
-        for total, next_total in totals:
-            code.do(f"{total} = phi i64 [0, %{enter}], [{next_total}, %{self._next}]")
+        outer, module = self._outer, self._frame.module
+        enter, top, after = (module.name("b") for _ in range(3))
+        code, lanes = Code(module, enter), outer(exec_mask(outer.wave_size).node)
+        self._entries = [(enter, ["0", lanes, *("0" for _ in self._ballots)])]
+        exits = []
+        if self._unrolled:
+            code.require(code.let(f"icmp eq i64 {lanes}, {graph.signed(self._ones(0))}"), top, "")
+            totals = self._straight(code, top)
+            exits.append((code.label, totals))
+            code.goto(after)
+        else:
+            code.goto(top)
+        totals = self._loop(code, top, after)
+        exits.append((code.label, totals))
+
+        outer.code.goto(enter)
+        outer.code.lines += code.lines
+        outer.code.place(after)
+        for ballot, total in zip(self._ballots, _phis(outer.code, "i64", exits), strict=True):
+            outer.values[ballot] = total if ballot.type == "i64" else outer.code.let(f"trunc i64 {total} to i32")
+        outer.arrays.update({n: partial(_same, array) for n, array in self._arrays.items()})
+
+    def _ones(self, first_lane: int) -> Node:
+        return graph.constant("i64", (1 << self._outer.wave_size - first_lane) - 1)
+
+    def _scope(self, code: Code, lane: str, mask: str, *, hoist: bool = True) -> Scope:
+        scope = Scope(code, self._outer.wave_size, self._outer, hoist=hoist)
+        scope.lane, scope.mask = lane, mask
+        return scope
+
+    def _straight(self, code: Code, top: str) -> list[str]:
+        """A short pass over a full wave, unrolled. A chunk that gives up leaves itself and the rest to the loop."""
+        totals = ["0"] * len(self._ballots)
+        for lane in range(0, self._outer.wave_size, CHUNK):
+            give_up, onward = code.fresh(), code.fresh()
+            self._entries.append((give_up, [str(lane), str(graph.signed(self._ones(lane))), *totals]))
+            totals = _accumulate(code, totals, self._body(self._scope(code, str(lane), ""), give_up), str(lane))
+            code.goto(onward)
+            code.place(give_up)
+            code.goto(top)
+            code.place(onward)
+        return totals
+
+    def _loop(self, code: Code, top: str, after: str) -> list[str]:
+        all_lanes, general, end = self._work.all_lanes, code.fresh(), code.fresh()
+        carried = [code.module.name() for _ in range(2 + len(self._ballots))]
+        code.place(top)
+        lane, rest, *totals = _phis(code, "i64", [*self._entries, (end, carried)])
         mask = code.let(f"trunc i64 {rest} to {BITS}")
         idle = general if all_lanes else code.fresh()
+        arrivals: list[tuple[str, list[str]]] = []
 
-        def scope(masked: bool, hoist: bool) -> Scope:
-            body = Scope(code, outer.wave_size, outer, hoist=hoist)
-            body.lane, body.mask = lane, mask if masked else ""
-            return body
+        def arrive(ballots: list[str]) -> None:
+            arrivals.append((code.label, ballots))
+            code.goto(end)
 
         if self._fast and not self._masked:
             other = code.fresh()
             code.require(code.let(f"icmp eq {BITS} {mask}, -1"), other, LIKELY)
-            self._body(scope(masked=False, hoist=True), general)
+            arrive(self._body(self._scope(code, lane, ""), general))
             code.place(other)
         code.require(code.let(f"icmp ne {BITS} {mask}, 0"), idle, "")
         if self._fast and self._masked:
-            self._body(scope(masked=True, hoist=True), general)
+            arrive(self._body(self._scope(code, lane, mask), general))
         else:
             code.goto(general)
         code.place(general)
-        self._body(scope(masked=True, hoist=not self._fast), None)
+        arrive(self._body(self._scope(code, lane, mask, hoist=not self._fast), None))
         if not all_lanes:
             code.place(idle)
-            self._arrive(code, ["0"] * len(totals))
+            arrive(["0"] * len(totals))
 
-        code.place(self._next)
-        found = [
-            code.let(f"phi {BITS} " + ", ".join(f"[{bits[n]}, %{label}]" for label, bits in self._arrivals))
-            for n in range(len(totals))
-        ]
-        for bits, (total, next_total) in zip(found, totals, strict=True):
-            moved = code.let(f"shl i64 {code.let(f'zext {BITS} {bits} to i64')}, {lane}")
-            code.do(f"{next_total} = or i64 {total}, {moved}")
-        code.do(f"{next_lane} = add nuw nsw i64 {lane}, {CHUNK}")
-        code.do(f"{next_rest} = lshr i64 {rest}, {CHUNK}")
-        more = code.let(f"icmp ne i64 {next_lane}, {outer.wave_size}" if all_lanes else f"icmp ne i64 {next_rest}, 0")
-        code.do(f"br i1 {more}, label %{top}, label %{after}")
+        code.place(end)
+        totals = _accumulate(code, totals, _phis(code, BITS, arrivals), lane)
+        steps = [f"add nuw nsw i64 {lane}, {CHUNK}", f"lshr i64 {rest}, {CHUNK}", *(f"or i64 {t}, 0" for t in totals)]
+        for name, step in zip(carried, steps, strict=True):
+            code.do(f"{name} = {step}")
+        more = f"{carried[0]}, {self._outer.wave_size}" if all_lanes else f"{carried[1]}, 0"
+        code.do(f"br i1 {code.let(f'icmp ne i64 {more}')}, label %{top}, label %{after}")
+        return totals
 
-        outer.code.goto(enter)
-        outer.code.place(enter)
-        outer.code.goto(top)
-        outer.code.lines += code.lines
-        outer.code.place(after)
-        for ballot, (_, total) in zip(self._ballots, totals, strict=True):
-            outer.values[ballot] = total if ballot.type == "i64" else outer.code.let(f"trunc i64 {total} to i32")
-        outer.arrays.update({n: lambda _, array=array: array for n, array in self._arrays.items()})  # type: ignore[misc]
-
-    def _arrive(self, code: Code, ballots: list[str]) -> None:
-        self._arrivals.append((code.label, ballots))
-        code.goto(self._next)
-
-    def _body(self, scope: Scope, give_up: str | None) -> None:
-        """With `give_up`, a fast body. It changes nothing until the last chance to go there has passed."""
+    def _body(self, scope: Scope, give_up: str | None) -> list[str]:
+        """Returns the chunk's ballots. With `give_up` it is a fast body, which changes nothing while it may go there."""
         frame, work, code = self._frame, self._work, scope.code
         accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
         fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
@@ -137,7 +172,7 @@ class Loop:
         for index, dwords in registers:
             # Volatile, or a blend becomes a masked store, which is many times slower on some hosts.
             code.do(f"store volatile {DWORDS} {dwords}, ptr {scope.chunk_of(scope.vector_register(index), 'i32')}")
-        self._arrive(code, ballots)
+        return ballots
 
     @staticmethod
     def _merged(scope: Scope, index: Node, value: Node, all_lanes: bool) -> Node:
@@ -151,3 +186,18 @@ class Loop:
             doubts, scope.doubts = scope.doubts, []
             any_holds = reduce(lambda a, b: graph.binary("or", a, b), doubts)
             fast.require(~Value(sealed(any_holds), BOOL), everywhere=self._work.all_lanes)
+
+
+def _same(array: str, _: Scope) -> str:
+    return array
+
+
+def _phis(code: Code, type: str, sources: list[tuple[str, list[str]]]) -> list[str]:
+    """The values that each predecessor brings."""
+    columns = zip(*([f"[{value}, %{label}]" for value in values] for label, values in sources), strict=True)
+    return [code.let(f"phi {type} {', '.join(column)}") for column in columns]
+
+
+def _accumulate(code: Code, totals: list[str], ballots: list[str], lane: str) -> list[str]:
+    moved = [code.let(f"shl i64 {code.let(f'zext {BITS} {bits} to i64')}, {lane}") for bits in ballots]
+    return [code.let(f"or i64 {total}, {bits}") for total, bits in zip(totals, moved, strict=True)]

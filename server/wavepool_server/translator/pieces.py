@@ -11,7 +11,7 @@ from .accesses import load_scalar
 from .atomics import scalar_write
 from .checks.calls import observe, track_waits
 from .expressions import Scope, peek, this_slot, wave_field
-from .frame import Frame
+from .frame import Frame, Occupancy
 from .ir import ATTRIBUTES, CONVENTION, UNLIKELY, Code
 from .layout import SLOT_SCALE, Status, Wave
 from .liveness import Live, needed_scalar, needed_vector
@@ -26,7 +26,7 @@ class Piece(NamedTuple):
     last: int  # the offset of its last instruction
     end: Value  # and of the next
     live: Live  # afterwards, with lanes active as they are during the piece
-    ragged: bool = False
+    occupancy: Occupancy = Occupancy.UNKNOWN
 
 
 def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
@@ -59,7 +59,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
 
     for time in sorted({*schedule.passes, *schedule.between}):
         if time % 2:
-            Loop(frame, scope, schedule.passes[time], piece.ragged).emit()
+            Loop(frame, scope, schedule.passes[time], piece.occupancy).emit()
         for n in schedule.between.get(time, ()):
             _uniform_effect(frame, scope, schedule, n)
 

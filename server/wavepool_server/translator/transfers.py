@@ -30,6 +30,10 @@ class Place(NamedTuple):
         lane = lane if isinstance(lane, Node) else constant("i32", lane)
         if self.offsets is None:
             distance = Value(lane, U32).to(U64) * self.stride
+        elif lane.op == "const":
+            # Offsets leave the vector two at a time: such moves are what limits a gather.
+            pair = Value(node("pair", "i64", self.offsets.node, attr=lane.attr // 2, varying=False), U64)
+            distance = (pair >> 32 if lane.attr % 2 else pair & 0xFFFFFFFF) << self.shift
         else:
             distance = Value(element(self.offsets.node, lane), U32).to(U64) << self.shift
         return scope.code.offset(scope.code.offset(scope.pointer(self.start), scope(distance.node)), self.further)
