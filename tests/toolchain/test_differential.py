@@ -23,6 +23,8 @@ FIRST_SEED = int(os.environ.get("WAVEPOOL_FUZZ_SEED", 0))
 BATCH = min(25, max(1, PROGRAMS // 4))  # programs to a compile
 LANES = 100  # so that the last wave is partial
 EXACT = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-math-errno", "-w"]
+# At -O0 clang 22 can reload a spilled lane mask from the wrong register, and copy half of a value on gfx11.
+SOUND_AT_O0 = ["-mllvm", "-amdgpu-spill-sgpr-to-vgpr=0", "-Xclang", "-target-feature", "-Xclang", "-real-true16"]
 TARGETS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
 
 
@@ -61,8 +63,8 @@ def test_random_programs_agree_with_the_host(batch, tmp_path):
             flags = [f"-O{(batch + index) % 4}"]
             if target in ("gfx1030", "gfx1100") and (batch + batch // 4) % 2:
                 flags.append("-mwavefrontsize64")
-            gpu = session.agent(target)
-            module = gpu.load(wavepool.compile(source, target=target, flags=flags + EXACT))
+            gpu, extra = session.agent(target), EXACT + SOUND_AT_O0 * ("-O0" in flags)
+            module = gpu.load(wavepool.compile(source, target=target, flags=flags + extra))
             given, out = gpu.array(inputs()), gpu.zeros(LANES, np.uint64)
             for program, row in zip(programs, expected, strict=True):
                 try:

@@ -59,7 +59,9 @@ class _Job:
     def __init__(self, tools: Tools, folder: Path, language: str, target: str, flags: list[str]) -> None:
         self.tools, self.folder, self.language, self.target = tools, folder, language, target
         # The headers need C++17, which accepts what was written for the standards before it.
-        self.flags = [re.sub(r"^(-std=\w+\+\+)1[14]$", r"\g<1>17", flag) for flag in flags if not flag.startswith("-Wl,")]
+        self.flags = [
+            re.sub(r"^(-std=\w+\+\+)1[14]$", r"\g<1>17", flag) for flag in flags if not flag.startswith("-Wl,")
+        ]
         self.link_flags = [part for flag in flags if flag.startswith("-Wl,") for part in flag.split(",")[1:]]
         self.wants_text = "-S" in flags or "-E" in flags
         self.device = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"] + ["-c"] * (not self.wants_text)

@@ -73,6 +73,8 @@ class Client:
         self.allowance -= len(data)
 
     def flush(self) -> None:
+        if not self._text:
+            return
         for start in range(0, len(self._text), MESSAGE_BYTES):
             self._send(Output(stream=self._stream - 1, data=bytes(self._text[start : start + MESSAGE_BYTES])))
         self._text.clear()

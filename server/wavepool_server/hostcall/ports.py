@@ -38,11 +38,12 @@ class _Progress:
 class Ports:
     def __init__(self, host: libc.Host, wave_size: int) -> None:
         self.wave_size = wave_size
+        self.used = False
         self.trace: Callable[[str, int, int], None] | None = None
         self._host = host
         self._port_bytes = wave_size * PACKET_BYTES
         self._buffer = host.memory.allocate(_PACKETS + PORTS * self._port_bytes, "the host-call ports")
-        flags = np.frombuffer(self._buffer.view, np.uint32, 2 * PORTS)
+        flags = self._buffer.view[:_HEADERS].cast("I")
         self._host_flags, self._device_flags = flags[:PORTS], flags[PORTS:]
         self._progress: dict[int, _Progress] = {}
         self._held: dict[int, Inquiry | None] = {}  # ports that wait for the client, or for their dispatch to end
@@ -55,7 +56,10 @@ class Ports:
 
     def ready(self) -> list[int]:
         """The ports that can be served now, starting after the one that was served last."""
-        owned = np.flatnonzero(self._host_flags != self._device_flags).tolist()
+        ours, theirs = self._host_flags.tobytes(), self._device_flags.tobytes()
+        if ours == theirs:
+            return []
+        owned = np.flatnonzero(np.frombuffer(ours, np.uint32) != np.frombuffer(theirs, np.uint32)).tolist()
         if self._held:
             owned = [port for port in owned if port not in self._held or self._answered(port)]
         return [port for port in owned if port >= self._next] + [port for port in owned if port < self._next]
@@ -68,7 +72,7 @@ class Ports:
 
     def serve(self, port: int, legacy: bool, find_party: Callable[[int], libc.Party]) -> None:
         """Run a port's call until it has to wait."""
-        self._next = port + 1
+        self._next, self.used = port + 1, True
         self._held.pop(port, None)
         progress = self._progress.get(port) or self._start(port, legacy, find_party)
         try:
@@ -102,6 +106,7 @@ class Ports:
             self._finish(port)
         self._buffer.view[:_PACKETS] = bytes(_PACKETS)
         client[:] = bytes(CLIENT_BYTES)
+        self.used = False
 
     def free(self) -> None:
         self._host.memory.free(self._buffer.address)

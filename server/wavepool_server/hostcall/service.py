@@ -205,11 +205,13 @@ class HostCalls:
     def _leave(self, channel: Channel, caller: Caller, clean: bool) -> None:
         ports = self._ports[channel]
         for port in ports.ready():
+            ports.used = True
             if ports.opcode(port, channel.legacy) in libc.UNANSWERED:
                 ports.serve(port, channel.legacy, channel.party)
-        self._client.allowance = MESSAGE_BYTES
-        self._client.send_questions()
-        self._client.flush()
+                self._client.allowance = MESSAGE_BYTES
+                self._client.send_questions()
+                self._client.flush()
+        ports.used |= not clean
         channel.callers.remove(caller)
         self._withdraw(caller)
         if channel.callers:
@@ -217,9 +219,10 @@ class HostCalls:
                 ports.reclaim(caller.tag, channel.client)
             return
         del self._ports[channel]
-        self._withdraw(channel)
-        channel.cause = None
-        ports.reset(channel.client)
+        if ports.used:
+            self._withdraw(channel)
+            channel.cause = None
+            ports.reset(channel.client)
         if self._spare_ports.setdefault(ports.wave_size, ports) is not ports:
             ports.free()
 
