@@ -3,7 +3,6 @@ import collections
 import contextlib
 import itertools
 import sys
-import tempfile
 import time
 
 from fuzz import bench
@@ -17,9 +16,10 @@ options = parser.parse_args()
 
 outcomes, findings = collections.Counter(), 0
 with contextlib.ExitStack() as stack:
-    cache = stack.enter_context(tempfile.TemporaryDirectory())
-    tiers = ("interpreter", "regions") if options.fuzzer == "instructions" else ("auto",)
-    servers = [stack.enter_context(Server(*bench.SERVER_OPTIONS, "--cache", cache, "--tier", tier)) for tier in tiers]
+    variants = [()]
+    if options.fuzzer == "instructions":  # with its junk kept out of the user's cache
+        variants = [("--cache-size=0", f"--tier={tier}") for tier in ("interpreter", "regions")]
+    servers = [stack.enter_context(Server(*bench.SERVER_OPTIONS, *variant)) for variant in variants]
     deadline = time.monotonic() + options.seconds
     for seed in itertools.count(options.seed):
         try:

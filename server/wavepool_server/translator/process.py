@@ -6,7 +6,8 @@ import traceback
 
 import msgpack
 
-from wavepool_server.translator import build, link
+from wavepool_server.translator import link
+from wavepool_server.translator.build import translate
 
 
 def serve(line: socket.socket) -> None:
@@ -17,7 +18,7 @@ def serve(line: socket.socket) -> None:
             started = time.process_time()
             result = failure = None
             try:
-                result = build.translate(job)
+                result = translate(job)
             except Exception as error:
                 traceback.print_exc()
                 failure = f"{type(error).__name__}: {error}"[:2000]
