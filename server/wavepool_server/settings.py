@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
-TIERS = ("auto", "interpreter", "regions")
+TIERS = ("auto", "interpreter", "regions", "eager")
 
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: base**power

@@ -22,7 +22,7 @@ def _option(name: str) -> click.Option:
 @click.command(
     params=[
         click.Option(["--config"], metavar="PATH", help="Read settings from this TOML file."),
-        *map(_option, settings.FIELDS),
+        *map(_option, sorted(settings.FIELDS, key=settings.LIMITS.__contains__)),
     ]
 )
 def command(**flags: object) -> None:

@@ -28,8 +28,6 @@ from wavepool_server.settings import LIMITS, Settings
 _HEARTBEAT_SECONDS = 5.0
 # Until a session is open its client does not know how often to send heartbeats, and does so every 2 s.
 _OPENING_PATIENCE_SECONDS = 10.0
-# A worker that uses less of a core than this is taken to be doing nothing.
-_IDLE_LOAD = 0.02
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +109,7 @@ class Session:
         before = self.cpu_seconds
         refusal = self._settle(self.worker)
         self.load = (self.cpu_seconds - before) / seconds
-        busy = self.load > _IDLE_LOAD
+        busy = self.load > 1e-6  # an idle worker sleeps, and on a crowded server a busy one may get very little
         self.idle = 0.0 if busy else self.idle + seconds
         if self.cpu_seconds > settings.session_cpu:
             refusal = QuotaExceeded(f"the session has used its {settings.session_cpu:g} s of CPU time (--session-cpu)")
