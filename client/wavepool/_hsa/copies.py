@@ -77,7 +77,13 @@ class Copies:
         returning = self._visible(destination)
         if block := returning or self._visible(source):
             self._memory.flush(block)
-        self._runtime.session.copy(destination, source, size)
+        runtime = self._runtime
+        if size <= _SMALL and self._memory.find(destination) and self._memory.find(source) and not runtime.observed:
+            # Both ranges have been checked, and whatever follows reaches the server later, so there is no need to wait.
+            copy = pb.Copy(destination=destination, source=source, size=size)
+            self._memory.pace(runtime.post(pb.Command(copy=copy)), max(size, 1024))
+        else:
+            runtime.session.copy(destination, source, size)
         if returning:
             self._memory.collect()
 

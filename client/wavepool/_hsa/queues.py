@@ -75,6 +75,8 @@ class Queues:
         self.doorbells: dict[int, Ring] = {}
         self.late: set[Ring] = set()
         """Those whose doorbell is ahead of a header that has yet to be published."""
+        self.stops = 0
+        """Counts queues stopped by the program. Until the next collect, news of their packets may be on its way."""
         self.have_news = False
         self.signalled = False
         """The news includes a packet that the program can wait for."""
@@ -114,6 +116,7 @@ class Queues:
         return ring
 
     def stop(self, ring: Ring) -> None:
+        self.stops += 1
         ring.stopped = True
         ring.completions.clear()
         self.late.discard(ring)
@@ -149,6 +152,7 @@ class Queues:
         else:
             self.late.discard(ring)
         if packets:
+            self._runtime.signals.before_packets()
             self._runtime.memory.flush()
             for packet in packets:
                 self._submit(ring.queue, packet)

@@ -50,6 +50,8 @@ class Runtime:
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)
         self.closed = False
+        self.observed = bool(options.session.get("trace") or options.session.get("check"))
+        """Transfers are timed or checked, so each has to be waited for."""
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
         self.executables: list[Any] = []
@@ -58,6 +60,7 @@ class Runtime:
         self._callbacks: deque[Callable[[Thread], object]] = deque()
         self._in_callback = self._explained = False
         self._next_look = 0.0
+        self._last_change = (-1, 0.0)  # the signals' epoch, and when it was first seen
         self.session = wavepool.connect(devices=options.devices, progress=False, **helper.streams(), **options.session)
         try:
             self.connection = self.session._connection
@@ -185,6 +188,7 @@ class Runtime:
             for action, arguments in filter(None, events):
                 action(*arguments)
             news = self.queues.have_news or self.signals.have_news
+            stops = self.queues.stops
             final = self.queues.signalled and not self.queues.busy
             if not news:
                 self._show()
@@ -195,6 +199,7 @@ class Runtime:
                     action(*arguments)
                 self._explained = False
                 self._show()
+                self.signals.device_idle = not self.queues.busy and stops == self.queues.stops
                 self.announce()
 
     def _show(self) -> None:
@@ -206,14 +211,23 @@ class Runtime:
 
     def _look_for_deadlock(self) -> None:
         """A stuck device is no deadlock while the host may yet act, so only a program that cannot is ended."""
-        if self._deadlock_after is None or not self.process.control.endless_waits or self._working:
+        control, now = self.process.control, time.monotonic()
+        if control.epoch != self._last_change[0] or self._working:
+            self._last_change = control.epoch, now
+        if (
+            self._deadlock_after is None
+            or not control.endless_waits
+            or now - self._last_change[1] < self._deadlock_after
+        ):
             return
         hopeless = self.process.only_waits()
         diagnosis = self.ask(pb.Command(diagnose=pb.Diagnose(explain_after_seconds=self._deadlock_after))).diagnosis
         if not diagnosis.stuck or diagnosis.stuck_seconds < self._deadlock_after:
             return
         with self.lock:
-            hopeless = hopeless and self.process.only_waits() and not self._working and self._events.empty()
+            hopeless = (
+                hopeless and self.process.only_waits() and control.epoch == self._last_change[0] and not self._working
+            )
             if not hopeless and (self._explained or not self.queues.busy):
                 return
             lines = [*diagnosis.explanation, *self.queues.explain()]

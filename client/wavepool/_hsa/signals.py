@@ -1,7 +1,8 @@
 """The program's copies of its signals.
 
 Invariant: the server owns every value. The program is shown the last value that the server reported, with the
-program's own unanswered operations applied on top, so a store is seen at once and costs no round trip.
+program's own unanswered operations applied on top, so a store is seen at once and costs no round trip. While the
+device is idle nothing else can touch a value, so operations stay here until it next has work.
 Everything here but the callbacks runs under the runtime's lock.
 """
 
@@ -93,7 +94,10 @@ class Signals:
         self._pages: dict[int, Shared] = {}
         self._news: dict[Signal, None] = {}
         self._answered: list[tuple[Signal, Update]] = []
+        self._unsent: dict[Signal, int] = {}  # with the value that the server has
         self.handlers: list[Handler] = []
+        self.device_idle = True
+        """No packet is unfinished, and all that the finished ones did has been shown."""
 
     def get(self, handle: int) -> Signal:
         if signal := self._signals.get(handle):
@@ -120,6 +124,7 @@ class Signals:
     def destroy(self, signal: Signal) -> None:
         signal.alive = False
         del self._signals[signal.handle]
+        self._unsent.pop(signal, None)
         self.handlers = [handler for handler in self.handlers if handler.signal is not signal]
         self._runtime.post(pb.Command(destroy_signal=pb.DestroySignal(handle=signal.handle)))
 
@@ -130,23 +135,39 @@ class Signals:
     def update(self, signal: Signal, update: Update) -> int:
         """Returns the old value if the update is awaited."""
         runtime = self._runtime
+        if self.device_idle and not signal.unanswered:
+            old = signal.reported
+            self._unsent.setdefault(signal, old)
+            signal.reported = signal.cell.value = update.apply(old)
+            runtime.announce()
+            return old
         if runtime.queues.busy:
             runtime.memory.flush()
         update.awaited |= signal.awaited > 0
-        signal.awaited += update.awaited
-        signal.unanswered.append(update)
-        request = _Operation(
-            handle=signal.handle, operation=update.operation, value=update.value, expected=update.expected
-        )
-        runtime.post(
-            pb.Command(update_signal=request), lambda reply: runtime.defer(self._on_answer, signal, reply.value)
-        )
+        self._send(signal, update)
         if update.awaited:
             runtime.wait_until(lambda: update.shown)
         else:
             signal.cell.value = update.apply(signal.value)
             runtime.announce()
         return update.old
+
+    def before_packets(self) -> None:
+        """The device is about to have work, so it needs the values that have changed while it had none."""
+        self.device_idle = False
+        for signal, known in self._unsent.items():
+            if signal.reported != known:
+                self._send(signal, Update(_Operation.OPERATION_EXCHANGE, signal.reported))
+        self._unsent.clear()
+
+    def _send(self, signal: Signal, update: Update) -> None:
+        signal.awaited += update.awaited
+        signal.unanswered.append(update)
+        request = _Operation(
+            handle=signal.handle, operation=update.operation, value=update.value, expected=update.expected
+        )
+        answered = functools.partial(self._runtime.defer, self._on_answer, signal)
+        self._runtime.post(pb.Command(update_signal=request), lambda reply: answered(reply.value))
 
     def on_changed(self, message: pb.SignalChanged) -> None:
         """On the reader thread. The signal is looked up now, as its handle may be reused before the rest runs."""

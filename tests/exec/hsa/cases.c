@@ -62,7 +62,7 @@ static void bad_arguments(void) {
 
 static void unimplemented(void) { CHECK(hsa_amd_ipc_memory_detach(NULL) == HSA_STATUS_ERROR); }
 
-static void signal_operations(void) {
+static void check_operations(void) {
   hsa_signal_t signal = new_signal(-3), other = new_signal(9), which;
   volatile hsa_signal_value_t *pointer;
   hsa_signal_add_relaxed(signal, 15);
@@ -88,6 +88,16 @@ static void signal_operations(void) {
   OK(hsa_signal_group_create(2, both, 1, &cpu, &group));
   OK(hsa_signal_group_wait_any_scacquire(group, conditions, bounds, HSA_WAIT_STATE_BLOCKED, &which, &value));
   CHECK(which.handle == other.handle && value == 8);
+}
+
+/* Once with the device idle, and once while it has a packet, when each operation goes to the server. */
+static void signal_operations(void) {
+  hsa_queue_t *first = queue;
+  check_operations();
+  OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &queue));
+  hold_until(new_signal(1));
+  queue = first;
+  check_operations();
 }
 
 static hsa_signal_t relay;
