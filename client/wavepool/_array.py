@@ -59,6 +59,11 @@ class Array:
     def __repr__(self) -> str:
         return f"<Array {_label(self.shape, self.dtype)} at {self.address:#x}>"
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False or not self._connection.driver.blocking:
+            raise InvalidArgument(f"{self!r} is in device memory: its numpy() makes a copy on the host")
+        return np.asarray(self.numpy(), dtype)
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array of no dimensions has no length")

@@ -139,7 +139,7 @@ class Module:
         self._all_kernels = [Kernel(self, kernel) for kernel in message.kernels]
         self._kernels = {kernel.name: kernel for kernel in reversed(self._all_kernels)}
         self._finalisers: list[Kernel] = []
-        self.kernels = [kernel.name for kernel in self._all_kernels if kernel.kind == "normal"]
+        self.kernels = list(dict.fromkeys(kernel.name for kernel in self._all_kernels if kernel.kind == "normal"))
         """Their symbols, without those that run constructors and destructors."""
         self.variables = {
             each.name: Variable(each.name, each.demangled, each.address, each.size, each.exported)

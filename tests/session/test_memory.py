@@ -37,7 +37,7 @@ def test_slices_fill_and_copy(gpu):
     model[2:5], model[-1] = -1, [9, 8, 7, 6]
     model[1:7] = model[0:6].copy()
     model[6:9] = model[7:].copy()
-    assert np.array_equal(array.numpy(), model)
+    assert np.array_equal(array, model)  # numpy reads it through __array__
     assert array[3:].address == array.address + 48
     assert array.view(np.uint8).numpy().tobytes() == model.tobytes()
 
