@@ -148,8 +148,11 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
             number = f.call(shuffled, current, waves, luck) if seeded else current
             wave = f.record(Wave, group_at + GROUP_HEADER + number * stride)
             with f.block() as next_wave:
+                # When a wave is found to spin depends on slices and tiers, so in a seeded order it keeps its turns.
+                parked = f.variable()
                 with f.when(wave.until > barriers, rarely=True):
-                    next_wave((wave.until != PARKED) | (wave.epoch == shared.epoch))
+                    parked.value = wave.epoch == shared.epoch
+                    next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
                 wave.keep, slot = keep, wave.slot
                 scheduling.start_turn(f, thread, wave)
@@ -167,10 +170,15 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     thread.event, thread.status, shared.stop = wave.address, status, 1
                     group.position = position.value - 1
                     end_turn()
+                if seeded:
+                    wave.fuel = 64 + (luck >> (8 + current) & 0xFFF)
+                    with f.when((parked.value != 0) & (wave.wrote | wave.restless == 0)):
+                        wave.until = PARKED
+                        next_wave()
                 with f.when((f.call(watch, wave.address) != 0) & (status == Status.FUEL)):
                     worked.value = group.progress = 1
-                fuel = 64 + (luck >> (8 + current) & 0xFFF) if seeded else U64(FUEL)
-                wave.fuel = select((wave.suspect != 0) & (wave.span != 0), SHORT_FUEL, fuel)
+                if not seeded:
+                    wave.fuel = select((wave.suspect != 0) & (wave.span != 0), U64(SHORT_FUEL), FUEL)
                 f.call(check_time, shared.address)
                 if not seeded:  # a seeded order must not depend on where slices end
                     group.position = position.value
@@ -182,7 +190,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
         with f.when(waiting == live):
             group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
             scheduling.pass_barrier(f, dispatch, group)
-        end_turn(((waiting != live) & (progress == 0)) | (luck & 1 != 0))
+        end_turn((waiting != live) | (luck & 1 != 0) if seeded else (waiting != live) & (progress == 0))
     return worked.value
 
 
