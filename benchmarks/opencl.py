@@ -3,31 +3,23 @@
 import functools
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from workloads import Workload
+from measuring import TARGETS, Row, best_time
+from workloads import CORE, WIDER, Workload
 
 import wavepool
 
 KERNELS = Path(__file__).parent / "kernels"
 LIBCLC = os.environ.get("LIBCLC", "/usr/lib/clc/amdgcn-amd-amdhsa.bc")
-
-
-def best_time(action: Callable[[], object]) -> float:
-    """The best of five, after two to warm up."""
-    times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times[2:])
+CHECKS = ("race", "waitcnt", "fence", "uninit")
 
 
 @functools.cache
@@ -82,20 +74,23 @@ def _on_platform(platform: Any, workload: Workload, values: list[Any]) -> tuple[
     return best_time(once), results
 
 
-def emulated(workload: Workload, values: list[Any], target: str, expected: list[np.ndarray]) -> float:
-    with wavepool.connect() as session:
+def upload(gpu: wavepool.Agent, values: list[Any]) -> list[Any]:
+    return [gpu.array(v) if isinstance(v, np.ndarray) else v for v in values]
+
+
+def emulated(
+    workload: Workload, values: list[Any], target: str, expected: list[np.ndarray], check: Sequence[str] = ()
+) -> float:
+    with wavepool.connect(check=check, progress=False) as session:
         gpu = session.agent(target)
         kernel = gpu.load(code_object(workload.file, target)).kernel(workload.kernel)
-
-        def upload() -> list[Any]:
-            return [gpu.array(v) if isinstance(v, np.ndarray) else v for v in values]
 
         def once() -> None:
             kernel.launch(workload.grid, workload.workgroup, args).wait()
 
-        args = upload()
-        seconds = best_time(once)
-        args = upload()  # the timed launches have changed the first copy
+        args = upload(gpu, values)
+        time = best_time(once)
+        args = upload(gpu, values)  # the timed launches have changed the first copy
         once()
         arrays = [arg for arg, value in zip(args, values, strict=True) if isinstance(value, np.ndarray)]
         for array, want in zip(arrays, expected, strict=True):
@@ -103,4 +98,37 @@ def emulated(workload: Workload, values: list[Any], target: str, expected: list[
             got = array.numpy()
             if not (np.allclose(got, want, rtol=0, atol=tolerance) if tolerance else np.array_equal(got, want)):
                 raise AssertionError(f"{workload.kernel} on {target} differs from native OpenCL")
-    return seconds
+    return time
+
+
+def compare(workloads: list[Workload], mean: float, worst: float) -> Iterator[Row]:
+    ratios: dict[str, list[float]] = {target: [] for target in TARGETS}
+    for workload in workloads:
+        values = workload.arguments()
+        baseline, expected = native(workload, values)
+        for target in TARGETS:
+            row = Row(f"{target} {workload.kernel}", emulated(workload, values, target, expected), baseline, worst)
+            ratios[target].append(row.figure)
+            yield row
+    for target in TARGETS:
+        yield Row(f"{target} geometric mean", statistics.geometric_mean(ratios[target]), most=mean, unit="")
+
+
+def core() -> Iterator[Row]:
+    return compare(CORE, 1, 4)
+
+
+def wider() -> Iterator[Row]:
+    return compare(WIDER, 1.5, 6)
+
+
+def checkers() -> Iterator[Row]:
+    """The baseline is wavepool with no checker."""
+    for workload in CORE:
+        values = workload.arguments()
+        _, expected = native(workload, values)
+        for target in TARGETS:
+            plain = emulated(workload, values, target, expected)
+            for check in CHECKS:
+                checked = emulated(workload, values, target, expected, [check])
+                yield Row(f"{target} {workload.kernel} with {check}", checked, plain, 30)

@@ -4,27 +4,23 @@ Both servers are processes of their own and both clients block. The echo server 
 is, and handles bytes without decoding them. Each figure is the best of several rounds, taken in turns.
 """
 
-import asyncio
 import contextlib
 import queue
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 import grpc
 import numpy as np
+from measuring import Row, milliseconds
 
 import wavepool
 
 MIB = 1 << 20
 TRANSFER_MIB = 128
 ROUNDS = 5
-
-Row = tuple[str, float, float, float, float]
-"""Name, our seconds, the baseline's seconds, their ratio, and the most that the ratio should be."""
 
 
 async def serve_echo() -> None:
@@ -61,18 +57,13 @@ def server(*arguments: str) -> Iterator[str]:
 
 
 def best(*actions: Callable[[], object]) -> list[float]:
-    def seconds(action: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        action()
-        return time.perf_counter() - start
-
-    return [min(times) for times in zip(*([seconds(each) for each in actions] for _ in range(ROUNDS)), strict=True)]
+    return [min(times) for times in zip(*(list(map(milliseconds, actions)) for _ in range(ROUNDS)), strict=True)]
 
 
 def measure() -> list[Row]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        server(__file__, "--echo") as echo_url,
+        server(__file__) as echo_url,
         server("-m", "wavepool", "serve", "--listen=127.0.0.1:0") as url,
         grpc.insecure_channel(echo_url) as channel,
         wavepool.connect(url, progress=False) as session,
@@ -120,22 +111,16 @@ def measure() -> list[Row]:
             lambda: sum(map(len, channel.stream_stream("/bare/source")(iter(())))),
             array.numpy,
         )
-    rows = (
-        ("launch and wait, against a round trip", one / 1000, trip / 1000, 3.0),
-        ("launch without waiting, against a round trip", many / 10_000, trip / 1000, 0.2),
-        (f"upload {TRANSFER_MIB} MiB, against a one-way stream", up, bare_up, 2.5),
-        (f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 2.5),
-        ("100,000 queued packets, against ten times 10,000", tenfold, 10 * few, 1.2),
-    )
-    return [(name, ours, baseline, ours / baseline, target) for name, ours, baseline, target in rows]
+    return [
+        Row("launch and wait, against a round trip", one / 1000, trip / 1000, 3),
+        Row("launch without waiting, against a round trip", many / 10_000, trip / 1000, 0.2),
+        Row(f"upload {TRANSFER_MIB} MiB, against a one-way stream", up, bare_up, 2.5),
+        Row(f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 2.5),
+        Row("100,000 queued packets, against 10,000", tenfold, few, 12),
+    ]
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--echo"]:
-        import uvloop
+    import uvloop
 
-        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-            runner.run(serve_echo())
-    else:
-        for name, ours, baseline, ratio, target in measure():
-            print(f"{name:52} {ours * 1e3:9.3f} ms {baseline * 1e3:9.3f} ms  ratio {ratio:5.2f}  (target {target})")
+    uvloop.run(serve_echo())
