@@ -1,9 +1,23 @@
 """The rows that apply to a chip, by family."""
 
-from isa.rows import buffer, control, division, examples, lanes, lds, matrix, memory, packed, scalar, typed, vector
+from isa.rows import (
+    buffer,
+    constants,
+    control,
+    division,
+    examples,
+    lanes,
+    lds,
+    matrix,
+    memory,
+    packed,
+    scalar,
+    typed,
+    vector,
+)
 from isa.rows.inputs import opcodes
 
-MODULES = (examples, scalar, control, vector, packed, division, lanes, matrix, memory, buffer, typed, lds)
+MODULES = (examples, scalar, control, vector, packed, division, lanes, matrix, memory, buffer, typed, lds, constants)
 FAMILIES = {module.__name__.rpartition(".")[2]: module for module in MODULES}
 _mnemonics = {}
 

@@ -35,6 +35,7 @@ FLUSHING = Mode(denormal_32=FLUSH, denormal_wide=FLUSH)
 class Loose(NamedTuple):
     description: str
     accepts: Callable[[int], bool]
+    unsettled: int = 0  # the bits in which even the tiers may differ
 
 
 ANY = Loose("anything", lambda bits: True)
@@ -48,8 +49,13 @@ def show(expected):
     return expected.description if isinstance(expected, Loose) else hex(expected)
 
 
+def unsettled_bits(expected):
+    return expected.unsettled if isinstance(expected, Loose) else 0
+
+
 def one_of(*choices):
-    return Loose(" or ".join(map(show, choices)), lambda bits: any(matches(each, bits) for each in choices))
+    description, unsettled = " or ".join(map(show, choices)), max(map(unsettled_bits, choices))
+    return Loose(description, lambda bits: any(matches(each, bits) for each in choices), unsettled)
 
 
 def ones(width):
@@ -75,7 +81,8 @@ def join(width, parts):
     if not any(isinstance(part, Loose) for part in parts):
         return sum((part & ones(width)) << width * index for index, part in enumerate(parts))
     description = "{" + ", ".join(map(show, reversed(parts))) + "}"
-    return Loose(description, lambda bits: all(map(matches, parts, split(bits, width, len(parts)))))
+    unsettled = join(width, map(unsettled_bits, parts))
+    return Loose(description, lambda bits: all(map(matches, parts, split(bits, width, len(parts)))), unsettled)
 
 
 def insert(old, start, width, part):
@@ -117,6 +124,9 @@ class NaN(float):
         self = super().__new__(cls, -math.nan if negative else math.nan)
         self.signalling = signalling
         return self
+
+
+TWO_NANS = NaN(False, False)  # what arithmetic makes of two NaNs: which one survives is up to the host's compiler
 
 
 class About(NamedTuple):
@@ -187,7 +197,8 @@ class Float:
             if clamp and mode.dx10_clamp:
                 return 0
             # Outside IEEE mode, a signalling NaN may pass through as it is.
-            return self.nan if mode.ieee else self.any_nan
+            nan = self.nan if mode.ieee else self.any_nan
+            return nan._replace(unsettled=self.sign | self.least_normal - 1) if value is TWO_NANS else nan
         if clamp:
             value = 0.0 if value <= 0 else min(value, 1.0)
         if value == 0:
@@ -293,6 +304,9 @@ class Tame(Float):
 
 
 def fma(a, b, c):
+    product = multiply(a, b) if not (math.isfinite(a) and math.isfinite(b)) else 0
+    if product is TWO_NANS or c is TWO_NANS or (product != product and c != c):
+        return TWO_NANS
     if not (math.isfinite(a) and math.isfinite(b)):
         return a * b + c
     if not math.isfinite(c):
@@ -307,6 +321,8 @@ def add(a, b):
 
 
 def multiply(a, b):
+    if a is TWO_NANS or (a != a and b != b):
+        return TWO_NANS
     return Fraction(a) * Fraction(b) if a and b and math.isfinite(a) and math.isfinite(b) else a * b
 
 

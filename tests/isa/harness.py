@@ -18,7 +18,7 @@ import numpy as np
 
 import wavepool
 from isa.assembly import code_object, kernel
-from isa.formats import DEFAULT, Loose, ones, show
+from isa.formats import DEFAULT, Loose, ones, show, unsettled_bits
 
 WINDOW = 4096  # bytes of global memory, and of LDS, that a row may use
 PRIVATE = 64  # bytes of scratch in each lane; a row sees them as one string, lane after lane
@@ -58,7 +58,7 @@ def _mnemonics(text):
 
 
 @cache
-def _registers(key):
+def parse_registers(key):
     """(file, first, count) of a register's name."""
     match = re.fullmatch(r"([vsa])\[?(\d+)(?::(\d+)\])?", key)
     return match and (match[1], int(match[2]), int(match[3] or match[2]) - int(match[2]) + 1)
@@ -76,7 +76,7 @@ class Layout(NamedTuple):
     def of(cls, chip, row):
         keys = row.given.keys() | row.expect.keys()
         counts = {"v": 16, "a": 0, "s": 0}
-        for file, first, count in filter(None, map(_registers, keys)):
+        for file, first, count in filter(None, map(parse_registers, keys)):
             counts[file] = max(counts[file], -(-(first + count) // 16) * 16)
         return cls(chip.lanes, counts["v"], counts["a"], tuple(name for name in MEMORIES if name in keys))
 
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
             return [(self.start(key) + at, size, each) for (at, size), each in pieces]
         if key in SPECIAL:
             return [(4 * SPECIAL[key], self.lanes // 8 if key in ("vcc", "exec") else 4, value)]
-        file, first, count = _registers(key)
+        file, first, count = parse_registers(key)
         if file == "s":
             return [(4 * first, 4 * count, value)]
         if not isinstance(value, list):
@@ -276,7 +276,7 @@ class Batch:
         return f"    {name} is {got:#x}, not {show(expected)}, from {' '.join(inputs)}"
 
     def run(self, gpu, module, rows):
-        """Yields (row, complaint or None, its record afterwards or None). A row that faults spoils no other."""
+        """Yields (row, complaint, the bits of its record that changed). A row that faults spoils no other."""
         size = self.layout.size
         memory = gpu.zeros(size * len(rows), np.uint8)
         before = [self.record(row, memory.address + size * at) for at, row in enumerate(rows)]
@@ -300,17 +300,36 @@ class Batch:
             complaint = f"no {row.raises[0].__name__}" if row.raises else self.complaint(row, old, new.tobytes())
             yield row, complaint, new ^ np.frombuffer(old, np.uint8)
 
+    def difference(self, row, one, other):
+        """Where the changes that two tiers made differ, or None."""
+        differing = bytearray(one ^ other)
+        if (one != other).any():
+            for key, value in row.expect.items():
+                for at, size, each in self.layout.places(key, value, row.given.get("exec", -1)):
+                    settled = int.from_bytes(differing[at : at + size], "little") & ~unsettled_bits(each)
+                    differing[at : at + size] = settled.to_bytes(size, "little")
+        places = np.flatnonzero(np.frombuffer(differing, np.uint8))
+        return f"the tiers differ in {self.layout.describe(int(places[0]))[0]}" if len(places) else None
+
+
+def _batches(chip, rows):
+    groups, parts, lines = {}, {}, 0
+    for row in rows:
+        if row.text not in parts:
+            lines += row.text.count("\n") + 2
+            parts[row.text] = lines // 10_000  # so that a branch reaches across a kernel
+        groups.setdefault((Layout.of(chip, row), row.mode, parts[row.text]), []).append(row)
+    return [Batch(chip, f"rows{at}", *key[:2], group) for at, (key, group) in enumerate(groups.items())]
+
 
 def check(chip, rows, runs, folder):
     """Runs `rows` and returns the complaints, one for each faulty text.
 
     `runs` maps a tier's name to its session and to a test of which rows it runs. Where two tiers run a row, they
-    must agree bit for bit even on what the manuals leave open, unless the row reads a clock or an address.
+    must agree bit for bit even on what the manuals leave open, unless the row reads a clock or a wave's id.
+    The one exception is which NaN comes out where two meet.
     """
-    groups = {}
-    for row in rows:
-        groups.setdefault((Layout.of(chip, row), row.mode), []).append(row)
-    batches = [Batch(chip, f"rows{at}", *key, group) for at, (key, group) in enumerate(groups.items())]
+    batches = _batches(chip, rows)
     code = code_object(chip, [batch.source for batch in batches], folder)
     complaints, changes = {}, {}
     for tier, (session, chosen) in runs.items():
@@ -322,10 +341,10 @@ def check(chip, rows, runs, folder):
             for launch in filter(None, launches):
                 for row, complaint, change in batch.run(gpu, module, launch):
                     if not complaint and change is not None and not _varies(row):
-                        other = changes.setdefault(row, change)
-                        if not np.array_equal(other, change):
-                            at = int(np.flatnonzero(other != change)[0])
-                            complaint = f"the tiers differ in {batch.layout.describe(at)[0]}"
+                        if row in changes:
+                            complaint = batch.difference(row, changes.pop(row), change)
+                        else:
+                            changes[row] = change
                     if complaint:
                         mode = "" if row.mode == DEFAULT else f" in {row.mode}"
                         text = "; ".join(line.strip() for line in row.text.strip().splitlines())
@@ -335,4 +354,4 @@ def check(chip, rows, runs, folder):
 
 
 def _varies(row):
-    return re.search("time|TIME|CYCLES|getpc|HW_ID|DOORBELL|_base|_limit", row.text)
+    return re.search("CYCLES|HW_ID", row.text)

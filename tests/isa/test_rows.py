@@ -1,7 +1,7 @@
 """Runs every opcode of every chip against the models in rows/.
 
 An ordinary run takes each opcode in one form on the interpreter, a seeded share of its other forms, and a seeded share
-of all these on regions. With WAVEPOOL_TEST_EVERYTHING=1, every form runs on both tiers.
+of all these on regions and in RDNA's wave64. With WAVEPOOL_TEST_EVERYTHING=1, all of it runs on both tiers.
 """
 
 import pytest
@@ -16,6 +16,9 @@ from isa.rows.inputs import EVERYTHING, opcodes, sampled
 from wavepool_server.isa import registry
 
 SHARE_ON_REGIONS = 0.03
+ALWAYS_ON_REGIONS = ("examples", "constants")
+SHARE_IN_WAVE64 = 0.15
+SHAPED_BY_WAVE_SIZE = ("examples", "control", "division", "lanes", "matrix", "constants")
 CASES = [(chip, family) for family in catalogue.FAMILIES for chip in CHIPS]
 CASES = [(chip, family) for chip, family in CASES if (chip.target, family) != ("gfx1030", "matrix")]
 
@@ -28,8 +31,11 @@ def everywhere(tiers):
 @pytest.mark.parametrize(("chip", "family"), CASES, ids=str)
 def test_family(chip, family, tiers, tmp_path):
     runs = everywhere(tiers)
-    runs["regions"] = tiers["regions"], lambda row: sampled(SHARE_ON_REGIONS, chip, row.text)
+    if family not in ALWAYS_ON_REGIONS:
+        runs["regions"] = tiers["regions"], lambda row: sampled(SHARE_ON_REGIONS, chip, row.text)
     rows = catalogue.rows(chip, family)
+    if chip.lanes == 64 and not chip.cdna and family not in SHAPED_BY_WAVE_SIZE:
+        rows = [row for row in rows if sampled(SHARE_IN_WAVE64, row.text)]
     assert rows
     if complaints := check(chip, rows, runs, tmp_path):
         pytest.fail("\n".join([f"{len(complaints)} instructions are wrong on {chip}", *complaints]), pytrace=False)

@@ -149,7 +149,7 @@ class FastAccesses:
             base += upper.to(U64) << 32
             pattern &= Value(address.upper, U32) == upper
         self.require(pattern)
-        index = Value(address.index(core.node), U32)
+        index = Value(address.scaled(core.node), U32)
         if space == Space.SCRATCH:
             return self._in_scratch(index + address.offset, effect.access.size)
         if space == Space.LDS:
@@ -241,7 +241,7 @@ def halves(effect: Effect) -> tuple[Node, Node]:
     """An address's lower and upper dword."""
     address = effect.address
     if effect.access.space > Space.FLAT:
-        return (Value(address.index(address.core), U32) + address.offset).node, U32(0).node
+        return (Value(address.scaled(address.core), U32) + address.offset).node, U32(0).node
     return Narrower.halves(address.whole(), address.parts)
 
 

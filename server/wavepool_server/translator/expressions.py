@@ -20,8 +20,10 @@ WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four
 NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]
 DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
 
-_BINARY = frozenset("add sub mul udiv urem and or xor shl lshr ashr fadd fsub fmul fdiv".split())
-_CASTS = frozenset("zext sext trunc fpext fptrunc fptosi fptoui sitofp uitofp".split())
+_ARITHMETIC = {"fadd", "fsub", "fmul", "fdiv"}
+_BINARY = {"add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "shl", "lshr", "ashr", *_ARITHMETIC}
+_CASTS = {"zext", "sext", "trunc", "fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp"}
+_ONE = {"half": 0x3C00, "float": 0x3F80 << 16, "double": 0x3FF0 << 48}
 _SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
 # Uniform nodes that differ from chunk to chunk.
 _PER_CHUNK = frozenset(("first", "element", "pair", "chunk", "local"))
@@ -49,15 +51,20 @@ def type_of(n: Node) -> str:
     return vector_of(n.type) if n.varying else n.type
 
 
+def _suffix(n: Node) -> str:
+    """A node's type as the names of intrinsics spell it."""
+    return (f"v{CHUNK}" if n.varying else "") + _SUFFIX.get(n.type, n.type)
+
+
 class Scope:
-    """Code in which every value emitted so far is available. Uniform values go to the outer scope, if it hoists them."""
+    """Code in which every value emitted so far is available. With `hoist`, uniform ones go to the outer scope."""
 
     def __init__(self, code: Code, wave_size: int, outer: Scope | None = None, *, hoist: bool = False) -> None:
         self.code, self.wave_size, self.outer, self.hoist = code, wave_size, outer, hoist
         self.values: dict[Node, str] = {}
         self.arrays: dict[Node, Callable[[Scope], str]] = outer.arrays if outer else {}  # held for the whole wave
-        self.lane = outer.lane if outer else ""  # i64: the chunk's first lane
-        self.mask = outer.mask if outer else ""  # BITS: its active lanes, or empty if they all are
+        self.lane: str = outer.lane if outer else ""  # i64: the chunk's first lane
+        self.mask: str = outer.mask if outer else ""  # BITS: its active lanes, or empty if they all are
         self.doubts: list[Node] | None = None  # conditions assumed false, if this scope may assume
         self.on_demand: dict[Node, Callable[[], str]] = {}
         self._per_chunk: dict[Node, bool] = outer._per_chunk if outer else {}
@@ -147,7 +154,16 @@ class Scope:
         return _EMITTERS[op](self, n)
 
     def _operands(self, n: Node) -> list[str]:
-        return [self.vector(arg) if n.varying else self(arg) for arg in n.args]
+        operands = [self.vector(arg) if n.varying else self(arg) for arg in n.args]
+        if n.op in _ARITHMETIC or n.attr == "fma":
+            for place, arg in enumerate(n.args):
+                if arg.op == "const" and arg.attr % (1 << WIDTH[n.type] - 1) in (0, _ONE[n.type]):
+                    operands[place] = self._opaque(n, operands[place])
+        return operands
+
+    def _opaque(self, like: Node, value: str) -> str:
+        """LLVM would drop x * 1 and its kin, which compilers use to quiet a signalling NaN."""
+        return self.code.intrinsic(f"llvm.arithmetic.fence.{_suffix(like)}", type_of(like), (type_of(like), value))
 
     def _cast(self, n: Node) -> str:
         source, let = n.args[0], self.code.let
@@ -162,6 +178,8 @@ class Scope:
         if n.varying and (n.op, source.type, n.type) == ("zext", "i32", "i64"):
             return self(node("pack", "i64", source, graph.constant("i32", 0)))
         value, narrow, wide = self(source), WIDTH[source.type] < 64, WIDTH[n.type] == 64
+        if n.op == "fptrunc":
+            value = self._opaque(source, value)
         if n.varying and narrow and wide:
             value = self.code.shuffle(type_of(source), value, "poison", WIDE)
         value = let(f"{n.op} {type_of(source)} {value} to {type_of(n)}")
@@ -219,8 +237,7 @@ class Scope:
         arguments = [(type, operand) for operand in self._operands(n)]
         if n.attr in ("ctlz", "cttz"):
             arguments.append(("i1", "false"))
-        suffix = (f"v{CHUNK}" if n.varying else "") + _SUFFIX.get(n.type, n.type)
-        return self.code.intrinsic(f"llvm.{n.attr}.{suffix}", type, *arguments)
+        return self.code.intrinsic(f"llvm.{n.attr}.{_suffix(n)}", type, *arguments)
 
     def _interleave(self, low: str, high: str) -> str:
         both = self.code.shuffle(DWORDS, low, high, [lane + half for lane in WIDE for half in (0, CHUNK)])

@@ -122,7 +122,7 @@ class Shared(ctypes.Structure):
 
     _fields_ = [
         *_words("deadline stop epoch dispatch seeded seed"),
-        *_words("sampling enough"),  # one turn in `sampling` is profiled, until a slot's count is `enough`
+        *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
         *_words("rows detour access resolve load_scalar clock gettime checks"),
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot

@@ -17,7 +17,6 @@ from .passes import Effect, Pass, is_spare
 from .rewrite import sealed
 from .transfers import Place
 
-
 _UNROLLED_COST = 200
 
 
@@ -127,7 +126,7 @@ class Loop:
         return totals
 
     def _body(self, scope: Scope, give_up: str | None) -> list[str]:
-        """Returns the chunk's ballots. With `give_up` it is a fast body, which changes nothing while it may go there."""
+        """Returns the chunk's ballots. With `give_up` it is a fast body, which changes nothing until it is sure."""
         frame, work, code = self._frame, self._work, scope.code
         accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
         fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
@@ -149,7 +148,7 @@ class Loop:
             if n.varying and n not in (effect.node for effect in writers):
                 scope(n)
         ballots = [scope.bits(ballot.args[0]) for ballot in self._ballots]
-        registers = [(w.index, scope.vector(self._merged(scope, *w))) for w in work.write_backs]
+        registers = [(w.register, scope.vector(self._merged(scope, *w))) for w in work.write_backs]
         if fast:
             self._settle(scope, fast)
         scope.doubts = None

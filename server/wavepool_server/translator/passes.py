@@ -42,7 +42,7 @@ class Effect(NamedTuple):
 
 
 class WriteBack(NamedTuple):
-    index: Node
+    register: Node  # its index
     value: Node
     all_lanes: bool
 
@@ -77,7 +77,7 @@ class Schedule:
         self.effects: dict[Node, Effect] = {}
         self.between: dict[int, list[Node]] = defaultdict(list)  # uniform effects, by time
         self.passes: dict[int, Pass] = {}
-        self._written = {w.index for w in write_backs}
+        self._written = {w.register for w in write_backs}
         self._times: dict[Node, int] = {}
         self._pinned: set[Node] = set()  # depends on a load, so is best computed beside it
         self._order(block, narrow)
@@ -194,10 +194,10 @@ class Schedule:
         moved = False
         for write_back, time in placed.items():
             readers = [
-                t for t, p in passes.items() if t > time and any(_may_be_same(write_back.index, r) for r in p.reads)
+                t for t, p in passes.items() if t > time and any(_may_be_same(write_back.register, r) for r in p.reads)
             ]
             # Registers that may be one and the same are written in program order.
-            readers += [t for w, t in placed.items() if t > time and _may_be_same(write_back.index, w.index)]
+            readers += [t for w, t in placed.items() if t > time and _may_be_same(write_back.register, w.register)]
             if readers:
                 placed[write_back], moved = max(readers), True
         return moved

@@ -4,9 +4,9 @@ import zlib
 from typing import NamedTuple
 
 from ..isa import graph
-from ..isa.block import EXEC, Block, Exit, Stop
-from ..isa.graph import Node, node
-from ..isa.values import I32, U32, U64, Value, pack
+from ..isa.block import Block, Exit, Stop
+from ..isa.graph import Node
+from ..isa.values import I32, U32, U64, Value
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .checks.calls import observe, track_waits
@@ -52,7 +52,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     ]
     exit = block.exit and block.exit._replace(value=narrow(block.exit.value), condition=narrow(block.exit.condition))
     decisions = [exit.value, exit.condition] if exit else []
-    indices = [*scalars, *(w.index for w in write_backs)]
+    indices = [*scalars, *(w.register for w in write_backs)]
     schedule = Schedule(block, write_backs, [*scalars.values(), *indices, *decisions], narrow)
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
@@ -75,7 +75,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
 def _paired(scalars: dict[Node, Node]) -> list[tuple[Node, Node]]:
     """Pairs are stored as one, since a 64-bit load stalls on two fresh 32-bit stores."""
     stores, rest = [], dict(scalars)
-    for index, value in scalars.items():
+    for index in scalars:
         following = graph.binary("add", index, graph.constant("i32", 1))
         if index in rest and following in rest and (index.op != "const" or (index.attr % 2 == 0 and index.attr < 128)):
             stores.append((index, graph.pack(rest.pop(index), rest.pop(following))))

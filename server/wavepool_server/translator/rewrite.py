@@ -122,12 +122,12 @@ class Address(NamedTuple):
     def parts(self) -> list[Node]:
         return [self.base, self.core, self.bias] + ([self.upper] if self.upper else [])
 
-    def index(self, core: Node) -> Node:
+    def scaled(self, core: Node) -> Node:
         return binary("add", binary("shl", core, _i32(self.scale)), self.bias)
 
     def whole(self) -> Node:
         """The i64 address."""
-        index = self.index(self.core)
+        index = self.scaled(self.core)
         wide = pack(index, self.upper) if self.upper else cast("sext" if self.signed else "zext", index, "i64")
         start = binary("add", self.base, constant("i64", self.offset))
         return binary("add", binary("shl", wide, constant("i64", self.shift)), start)

@@ -107,7 +107,7 @@ def _transpose(scope: Scope, rows: list[str]) -> list[str]:
     def mix(a: str, b: str, *picks: int) -> str:
         return scope.code.shuffle(DWORDS, a, b, [four + pick for four in range(0, CHUNK, 4) for pick in picks])
 
-    a, b, c, d = (mix(*rows[n : n + 2], k, CHUNK + k, k + 1, CHUNK + k + 1) for k in (0, 2) for n in (0, 2))
+    a, b, c, d = (mix(rows[n], rows[n + 1], k, CHUNK + k, k + 1, CHUNK + k + 1) for k in (0, 2) for n in (0, 2))
     return [mix(x, y, k, k + 1, CHUNK + k, CHUNK + k + 1) for x, y in ((a, b), (c, d)) for k in (0, 2)]
 
 
@@ -120,7 +120,7 @@ def store(scope: Scope, place: Place, size: int, data: list[Node]) -> None:
         _store_row(scope, place, size, data[0])
     elif place.steps_by(8) and size == 8 and not scope.mask:
         picks = [lane + half for lane in range(CHUNK) for half in (0, CHUNK)]
-        pairs = code.shuffle(DWORDS, *(scope.vector(dword) for dword in data[:2]), picks=picks)
+        pairs = code.shuffle(DWORDS, scope.vector(data[0]), scope.vector(data[1]), picks)
         code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {place.pointer(scope)}, align 1")
     elif count > 2:
         rows = _transpose(scope, [scope.vector(dword) for dword in [*data, data[0]][:4]])

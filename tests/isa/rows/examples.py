@@ -1,7 +1,7 @@
 """Rows worked out by hand: faults that other emulators shipped, the manuals' own examples, and each modifier."""
 
 from isa.assembly import CDNA, RDNA
-from isa.formats import FLUSHING, Mode
+from isa.formats import F32, F64, FLUSHING, Mode
 from isa.harness import Row
 
 ONE, TWO, THREE, HALF, SIX = 0x3F80_0000, 0x4000_0000, 0x4040_0000, 0x3F00_0000, 0x40C0_0000
@@ -28,6 +28,24 @@ SPECIAL_VALUES = [
         "v_sin_f32": {MINUS | INFINITY: INVALID, 0xFF7F_FFFF: 0, MINUS: MINUS, 0x3E80_0000: ONE, INFINITY: INVALID},
         "v_cos_f32": {MINUS | INFINITY: INVALID, 0xFF7F_FFFF: ONE, MINUS: ONE, 0x3E80_0000: 0, INFINITY: INVALID},
     }.items()
+]
+
+# Arithmetic that leaves a number as it is still quiets a NaN, and flushes a denormal. Compilers rely on both.
+IDENTITIES = [
+    *(
+        Row(text, v1=INFINITY + 1, expect={"v0": F32.nan})
+        for text in (
+            "v_mul_f32 v0, 1.0, v1",
+            "v_mul_f32 v0, -1.0, v1",
+            "v_subrev_f32 v0, 0, v1",
+            "v_max_f32 v0, v1, v1",
+        )
+    ),
+    Row("v_mul_f64 v[0:1], 1.0, v[2:3]", v2=1, v3=0x7FF0_0000, expect={"v[0:1]": F64.nan}),
+    Row("v_cvt_f64_f32 v[100:101], v1\nv_cvt_f32_f64 v0, v[100:101]", v1=INFINITY + 1, expect={"v0": F32.nan}),
+    Row("v_mul_f32 v100, 1.0, v1\nv_max_f32 v0, v100, v2", v1=INFINITY + 1, v2=TWO, expect={"v0": TWO}),
+    Row("v_mul_f32 v0, 1.0, v1", v1=MINUS | 1, mode=FLUSHING, expect={"v0": MINUS}),
+    Row("v_add_f32 v0, 0, v1", v1=MINUS, expect={"v0": 0}),
 ]
 
 OPERANDS = [
@@ -145,4 +163,4 @@ INDEXING = [
 
 
 def rows(chip):
-    return KNOWN_FAULTS + SPECIAL_VALUES + OPERANDS + MODIFIERS + INDEXING
+    return KNOWN_FAULTS + SPECIAL_VALUES + IDENTITIES + OPERANDS + MODIFIERS + INDEXING

@@ -3,6 +3,7 @@
 import math
 import operator
 from fractions import Fraction
+from functools import reduce
 
 from isa.formats import (
     BF8,
@@ -320,6 +321,8 @@ def conversions():
 
 def dot(a, b, c):
     total = sum(map(operator.mul, a, b), c)
+    if total != total:
+        return reduce(add, map(multiply, a, b), c)
     return Either(0.0, -0.0) if isinstance(total, float) and total == 0 else total
 
 

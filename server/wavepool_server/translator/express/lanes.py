@@ -88,8 +88,8 @@ class Lanes:
         if n.op == "ballot":
             mask = constant(n.type, 0)
             for each in self.chunks:
-                bits = node("bits", n.type, self.value(n.args[0], each), varying=False)
-                mask = binary("or", mask, binary("shl", bits, constant(n.type, each * CHUNK)))
+                part = node("bits", n.type, self.value(n.args[0], each), varying=False)
+                mask = binary("or", mask, binary("shl", part, constant(n.type, each * CHUNK)))
             return mask
         return rebuild(n, tuple(self.value(arg, chunk) for arg in n.args)) if n.args else n
 

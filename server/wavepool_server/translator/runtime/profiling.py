@@ -22,7 +22,7 @@ def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
         f.finish(Status.MISS)
     shared, count = f.record(Shared, wave.shared), slot.count
     with f.when(count < shared.enough):
-        weight, active = shared.sampling, exec_mask(f, wave)
+        weight, active = shared.weight, exec_mask(f, wave)
         slot.count = count + weight
         slot.lanes += popcount(active) * weight
         within_chunks = sum(((1 << CHUNK - 1) - 1) << start for start in range(0, 64, CHUNK))

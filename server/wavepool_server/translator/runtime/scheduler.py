@@ -1,9 +1,9 @@
 """Runs a dispatch's workgroups for one slice of time, on each of the engine's threads.
 
 A dispatch has a fixed number of places for resident workgroups. Threads go round them, and only the thread that has set
-a place's `busy` touches it, its waves or its LDS. A thread stays at one place for as long as workgroups finish there, so
-that its memory stays in cache, and moves on when one blocks or time is up. Workgroups start in order: they are claimed
-in batches, and the lowest batch that a thread had to leave is taken up before any new one.
+a place's `busy` touches it, its waves or its LDS. A thread stays at one place for as long as workgroups finish there,
+so that its memory stays in cache, and moves on when one blocks or time is up. Workgroups start in order: they are
+claimed in batches, and the lowest batch that a thread had to leave is taken up before any new one.
 """
 
 from typing import Any
@@ -106,7 +106,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
             leave(first.value == end.value)
             start(f, shared, dispatch, group, first.value)
             first.value += 1
-            worked.value = 1
+            worked.value = U64(1)
         with f.when(group.live != 0):
             for body, seeded in ((turn, 0), (seeded_turn, 1)):
                 with f.when(shared.seeded == seeded):
