@@ -21,10 +21,13 @@ int puts(const char *text) {
   return (int)__wp_finish(port);
 }
 
-int putchar(int character) {
-  rpc_fprintf(stdout, "%c", &character, sizeof character);
+/* glibc's header turns putchar into this. */
+int putc(int character, void *stream) {
+  rpc_fprintf(stream, "%c", &character, sizeof character);
   return (unsigned char)character;
 }
+
+int putchar(int character) { return putc(character, stdout); }
 
 __WP_END_C
 #pragma omp end declare target

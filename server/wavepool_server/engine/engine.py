@@ -31,6 +31,14 @@ from .threads import Threads
 SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
 _SAMPLING = 16
+# One turn in how many is profiled, what each counts for, and the count at which a slot is known well enough.
+_PROFILING = {
+    "auto": (_SAMPLING, _SAMPLING, 8 * HOT_COUNT),
+    "eager": (1, HOT_COUNT // 16, 64 * HOT_COUNT),
+    "interpreter": (1 << 24, 0, 0),
+    "regions": (1 << 24, 0, 0),
+    "exact": (1, 1, -1),
+}
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
 _MOST_WORKGROUPS = 1 << 62  # more than could ever finish
@@ -55,13 +63,10 @@ class Engine:
         self._tier, self._profile = "interpreter" if profile else tier, profile
         # A repeatable order, and exact counts, need a single thread.
         self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
-        self._shared = Shared(rows=memory.table_address, gettime=CLOCK_GETTIME, sampling=_SAMPLING)
+        self._shared = Shared(rows=memory.table_address, gettime=CLOCK_GETTIME)
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
-        if profile:
-            self._shared.sampling, self._shared.enough = 1, -1
-        else:
-            self._shared.enough = 8 * HOT_COUNT if tier == "auto" else 0
+        self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING["exact" if profile else tier]
         self._segments: dict[int, tuple[int, Target]] = {}
         self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
         self._runs: deque[Run] = deque()
@@ -83,7 +88,7 @@ class Engine:
         if self._checkers:
             self._checkers.load(self._memory, self._linker, self._threads.states)
         self._interpreter = Interpreter(self._memory, self._linker, found["detour"])
-        self._regions = Regions(self._linker, found["detour"])
+        self._regions = Regions(self._linker, found["detour"], wait=self._tier == "eager")
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
 
     # Code.
@@ -209,7 +214,7 @@ class Engine:
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = run.fault or self._attend(run, wave, thread.status)
-        if self._tier == "auto" and (shared.stop or shared.hot_count or self._translators.pending):
+        if self._tier in ("auto", "eager") and (shared.stop or shared.hot_count or self._translators.pending):
             self._tier_up(residence)
         if self._checkers:
             self._checkers.collect(run.extents, run.programs.values())
@@ -267,7 +272,7 @@ class Engine:
         shared = self._shared
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
         try:
-            if shared.slow * _SAMPLING * _SLOW_ACCESS_NS > SLICE_NS // 3:
+            if shared.slow * shared.weight * _SLOW_ACCESS_NS > SLICE_NS // 3:
                 for place in self._locate([shared.slow_slot]):
                     self._regions.reconsider(*place)
             self._regions.request(self._locate(slots) if slots else [])

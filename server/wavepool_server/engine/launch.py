@@ -144,6 +144,8 @@ class Residence:
     def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
         self.express_from = 0
         d, table, program = self.dispatch, self.table, self.table.program
+        if table.express:
+            d.express = table.express.get((self.entry, self.start), 0)
         batch = max(1, min(_MAX_BATCH_WAVES // self._waves, total // (16 * threads)))
         entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)

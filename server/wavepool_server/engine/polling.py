@@ -5,10 +5,13 @@ Atomic loads from LDS compile to plain ones, and a wave may never go round its l
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import pairwise
 
-from ..isa.block import EXEC, SCC, VECTORS, Stop
+from ..isa import registry
+from ..isa.block import EXEC, SCC, VECTORS, Block, Mode, Split, Stop
 from ..isa.instruction import SCALAR, VECTOR, Instruction
+from ..isa.values import U32
 from ..translator import liveness
 from ..translator.checks.calls import is_coherent
 from .code import Program
@@ -63,15 +66,20 @@ class Loops:
             self._steps[offset] = self._flow.read(offset)
         return self._steps[offset] is not None
 
-    def _search(self, start: int, reach: int) -> dict[int, int]:
-        """The instructions that follow without a barrier, nearest first, each with the one before it."""
+    def _search(self, start: int, reach: int, *, whole: bool = False, untaken: Container[int] = ()) -> dict[int, int]:
+        """The instructions that follow without a barrier, nearest first, each with the one before it.
+
+        Unless `whole`, the search ends when it is back at the start. The branches in `untaken` fall through.
+        """
         before: dict[int, int] = {}
         pending = deque([start] if self._runs(start) else [])
-        while pending and len(before) < reach and start not in before:
+        while pending and len(before) < reach and (whole or start not in before):
             offset = pending.popleft()
             step = self.step(offset)
             successors = [each for each in step.successors if each is not None]
-            if None in step.successors and step.usage.scalar_writes:
+            if offset in untaken:
+                successors = [offset + step.size]
+            elif None in step.successors and step.usage.scalar_writes:
                 successors.append(offset + step.size)  # a call comes back
             for each in () if step.leaves and self._stop(offset) is Stop.BARRIER else successors:
                 if each not in before and self._runs(each):
@@ -88,8 +96,35 @@ class Loops:
 
     def cycle(self, offset: int) -> list[int]:
         """The shortest way from an instruction back to it that passes no barrier; empty if there is none."""
-        before = self._search(offset, _REACH)
+        cycle = self._way_round(offset, ())
+        # A short cut that skips the loop's body is often the way out for the last lanes, and so never comes round.
+        skips = {a for a, b in pairwise(cycle) if self._skips(a) and b != a + self.step(a).size}
+        return self._way_round(offset, skips) if skips and self._loses_all_lanes(cycle, skips) else cycle
+
+    def _way_round(self, offset: int, untaken: Container[int]) -> list[int]:
+        before = self._search(offset, _REACH, untaken=untaken)
         return self._path(before, offset, offset) if offset in before else []
+
+    def _skips(self, offset: int) -> bool:
+        return self._program.instruction(offset).shape.mnemonic == "s_cbranch_execz"
+
+    def _loses_all_lanes(self, cycle: list[int], skips: Container[int]) -> bool:
+        """Follows the masks of a wave whose lanes all go the same way."""
+        program = self._program
+        block = Block(program.target, program.wave_size, Mode())
+        for offset in 2 * cycle:
+            instruction = program.instruction(offset)
+            block.retire()
+            if offset == cycle[0] or self._skips(offset):
+                if offset not in skips and block.mask(EXEC).known == 0:
+                    return True
+                block.set_mask(EXEC, block.mask_type(0 if offset in skips else -1))
+                continue
+            try:
+                registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
+            except Split:
+                return False
+        return False
 
     def synchronises(self, offset: int) -> bool:
         """Whether waves use this access to order their others."""
@@ -119,13 +154,18 @@ class Loops:
         return other.shape == shape and all(other.numbers[n] == instruction.numbers[n] for n in slots)
 
     def _polls(self, offset: int) -> bool:
-        cycle = self.cycle(offset)
-        if cycle and self._program.instruction(offset).shape.encoding == "flat" and self._sleeps(cycle):
-            return True  # unoptimised code passes the value through memory, where it cannot be followed
+        cycle, shape = self.cycle(offset), self._program.instruction(offset).shape
+        # Unoptimised code passes the value through memory, where it cannot be followed; and gfx90a alone leaves its
+        # workgroup-scope atomic loads unmarked.
+        if cycle and (shape.family, shape.encoding) == ("gfx90a", "flat") and self._sleeps(offset):
+            return True
         return bool(cycle) and self._decides(2 * cycle) and self._stays(cycle)
 
-    def _sleeps(self, cycle: list[int]) -> bool:
-        return any(self.step(offset).leaves and self._stop(offset) is Stop.SLEEP for offset in cycle)
+    def _sleeps(self, offset: int) -> bool:
+        """Whether a way round from an instruction passes an s_sleep."""
+        following = self._search(offset, _REACH, whole=True)
+        sleeps = (each for each in following if self.step(each).leaves and self._stop(each) is Stop.SLEEP)
+        return any(offset in self._search(sleep, _REACH, whole=True) for sleep in sleeps)
 
     def _decides(self, path: list[int]) -> bool:
         """Whether a branch depends on what the first instruction has loaded."""

@@ -23,8 +23,9 @@ _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one exec
 
 
 class Regions:
-    def __init__(self, linker: Linker, detour: int) -> None:
-        self._linker, self._detour = linker, detour
+    def __init__(self, linker: Linker, detour: int, *, wait: bool) -> None:
+        """With `wait`, nothing is left to the background."""
+        self._linker, self._detour, self._wait = linker, detour, wait
         self._flows: dict[Program, Flow] = {}
         self._awaited: dict[bytes, list[Callable[[int], None]]] = {}  # who wants each job's address
 
@@ -46,7 +47,7 @@ class Regions:
         dispatch.express = table.express.get(key, 0)
 
     def reconsider(self, table: Table, offset: int) -> None:
-        """An access keeps breaking the pattern that its block bet on: interpret the block again, and profile it anew."""
+        """An access keeps breaking the pattern that its block bet on: interpret and profile the block again."""
         for start, plan in table.planned.items():
             leader = table.slot(start)
             if offset in plan.offsets and leader.code != plan.handler and plan.attempt < _MAX_ATTEMPTS:
@@ -57,6 +58,8 @@ class Regions:
     def _when_ready(self, job: bytes | None, install: Callable[[int], None]) -> None:
         if job is None:
             return
+        if self._wait:
+            self._linker.fetch([job])
         if job in self._linker:
             install(self._linker.address(job))
             return

@@ -45,7 +45,7 @@ class Run:
         return stalls.explain(self.residence, self.programs, where) if self.residence else []
 
     def accessed(self) -> list[tuple[int, int, bool, int]]:
-        """With the fence checker: the address, size, whether written, and instruction of each range of global memory."""
+        """With the fence checker: each accessed range's address and size, whether written, and by what instruction."""
         return hazards.accessed(self.extents)
 
     def profile(self) -> list[tuple[int, str, int, int]]:

@@ -1,0 +1,65 @@
+"""Taking one barrier or one wait out of a compiled matrix product is caught."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from elftools.elf.elffile import ELFFile
+
+import wavepool
+from wavepool_server.isa import counters, targets
+from wavepool_server.isa.decoder import decode
+
+CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "objects"
+S_NOP = (0xBF800000).to_bytes(4, "little")
+N = 48
+
+
+def shapes(code, target, wave_size):
+    """The file offset and shape of each instruction of sgemm."""
+    elf = ELFFile(io.BytesIO(code))
+    (symbol,) = elf.get_section_by_name(".symtab").get_symbol_by_name("sgemm")
+    offset = next(elf.address_offsets(symbol["st_value"]))
+    end = offset + symbol["st_size"]
+    while offset < end:
+        instruction = decode(targets.target(target), wave_size, code, offset)
+        yield offset, instruction.shape
+        offset += instruction.size
+
+
+def multiply(gpu, code):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, N, N)).astype(np.float32)
+    c = gpu.zeros((N, N), np.float32)
+    gpu.load(code).kernel("sgemm").launch((N, N), (16, 16), [gpu.array(a), gpu.array(b), c, N, N]).wait()
+    np.testing.assert_array_equal(c.numpy(), a @ b)
+
+
+def check_mutants(code, target):
+    with wavepool.connect(check=["race", "waitcnt"]) as session:
+        gpu = session.agent(target)
+        multiply(gpu, code)
+        listing = list(shapes(code, target, gpu.load(code).kernel("sgemm").wave_size))
+        barriers = [offset for offset, shape in listing if shape.mnemonic == "s_barrier"]
+        waits = [offset for offset, shape in listing if counters.VM in counters.waits(shape) and offset < barriers[0]]
+        assert len(barriers) == 2 and waits
+        for offset in barriers + waits:
+            with pytest.raises(wavepool.Hazard) as caught:
+                multiply(gpu, code[:offset] + S_NOP + code[offset + 4 :])
+            assert caught.value.kind == ("race" if offset in barriers else "waitcnt")
+            assert "the other instruction is at sgemm+" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("tier", "target"),
+    [("interpreter", "gfx942"), ("interpreter", "gfx1100"), ("regions", "gfx942")],
+    indirect=["tier"],
+)
+def test_our_own(tier, target, build):
+    check_mutants(build(target), target)
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason="the kernel corpus is not beside this checkout")
+@pytest.mark.parametrize("folder", ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1100-w64"])
+def test_that_of_the_corpus(folder):
+    check_mutants((CORPUS / folder / "sgemm.hsaco").read_bytes(), folder.split("-")[0])

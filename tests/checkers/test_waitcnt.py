@@ -1,0 +1,62 @@
+"""Expected verdicts follow the manuals' sections on data dependency resolution."""
+
+import numpy as np
+import pytest
+
+import wavepool
+
+# v[10:11] is a global address, v12 an LDS one, and s[20:21] a global one.
+GLOBAL, LDS, SCALAR = "global_load_dword v{}, v[10:11], off", "ds_read_b32 v{}, v12", "s_load_dword s{}, s[20:21], 0"
+STORE, FLAT = "global_store_dword v[10:11], v12, off", "flat_load_dword v1, v[10:11]"
+USE, USE_SCALAR = "v_mov_b32 v9, v1", "v_mov_b32 v9, s24"
+A, B = GLOBAL.format(1), GLOBAL.format(2)
+
+# The code, and the wait that it lacks on CDNA and on RDNA.
+ROWS = [
+    ([A, USE], "vmcnt(0)", "vmcnt(0)"),
+    ([A, "s_waitcnt lgkmcnt(0)", USE], "vmcnt(0)", "vmcnt(0)"),
+    ([A, "v_mov_b32 v1, 0"], "vmcnt(0)", "vmcnt(0)"),  # the load would overwrite it
+    ([A, A, "s_waitcnt vmcnt(0)", USE], None, None),
+    ([A, B, "s_waitcnt vmcnt(1)", USE], None, None),
+    ([A, B, "s_waitcnt vmcnt(2)", USE], "vmcnt(1)", "vmcnt(1)"),
+    ([A, STORE, "s_waitcnt vmcnt(1)", USE], None, "vmcnt(0)"),  # RDNA counts stores apart
+    ([A, *[B] * 63, USE], None, None),  # a full counter stalls
+    (["global_load_dwordx2 v[0:1], v[10:11], off", "s_branch 0", USE], "vmcnt(0)", "vmcnt(0)"),
+    ([LDS.format(1), LDS.format(2), "s_waitcnt lgkmcnt(1)", USE], None, None),
+    ([LDS.format(1), SCALAR.format(24), "s_waitcnt lgkmcnt(1)", USE], "lgkmcnt(0)", "lgkmcnt(0)"),
+    ([SCALAR.format(24), SCALAR.format(25), "s_waitcnt lgkmcnt(1)", USE_SCALAR], "lgkmcnt(0)", "lgkmcnt(0)"),
+    ([SCALAR.format(24), "s_waitcnt lgkmcnt(0)", USE_SCALAR], None, None),
+    ([FLAT, "s_waitcnt vmcnt(0)", USE], "lgkmcnt(0)", "lgkmcnt(0)"),
+    ([FLAT, USE], "vmcnt(0) lgkmcnt(0)", "vmcnt(0) lgkmcnt(0)"),
+    ([A], None, None),  # the next wave in this place starts afresh
+]
+
+KERNEL = """
+extern "C" __global__ void row{number}(int *memory) {{
+  __shared__ int cell;
+  asm volatile("s_waitcnt vmcnt(0) lgkmcnt(0)\\nv_mov_b32 v1, 0\\n{code}"
+               :: "{{v[10:11]}}"(memory), "{{v12}}"((int)(long)&cell), "{{s[20:21]}}"(memory)
+               : "v0", "v1", "v2", "v9", "s24", "s25", "memory");
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("tier", "target"),
+    [("interpreter", "gfx90a"), ("interpreter", "gfx1030"), ("regions", "gfx942"), ("regions", "gfx1100")],
+    indirect=["tier"],
+)
+def test_each_generation_has_its_rules(tier, target, tmp_path):
+    source = tmp_path / "rows.hip"
+    kernels = (KERNEL.format(number=number, code="\\n".join(row[0])) for number, row in enumerate(ROWS))
+    source.write_text("#include <hip/hip_runtime.h>\n" + "".join(kernels))
+    with wavepool.connect(check=["waitcnt"]) as session:
+        gpu = session.agent(target)
+        module, found = gpu.load(wavepool.compile(source, target=target)), []
+        for number in range(len(ROWS)):
+            try:
+                module.kernel(f"row{number}").launch(64 * 4, 64, [gpu.zeros(2, np.int32)]).wait()
+                found.append(None)
+            except wavepool.Hazard as hazard:
+                found.append(str(hazard).partition("it needs s_waitcnt ")[2].partition(" first")[0])
+    assert found == [row[1 if target.startswith("gfx9") else 2] for row in ROWS]

@@ -1,0 +1,48 @@
+#include <hip/hip_runtime.h>
+
+#define ID (blockIdx.x * blockDim.x + threadIdx.x)
+
+extern "C" __global__ void copy(const int *in, int *out, int from, int to) {
+  int i = ID;
+  out[i + to] = in[i + from];
+}
+
+extern "C" __global__ void copy_unsigned(const int *in, int *out, unsigned from, unsigned to) {
+  out[ID + to] = in[ID + from];
+}
+
+// The loop keeps this one off the express path.
+extern "C" __global__ void copy_in_loop(const int *in, int *out, int from, int to) {
+#pragma nounroll
+  for (int i = ID; i < 4096; i += gridDim.x * blockDim.x) out[i + to] = in[i + from];
+}
+
+extern "C" __global__ void gather(const int *in, const int *index, int *out) { out[ID] = in[index[ID]]; }
+
+extern "C" __global__ void follow(int *const *pointers, int *out) { out[ID] = *pointers[ID]; }
+
+// Right only if all lanes of a wave load before any stores.
+extern "C" __global__ void rotate(int *data) { data[ID] = data[ID - ID % warpSize + (ID + warpSize - 1) % warpSize]; }
+
+extern "C" __global__ void rotate_in_lds(int *data, int steps) {
+  __shared__ volatile int near[256];
+  unsigned t = threadIdx.x;
+  near[t] = data[ID];
+#pragma nounroll
+  for (int n = 0; n < steps; n++) near[t] = near[t - t % warpSize + (t + warpSize - 1) % warpSize];
+  data[ID] = near[t];
+}
+
+extern "C" __global__ void count(const unsigned *keys, unsigned *bins, unsigned *tickets) {
+  tickets[ID] = atomicAdd(&bins[keys[ID]], 1);
+}
+
+// Takes the rare paths of division and square roots when it is given denormals and infinities.
+extern "C" __global__ void quotients(const float *a, const float *b, float *out) { out[ID] = a[ID] / b[ID]; }
+
+extern "C" __global__ void collatz(unsigned *steps) {
+  unsigned long n = ID + 1;
+  unsigned taken = 0;
+  for (; n != 1; taken++) n = n & 1 ? 3 * n + 1 : n >> 1;
+  steps[ID] = taken;
+}

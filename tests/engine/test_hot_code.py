@@ -1,0 +1,104 @@
+"""What the interpreter promises, translated code must keep: exact faults, lockstep lanes, and rare cases."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wavepool
+
+N = 4096
+pytestmark = pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+
+
+@functools.cache
+def code(target):
+    return wavepool.compile(Path(__file__).with_name("kernels.hip"), target=target)
+
+
+def hot(gpu, name, *args):
+    kernel = gpu.load(code(gpu.target)).kernel(name)
+    for _ in range(3):
+        kernel.launch(N, 256, args).wait()
+    return kernel
+
+
+@pytest.mark.parametrize("name", ["copy", "copy_unsigned", "copy_in_loop"])
+def test_one_element_too_far_faults_in_its_lane(session, target, name):
+    gpu = session.agent(target)
+    source, result = gpu.array(np.arange(N, dtype=np.int32)), gpu.zeros(N, np.int32)
+    kernel = hot(gpu, name, source, result, 0, 0)
+    back, before = (2**32 - 1, 4 * (2**32 - 1)) if name == "copy_unsigned" else (-1, -4)
+    for shifts, array, offset, workgroup, lane in (
+        ((1, 0), source, 4 * N, 15, gpu.wave_size - 1),
+        ((0, 1), result, 4 * N, 15, gpu.wave_size - 1),
+        ((back, 0), source, before, 0, 0),
+        ((0, back), result, before, 0, 0),
+    ):
+        with pytest.raises(wavepool.KernelFault) as caught:
+            kernel.launch(N, 256, [source, result, *shifts]).wait()
+        fault = caught.value
+        assert (fault.address, fault.workgroup[0], fault.lane) == (array.address + offset, workgroup, lane)
+
+
+@pytest.mark.parametrize("wrong", [N, -1, 2**31 - 1, 2**20 - 2**31])
+def test_a_gather_faults_in_its_lane(session, target, wrong):
+    gpu, index = session.agent(target), np.random.default_rng(1).permutation(N).astype(np.int32)
+    source, result = gpu.array(np.arange(N, dtype=np.int32)), gpu.zeros(N, np.int32)
+    kernel = hot(gpu, "gather", source, gpu.array(index), result)
+    assert np.array_equal(result.numpy(), index)
+    index[1029] = wrong
+    with pytest.raises(wavepool.KernelFault) as caught:
+        kernel.launch(N, 256, [source, gpu.array(index), result]).wait()
+    assert (caught.value.address, caught.value.lane) == (source.address + 4 * wrong, 5)
+
+
+def test_lanes_follow_pointers_into_different_allocations(session, target):
+    gpu, i = session.agent(target), np.arange(N)
+    first, second, result = (gpu.array((i * factor).astype(np.int32)) for factor in (1, -1, 0))
+    kernel = hot(gpu, "follow", gpu.array(first.address + 4 * i), result)
+    kernel.launch(N, 256, [gpu.array(np.where(i % 3, first.address, second.address) + 4 * i), result])
+    assert np.array_equal(result.numpy(), np.where(i % 3, i, -i))
+    pointers = gpu.array(second.address + 4 * i)
+    second.free()
+    with pytest.raises(wavepool.KernelFault, match="freed"):
+        kernel.launch(N, 256, [pointers, result]).wait()
+
+
+@pytest.mark.parametrize(("name", "extra", "steps"), [("rotate", [], 3), ("rotate_in_lds", [5], 15)])
+def test_lanes_stay_in_lockstep(session, target, name, extra, steps):
+    gpu, before = session.agent(target), np.arange(N, dtype=np.int32)
+    data = gpu.array(before)
+    hot(gpu, name, data, *extra)
+    assert np.array_equal(data.numpy(), np.roll(before.reshape(-1, gpu.wave_size), steps, 1).ravel())
+
+
+def test_atomics_hand_out_each_ticket_once(session, target):
+    gpu, keys = session.agent(target), np.random.default_rng(1).integers(0, 7, 64 * N, np.uint32)
+    on_device, tickets = gpu.array(keys), gpu.zeros(keys.size, np.uint32)
+    kernel = hot(gpu, "count", on_device, gpu.zeros(7, np.uint32), tickets)
+    kernel.launch(keys.size, 256, [on_device, gpu.zeros(7, np.uint32), tickets])
+    for key in range(7):
+        assert np.array_equal(np.sort(tickets.numpy()[keys == key]), np.arange((keys == key).sum()))
+
+
+def test_rare_operands_after_ordinary_ones(session, target):
+    gpu, random = session.agent(target), np.random.default_rng(1)
+    result = gpu.zeros(N, np.float32)
+    kernel = hot(gpu, "quotients", *(gpu.array(x) for x in random.uniform(1, 2, (2, N)).astype(np.float32)), result)
+    a, b = random.integers(0, 2**32, (2, N), np.uint32).view(np.float32)
+    a[::50], b[::70] = np.inf, 0
+    kernel.launch(N, 256, [gpu.array(a), gpu.array(b), result])
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(result.numpy(), a / b)
+
+
+def test_a_dispatch_changes_tier_while_it_runs(session, target):
+    gpu, count = session.agent(target), 16 * N
+    steps = gpu.zeros(count, np.uint32)
+    gpu.load(code(target)).kernel("collatz").launch(count, 256, [steps])
+    n, expected = np.arange(1, count + 1), np.zeros(count, np.uint32)
+    while (going := n != 1).any():
+        n, expected = np.where(going, np.where(n & 1, 3 * n + 1, n >> 1), 1), expected + going
+    assert np.array_equal(steps.numpy(), expected)
