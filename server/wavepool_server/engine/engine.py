@@ -22,7 +22,7 @@ from . import hazards, reports
 from .code import MAX_MODES, Interpreter, Program, Table
 from .launch import Descriptor, Launch, Residence
 from .linker import Linker
-from .pages import CLOCK_GETTIME
+from .pages import CLOCK_GETTIME, LANE_MASKS
 from .regions import Regions
 from .reports import Fault
 from .run import Run
@@ -63,7 +63,7 @@ class Engine:
         self._tier, self._profile = "interpreter" if profile else tier, profile
         # A repeatable order, and exact counts, need a single thread.
         self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
-        self._shared = Shared(rows=memory.table_address, gettime=CLOCK_GETTIME)
+        self._shared = Shared(rows=memory.table_address, masks=LANE_MASKS.address, gettime=CLOCK_GETTIME)
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
         self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING["exact" if profile else tier]

@@ -99,7 +99,6 @@ class Residence:
         self._place_system_registers(descriptor.rsrc2)
         d.entry_pc = table.program.address + self.entry
         self.start = Start(launch.workgroup, d.id_dimensions, (d.id_x_at, d.id_y_at, d.id_z_at))
-        self.express_from = 0  # the workgroups that had finished when the dispatch got its express path
 
         scratch = waves * width * d.scratch_bytes
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
@@ -142,7 +141,6 @@ class Residence:
         self.charged = 0
 
     def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
-        self.express_from = 0
         d, table, program = self.dispatch, self.table, self.table.program
         if table.express:
             d.express = table.express.get((self.entry, self.start), 0)

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import struct
 
 from wavepool.errors import OutOfMemory
 
@@ -31,3 +32,8 @@ class Pages:
         if margin:  # read-only pages count against no limit
             for edge in (start, self.address + inside):
                 _LIBC.mprotect(edge, margin, mmap.PROT_READ)
+
+
+# Each byte as eight lanes' sign masks: one load, where computing them takes AVX2 four dependent instructions.
+LANE_MASKS = Pages(256 * 32)
+struct.pack_into("<2048i", LANE_MASKS.view, 0, *(-(bits >> lane & 1) for bits in range(256) for lane in range(8)))

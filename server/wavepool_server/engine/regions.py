@@ -18,6 +18,7 @@ from .launch import Residence
 from .linker import Linker
 
 _MAX_ATTEMPTS = 3
+_EDGE_GROUPS = 2048  # a grid often begins with an edge, all of whose workgroups leave the express path
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one execution in this many has them
 
@@ -35,16 +36,13 @@ class Regions:
             self._when_ready(self._job(table, offset), partial(self._install, table, offset))
 
     def consider(self, residence: Residence) -> None:
-        """Give a dispatch its kernel's express path, once that is known, or take it away if it mostly fails."""
+        """Give a dispatch its kernel's express path, once that is known, and for as long as it seldom fails."""
         table, dispatch, key = residence.table, residence.dispatch, (residence.entry, residence.start)
         if key not in table.express and table.slot(residence.entry).count >= HOT_COUNT:
             table.express[key] = 0
             self._when_ready(express.job(table, *key), partial(table.express.__setitem__, key))
-        if dispatch.missed > 64 + (dispatch.finished - residence.express_from) // 2:
-            table.express[key] = 0
-        if not dispatch.express:
-            residence.express_from = dispatch.finished
-        dispatch.express = table.express.get(key, 0)
+        failing = dispatch.missed > _EDGE_GROUPS + dispatch.finished // 4
+        dispatch.express = 0 if failing else table.express.get(key, 0)
 
     def reconsider(self, table: Table, offset: int) -> None:
         """An access keeps breaking the pattern that its block bet on: interpret and profile the block again."""

@@ -5,12 +5,14 @@ at once. If any check fails, nothing has been written yet, and the general body 
 to the runtime, which goes lane by lane and is alone in raising faults.
 """
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 from ..isa.block import Space
 from ..isa.graph import Node, node
-from ..isa.values import BOOL, I32, I64, U32, U64, Value, minimum, saturating_sub, select
+from ..isa.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
 from . import transfers
 from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, peek, wave_field
 from .frame import Frame
@@ -68,6 +70,7 @@ class FastAccesses:
     def __init__(self, frame: Frame, scope: Scope, effects: list[Effect], give_up: str) -> None:
         self._frame, self._scope, self._give_up = frame, scope, give_up
         self._checked: set[Node] = set()
+        self._untested: list[Value] = []
         self._places: dict[object, Place] = {}
         self._groups: dict[object, list[Effect]] = {}  # accesses that differ by a constant share their checks
         for effect in effects:
@@ -80,13 +83,20 @@ class FastAccesses:
             return
         self._checked.add(condition.node)
         if condition.uniform:
-            holds = scope(condition.node)
-        elif everywhere:
-            bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(condition.node)} to {BITS}")
-            holds = scope.code.let(f"icmp eq {BITS} {bits}, -1")
+            scope.code.require(scope(condition.node), self._give_up)
+        elif scope.mask and not everywhere:
+            holds = named(scope(condition.node), BOOL, varying=True)  # which may load, and so `flush`
+            self._untested.append(holds)
         else:
-            holds = scope.code.let(f"icmp eq {BITS} {scope.bits(condition.node)}, {scope.mask or -1}")
-        scope.code.require(holds, self._give_up)
+            bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(condition.node)} to {BITS}")
+            scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, -1"), self._give_up)
+
+    def flush(self) -> None:
+        """A test under a mask is dear, so conditions share one. It must come before memory is touched."""
+        if self._untested:
+            scope, conditions, self._untested = self._scope, self._untested, []
+            bits = scope.bits(reduce(operator.and_, conditions).node)
+            scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, {scope.mask}"), self._give_up)
 
     def prepare(self, effect: Effect) -> Place:
         """Check an access. If it is a load, make its dwords available."""
@@ -95,7 +105,9 @@ class FastAccesses:
         if effect.node.op == "atomic":
             self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
         if effect.node.op == "load":
-            transfers.load_on_demand(self._scope, place, size, [_dword(effect, n) for n in range((size + 3) // 4)])
+            transfers.prefetch(self._scope, place)
+            dwords = [_dword(effect, n) for n in range((size + 3) // 4)]
+            transfers.load_on_demand(self._scope, place, size, dwords, self.flush)
         return place
 
     def leave_out(self, effect: Effect) -> None:
@@ -146,7 +158,7 @@ class FastAccesses:
             span += stride * (CHUNK - 1)
         if address.upper is not None:
             upper = self._expected_upper(address)
-            base += upper.to(U64) << 32
+            base += pack(0, upper)
             pattern &= Value(address.upper, U32) == upper
         self.require(pattern)
         index = Value(address.scaled(core.node), U32)

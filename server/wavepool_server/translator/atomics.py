@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..isa.block import Space
 from ..isa.graph import Node, constant, node
-from .accesses import halves, resolver
+from .accesses import halves, mark_written, resolver
 from .expressions import BITS, WIDE, Scope, element, type_of
 from .frame import Frame
 from .host import CHUNK
@@ -24,6 +24,8 @@ def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, want
         scope(value)
     if place and place.offsets is not None:
         scope(place.offsets.node)
+    if place:
+        scope(place.start.node)
     locate: Locator = place.pointer if place else resolver(frame, effect, effect.access.size)
     results = frame.array(type, CHUNK) if wanted else ""
 
@@ -33,6 +35,8 @@ def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, want
         if wanted:
             code.do(f"store {type} {old}, ptr {code.let(f'getelementptr {type}, ptr {results}, i32 {inner(lane)}')}")
 
+    if _always_changes(effect):
+        mark_written(scope, Space.LDS)
     if place and not scope.mask and place.private:
         for lane in range(CHUNK):
             one(constant("i32", lane))
@@ -103,6 +107,11 @@ def _is_step(effect: Effect) -> bool:
     return old is not None and update.args[:1] == (old,) and operands(update, old) == list(update.args[1:])
 
 
+def _always_changes(effect: Effect) -> bool:
+    update = effect.data[0]
+    return effect.access.space == Space.LDS and update.op == "add" and update.args[1].op == "const"
+
+
 def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
     """Returns the old value. One that leaves memory as it was does not count as a write, so that spinning shows."""
     code, type = scope.code, effect.node.type
@@ -112,8 +121,7 @@ def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
         update = _for_lane(effect, lane, old)
         new = scope(update)
         code.do(f"store {type} {new}, ptr {pointer}, align 1")
-        if update.op == "add" and update.args[1].op == "const":
-            code.do(f"store i64 1, ptr {wrote}")
+        if _always_changes(effect):
             return old
         code.require(code.let(f"icmp ne {type} {old}, {new}"), done, "")
     elif (update := effect.data[0]).op in ("add", "sub") and _is_step(effect):

@@ -66,6 +66,8 @@ class Scope:
         self.lane: str = outer.lane if outer else ""  # i64: the chunk's first lane
         self.mask: str = outer.mask if outer else ""  # BITS: its active lanes, or empty if they all are
         self.doubts: list[Node] | None = None  # conditions assumed false, if this scope may assume
+        self.invariant: Callable[[Node], bool] | None = None  # in a block that loops: what `outer` computes before it
+        self.first = False  # registers are as they were when the block began, or came round
         self.on_demand: dict[Node, Callable[[], str]] = {}
         self._per_chunk: dict[Node, bool] = outer._per_chunk if outer else {}
 
@@ -76,6 +78,8 @@ class Scope:
                 return scope.values[n]
             scope = scope.outer
         if self.hoist and self.outer and not self.is_per_chunk(n):
+            return self.outer(n)
+        if self.invariant and self.outer and self.invariant(n):
             return self.outer(n)
         name = self.values[n] = self._emit(n)
         return name
@@ -128,11 +132,14 @@ class Scope:
         """What a vector register holds before the pass, in the wave's first active lane."""
         outer = self.outer
         assert outer is not None
+        op = "hoisted"
+        if outer.first and outer.outer:
+            outer, op = Scope(outer.outer.code, self.wave_size), "initial"  # a bet will do, so one made on entry will
         lane = Value(node("call", "i64", exec_mask(self.wave_size).node, attr="cttz"), U64) & (self.wave_size - 1)
         place = outer.code.let(
             f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}"
         )
-        return Value(node("hoisted", "i32", attr=outer.code.let(f"load i32, ptr {place}")), U32)
+        return Value(node(op, "i32", attr=outer.code.let(f"load i32, ptr {place}")), U32)
 
     def _emit(self, n: Node) -> str:
         op, let = n.op, self.code.let
@@ -268,9 +275,12 @@ class Scope:
 
     def _spread(self, bits: str) -> str:
         """An i32's lowest bits as a sign mask each."""
-        each = "<" + ", ".join(f"i32 {1 << lane}" for lane in range(CHUNK)) + ">"
-        chosen = self.code.let(f"and {DWORDS} {self.vector(node('local', 'i32', attr=bits))}, {each}")
-        return self.code.let(f"sext {FLAGS} {self.code.let(f'icmp eq {DWORDS} {chosen}, {each}')} to {DWORDS}")
+        let = self.code.let
+        own = let(f"trunc i32 {bits} to {BITS}")
+        if CHUNK > 8:  # such hosts have mask registers
+            return let(f"sext {FLAGS} {let(f'bitcast {BITS} {own} to {FLAGS}')} to {DWORDS}")
+        table, index = self.pointer(wave_field("masks")), let(f"zext {BITS} {own} to i64")
+        return let(f"load {DWORDS}, ptr {let(f'getelementptr {DWORDS}, ptr {table}, i64 {index}')}")
 
     def _active(self, n: Node) -> str:
         return self._spread(self.code.let(f"zext {BITS} {self.mask} to i32")) if self.mask else "splat (i32 -1)"
@@ -385,6 +395,7 @@ _EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
     "pc": lambda scope, n: scope(_pc().node),
     "bits": lambda scope, n: scope.code.let(f"zext {BITS} {scope.bits(n.args[0])} to {n.type}"),
     "hoisted": lambda scope, n: n.attr,
+    "initial": lambda scope, n: n.attr,
     "local": lambda scope, n: n.attr,
     "chunk": lambda scope, n: scope.lane,
     "same": lambda scope, n: scope(n.args[0]),

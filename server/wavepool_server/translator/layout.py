@@ -70,7 +70,7 @@ class Wave(ctypes.Structure):
         *_words("keep"),  # all ones, or zero to send each instruction through the detour
         *_words("wrote scribbled restless span"),  # for `spinning`: stored; stored to scratch; met a clock or barrier
         *_words(_CODE),
-        *_words("detour rows lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
+        *_words("detour rows masks lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
@@ -123,7 +123,7 @@ class Shared(ctypes.Structure):
     _fields_ = [
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
-        *_words("rows detour access resolve load_scalar clock gettime checks"),
+        *_words("rows masks detour access resolve load_scalar clock gettime checks"),
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
         *_words("hot_count"),

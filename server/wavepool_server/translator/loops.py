@@ -185,6 +185,7 @@ class Loop:
             doubts, scope.doubts = scope.doubts, []
             any_holds = reduce(lambda a, b: graph.binary("or", a, b), doubts)
             fast.require(~Value(sealed(any_holds), BOOL), everywhere=self._work.all_lanes)
+        fast.flush()
 
 
 def _same(array: str, _: Scope) -> str:

@@ -1,6 +1,8 @@
 """Emits a handler or a block: one function that runs pieces of straight code, then tail-calls what comes next."""
 
 import zlib
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from ..isa import graph
@@ -19,6 +21,8 @@ from .loops import Loop
 from .passes import Schedule, WriteBack
 
 JUMP_COST = 256  # fuel
+_PURE = {"peek", "select", "icmp", "call", "pack", "low", "high", "zext", "sext", "trunc", "bitcast"}
+_PURE |= {"add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr"}
 
 
 class Piece(NamedTuple):
@@ -30,16 +34,40 @@ class Piece(NamedTuple):
 
 
 def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
-    code = Code(frame.module, "start")
+    code, before = Code(frame.module, "start"), Scope(Code(frame.module, "before"), pieces[0].block.wave_size)
+    invariant = _invariants(pieces)
     track_waits(frame, Scope(code, pieces[0].block.wave_size))
     for piece in pieces:
-        scope = Scope(code, piece.block.wave_size)
+        scope = Scope(code, piece.block.wave_size, before if invariant else None)
+        scope.invariant, scope.first = invariant, piece is pieces[0]
         _piece(frame, scope, piece)
     _continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
     # Each function gets pages of its own. Without padding they would all start in the same cache set.
     padding = f"prefix [{zlib.crc32(name.encode()) % 48 * 64 + 64} x i8] zeroinitializer"
     head = f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} align 64 {padding} {{"
-    frame.module.parts.append("\n".join([head, "entry:", *frame.allocas, "br label %start", *code.lines, "}"]))
+    lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
+    frame.module.parts.append("\n".join([head, *lines, "}"]))
+
+
+def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:
+    """If the block branches to its own start: whether a value is the same each time round."""
+    exit, written = pieces[-1].block.exit, {index for piece in pieces for index in piece.block.scalars}
+    if not exit or exit.kind != "branch" or (pieces[-1].end + Value(exit.value, U32)).known != 0:
+        return None
+    if any(index.op != "const" for index in written):
+        return None
+
+    @cache
+    def invariant(n: Node) -> bool:
+        if n.op == "sgpr":
+            return n.args[0].op == "const" and n.args[0] not in written
+        if n.op == "field":
+            return bool(n.attr != Wave.fuel.offset)
+        if not n.args:
+            return n.op in ("const", "initial")
+        return not n.varying and n.op in _PURE and all(map(invariant, n.args))
+
+    return invariant
 
 
 def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:

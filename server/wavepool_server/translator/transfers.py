@@ -3,6 +3,7 @@
 Loads may read up to 32 bytes more than was checked: all memory that kernels reach has spare bytes after it.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .host import CHUNK
 from .layout import Wave
 
 _QUAD = "<4 x i32>"
+_PREFETCH_BYTES = 4096
 
 
 class Place(NamedTuple):
@@ -45,9 +47,24 @@ class Place(NamedTuple):
         return self._replace(further=self.further + index * self.dword_step, dword_step=4)
 
 
-def load_on_demand(scope: Scope, place: Place, size: int, dwords: list[Node]) -> None:
+def prefetch(scope: Scope, place: Place) -> None:
+    """Later workgroups usually read on from here, which the host misses if waves take a little of many rows."""
+    if place.stride and not (place.private or place.further):
+        ahead = scope.code.offset(place.pointer(scope), _PREFETCH_BYTES)
+        scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
+
+
+def load_on_demand(
+    scope: Scope, place: Place, size: int, dwords: list[Node], before: Callable[[], None] | None = None
+) -> None:
     """Load at the first use and no sooner, or many loads would crowd each other out of the host's registers."""
-    loaded = cache(partial(load, scope, place, size))
+
+    @cache
+    def loaded() -> list[str]:
+        if before:
+            before()
+        return load(scope, place, size)
+
     scope.on_demand.update({dword: partial(lambda n: loaded()[n], n) for n, dword in enumerate(dwords)})
 
 

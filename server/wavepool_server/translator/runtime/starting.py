@@ -27,7 +27,7 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
     group.waves = waves = divide(items + width - 1, width)[0]
     with f.each(waves) as number:
         wave = wave_of(f, dispatch, group, number)
-        for field in ("detour", "rows", "access", "resolve", "load_scalar", "clock"):
+        for field in ("detour", "rows", "masks", "access", "resolve", "load_scalar", "clock"):
             setattr(wave, field, getattr(shared, field))
         wave.shared, wave.dispatch, wave.group, wave.width = shared_at, dispatch.address, group_at, width
         wave.lds, wave.lds_bytes = group_at + dispatch.lds_at, dispatch.lds_bytes
