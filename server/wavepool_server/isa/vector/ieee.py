@@ -161,7 +161,10 @@ def frexp(x: Value) -> tuple[Value, Value]:
     tiny = exponent_field(x) == 0
     mantissa, exponent = split(select(tiny, x * 2.0**layout.fraction, x))
     ordinary = is_finite(x) & (x != 0)
-    return select(ordinary, mantissa, x), select(ordinary, select(tiny, exponent - layout.fraction, exponent), 0)
+    exact = select(ordinary, mantissa, x), select(ordinary, select(tiny, exponent - layout.fraction, exponent), 0)
+    zero, (mantissa, exponent) = x == 0, split(x)
+    special = outside(exponent_field(x), 1, 2 * layout.bias) & ~zero
+    return seldom(special, exact[0], select(zero, x, mantissa)), seldom(special, exact[1], select(zero, 0, exponent))
 
 
 def _scale(x: Value, n: Value) -> Value:
