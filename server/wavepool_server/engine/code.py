@@ -47,13 +47,23 @@ class Program:
         self.entries: dict[int, None] = {}  # offsets at which kernels start
         self.charged = 0
         self._instructions: dict[int, Instruction] = {}
+        self._encodings: dict[bytes, Instruction] = {}
 
     def instruction(self, offset: int) -> Instruction:
         found = self._instructions.get(offset)
         if found is None:
             if not 0 <= offset < self.size:
                 raise IllegalInstruction("an address outside the code")
-            found = self._instructions[offset] = decode(self.target, self.wave_size, self.code, offset)
+            found = self._instructions[offset] = self._decode(offset)
+        return found
+
+    def _decode(self, offset: int) -> Instruction:
+        """Large programs repeat themselves, and no encoding is the start of another."""
+        window, known = bytes(self.code[offset : offset + 12]), self._encodings
+        found = known.get(window[:4]) or known.get(window[:8]) or known.get(window)
+        if found is None:
+            found = decode(self.target, self.wave_size, self.code, offset)
+            known[bytes(self.code[offset : offset + found.size])] = found
         return found
 
     def table(self, mode: int, checks: tuple[str, ...]) -> Table:
