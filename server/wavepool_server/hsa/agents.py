@@ -8,7 +8,6 @@ from wavepool_server.isa.targets import TARGETS, Target
 
 MAX_AGENTS_PER_TARGET = 16
 MAX_SCRATCH_BYTES = 128 << 10  # for each work-item
-LDS_APERTURE, PRIVATE_APERTURE = 1, 2  # the high halves of their flat addresses
 
 _FIRST_TARGET = "gfx942"  # what a client gets if it names none
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from wavepool import aql
 from wavepool.aql import PacketType
 from wavepool.errors import InvalidPacket
-from wavepool_server.hsa.agents import LDS_APERTURE, MAX_SCRATCH_BYTES, PRIVATE_APERTURE, Agent
+from wavepool_server.hsa.agents import MAX_SCRATCH_BYTES, Agent
 from wavepool_server.hsa.loader import LoadedKernel
 from wavepool_server.hsa.waits import CONDITIONS
+from wavepool_server.isa.block import PRIVATE_APERTURE, SHARED_APERTURE
 from wavepool_server.memory import Signals
 
 PLAN_BYTES = 40
@@ -89,7 +90,7 @@ def plan_dispatch(packet: bytes, agent: Agent, queue_address: int, kernels: Mapp
     hidden = {
         "grid_dims": setup,
         "dynamic_lds_size": lds - info.lds_bytes,
-        "shared_base": LDS_APERTURE,
+        "shared_base": SHARED_APERTURE,
         "private_base": PRIVATE_APERTURE,
         "queue_ptr": queue_address,
     }

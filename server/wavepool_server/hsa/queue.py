@@ -15,9 +15,10 @@ import numpy as np
 
 from wavepool.aql import PACKET_BYTES, PacketType
 from wavepool.errors import Error, InvalidArgument
-from wavepool_server.hsa.agents import LDS_APERTURE, PRIVATE_APERTURE, Agent
+from wavepool_server.hsa.agents import Agent
 from wavepool_server.hsa.packets import BarrierPacket, Plan
 from wavepool_server.hsa.waits import Observer, SignalBoard
+from wavepool_server.isa.block import PRIVATE_APERTURE, SHARED_APERTURE
 from wavepool_server.memory import AddressSpace, Block
 from wavepool_server.memory import signals as signal_layout
 
@@ -116,7 +117,7 @@ class Queue:
         self._ring = allocation.view[_RING:]
         self._ring[::PACKET_BYTES] = bytes([INVALID]) * size
         layout = (_TYPE_MULTI, _FEATURE_KERNEL_DISPATCH, address + _RING, address + _DOORBELL, size, id)
-        _AMD_QUEUE.pack_into(allocation.view, 0, *layout, LDS_APERTURE, PRIVATE_APERTURE)
+        _AMD_QUEUE.pack_into(allocation.view, 0, *layout, SHARED_APERTURE, PRIVATE_APERTURE)
         doorbell = allocation.view[_DOORBELL : _DOORBELL + signal_layout.SIGNAL_BYTES].cast("q")
         doorbell[0], doorbell[signal_layout.QUEUE] = signal_layout.DOORBELL, address
 

@@ -33,7 +33,7 @@ SCALARS = 160
 VECTORS = 512  # v0-v255, then a0-a255
 
 # The upper dwords of the flat apertures, and of the address that scratch descriptors are given.
-SHARED_APERTURE, PRIVATE_APERTURE, SCRATCH_WINDOW = 1, 2, 3
+SHARED_APERTURE, PRIVATE_APERTURE, SCRATCH_WINDOW = 1 << 16, 2 << 16, 3
 
 
 class Space(enum.IntEnum):

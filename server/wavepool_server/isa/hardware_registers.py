@@ -59,6 +59,7 @@ _READERS: tuple[tuple[int, tuple[str, ...], Callable[[Block], Value]], ...] = (
     (5, ("gfx1100",), partial(_register_allocation, 4, 12)),
     (6, FAMILIES, lambda block: (block.sgpr(state.LDS_BYTES) + 511) >> 9 << 13),  # 512-byte blocks, counted in halves
     (7, FAMILIES, lambda block: U32(0)),  # IB_STS: nothing is ever outstanding
+    (15, FAMILIES, lambda block: U32(state.SHARED_APERTURE | state.PRIVATE_APERTURE >> 16)),  # SH_MEM_BASES
     (20, ("gfx942",), lambda block: U32(0)),  # XCC_ID: there is one die
     (20, RDNA, _stored(state.FLAT_SCRATCH)),
     (21, RDNA, _stored(state.FLAT_SCRATCH + 1)),

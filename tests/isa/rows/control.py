@@ -76,6 +76,10 @@ def hardware_registers():
     status = "s_getreg_b32 s2, hwreg(HW_REG_STATUS, 0, 1)\ns_getreg_b32 s3, hwreg(HW_REG_STATUS, 9, 2)"
     yield Row(status, scc=1, exec=0, vcc=1, expect={"s2": 1, "s3": 1})
     yield Row(status, scc=0, exec=1, vcc=0, expect={"s2": 0, "s3": 2})
+    for space, first in (("shared", 16), ("private", 0)):  # how LLVM 14 finds an aperture
+        found = f"s_getreg_b32 s2, hwreg(HW_REG_SH_MEM_BASES, {first}, 16)\ns_lshl_b32 s2, s2, 16"
+        compared = f"s_mov_b64 s[40:41], src_{space}_base\ns_cmp_eq_u32 s2, s41"
+        yield Row(f"{found}\n{compared}", expect={"s2": ANY, "scc": 1})
     yield Row("s_getreg_b32 s2, hwreg(HW_REG_HW_ID)", expect={"s2": ANY}, on=CDNA)
     yield Row("s_getreg_b32 s2, hwreg(HW_REG_HW_ID1)", expect={"s2": ANY}, on=RDNA)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...isa.block import SCRATCH_WINDOW, Space
+from ...isa.block import Space
 from ...isa.values import U32, U64, Value, pack, popcount, select, trailing_zeros
 from ..ir import Module
 from ..layout import Lanes, Status, Wave
-from ..runtime.memory import find, in_lds, in_scratch
+from ..runtime.memory import find, in_lds, in_scratch, is_windowed
 from ..runtime.routines import Library, Routine, ramp
 from . import footprint, races, uninit, waitcnt
 from .records import EXPORTS, NATIVE, How, Shadow, site_of
@@ -57,7 +57,7 @@ def observe(
     first = trailing_zeros(mask)
     leader, lows = address_of(first), f.load_row(lanes.at("low"))
     with f.when(~wide | (f.bits(f.load_row(lanes.at("high")) != leader.high) & mask == 0)):
-        with f.when(wide & (leader >> 32 > SCRATCH_WINDOW)):
+        with f.when(wide & ~is_windowed(leader)):
             least, most = f.reduce("umin", select(active, lows, 0xFFFFFFFF)), f.reduce("umax", select(active, lows, 0))
             _in_global(f, wave, slot, how, leader & ~0xFFFFFFFF | least, most - least + size)
             f.finish()

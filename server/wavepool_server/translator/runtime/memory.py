@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...isa.block import SCRATCH_WINDOW, SHARED_APERTURE, Space
+from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ...isa.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ..host import CHUNK
 from ..layout import ROW_BYTES, ROWS, WINDOWED, Lanes, Status, Wave
@@ -18,17 +18,23 @@ def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, 
     wave, slot, offset = f.record(Wave, wave_at), address >> 32, address & 0xFFFFFFFF
     end = offset + size
     with f.when(space <= Space.FLAT):
-        with f.when(slot > SCRATCH_WINDOW):
+        with f.when(~is_windowed(address)):
             row = wave.rows + minimum(slot, ROWS - 1) * ROW_BYTES
             inside = (end <= f.load(row + 8 + 8 * write)) & (offset >= f.load(row + 24) * write)
             f.finish(select(inside, f.load(row) + offset, 0))
         with f.when(slot == SCRATCH_WINDOW):
             f.finish(select(end <= wave.scratch_bytes * wave.width, wave.scratch + offset, 0))
-        f.finish(0, (space == Space.GLOBAL) | (slot == 0))
+        f.finish(0, space == Space.GLOBAL)
     with f.when(in_lds(space, address)):
         f.finish(select(end <= wave.lds_bytes, wave.lds + offset, 0))
     inside = (end <= wave.scratch_bytes) & ((offset & 3) + size <= 4) & (lane < wave.width)
     return select(inside, wave.scratch + (offset & ~3) * wave.width + (offset & 3) + 4 * lane, 0)
+
+
+def is_windowed(address: Value) -> Value:
+    """Whether it names LDS or scratch, rather than an allocation."""
+    slot = address >> 32
+    return (slot == SHARED_APERTURE) | (slot == PRIVATE_APERTURE) | (slot == SCRATCH_WINDOW)
 
 
 def in_lds(space: Value, address: Value) -> Value:
@@ -36,7 +42,8 @@ def in_lds(space: Value, address: Value) -> Value:
 
 
 def in_scratch(space: Value, address: Value) -> Value:
-    return (space == Space.SCRATCH) | ((space <= Space.FLAT) & ((address >> 32) - 2 <= SCRATCH_WINDOW - 2))
+    slot = address >> 32
+    return (space == Space.SCRATCH) | ((space <= Space.FLAT) & ((slot == PRIVATE_APERTURE) | (slot == SCRATCH_WINDOW)))
 
 
 def _fault(f: Routine, wave: Any, slot: Value, *details: Operand) -> None:
@@ -86,7 +93,7 @@ def access(
 
     leader, lows = address_of(trailing_zeros(mask)), f.load_row(lanes.at("low"))
     with f.when(wave.keep == 0):
-        windowed = is_global & (leader >> 32 <= SCRATCH_WINDOW)
+        windowed = is_global & is_windowed(leader)
         f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), select(windowed, U64(WINDOWED), 0))
 
     def mark_written(address: Value) -> None:
