@@ -16,6 +16,10 @@
 #include <wavepool/reduce.h>
 #include <wavepool/shuffle.h>
 
+#ifdef __cplusplus
+#include <cmath>
+#endif
+
 #define __HIP_PLATFORM_AMD__ 1
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 
