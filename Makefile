@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# All that the protocol has promised so far. `make proto` adds to it, and refuses a change that breaks it.
+RELEASED := proto/released.binpb
 
 # Without cached bytecode, every server and client that a test starts would compile the packages again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -19,8 +21,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against $(RELEASED)
 
 proto: $(VENV)/.dev
+	$(BIN)/buf breaking --against $(RELEASED)
+	$(BIN)/buf build --exclude-source-info --output $(RELEASED)
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=client --pyi_out=client --grpc_python_out=client \
 		proto/wavepool/v1/*.proto
 
