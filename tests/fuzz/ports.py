@@ -89,7 +89,9 @@ def cases(bench):
                     steps += _rpc_call(bench, client, gpu.wave_size, addresses)
                 else:
                     steps += _hostcall(bench, buffer, found.numpy()[6:].tolist(), addresses)
-            settle(module.kernel("poke").launch(1, 1, [gpu.array(np.array(steps, np.uint64)), len(steps)]), 1)
+            # An earlier input may have spoiled the pointers that these are computed from.
+            words = (np.array(steps, object) % 2**64).astype(np.uint64)
+            settle(module.kernel("poke").launch(1, 1, [gpu.array(words), len(steps)]), 1)
 
         while True:
             yield attempt
