@@ -55,12 +55,14 @@ class Engine:
         *,
         threads: int,
         tier: str,
+        contested_cores: int | None = None,
         check: frozenset[str] = frozenset(),
         seed: int | None = None,
         profile: bool = False,
     ) -> None:
         self._memory, self._translators, self._checks = memory, translators, tuple(sorted(check))
         self._tier, self._profile = "interpreter" if profile else tier, profile
+        self._cores = contested_cores if seed is None else None
         # A repeatable order, and exact counts, need a single thread.
         self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
         self._shared = Shared(rows=memory.table_address, masks=LANE_MASKS.address, gettime=CLOCK_GETTIME)
@@ -88,7 +90,7 @@ class Engine:
         if self._checkers:
             self._checkers.load(self._memory, self._linker, self._threads.states)
         self._interpreter = Interpreter(self._memory, self._linker, found["detour"])
-        self._regions = Regions(self._linker, found["detour"], wait=self._tier == "eager")
+        self._regions = Regions(self._linker, found["detour"], wait=self._tier == "eager", cores=self._cores)
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
 
     # Code.
@@ -206,7 +208,8 @@ class Engine:
         count = min(self._thread_count, residence.fits) if run.busy else 1
         trial = not run.busy and self._thread_count > 1 and residence.fits > 1
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
-        shared.deadline = time.monotonic_ns() + (_FIRST_SLICE_NS if trial else SLICE_NS)
+        began = time.monotonic_ns()
+        shared.deadline = began + (_FIRST_SLICE_NS if trial else SLICE_NS)
         for thread in self._threads.run(self._work, count):
             if thread.changed:
                 thread.changed = 0
@@ -215,7 +218,7 @@ class Engine:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = run.fault or self._attend(run, wave, thread.status)
         if self._tier in ("auto", "eager") and (shared.stop or shared.hot_count or self._translators.pending):
-            self._tier_up(residence)
+            self._tier_up(residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
         if self._checkers:
             self._checkers.collect(run.extents, run.programs.values())
         if self._profile:
@@ -268,7 +271,7 @@ class Engine:
             return reports.fault_at(wave, table.program, "unsupported", str(error))
         return None
 
-    def _tier_up(self, residence: Residence) -> None:
+    def _tier_up(self, residence: Residence, ran: float) -> None:
         shared = self._shared
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
         try:
@@ -276,7 +279,7 @@ class Engine:
                 for place in self._locate([shared.slow_slot]):
                     self._regions.reconsider(*place)
             self._regions.request(self._locate(slots) if slots else [])
-            self._regions.collect()
+            self._regions.collect(ran)
             if not (self._checks or shared.seeded or residence.dispatch.info_at < 128):
                 self._regions.consider(residence)
         except Error:

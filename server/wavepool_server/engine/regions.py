@@ -18,15 +18,18 @@ from .launch import Residence
 from .linker import Linker
 
 _MAX_ATTEMPTS = 3
+_PATIENCE_SECONDS, _LENT_SHARE = 0.05, 2
 _EDGE_GROUPS = 2048  # a grid often begins with an edge, all of whose workgroups leave the express path
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RAGGED_SHARE = 16  # a block is translated for partly active chunks if one execution in this many has them
 
 
 class Regions:
-    def __init__(self, linker: Linker, detour: int, *, wait: bool) -> None:
-        """With `wait`, nothing is left to the background."""
-        self._linker, self._detour, self._wait = linker, detour, wait
+    def __init__(self, linker: Linker, detour: int, *, wait: bool, cores: int | None) -> None:
+        """With `wait`, nothing is left to the background. `cores` is how many waves and translators compete for."""
+        self._linker, self._detour, self._wait, self._cores = linker, detour, wait, cores
+        self._behind = 0.0  # seconds that waves have run since nothing was awaited
+        self._unanswered = 0.0  # and since a job was last answered
         self._flows: dict[Program, Flow] = {}
         self._awaited: dict[bytes, list[Callable[[int], None]]] = {}  # who wants each job's address
 
@@ -65,8 +68,17 @@ class Regions:
             self._linker.translators.submit([job])
         self._awaited.setdefault(job, []).append(install)
 
-    def collect(self) -> None:
-        done = self._linker.translators.collect()
+    def collect(self, ran: float) -> None:
+        """After waves have run for `ran` seconds. Once the work has proved long, translators get most of the cores."""
+        translators = self._linker.translators
+        self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
+        crowded = self._cores is not None and translators.pending >= self._cores
+        lend = crowded and self._behind > _PATIENCE_SECONDS > self._unanswered  # they may be busy with a neighbour
+        done = translators.collect(_LENT_SHARE * ran * lend)
+        if done or not translators.pending:
+            self._unanswered = 0.0
+        if not translators.pending:
+            self._behind = 0.0
         self._linker.add(done)
         for job, _ in done:
             for install in self._awaited.pop(job):

@@ -23,7 +23,7 @@ from wavepool_server.gateway.processes import Child
 from wavepool_server.gateway.tokens import Token
 from wavepool_server.gateway.translators import Account, TranslatorPool
 from wavepool_server.ledger import Ledger
-from wavepool_server.settings import LIMITS, Settings
+from wavepool_server.settings import LIMITS, Settings, available_cores
 
 _HEARTBEAT_SECONDS = 5.0
 # Until a session is open its client does not know how often to send heartbeats, and does so every 2 s.
@@ -162,12 +162,14 @@ class Session:
     def _start_worker(self, place: int, theirs: socket.socket) -> tuple[Child, socket.socket]:
         settings = self.settings
         self.ledger = Ledger(settings, self.tenant.page, place)
+        cores = available_cores()
         arguments = {
             "row": place,
             "limits": {name: getattr(settings, name) for name in LIMITS},
             "session": {
                 "session_id": self.id,
                 "threads": settings.threads,
+                "contested_cores": cores if cores <= min(settings.threads, settings.translators) else None,
                 "tier": settings.tier,
                 "compute_units": settings.compute_units,
                 "max_object_bytes": settings.object_size,

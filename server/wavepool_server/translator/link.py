@@ -7,7 +7,9 @@ Invariant: at most one urgent request is open, and the gateway never waits for t
 the other for good.
 """
 
+import select
 import socket
+import time
 from typing import Any
 
 import msgpack
@@ -36,7 +38,7 @@ class Translators:
         """The result of each job, ahead of all background work."""
         self._send(URGENT, jobs)
         while self._fetched is None:
-            self._receive(0)
+            self._receive()
         (results, failure), self._fetched = self._fetched, None
         if failure is not None:
             raise Error(f"the server could not translate this code: {failure}")
@@ -47,13 +49,12 @@ class Translators:
         self._send(BACKGROUND, jobs)
         self.pending += len(jobs)
 
-    def collect(self) -> list[tuple[bytes, bytes]]:
-        """Each (job, result) that has been finished since the last call. Never waits."""
-        try:
-            while self.pending:
-                self._receive(socket.MSG_DONTWAIT)
-        except BlockingIOError:
-            pass
+    def collect(self, seconds: float = 0) -> list[tuple[bytes, bytes]]:
+        """Each (job, result) that has been finished since the last call. Waits this long for the rest."""
+        deadline, poll = time.monotonic() + seconds, select.poll()
+        poll.register(self._line, select.POLLIN)
+        while self.pending and poll.poll(1e3 * max(deadline - time.monotonic(), 0)):
+            self._receive()
         done, self._done = self._done, []
         return done
 
@@ -63,9 +64,9 @@ class Translators:
         except ConnectionError:
             raise ConnectionLost("the session has ended") from None
 
-    def _receive(self, flags: int) -> None:
+    def _receive(self) -> None:
         try:
-            data = self._line.recv(_READ_BYTES, flags)
+            data = self._line.recv(_READ_BYTES)
         except ConnectionError:
             data = b""
         if not data:

@@ -59,6 +59,7 @@ class Session:
             translators,
             threads=settings.threads,
             tier=settings.tier,
+            contested_cores=settings.contested_cores,
             check=frozenset(request.check),
             seed=seed,
             profile=request.profile,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Settings:
     session_id: str = ""
     threads: int = 1
+    contested_cores: int | None = None  # all the cores, if waves could take them all and so could translators
     tier: str = "auto"
     compute_units: int = 8
     agents_per_target: int = 2

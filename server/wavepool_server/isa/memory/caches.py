@@ -7,9 +7,10 @@ from ..registry import Step, register
 
 register("buffer_wbl2 s_dcache_wb s_dcache_wb_vol", lambda step: step.block.fence("release"))
 register("s_dcache_inv s_dcache_inv_vol s_gl1_inv", lambda step: step.block.fence("acquire"))
+# Alone, this orders only a workgroup, whose waves share a host thread. It follows every barrier on RDNA.
+register("buffer_gl0_inv", lambda step: step.block.fence("acquire"))
 register(
-    "buffer_inv buffer_invl2 buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl0_inv buffer_gl1_inv",
-    lambda step: step.block.fence("seq_cst"),
+    "buffer_inv buffer_invl2 buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl1_inv", lambda step: step.block.fence("seq_cst")
 )
 # A discarded line may keep its data, and a probe only warms the address translation.
 register("s_dcache_discard s_dcache_discard_x2 s_atc_probe s_atc_probe_buffer", lambda step: None)

@@ -1,6 +1,7 @@
 """Emits the express path: a function of a group's first wave and its ids that returns the waves it has run, as bits."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 from ...isa import graph
@@ -83,9 +84,9 @@ class _Emitter:
         for _, _, data in stores:
             for dword in data:
                 self._scope.vector(dword)
+            self._settle()  # now, or the chunk's intermediate values would be kept for it
         self._require_no_wraps()
-        while self._scope.doubts:
-            self._require(~Value(sealed(self._scope.doubts.pop()), BOOL))
+        self._settle()
         for place, size, data in stores:
             transfers.store(self._scope, place, size, data)
         ran, last = code.let(f"or i64 %done, {code.let('shl i64 1, %index')}"), code.label
@@ -102,6 +103,11 @@ class _Emitter:
         outer.place("enter")
         outer.goto("top")
         return [*outer.lines, *code.lines, "none:", "ret i64 0"]
+
+    def _settle(self) -> None:
+        while doubts := self._scope.doubts:
+            self._scope.doubts = []
+            self._require(~Value(sealed(reduce(partial(graph.binary, "or"), doubts)), BOOL))
 
     def _leaf(self, n: Node, chunk: int) -> Node:
         if n.op == "dword":
