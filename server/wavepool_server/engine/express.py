@@ -5,11 +5,10 @@ from ..isa.instruction import IllegalInstruction
 from ..translator import jobs, liveness
 from ..translator.express.emit import Start, id_offsets
 from ..translator.express.route import Stage
-from ..translator.host import CHUNK
 from .code import Table
 
 _NEARLY_ALL = 0.85
-_MAX_NODES = 24_000  # for all chunks of a wave
+_MAX_NODES = 192_000  # for all lanes of a wave; a longer route gains nothing, and overflows the cache of decoded code
 
 
 def job(table: Table, entry: int, start: Start) -> bytes | None:
@@ -18,7 +17,7 @@ def job(table: Table, entry: int, start: Start) -> bytes | None:
         return None
     stages: list[Stage] = []
     offset, nodes, waves = entry, 0, table.slot(entry).count
-    while nodes * program.wave_size // CHUNK <= _MAX_NODES:
+    while nodes * program.wave_size <= _MAX_NODES:
         try:
             instruction = program.instruction(offset)
         except IllegalInstruction:

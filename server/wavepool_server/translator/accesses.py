@@ -98,14 +98,14 @@ class FastAccesses:
             bits = scope.bits(reduce(operator.and_, conditions).node)
             scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, {scope.mask}"), self._give_up)
 
-    def prepare(self, effect: Effect) -> Place:
+    def prepare(self, effect: Effect, walks: bool) -> Place:
         """Check an access. If it is a load, make its dwords available."""
         self.require(Value(effect.where, BOOL))
         place, size = self.place(effect), effect.access.size
         if effect.node.op == "atomic":
             self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
         if effect.node.op == "load":
-            transfers.prefetch(self._scope, place)
+            transfers.prefetch(self._scope, place, walks)
             dwords = [_dword(effect, n) for n in range((size + 3) // 4)]
             transfers.load_on_demand(self._scope, place, size, dwords, self.flush)
         return place

@@ -136,7 +136,7 @@ class Loop:
             if fast and is_spare(effect.where):
                 fast.leave_out(effect)
             elif fast and can_be_fast(frame, effect):
-                places[effect.node] = fast.prepare(effect)
+                places[effect.node] = fast.prepare(effect, work.steps(effect))
             elif effect.node.op == "load":
                 if fast:
                     self._settle(scope, fast)  # or a wrong guess could become a fault

@@ -61,6 +61,14 @@ class Pass:
     def all_lanes(self) -> bool:
         return any(n.op == "share" for n in self.collected) or any(w.all_lanes for w in self.write_backs)
 
+    def steps(self, effect: Effect) -> bool:
+        """Whether the access's address comes from a register to which the pass adds a constant."""
+        core = effect.address.core
+        return any(
+            value.op == "add" and value.args[1].op == "const" and value.args[0] in core.args
+            for _, value, _ in self.write_backs
+        )
+
 
 def is_spare(where: Node) -> bool:
     """Whether an access with this predicate is made only in rare cases."""

@@ -47,10 +47,15 @@ class Place(NamedTuple):
         return self._replace(further=self.further + index * self.dword_step, dword_step=4)
 
 
-def prefetch(scope: Scope, place: Place) -> None:
-    """Later workgroups usually read on from here, which the host misses if waves take a little of many rows."""
-    if place.stride and not (place.private or place.further):
-        ahead = scope.code.offset(place.pointer(scope), _PREFETCH_BYTES)
+def prefetch(scope: Scope, place: Place, walks: bool) -> None:
+    """Later workgroups usually read on from here, which the host misses if waves take a little of many rows.
+
+    `walks` is whether each lane steps through memory of its own.
+    """
+    if place.private or place.further:
+        return
+    for lane in [0] if place.stride else range(0, CHUNK, 4) if walks and place.offsets is not None else ():
+        ahead = scope.code.offset(place.pointer(scope, lane), _PREFETCH_BYTES)
         scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
 
