@@ -12,12 +12,11 @@ from ..isa import graph
 from ..isa.block import EXEC, SCALARS, VECTORS
 from ..isa.graph import WIDTH, Node, node
 from ..isa.values import U32, U64, Type, Value, pack
-from .host import CHUNK, MASK_REGISTERS
+from .host import CHUNK
 from .ir import Code
 from .layout import SLOT_SCALE, VGPRS, Wave
 
-_IN_PAIRS = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
-WIDE = list(range(CHUNK)) if MASK_REGISTERS else _IN_PAIRS
+WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
 NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]
 DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
 
@@ -183,7 +182,7 @@ class Scope:
         if n.varying and n.type == "i1":
             odd = graph.binary("and", source, graph.constant(source.type, 1))
             return self(node("icmp", "i1", odd, graph.constant(source.type, 0), attr="ne"))
-        if n.varying and (n.op, source.type, n.type) == ("zext", "i32", "i64") and not MASK_REGISTERS:
+        if n.varying and (n.op, source.type, n.type) == ("zext", "i32", "i64"):
             return self(node("pack", "i64", source, graph.constant("i32", 0)))
         value, narrow, wide = self(source), WIDTH[source.type] < 64, WIDTH[n.type] == 64
         if n.op == "fptrunc":
@@ -208,7 +207,7 @@ class Scope:
         if not n.varying:
             return let(f"{n.op} {n.attr} {type} {a}, {b}")
         flags = let(f"{n.op} {n.attr} {vector_of(type)} {a}, {b}")
-        if WIDTH[type] < 64 or MASK_REGISTERS:
+        if WIDTH[type] < 64:
             return let(f"sext {FLAGS} {flags} to {DWORDS}")
         return self._half(let(f"sext {FLAGS} {flags} to {vector_of('i64')}"), 0)
 
@@ -226,7 +225,7 @@ class Scope:
             return self.code.let(f"select i1 {self(condition)}, {type} {x}, {type} {y}")
         if condition.op == "active" and not self.mask:
             return x
-        if WIDTH[n.type] < 64 or MASK_REGISTERS:
+        if WIDTH[n.type] < 64:
             flags = self.flags(condition)
         else:
             wide = self._interleave(self(condition), self(condition))
@@ -278,7 +277,7 @@ class Scope:
         """An i32's lowest bits as a sign mask each."""
         let = self.code.let
         own = let(f"trunc i32 {bits} to {BITS}")
-        if MASK_REGISTERS:
+        if CHUNK > 8:  # such hosts have mask registers
             return let(f"sext {FLAGS} {let(f'bitcast {BITS} {own} to {FLAGS}')} to {DWORDS}")
         table, index = self.pointer(wave_field("masks")), let(f"zext {BITS} {own} to i64")
         return let(f"load {DWORDS}, ptr {let(f'getelementptr {DWORDS}, ptr {table}, i64 {index}')}")
