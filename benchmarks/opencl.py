@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def platforms() -> list[Any]:
         os.environ["OCL_ICD_VENDORS"] = vendors
         import pyopencl as cl
 
+        warnings.simplefilter("ignore", cl.CompilerWarning)  # Intel's compiler reports every build
         found = [p for p in cl.get_platforms() if "Portable" in p.name or "Intel" in p.name]
     if len(found) < 2:
         sys.exit("both PoCL and Intel's runtime are needed: see docs/performance.md")

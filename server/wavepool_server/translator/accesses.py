@@ -88,8 +88,11 @@ class FastAccesses:
             holds = named(scope(condition.node), BOOL, varying=True)  # which may load, and so `flush`
             self._untested.append(holds)
         else:
-            bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(condition.node)} to {BITS}")
-            scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, -1"), self._give_up)
+            # LLVM would take a mask register through a vector register to invert it.
+            n = condition.node
+            n, wanted = (n.args[0], 0) if n.op == "xor" and n.args[1].op == "const" else (n, -1)
+            bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(n)} to {BITS}")
+            scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, {wanted}"), self._give_up)
 
     def flush(self) -> None:
         """A test under a mask is dear, so conditions share one. It must come before memory is touched."""
