@@ -20,6 +20,7 @@ from wavepool_server.settings import Settings, SettingsError
 from wavepool_server.translator.cache import CodeCache
 
 _FAREWELL_SECONDS = 1.0
+_OWNER_FAREWELL_SECONDS = 0.25  # with none, gRPC in the exiting owner may log that its connection was cut
 
 
 async def serve(
@@ -70,6 +71,6 @@ async def serve(
         if lifeline is not None:
             loop.remove_reader(lifeline)
         gateway.end_sessions()
-        await server.stop(_FAREWELL_SECONDS if lifeline is None else 0)
+        await server.stop(_FAREWELL_SECONDS if lifeline is None else _OWNER_FAREWELL_SECONDS)
         logs.info("stopped")
         done.pop().result()
