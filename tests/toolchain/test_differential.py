@@ -1,6 +1,9 @@
 """Random C functions give the same results on the host's CPU and on every target.
 
-WAVEPOOL_FUZZ_PROGRAMS=2000 runs more of them, and WAVEPOOL_FUZZ_SEED others.
+WAVEPOOL_FUZZ_PROGRAMS=2000 runs more of them, and WAVEPOOL_FUZZ_SEED others. clang 22 itself miscompiles 14 of the
+first 2,000, as docs/device-code.md describes: it loses a value in 42, 115, 437, 633, 719, 800, 893, 990, 1441, 1589,
+1609 and 1678, and a zero's sign in 253 and 1372. To tell such a case from ours, put its IR through `structurizecfg` and
+run that on the host.
 """
 
 import ctypes
