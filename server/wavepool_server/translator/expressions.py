@@ -24,6 +24,7 @@ _ARITHMETIC = {"fadd", "fsub", "fmul", "fdiv"}
 _BINARY = {"add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "shl", "lshr", "ashr", *_ARITHMETIC}
 _CASTS = {"zext", "sext", "trunc", "fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp"}
 _ONE = {"half": 0x3C00, "float": 0x3F80 << 16, "double": 0x3FF0 << 48}
+_INFINITY = {"half": 0x7C00, "float": 0x7F80 << 16, "double": 0x7FF0 << 48}
 _SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
 # Uniform nodes that differ from chunk to chunk.
 _PER_CHUNK = frozenset(("first", "element", "pair", "chunk", "local"))
@@ -56,6 +57,12 @@ def _suffix(n: Node) -> str:
     return (f"v{CHUNK}" if n.varying else "") + _SUFFIX.get(n.type, n.type)
 
 
+def _is_ordinary(n: Node) -> bool:
+    """Whether a float is a finite literal other than zero and one."""
+    size = n.attr % (1 << WIDTH[n.type] - 1) if n.op == "const" else 0
+    return bool(0 < size < _INFINITY[n.type] and size != _ONE[n.type])
+
+
 class Scope:
     """Code in which every value emitted so far is available. With `hoist`, uniform ones go to the outer scope."""
 
@@ -70,6 +77,7 @@ class Scope:
         self.first = False  # registers are as they were when the block began, or came round
         self.on_demand: dict[Node, Callable[[], str]] = {}
         self._per_chunk: dict[Node, bool] = outer._per_chunk if outer else {}
+        self._constant: dict[Node, bool] = outer._constant if outer else {}
 
     def __call__(self, n: Node) -> str:
         scope: Scope | None = self
@@ -164,12 +172,18 @@ class Scope:
         operands = [self.vector(arg) if n.varying else self(arg) for arg in n.args]
         if n.op in _ARITHMETIC or n.attr == "fma":
             for place, arg in enumerate(n.args):
-                if arg.op == "const" and arg.attr % (1 << WIDTH[n.type] - 1) in (0, _ONE[n.type]):
+                if self._is_constant(arg) and not _is_ordinary(arg):
                     operands[place] = self._opaque(n, operands[place])
         return operands
 
+    def _is_constant(self, n: Node) -> bool:
+        if n not in self._constant:
+            pure = bool(n.args) and not n.varying and n.op not in ("sgpr", "peek", "load", "atomic")
+            self._constant[n] = n.op == "const" or (pure and all(map(self._is_constant, n.args)))
+        return self._constant[n]
+
     def _opaque(self, like: Node, value: str) -> str:
-        """LLVM would drop x * 1 and its kin, which compilers use to quiet a signalling NaN."""
+        """LLVM would drop x * 1, which compilers use to quiet a signalling NaN, and fold inf - inf to its own NaN."""
         return self.code.intrinsic(f"llvm.arithmetic.fence.{_suffix(like)}", type_of(like), (type_of(like), value))
 
     def _cast(self, n: Node) -> str:

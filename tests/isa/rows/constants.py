@@ -1,16 +1,17 @@
 """ALU rows again, with their inputs moved into registers just before: a translator then sees constants, and folds."""
 
 import itertools
+import re
 
 from isa.assembly import registers
-from isa.formats import ANY, ones, split
+from isa.formats import ANY, ones, show, split
 from isa.harness import Row, parse_registers
 from isa.rows import packed, scalar, vector
 from isa.rows.inputs import opcodes, sampled, seeded
 from isa.rows.operations import OPERATIONS
 
 CASES = 8  # of one instruction, in one row
-SCRAPS = {"v[0:15]": ANY, "s[0:23]": ANY, "vcc": ANY, "scc": ANY}
+SCRAPS = {"v[0:15]": ANY._replace(unsettled=ones(512)), "s[0:23]": ANY, "vcc": ANY, "scc": ANY}
 
 
 def dwords(name):
@@ -42,7 +43,11 @@ def one_lane(chip, row, lane, free):
         names = {"vcc": ["vcc_lo", "vcc_hi"][: chip.lanes // 32], "scc": ["src_scc"]}.get(name) or dwords(name)
         copies = [next(free) for _ in names]
         lines += [f"v_mov_b32 v{copy}, {each}" for copy, each in zip(copies, names, strict=True)]
-        expect[registers("v", copies[0], 32 * len(copies))] = of_lane(name, value)
+        result = of_lane(name, value)
+        if re.search(r"neg_|-\|?v|v_sub", row.text) and "NaN" in show(result):
+            # LLVM makes a + -b into a - b, which leaves a NaN's sign alone, unless b is a constant.
+            result = result._replace(unsettled=result.unsettled | 0x8000_8000_8000_8000)
+        expect[registers("v", copies[0], 32 * len(copies))] = result
     return lines, expect
 
 
