@@ -65,7 +65,9 @@ class Routine:
         return named(self.code.let(f"load {DWORDS}, ptr {self.scope.pointer(address)}, align 1"), U32, varying=True)
 
     def store_row(self, address: Value, row: Value) -> None:
-        self.code.do(f"store {DWORDS} {self.scope.vector(row.node)}, ptr {self.scope.pointer(address)}, align 1")
+        """Volatile, or a blend becomes a masked store, which the next load of the row has to wait for."""
+        dwords = self.scope.vector(row.node)
+        self.code.do(f"store volatile {DWORDS} {dwords}, ptr {self.scope.pointer(address)}, align 1")
 
     def copy(self, to: Value, source: Value, size: int) -> None:
         type = f"<{size // 8} x i64>"
