@@ -22,7 +22,7 @@ _USER_SGPRS = (4, 2, 2, 2, 2, 2, 1)  # the registers that each of the descriptor
 _NOWHERE = SCALARS - 1  # takes the start-up values that a kernel has not asked for
 _PRELOAD_PROLOGUE = 256
 _MAX_SCRATCH = 1 << 30  # for one dispatch; fewer workgroups are resident rather than pass it
-_MAX_BATCH_WAVES = 256
+_MAX_BATCH_WAVES = 2048
 
 Triple = tuple[int, int, int]
 

@@ -106,7 +106,9 @@ class Dispatch(ctypes.Structure):
         # Set for each launch.
         *_words("generation total grid_x grid_y grid_z groups_x groups_y batch entry " + _CODE),
         ("user", c_uint32 * 32),
+        ("before", c_uint64 * 8),  # all threads write the counters, so these have cache lines to themselves
         *_words("next cursor finished lock spares missed"),  # missed: workgroups that the express path left waves of
+        ("after", c_uint64 * 8),
         # The same for all launches of one kernel and shape.
         *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
         *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
