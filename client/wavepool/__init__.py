@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wavepool._connect import connect
+from wavepool._api.connect import connect
 from wavepool.errors import (
     AuthError,
     Cancelled,
@@ -27,12 +27,12 @@ from wavepool.errors import (
 
 if TYPE_CHECKING:
     from wavepool import aio, aql
-    from wavepool._array import Array
-    from wavepool._module import Kernel, Module
-    from wavepool._profile import KernelProfile
-    from wavepool._queue import Dispatch, Queue
-    from wavepool._session import Agent, Session
-    from wavepool._signal import Signal
+    from wavepool._api.array import Array
+    from wavepool._api.module import Kernel, Module
+    from wavepool._api.queue import Dispatch, Queue
+    from wavepool._api.session import Agent, Session
+    from wavepool._api.signal import Signal
+    from wavepool._reports.profile import KernelProfile
     from wavepool._toolchain import compile
 
 __all__ = [
@@ -71,15 +71,15 @@ __all__ = [
 
 # Imported on first use, so that commands which need neither numpy nor protobuf start quickly.
 _HOMES = {
-    "Agent": "_session",
-    "Array": "_array",
-    "Dispatch": "_queue",
-    "Kernel": "_module",
-    "KernelProfile": "_profile",
-    "Module": "_module",
-    "Queue": "_queue",
-    "Session": "_session",
-    "Signal": "_signal",
+    "Agent": "_api.session",
+    "Array": "_api.array",
+    "Dispatch": "_api.queue",
+    "Kernel": "_api.module",
+    "KernelProfile": "_reports.profile",
+    "Module": "_api.module",
+    "Queue": "_api.queue",
+    "Session": "_api.session",
+    "Signal": "_api.signal",
     "compile": "_toolchain",
 }
 

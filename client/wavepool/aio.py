@@ -16,9 +16,9 @@ import functools
 from collections.abc import Generator
 from typing import Any
 
-from wavepool._connect import open_session
-from wavepool._session import Session
-from wavepool._waiting import Driver, Steps
+from wavepool._api.connect import open_session
+from wavepool._api.session import Session
+from wavepool._wire.waiting import Driver, Steps
 
 __all__ = ["connect"]
 

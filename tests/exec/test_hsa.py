@@ -15,8 +15,8 @@ import pytest
 import wavepool
 from exec.tools import ROOT, build_c, command, need_hsa_headers
 from service.harness import Server
-from wavepool._hsa import build
-from wavepool._hsa.calls import CALLS
+from wavepool._runtimes.hsa import build
+from wavepool._runtimes.hsa.calls import CALLS
 
 DECLARED = (build.SOURCES / "calls.h").read_text()
 QUIET_CASES = [

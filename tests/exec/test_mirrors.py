@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wavepool
-from wavepool._twin import Change, Twin
-from wavepool._waiting import Driver
+from wavepool._wire.twin import Change, Twin
+from wavepool._wire.waiting import Driver
 from wavepool.v1 import session_pb2 as pb
 
 

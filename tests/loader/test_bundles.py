@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from wavepool import InvalidCodeObject
-from wavepool_server.hsa import bundles
+from wavepool_server.loader import bundles
 
 TARGETS = ("gfx942", "gfx1100")
 

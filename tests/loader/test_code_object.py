@@ -7,7 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from wavepool import InvalidCodeObject
-from wavepool_server.hsa import code_object
+from wavepool_server.loader import code_object
 
 SCALE = "_ZN2ns5scaleIDF16_EEvPT_cd"
 

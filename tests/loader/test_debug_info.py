@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from wavepool_server.hsa import code_object, debug_info
-from wavepool_server.hsa.debug_info import DebugInfo
+from wavepool_server.loader import code_object, debug_info
+from wavepool_server.loader.debug_info import DebugInfo
 
 SOURCE = Path(__file__).with_name("sample.hip")
 LINE = next(n for n, text in enumerate(SOURCE.read_text().splitlines(), 1) if text.endswith("// the atomic"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from service.harness import Stream, alive, descendants, environment, eventually, start_client
-from wavepool import _embedded
+from wavepool._wire import embedded as _embedded
 
 
 @pytest.mark.parametrize("killed", [False, True])

@@ -12,7 +12,8 @@ import grpc
 import pytest
 
 import wavepool
-from wavepool import _connection, aql
+from wavepool import aql
+from wavepool._wire import connection as _connection
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import session_pb2_grpc
 

@@ -14,7 +14,7 @@ from wavepool._toolchain import DEFAULT_TARGET
 
 def _print_printf_source(context: click.Context, option: click.Parameter, wanted: bool) -> None:
     if wanted:
-        click.echo(os.path.join(os.path.dirname(wavepool.__file__), "_hsa", "openmp_printf.c"))
+        click.echo(os.path.join(os.path.dirname(wavepool.__file__), "_runtimes", "hsa", "openmp_printf.c"))
         context.exit()
 
 
@@ -55,12 +55,13 @@ def command(
     """Run COMMAND with wavepool as its HSA runtime, and exit with its status."""
     if sys.platform != "linux":
         raise wavepool.InvalidArgument("exec runs Linux programs, so it needs Linux")
-    from wavepool import _channel, _embedded
+    from wavepool._wire import channel as _channel
+    from wavepool._wire import embedded as _embedded
 
     if _channel.resolve(session["url"]) is None:
         _embedded.prestart()
-    from wavepool._hsa.launcher import NotRunnable, launch
-    from wavepool._hsa.runtime import Options
+    from wavepool._runtimes.hsa.launcher import NotRunnable, launch
+    from wavepool._runtimes.hsa.runtime import Options
 
     session["check"] = [each for group in check for each in group.split(",")]
     try:

@@ -9,8 +9,8 @@ import click
 
 from wavepool import InvalidArgument, InvalidCodeObject
 from wavepool._terminal import escape_controls
-from wavepool_server.hsa import bundles, code_object
 from wavepool_server.isa import survey, targets
+from wavepool_server.loader import bundles, code_object
 
 Report = dict[str, Any]
 

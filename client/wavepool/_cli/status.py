@@ -10,8 +10,8 @@ from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
-from wavepool import _channel
 from wavepool._terminal import escape_controls
+from wavepool._wire import channel as _channel
 from wavepool.v1 import status_pb2, status_pb2_grpc
 
 _TIMEOUT_SECONDS = 10

@@ -1,1 +1,1 @@
-"""The HSA model: agents, queues, the packet processor and the loader."""
+"""The HSA model: agents, queues, the packet processor and loaded modules."""

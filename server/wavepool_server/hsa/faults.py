@@ -3,9 +3,9 @@
 from wavepool.errors import DeviceError, DeviceExit, Error, Hazard, KernelFault, UnsupportedInstruction
 from wavepool_server.engine import Fault
 from wavepool_server.hostcall import Stop
-from wavepool_server.hsa.code_object import demangle
 from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.queue import Dispatch
+from wavepool_server.loader.code_object import demangle
 from wavepool_server.memory import AddressSpace
 from wavepool_server.memory.space import SLOT_BITS
 

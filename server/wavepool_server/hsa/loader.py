@@ -8,10 +8,10 @@ from wavepool.errors import InvalidArgument, InvalidCodeObject
 from wavepool.v1 import session_pb2 as pb
 from wavepool_server.engine import Engine
 from wavepool_server.hostcall import Channel, HostCalls
-from wavepool_server.hsa import bundles, code_object
 from wavepool_server.hsa.agents import Agent
-from wavepool_server.hsa.code_object import CodeObject
-from wavepool_server.hsa.debug_info import DebugInfo, Line
+from wavepool_server.loader import bundles, code_object
+from wavepool_server.loader.code_object import CodeObject
+from wavepool_server.loader.debug_info import DebugInfo, Line
 from wavepool_server.memory import AddressSpace, Allocation
 
 _DESCRIPTOR_BYTES = 64

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from wavepool.v1 import session_pb2 as pb
-from wavepool_server.hsa.debug_info import Line
 from wavepool_server.hsa.loader import LoadedKernel, Loader
+from wavepool_server.loader.debug_info import Line
 
 _MAX_KERNELS, _MAX_PLACES, _MAX_NAME = 100, 50, 300
 

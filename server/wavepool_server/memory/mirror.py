@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wavepool._twin import Change, Twin
+from wavepool._wire.twin import Change, Twin
 from wavepool.errors import InvalidArgument, OutOfMemory
 from wavepool.v1 import session_pb2 as pb
 from wavepool_server.memory.space import AddressSpace, Allocation

@@ -31,7 +31,7 @@ _LAZY_MODULES = (
     "numpy.random",
     "numpy.rec",
     "unicodedata",
-    "wavepool_server.hsa.dwarf",
+    "wavepool_server.loader.dwarf",
 )
 # Room for Python, LLVM and thread stacks, beyond what a tenant's limits account for.
 _OVERHEAD_BYTES = 2 << 30

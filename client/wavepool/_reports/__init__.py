@@ -1,0 +1,1 @@
+"""What a session reports of itself: profiles, timelines, progress and source lines."""

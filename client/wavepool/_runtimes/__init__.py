@@ -1,0 +1,1 @@
+"""The drop-in libraries that programs run on under `wavepool exec`."""

@@ -1,0 +1,220 @@
+"""Allocation, locking, pointer information, copies and fills."""
+
+import struct
+
+from wavepool._runtimes.hsa.calls.registry import Caller, call
+from wavepool._runtimes.hsa.copies import Span
+from wavepool._runtimes.hsa.memory import DEVICE_ADDRESSES, Block
+from wavepool._runtimes.hsa.status import Refusal, Status, require
+from wavepool._runtimes.hsa.topology import COARSE_GRAINED, GLOBAL_SEGMENT, Node, Pool
+
+_POINTER_INFO = struct.Struct("<IIQQQQQI4x")
+_UNKNOWN, _ALLOCATED, _LOCKED = 0, 1, 2
+
+
+def _block(c: Caller, address: int, otherwise: Status = Status.INVALID_ARGUMENT) -> Block:
+    block = c.runtime.memory.find(address) or c.runtime.memory.find_locked(address)
+    if block is None:
+        raise Refusal(otherwise)
+    return block
+
+
+@call
+def hsa_amd_memory_pool_allocate(c: Caller, handle: int, size: int, flags: int, result: int) -> None:
+    require(size and result)
+    pool = c.get(Pool, handle)
+    require(pool.segment == GLOBAL_SEGMENT, Status.INVALID_ALLOCATION)
+    require(size <= pool.size, Status.INVALID_ALLOCATION, f"{size:,} bytes are more than the pool's {pool.size:,}")
+    c.process.pack("Q", result, c.runtime.memory.allocate(c.thread, pool, size).address)
+
+
+@call
+def hsa_memory_allocate(c: Caller, region: int, size: int, result: int) -> None:
+    c.get(Pool, region, Status.INVALID_REGION)
+    hsa_amd_memory_pool_allocate(c, region, size, 0, result)
+
+
+@call
+def hsa_memory_free(c: Caller, address: int) -> None:
+    if not address:
+        return
+    block = c.runtime.memory.find(address)
+    if block is None or block.address != address or block.locked:
+        raise Refusal(Status.INVALID_ALLOCATION, f"{address:#x} is not the start of a live allocation")
+    while block.on_free:
+        callback, data = block.on_free.pop(0)
+        c.thread.run(callback, address, data)
+    c.runtime.memory.free(c.thread, block)
+
+
+@call
+def hsa_amd_memory_pool_free(c: Caller, address: int) -> None:
+    hsa_memory_free(c, address)
+
+
+@call
+def hsa_amd_register_deallocation_callback(c: Caller, address: int, callback: int, data: int) -> None:
+    require(address and callback)
+    _block(c, address, Status.INVALID_ALLOCATION).on_free.append((callback, data))
+
+
+@call
+def hsa_amd_deregister_deallocation_callback(c: Caller, address: int, callback: int) -> None:
+    block = _block(c, address)
+    kept = [entry for entry in block.on_free if entry[0] != callback]
+    require(len(kept) < len(block.on_free))
+    block.on_free = kept
+
+
+@call
+def hsa_amd_agents_allow_access(c: Caller, count: int, agents: int, flags: int, address: int) -> None:
+    """Every GPU reaches all of the session's memory already. Giving the CPU access makes memory host-visible."""
+    require(count and not flags)
+    nodes, block = c.agents(agents, count), _block(c, address)
+    if c.runtime.nodes[0] in nodes and not block.locked and not block.shared:
+        c.runtime.memory.make_visible(c.thread, block)
+        c.runtime.memory.collect()
+
+
+@call
+def hsa_memory_assign_agent(c: Caller, address: int, agent: int, access: int) -> None:
+    require(address and 1 <= access <= 3)
+    if c.get(Node, agent).gpu is None and (block := c.runtime.memory.find(address)) and not block.locked:
+        c.runtime.memory.make_visible(c.thread, block)
+        c.runtime.memory.collect()
+
+
+@call
+def hsa_memory_register(c: Caller, address: int, size: int) -> None:
+    """By the specification, only a hint."""
+    require(size or not address)
+
+
+@call
+def hsa_memory_deregister(c: Caller, address: int, size: int) -> None:
+    """Undoes a hint."""
+
+
+@call
+def hsa_amd_memory_lock(c: Caller, host: int, size: int, agents: int, count: int, result: int) -> None:
+    pool = next(pool for pool in c.runtime.nodes[0].pools if pool.flags == COARSE_GRAINED)
+    hsa_amd_memory_lock_to_pool(c, host, size, agents, count, c.handle(pool), 0, result)
+
+
+@call
+def hsa_amd_memory_lock_to_pool(
+    c: Caller, host: int, size: int, agents: int, count: int, handle: int, flags: int, result: int
+) -> None:
+    require(host and size and result and not flags and bool(agents) == bool(count))
+    pool = c.get(Pool, handle)
+    require(pool.owner.gpu is None, Status.INVALID_MEMORY_POOL)
+    c.agents(agents, count)
+    for end in (host, host + size - 1):
+        c.process.read(end, 1)
+    c.process.pack("Q", result, host if host in DEVICE_ADDRESSES else c.runtime.memory.lock(pool, host, size).address)
+
+
+@call
+def hsa_amd_memory_unlock(c: Caller, host: int) -> None:
+    if host and host not in DEVICE_ADDRESSES:
+        c.runtime.memory.unlock(c.thread, host)
+
+
+@call
+def hsa_amd_pointer_info(c: Caller, address: int, info: int, allocate: int, count: int, accessible: int) -> None:
+    require(address and info)
+    size = min(c.process.unpack("I", info)[0], _POINTER_INFO.size)
+    require(size)
+    with c.runtime.lock:
+        block = c.runtime.memory.find(address) or c.runtime.memory.find_locked(address)
+        if block:
+            block.disclosed = True
+    fields, nodes = (_UNKNOWN, 0, 0, 0, 0, 0, 0), []
+    if block:
+        host = block.locked or (block.address if block.shared else 0)
+        kind, pool = _LOCKED if block.locked else _ALLOCATED, block.pool
+        fields = (kind, block.address, host, block.size, block.user_data, c.handle(pool.owner), pool.flags)
+        nodes = [c.handle(node) for node in c.runtime.nodes if node.gpu or host]
+    c.process.write(info, _POINTER_INFO.pack(size, *fields)[:size])
+    if count and allocate and accessible:
+        array = c.thread.run(allocate, 8 * len(nodes)) if nodes else 0
+        require(array or not nodes, Status.OUT_OF_RESOURCES)
+        if nodes:
+            c.process.pack(f"{len(nodes)}Q", array, *nodes)
+        c.process.pack("I", count, len(nodes))
+        c.process.pack("Q", accessible, array)
+
+
+@call
+def hsa_amd_pointer_info_set_userdata(c: Caller, address: int, data: int) -> None:
+    _block(c, address).user_data = data
+
+
+@call
+def hsa_memory_copy(c: Caller, destination: int, source: int, size: int) -> None:
+    require(destination and source)
+    if size:
+        c.runtime.copies.copy(destination, source, size)
+
+
+@call
+def hsa_amd_memory_fill(c: Caller, address: int, value: int, count: int) -> None:
+    require(address and address % 4 == 0)
+    if address not in DEVICE_ADDRESSES:
+        _block(c, address, Status.INVALID_ALLOCATION)
+    if count:
+        c.runtime.copies.fill(address, 4 * count, value.to_bytes(4, "little"))
+
+
+def _start(c: Caller, spans: list[Span], count: int, dependencies: int, completion: int) -> None:
+    after = [c.runtime.signals.get(handle) for handle in c.process.unpack(f"{count}Q", dependencies)]
+    c.runtime.copies.start([span for span in spans if span[2]], after, c.runtime.signals.get(completion))
+
+
+@call
+def hsa_amd_memory_async_copy(
+    c: Caller, destination: int, to: int, source: int, origin: int, size: int, count: int, after: int, completion: int
+) -> None:
+    """The addresses give the direction: libomptarget names the GPU at both ends."""
+    require(destination and source)
+    c.get(Node, to), c.get(Node, origin)
+    _start(c, [(destination, source, size)], count, after, completion)
+
+
+@call
+def hsa_amd_memory_async_copy_on_engine(
+    c: Caller, destination: int, to: int, source: int, origin: int, size: int, count: int, after: int, completion: int
+) -> None:
+    hsa_amd_memory_async_copy(c, destination, to, source, origin, size, count, after, completion)
+
+
+@call
+def hsa_amd_memory_copy_engine_status(c: Caller, to: int, origin: int, free_engines: int) -> None:
+    c.get(Node, to), c.get(Node, origin)
+    c.process.pack("I", free_engines, 1)
+
+
+@call
+def hsa_amd_memory_async_copy_rect(
+    c: Caller,
+    destination: int,
+    destination_offset: int,
+    source: int,
+    source_offset: int,
+    extent: int,
+    agent: int,
+    direction: int,
+    count: int,
+    after: int,
+    completion: int,
+) -> None:
+    c.get(Node, agent)
+    width, height, depth = c.process.unpack("3I", extent)
+
+    def rows(pitched: int, offset: int) -> list[int]:
+        (base, pitch, plane), (x, y, z) = c.process.unpack("3Q", pitched), c.process.unpack("3I", offset)
+        require(base and (height <= 1 or x + width <= pitch))
+        return [base + x + (y + j) * pitch + (z + k) * plane for k in range(depth) for j in range(height)]
+
+    pairs = zip(rows(destination, destination_offset), rows(source, source_offset), strict=True)
+    _start(c, [(to, origin, width) for to, origin in pairs], count, after, completion)

@@ -1,0 +1,181 @@
+"""Signals, their groups and handlers, and the timestamps that they carry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from wavepool._runtimes.hsa.calls.registry import CALLS, Caller, call
+from wavepool._runtimes.hsa.signals import CONDITIONS, Handler, Signal, Update, signed
+from wavepool._runtimes.hsa.status import Refusal, Status, require
+from wavepool._runtimes.hsa.topology import Node
+from wavepool.v1.session_pb2 import UpdateSignal
+
+_IPC = 2
+_ENDLESS_NS = 1 << 56
+
+
+@dataclass(eq=False)
+class _Group:
+    unknown: ClassVar = Status.INVALID_SIGNAL_GROUP
+    signals: list[Signal]
+
+
+@call
+def hsa_signal_create(c: Caller, value: int, count: int, consumers: int, result: int) -> None:
+    require(result)
+    nodes = c.agents(consumers, count)
+    require(len(set(nodes)) == len(nodes))
+    c.process.pack("Q", result, c.runtime.signals.create(c.thread, signed(value)).handle)
+
+
+@call
+def hsa_amd_signal_create(c: Caller, value: int, count: int, consumers: int, attributes: int, result: int) -> None:
+    require(not attributes & _IPC, reason="signals cannot be shared between processes")
+    hsa_signal_create(c, value, count, consumers, result)
+
+
+@call
+def hsa_signal_destroy(c: Caller, handle: int) -> None:
+    require(handle)
+    with c.runtime.lock:
+        c.runtime.signals.destroy(c.runtime.signals.get(handle))
+
+
+def _update(c: Caller, handle: int, update: Update) -> int:
+    with c.runtime.lock:
+        if signal := c.runtime.signals.find(handle):
+            return c.runtime.signals.update(signal, update)
+        ring = c.runtime.queues.doorbells.get(handle)
+        if ring is None or update.operation != UpdateSignal.OPERATION_EXCHANGE:
+            raise Refusal(
+                Status.INVALID_SIGNAL, "a doorbell takes only stores" if ring else f"{handle:#x} is no signal"
+            )
+        old = ring.doorbell
+        c.runtime.queues.ring_doorbell(ring, update.value)
+        return old
+
+
+def _define_update(name: str, operation: "UpdateSignal.Operation", awaited: bool = False) -> None:
+    CALLS[f"signal_{name}"] = lambda c, handle, value: _update(c, handle, Update(operation, signed(value), 0, awaited))
+
+
+_define_update("store", UpdateSignal.OPERATION_EXCHANGE)
+_define_update("exchange", UpdateSignal.OPERATION_EXCHANGE, awaited=True)
+_define_update("add", UpdateSignal.OPERATION_ADD)
+_define_update("subtract", UpdateSignal.OPERATION_SUBTRACT)
+_define_update("and", UpdateSignal.OPERATION_AND)
+_define_update("or", UpdateSignal.OPERATION_OR)
+_define_update("xor", UpdateSignal.OPERATION_XOR)
+
+
+@call
+def signal_cas(c: Caller, handle: int, expected: int, value: int) -> int:
+    return _update(c, handle, Update(UpdateSignal.OPERATION_COMPARE_AND_SWAP, signed(value), signed(expected), True))
+
+
+@call
+def hsa_amd_signal_value_pointer(c: Caller, handle: int, result: int) -> None:
+    c.process.pack("Q", result, c.runtime.signals.get(handle).handle + 8)
+
+
+@call
+def hsa_amd_signal_async_handler(c: Caller, handle: int, condition: int, bound: int, function: int, data: int) -> None:
+    require(function and condition < len(CONDITIONS))
+    with c.runtime.lock:
+        signals = c.runtime.signals
+        signals.handlers.append(Handler(signals.get(handle), CONDITIONS[condition], signed(bound), function, data))
+        c.runtime.changed.notify_all()
+
+
+@call
+def hsa_amd_async_function(c: Caller, function: int, data: int) -> None:
+    require(function)
+    with c.runtime.lock:
+        c.runtime.call_back(lambda thread: thread.run(function, data))
+
+
+def _wait_any(
+    c: Caller, signals: Sequence[Signal | None], conditions: int, bounds: int, timeout: float | None
+) -> tuple[int, int] | None:
+    """The index and value of a signal that meets its condition."""
+    kinds, limits = c.process.unpack(f"{len(signals)}I", conditions), c.process.unpack(f"{len(signals)}q", bounds)
+    require(all(kind < len(CONDITIONS) for kind in kinds))
+
+    def first_met() -> tuple[int, int] | None:
+        values = ((index, signal.value) for index, signal in enumerate(signals) if signal)
+        return next(((index, value) for index, value in values if CONDITIONS[kinds[index]](value, limits[index])), None)
+
+    with c.runtime.lock:
+        return c.runtime.wait_until(first_met, timeout)
+
+
+@call
+def hsa_amd_signal_wait_any(
+    c: Caller, count: int, handles: int, conditions: int, bounds: int, timeout: int, state: int, result: int
+) -> int:
+    signals = [c.runtime.signals.find(handle) for handle in c.process.unpack(f"{count}Q", handles)]
+    met = any(signals) and _wait_any(c, signals, conditions, bounds, timeout / 1e9 if timeout < _ENDLESS_NS else None)
+    if met and result:
+        c.process.pack("q", result, met[1])
+    return met[0] if met else 0xFFFFFFFF
+
+
+@call
+def hsa_signal_group_create(c: Caller, count: int, handles: int, agent_count: int, agents: int, result: int) -> None:
+    require(count and agent_count)
+    c.agents(agents, agent_count)
+    c.give(result, _Group([c.runtime.signals.get(handle) for handle in c.process.unpack(f"{count}Q", handles)]))
+
+
+@call
+def hsa_signal_group_destroy(c: Caller, group: int) -> None:
+    c.runtime.handles.drop(c.get(_Group, group))
+
+
+@call
+def hsa_signal_group_wait_any_scacquire(
+    c: Caller, group: int, conditions: int, bounds: int, state: int, signal: int, value: int
+) -> None:
+    signals = c.get(_Group, group).signals
+    require(signal and value)
+    met = _wait_any(c, signals, conditions, bounds, None)
+    assert met
+    c.process.pack("Q", signal, signals[met[0]].handle)
+    c.process.pack("q", value, met[1])
+
+
+CALLS["hsa_signal_group_wait_any_relaxed"] = hsa_signal_group_wait_any_scacquire
+
+
+@call
+def hsa_amd_profiling_set_profiler_enabled(c: Caller, queue: int, enable: int) -> None:
+    """Timestamps are always kept."""
+    c.runtime.queues.get(queue)
+
+
+@call
+def hsa_amd_profiling_async_copy_enable(c: Caller, enable: int) -> None:
+    """Timestamps are always kept."""
+
+
+def _system_time(c: Caller, server_ns: int) -> int:
+    return (server_ns + c.runtime.queues.clock_offset_ns) % (1 << 64) if server_ns else 0
+
+
+@call
+def hsa_amd_profiling_get_dispatch_time(c: Caller, agent: int, signal: int, result: int) -> None:
+    require(c.get(Node, agent).gpu, Status.INVALID_AGENT)
+    c.process.pack("2Q", result, *(_system_time(c, moment) for moment in c.runtime.signals.get(signal).times))
+
+
+@call
+def hsa_amd_profiling_get_async_copy_time(c: Caller, signal: int, result: int) -> None:
+    c.process.pack("2Q", result, *c.runtime.signals.get(signal).times)
+
+
+@call
+def hsa_amd_profiling_convert_tick_to_system_domain(c: Caller, agent: int, tick: int, result: int) -> None:
+    gpu = c.get(Node, agent).gpu
+    if gpu is None:
+        raise Refusal(Status.INVALID_AGENT)
+    c.process.pack("Q", result, _system_time(c, tick * 10**9 // gpu.timestamp_hz))

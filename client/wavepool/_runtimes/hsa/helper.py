@@ -1,0 +1,141 @@
+"""What the launcher does inside a process on its own account: standard streams, fine-grained stores, and ending it."""
+
+import contextlib
+import io
+import os
+import threading
+from collections.abc import Iterator
+from queue import SimpleQueue
+from typing import Any
+
+from wavepool._runtimes.hsa.process import Gone, Process, Shared, Thread
+from wavepool._terminal import escape_controls
+from wavepool._wire.twin import Change
+
+_BUFFER_BYTES = 1 << 19
+_PIECE = _BUFFER_BYTES // 2
+_CONSTANTS_BYTES = 1 << 14
+
+
+class _LentThread:
+    """A thread of the process that does nothing but our errands, with a buffer for them."""
+
+    def __init__(self, process: Process, via: Thread, ended: threading.Event) -> None:
+        arrivals: SimpleQueue[Thread] = SimpleQueue()
+
+        def stay(thread: Thread) -> None:
+            arrivals.put(thread)
+            ended.wait()
+
+        self._buffer = process.share(via, _BUFFER_BYTES)
+        process.borrow_thread(via, stay)
+        self._arrivals = arrivals
+        self._thread: Thread | None = None
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def use(self) -> Iterator[tuple[Thread, Shared]]:
+        with self._lock:
+            self._thread = self._thread or self._arrivals.get()
+            yield self._thread, self._buffer
+
+
+class Helper:
+    def __init__(self, process: Process, via: Thread) -> None:
+        self._process = process
+        self._ended = threading.Event()
+        self._errands = _LentThread(process, via, self._ended)
+        self._reader: _LentThread | None = None  # Reading may block, so it gets a thread of its own.
+        self._constants = process.share(via, _CONSTANTS_BYTES)
+        self._constant_offsets: dict[str, int] = {}
+        self._constants_end = 0
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        self._ended.set()
+
+    def constant(self, text: str) -> int:
+        """The address of a C string that lasts as long as the process. For the runtime's few fixed texts."""
+        with self._lock:
+            if text not in self._constant_offsets:
+                self._constant_offsets[text] = self._constants_end
+                self._constants.put(self._constants_end, text.encode())
+                self._constants_end += len(text.encode()) + 1
+            return self._constants.address + self._constant_offsets[text]
+
+    def say(self, text: str) -> None:
+        """Put a message of ours on the program's stderr."""
+        self.print(2, escape_controls(f"wavepool: {text}\n").encode(errors="replace"))
+
+    def print(self, stream: int, data: bytes) -> None:
+        with contextlib.suppress(Gone), self._errands.use() as (thread, buffer):
+            for at in range(0, len(data), _BUFFER_BYTES):
+                buffer.put(0, piece := data[at : at + _BUFFER_BYTES])
+                thread.run(self._process.helpers.print, stream, buffer.address, len(piece))
+
+    def read_line(self, capacity: int) -> bytes:
+        try:
+            if self._reader is None:
+                with self._errands.use() as (thread, _):
+                    self._reader = _LentThread(self._process, thread, self._ended)
+            with self._reader.use() as (thread, buffer):
+                size = thread.run(self._process.helpers.read_line, buffer.address, min(capacity, _BUFFER_BYTES))
+                return buffer.bytes[:size].tobytes()
+        except Gone:
+            return b""
+
+    def merge(self, address: int, change: Change) -> None:
+        """Store the bytes of a change, and no others, in the program's own memory."""
+        if not change.mask:
+            self._process.write(address, change.data)
+            return
+        with self._errands.use() as (thread, buffer):
+            for at in range(0, len(change.data), _PIECE):
+                buffer.put(0, piece := change.data[at : at + _PIECE])
+                buffer.put(_PIECE, change.mask[at // 8 : (at + _PIECE) // 8])
+                thread.run(
+                    self._process.helpers.merge, address + at, buffer.address, buffer.address + _PIECE, len(piece)
+                )
+
+    def leave(self, status: int) -> None:
+        with contextlib.suppress(Gone), self._errands.use() as (thread, _):
+            thread.run(self._process.helpers.leave, status)
+
+    def abort(self) -> None:
+        with contextlib.suppress(Gone), self._errands.use() as (thread, _):
+            thread.run(self._process.helpers.abort)
+
+    def streams(self) -> dict[str, Any]:
+        """The program's standard streams, as `connect` takes them."""
+        stdin, stdout, stderr = (_Stream(self, self._process.pid, number) for number in range(3))
+        return {
+            "stdin": io.TextIOWrapper(io.BufferedReader(stdin), "utf-8", "surrogateescape", newline=""),
+            "stdout": io.TextIOWrapper(io.BufferedWriter(stdout), "utf-8", "surrogateescape", newline=""),
+            "stderr": io.TextIOWrapper(io.BufferedWriter(stderr), "utf-8", "surrogateescape", newline=""),
+        }
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, helper: Helper, pid: int, number: int) -> None:
+        self._helper, self._link, self._number = helper, f"/proc/{pid}/fd/{number}", number
+
+    def readable(self) -> bool:
+        return self._number == 0
+
+    def writable(self) -> bool:
+        return self._number != 0
+
+    def isatty(self) -> bool:
+        try:
+            return os.readlink(self._link).startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
+        except OSError:
+            return False
+
+    def readinto(self, buffer: Any) -> int:
+        line = self._helper.read_line(len(buffer))
+        buffer[: len(line)] = line
+        return len(line)
+
+    def write(self, data: Any) -> int:
+        self._helper.print(self._number, bytes(data))
+        return len(data)

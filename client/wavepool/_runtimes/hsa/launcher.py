@@ -1,0 +1,150 @@
+"""Runs a command with the shim in place of libhsa-runtime64, and serves it until it ends."""
+
+import contextlib
+import dataclasses
+import mmap
+import os
+import re
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import wavepool
+from wavepool._runtimes.hsa import build
+from wavepool._runtimes.hsa.runtime import Options
+from wavepool._runtimes.hsa.service import Service
+from wavepool._toolchain import DEFAULT_TARGET
+
+# The rest keep their usual effect on the launcher, and job control reaches the program through the process group.
+_FORWARDED = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+)
+_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
+_TARGET_IN_METADATA = re.compile(rb"amdhsa\.target.{1,2}amdgcn-amd-amdhsa--(gfx[0-9a-f]{3,4})(?![\w-])", re.DOTALL)
+_LSMOD = """#!/bin/sh
+# rocminfo looks for the driver here. Others get the real list as well.
+PATH=${PATH#*:} lsmod "$@" 2>/dev/null
+echo "amdgpu 0 0"
+"""
+
+
+class NotRunnable(Exception):
+    def __init__(self, command: str, error: OSError) -> None:
+        super().__init__(f"cannot run {command}: {error.strerror}")
+        self.status = 127 if isinstance(error, FileNotFoundError) else 126
+
+
+def launch(command: Sequence[str], options: Options) -> int:
+    """Returns the command's status, which is negative if a signal ended it."""
+    with _folder() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(str(folder / "socket"))
+        listener.listen(socket.SOMAXCONN)
+        child: subprocess.Popen[bytes] | None = None
+        early: list[int] = []
+
+        def forward(number: int, _: object) -> None:
+            if child is None:
+                early.append(number)
+            elif number not in _FROM_TERMINAL or not _in_foreground():  # A terminal has told it already.
+                child.send_signal(number)
+
+        environment = _prepare(folder)
+        options = dataclasses.replace(options, target=_choose_target(command[0], options))
+        for number in _FORWARDED:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, forward)
+        try:
+            child = subprocess.Popen(command, env=environment, close_fds=False)
+        except OSError as error:
+            raise NotRunnable(command[0], error) from None
+        try:
+            for missed in early:
+                child.send_signal(missed)
+            _allow_all_descriptors()
+            with contextlib.closing(Service(listener, options)):
+                return child.wait()
+        finally:
+            child.kill()
+
+
+@contextlib.contextmanager
+def _folder() -> Iterator[Path]:
+    """Private, with a path that fits a socket address and survives LD_PRELOAD's splitting."""
+    usable = re.fullmatch(r"/[\w./+-]{0,60}", tempfile.gettempdir(), re.ASCII)
+    with tempfile.TemporaryDirectory(prefix="wavepool-exec-", dir=None if usable else "/tmp") as folder:
+        yield Path(folder)
+
+
+def _prepare(folder: Path) -> dict[str, str]:
+    """Preloading wins over any path that leads to a real runtime. The search path is for scripts that undo it."""
+    libraries = build.install(folder)
+    (folder / "bin").mkdir()
+    (folder / "bin" / "lsmod").write_text(_LSMOD)
+    (folder / "bin" / "lsmod").chmod(0o700)
+    (folder / "initstate").write_text("live\n")
+    environment = dict(os.environ)
+    environment.setdefault("PATH", os.defpath)
+
+    def prepend(name: str, value: object) -> None:
+        environment[name] = f"{value}:{environment[name]}" if environment.get(name) else str(value)
+
+    prepend("LD_LIBRARY_PATH", folder)
+    prepend("LD_PRELOAD", ":".join(map(str, libraries)))
+    prepend("PATH", folder / "bin")
+    prepend("ASAN_OPTIONS", "verify_asan_link_order=0")
+    environment["WAVEPOOL_EXEC_SOCKET"] = str(folder / "socket")
+    environment["WAVEPOOL_EXEC_DRIVER_STATE"] = str(folder / "initstate")
+    return environment
+
+
+def _choose_target(program: str, options: Options) -> str:
+    """Also fails now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
+    keywords: dict[str, Any] = options.session | {"profile": False}
+    with wavepool.connect(devices=options.devices, **keywords) as session:
+        built_for = _embedded_targets(program)
+        offered = [DEFAULT_TARGET, *(agent.target for agent in session.agents())]
+        fitting = next((target for target in offered if target in built_for), DEFAULT_TARGET)
+        target = session.agent(options.target or fitting).target
+    if built_for and target not in built_for:
+        print(f"wavepool: the agent is {target}, but the program has code for {', '.join(built_for)}", file=sys.stderr)
+    return target
+
+
+def _embedded_targets(program: str) -> list[str]:
+    """Those that the metadata of its uncompressed code objects names."""
+    try:
+        with (
+            open(shutil.which(program) or "", "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
+        ):
+            return sorted({name.decode() for name in _TARGET_IN_METADATA.findall(contents)})
+    except (OSError, ValueError):
+        return []
+
+
+def _allow_all_descriptors() -> None:
+    """Each of the program's threads costs one here."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

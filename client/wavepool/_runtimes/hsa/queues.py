@@ -1,0 +1,216 @@
+"""User-mode queues: rings in the program's memory that feed the session's queues.
+
+Invariant: packets below `read` have left the server's ring, and their slots here are INVALID again. Those from `read`
+up to `sent` are the server's. The rest are the program's, until a doorbell has reached them and their header is valid.
+Everything here but `on_progress` runs under the runtime's lock.
+"""
+
+import ctypes
+import itertools
+import struct
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from wavepool import aql
+from wavepool._api.queue import Queue
+from wavepool._runtimes.hsa import faults
+from wavepool._runtimes.hsa.process import Shared, Thread
+from wavepool._runtimes.hsa.status import Refusal, Status
+from wavepool._runtimes.hsa.topology import Node
+from wavepool.errors import Error
+from wavepool.v1 import session_pb2 as pb
+
+if TYPE_CHECKING:
+    from wavepool._runtimes.hsa.runtime import Runtime
+
+# A ring's memory holds its amd_queue_t, its doorbell's amd_signal_t, and then the packets.
+_WRITE_INDEX, _READ_INDEX, _DOORBELL, _PACKETS = 56, 128, 512, 4096
+_QUEUE = struct.Struct("<IIQQI4xQ")
+_DOORBELL_SIGNAL = struct.Struct("<qq32xQ")
+_DOORBELL_KIND = -1
+_KERNEL_OBJECT_AND_ARGUMENTS = struct.Struct("<32xQQ")
+_INVALID = aql.PacketType.INVALID
+
+
+@dataclass(eq=False)
+class Ring:
+    shared: Shared
+    size: int
+    node: Node
+    queue: Queue | None
+    """None if software serves it."""
+    callback: int = 0
+    callback_data: int = 0
+    doorbell: int = -1
+    sent: int = 0
+    read: int = 0
+    completions: dict[int, int] = field(default_factory=dict)
+    """The completion signal of each packet sent and not finished."""
+    stopped: bool = False
+    compute_unit_mask: int = -1
+
+    @property
+    def address(self) -> int:
+        return self.shared.address
+
+    @property
+    def doorbell_handle(self) -> int:
+        return self.shared.address + _DOORBELL
+
+    def word(self, offset: int) -> ctypes.c_int64:
+        return ctypes.c_int64.from_address(self.shared.local + offset)
+
+    def slot(self, index: int) -> int:
+        return _PACKETS + index % self.size * aql.PACKET_BYTES
+
+
+class Queues:
+    def __init__(self, runtime: "Runtime") -> None:
+        self._runtime, self._process = runtime, runtime.process
+        self._rings: dict[int, Ring] = {}
+        self._by_id: dict[int, Ring] = {}
+        self._ids = itertools.count()
+        self.doorbells: dict[int, Ring] = {}
+        self.late: set[Ring] = set()
+        """Those whose doorbell is ahead of a header that has yet to be published."""
+        self.stops = 0
+        """Counts queues stopped by the program. Until the next collect, news of their packets may be on its way."""
+        self.have_news = False
+        self.signalled = False
+        """The news includes a packet that the program can wait for."""
+        self._progress: list[tuple[Ring, int]] = []
+        self.clock_offset_ns = 1 << 63
+        """Our clock minus the server's: the least seen between a packet's end and the arrival of that news."""
+
+    def __iter__(self) -> Iterator[Ring]:
+        return iter(list(self._rings.values()))
+
+    @property
+    def busy(self) -> bool:
+        return any(ring.completions for ring in self._by_id.values())
+
+    def get(self, address: int) -> Ring:
+        if ring := self._rings.get(address):
+            return ring
+        raise Refusal(Status.INVALID_QUEUE if address else Status.INVALID_ARGUMENT)
+
+    def create(self, thread: Thread, node: Node, size: int, kind: int, features: int, doorbell: int = 0) -> Ring:
+        """With a `doorbell` of the program's own, a queue that the program serves itself."""
+        ring = Ring(self._process.share(thread, _PACKETS + size * aql.PACKET_BYTES), size, node, None)
+        ring.shared.bytes[_PACKETS :: aql.PACKET_BYTES] = _INVALID
+        packets, doorbell = ring.address + _PACKETS, doorbell or ring.doorbell_handle
+        ring.shared.put(0, _QUEUE.pack(kind, features, packets, doorbell, size, next(self._ids)))
+        self._rings[ring.address] = ring
+        if node.gpu and doorbell == ring.doorbell_handle:
+            try:
+                ring.queue = node.gpu.queue(
+                    size, on_error=lambda error: self._runtime.defer(self._on_error, ring, error)
+                )
+            except BaseException:
+                self.destroy(thread, ring)
+                raise
+            ring.shared.put(_DOORBELL, _DOORBELL_SIGNAL.pack(_DOORBELL_KIND, 0, ring.address))
+            self._by_id[ring.queue.id] = self.doorbells[doorbell] = ring
+        return ring
+
+    def stop(self, ring: Ring) -> None:
+        self.stops += 1
+        ring.stopped = True
+        ring.completions.clear()
+        self.late.discard(ring)
+        if ring.queue:
+            ring.queue.close()
+
+    def destroy(self, thread: Thread, ring: Ring) -> None:
+        self.stop(ring)
+        del self._rings[ring.address]
+        if ring.queue:
+            del self._by_id[ring.queue.id], self.doorbells[ring.doorbell_handle]
+        self._process.unshare(thread, ring.shared)
+
+    def ring_doorbell(self, ring: Ring, index: int) -> None:
+        ring.word(_DOORBELL + 8).value = index
+        ring.doorbell = max(ring.doorbell, index)
+        self.send_packets(ring)
+
+    def send_packets(self, ring: Ring) -> None:
+        if ring.stopped or ring.queue is None:
+            return
+        memory, packets = ring.shared.bytes.data, []
+        while ring.sent <= ring.doorbell and ring.sent < ring.read + ring.size:
+            at = ring.slot(ring.sent)
+            if memory[at] == _INVALID:
+                break
+            packets.append(packet := bytes(memory[at : at + aql.PACKET_BYTES]))
+            ring.completions[ring.sent] = int.from_bytes(packet[56:], "little")
+            ring.sent += 1
+        watched = bool(self.late)
+        if ring.sent <= ring.doorbell and ring.sent < ring.word(_WRITE_INDEX).value:
+            self.late.add(ring)
+        else:
+            self.late.discard(ring)
+        if packets:
+            self._runtime.signals.before_packets()
+            self._runtime.memory.flush()
+            for packet in packets:
+                self._submit(ring.queue, packet)
+        if self.late and not watched:
+            self._runtime.defer(lambda: None)  # The follower looks again by itself, but only once it is awake.
+
+    def _submit(self, queue: Queue, packet: bytes) -> None:
+        """Programs often allocate only the explicit arguments, and rely on the rest of the page being there."""
+        if packet[0] == aql.PacketType.KERNEL_DISPATCH:
+            kernel_object, address = _KERNEL_OBJECT_AND_ARGUMENTS.unpack_from(packet)
+            kernel, block = self._runtime.kernels.get(kernel_object), self._runtime.memory.find(address)
+            if kernel and block and block.shared and not block.holds(address, kernel.kernarg_bytes):
+                arguments = block.shared.bytes[address - block.address :].tobytes()
+                if all(argument.offset + argument.size <= len(arguments) for argument in kernel.arguments):
+                    queue.submit(
+                        packet[:40] + bytes(8) + packet[48:], kernargs=[arguments.ljust(kernel.kernarg_bytes, b"\0")]
+                    )
+                    return
+        queue.submit(packet)
+
+    def on_progress(self, message: pb.QueueProgress) -> None:
+        """On the reader thread, once the client's own queue has seen it."""
+        if ring := self._by_id.get(message.queue):
+            self._runtime.defer(self._on_progress, ring, message.read_index, message.completed[:], time.monotonic_ns())
+
+    def _on_progress(self, ring: Ring, read_index: int, completed: list[int], arrival_ns: int) -> None:
+        assert ring.node.gpu
+        self._progress.append((ring, read_index))
+        self.have_news |= bool(completed)
+        for index, *ticks in zip(completed[::3], completed[1::3], completed[2::3], strict=True):
+            start, end = (tick * 10**9 // ring.node.gpu.timestamp_hz for tick in ticks)
+            self.clock_offset_ns = min(self.clock_offset_ns, arrival_ns - end)
+            if signal := self._runtime.signals.find(ring.completions.pop(index, 0)):
+                signal.times = start, end
+                self.signalled = True
+
+    def _on_error(self, ring: Ring, error: Error) -> None:
+        if not ring.stopped and not self._runtime.connection.error:
+            ring.stopped = True
+            ring.completions.clear()
+            self.late.discard(ring)
+            self.have_news = True
+            self._runtime.call_back(lambda thread: faults.report(self._runtime, thread, ring, error))
+
+    def explain(self) -> Iterator[str]:
+        """What the server cannot know about why nothing advances."""
+        for ring in self._by_id.values():
+            if ring.stopped:
+                yield f"{ring.queue} has been stopped, so its packets will never complete"
+            elif ring.sent < ring.word(_WRITE_INDEX).value:
+                lacking = "its header is still INVALID" if ring.sent <= ring.doorbell else "no doorbell has reached it"
+                yield f"packet {ring.sent} of {ring.queue} has been reserved, but {lacking}"
+
+    def show(self) -> None:
+        for ring, read_index in self._progress:
+            if not ring.stopped:
+                for index in range(ring.read, read_index):
+                    ring.shared.bytes.data[ring.slot(index)] = _INVALID
+                ring.read = ring.word(_READ_INDEX).value = read_index
+        self._progress.clear()
+        self.have_news = self.signalled = False

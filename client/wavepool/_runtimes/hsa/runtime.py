@@ -1,0 +1,244 @@
+"""All that a process has between hsa_init and hsa_shut_down: one session, and the threads that follow it.
+
+Invariant: `lock` guards every part's state. It may be held while waiting for the server, because the client's reader
+thread never takes it: that thread only defers events to the follower. It is never held while the program's own code
+runs. The follower takes in events in order, brings back the memory that they cover, and only then shows them.
+"""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import wavepool
+from wavepool._api.module import Kernel
+from wavepool._reports import sources as _sources
+from wavepool._runtimes.hsa import faults, topology
+from wavepool._runtimes.hsa.copies import Copies
+from wavepool._runtimes.hsa.helper import Helper
+from wavepool._runtimes.hsa.memory import Memory
+from wavepool._runtimes.hsa.process import Gone, Process, Thread
+from wavepool._runtimes.hsa.queues import Queues
+from wavepool._runtimes.hsa.signals import Signals
+from wavepool._runtimes.hsa.status import Refusal
+from wavepool._wire.connection import Reply
+from wavepool._wire.waiting import Driver
+from wavepool.errors import Error
+from wavepool.v1 import session_pb2 as pb
+
+_T = TypeVar("_T")
+_LATE_HEADER_SECONDS = 0.001
+_QUIET_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    target: str | None = None
+    devices: int = 1
+    deadlock_after: float | None = 5.0
+    session: dict[str, Any] = field(default_factory=dict)
+    """Further keywords for `connect`."""
+
+
+class Runtime:
+    def __init__(self, process: Process, helper: Helper, thread: Thread, options: Options) -> None:
+        self.process, self.helper, self._deadlock_after = process, helper, options.deadlock_after
+        self.lock = threading.RLock()
+        self.changed = threading.Condition(self.lock)
+        self.closed = False
+        self.observed = bool(options.session.get("trace") or options.session.get("check"))
+        """Transfers are timed or checked, so each has to be waited for."""
+        self.handles = topology.Handles()
+        self.kernels: dict[int, Kernel] = {}
+        self.executables: list[Any] = []
+        self.event_handlers: list[tuple[int, int]] = []
+        self._events: SimpleQueue[tuple[Callable[..., object], tuple[Any, ...]] | None] = SimpleQueue()
+        self._callbacks: deque[Callable[[Thread], object]] = deque()
+        self._in_callback = self._explained = False
+        self._next_look = 0.0
+        self._last_change = (-1, 0.0)  # the signals' epoch, and when it was first seen
+        self.session = wavepool.connect(devices=options.devices, progress=False, **helper.streams(), **options.session)
+        try:
+            self.connection = self.session._connection
+            gpus = [self.session.agent(options.target, index) for index in range(options.devices)]
+            self.nodes = topology.nodes(gpus, self.session._memory_bytes)
+            self.memory, self.signals, self.queues = Memory(self), Signals(self), Queues(self)
+            self.copies = Copies(self)
+            self._listen("signal_changed", self.signals.on_changed)
+            self._listen("queue_progress", self.queues.on_progress)
+            self._listen("ended", lambda _: self.defer(self.connection.check))
+            process.borrow_thread(thread, self._call_back)
+        except BaseException:
+            self.session.close()
+            raise
+        threading.Thread(target=self._follow, name="wavepool-follower", daemon=True).start()
+
+    def close(self, thread: Thread | None) -> None:
+        """`thread` is None if the process has ended."""
+        with self.lock:
+            self.closed = True
+            self.changed.notify_all()
+            if thread:
+                with contextlib.suppress(Gone):
+                    for ring in self.queues:
+                        self.queues.destroy(thread, ring)
+                    self.memory.unmap_all(thread)
+                    self.signals.unmap_all(thread)
+        self.session.close()
+
+    def ask(self, command: pb.Command, on_reply: Callable[[], object] | None = None) -> pb.Reply:
+        """`on_reply` runs on the reader thread, in order with the events."""
+        replies: list[pb.Reply] = []
+
+        def keep(reply: pb.Reply) -> None:
+            replies.append(reply)
+            if on_reply:
+                on_reply()
+
+        Driver().run(self.connection.call(command, keep).get())
+        return replies[0]
+
+    def post(self, command: pb.Command, on_reply: Callable[[pb.Reply], object] | None = None) -> Reply:
+        """Send a command that should not fail, without waiting."""
+
+        def check(reply: pb.Reply) -> None:
+            if reply.HasField("error"):
+                self.connection.abort(self.connection.decode(reply.error))
+            elif on_reply:
+                on_reply(reply)
+
+        return self.connection.call(command, check)
+
+    def defer(self, action: Callable[..., object], *arguments: Any) -> None:
+        """Have the follower take in an event."""
+        self._events.put((action, arguments))
+
+    def announce(self) -> None:
+        """Signal values have changed."""
+        self.process.wake()
+        self.changed.notify_all()
+
+    def wait_until(self, found: Callable[[], _T | None], timeout: float | None = None) -> _T:
+        """With the lock held. Returns something false if time runs out."""
+        result: Any = self.changed.wait_for(lambda: self.closed or found(), timeout)
+        if self.closed:
+            raise Gone
+        return result
+
+    def call_back(self, errand: Callable[[Thread], object]) -> None:
+        """With the lock held: have the program's callback thread run something."""
+        self._callbacks.append(errand)
+        self.changed.notify_all()
+
+    def give_up(self, reason: str) -> None:
+        """For a failure that no call can report."""
+        if not self.closed and not self.connection.error:
+            self.helper.say(reason)
+            self.helper.abort()
+
+    def _listen(self, kind: str, listener: Callable[[Any], object]) -> None:
+        ordinary = self.connection.handlers[kind]
+
+        def both(message: Any) -> None:
+            ordinary(message)
+            listener(message)
+
+        self.connection.handlers[kind] = both
+
+    def _call_back(self, thread: Thread) -> None:
+        def next_errand() -> Callable[[Thread], object] | None:
+            return self._callbacks.popleft() if self._callbacks else self.signals.take_due_handler()
+
+        while True:
+            with self.lock:
+                self._in_callback = False
+                try:
+                    errand = self.wait_until(next_errand)
+                except Gone:
+                    return
+                self._in_callback = True
+            errand(thread)
+
+    def _follow(self) -> None:
+        try:
+            while not self.closed:
+                self._follow_once()
+        except Gone:
+            pass
+        except (Error, Refusal) as error:
+            if self.connection.error and not self.closed:
+                faults.report_loss(self, self.connection.error)
+            self.give_up(f"{type(error).__name__}: {error}")
+
+    def _follow_once(self) -> None:
+        try:
+            events = [self._events.get(timeout=_LATE_HEADER_SECONDS if self.queues.late else _QUIET_SECONDS)]
+        except Empty:
+            events = []
+            if time.monotonic() > self._next_look:
+                self._next_look = time.monotonic() + _QUIET_SECONDS
+                self._look_for_deadlock()
+        while not self._events.empty():
+            events.append(self._events.get())
+        with self.lock:
+            for action, arguments in filter(None, events):
+                action(*arguments)
+            news = self.queues.have_news or self.signals.have_news
+            stops = self.queues.stops
+            final = self.queues.signalled and not self.queues.busy
+            if not news:
+                self._show()
+        if news:
+            self.memory.collect(started=lambda: self._events.put(None), final=final)
+            with self.lock:
+                for action, arguments in iter(self._events.get, None):
+                    action(*arguments)
+                self._explained = False
+                self._show()
+                self.signals.device_idle = not self.queues.busy and stops == self.queues.stops
+                self.announce()
+
+    def _show(self) -> None:
+        if not self.closed:
+            self.queues.show()
+            self.signals.show()
+            for ring in list(self.queues.late):
+                self.queues.send_packets(ring)
+
+    def _look_for_deadlock(self) -> None:
+        """A stuck device is no deadlock while the host may yet act, so only a program that cannot is ended."""
+        control, now = self.process.control, time.monotonic()
+        if control.epoch != self._last_change[0] or self._working:
+            self._last_change = control.epoch, now
+        if (
+            self._deadlock_after is None
+            or not control.endless_waits
+            or now - self._last_change[1] < self._deadlock_after
+        ):
+            return
+        hopeless = self.process.only_waits()
+        diagnosis = self.ask(pb.Command(diagnose=pb.Diagnose(explain_after_seconds=self._deadlock_after))).diagnosis
+        if not diagnosis.stuck or diagnosis.stuck_seconds < self._deadlock_after:
+            return
+        with self.lock:
+            hopeless = (
+                hopeless and self.process.only_waits() and control.epoch == self._last_change[0] and not self._working
+            )
+            if not hopeless and (self._explained or not self.queues.busy):
+                return
+            lines = [*diagnosis.explanation, *self.queues.explain()]
+        self._explained = True
+        heading = "Deadlock: every thread of the program waits" if hopeless else "a thread of the program waits"
+        heading += f", and nothing on the device has been able to advance for {diagnosis.stuck_seconds:.1f} s"
+        quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
+        self.helper.say("\n  ".join([heading, *lines]) + quotes)
+        if hopeless:
+            self.helper.abort()
+
+    @property
+    def _working(self) -> bool:
+        return self._in_callback or self.copies.active

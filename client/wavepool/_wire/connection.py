@@ -1,0 +1,312 @@
+"""The protocol core: one gRPC stream, with a thread that sends and one that receives.
+
+Invariant: commands reach the server in the order they were put in the outbox, and events are handled in the order
+sent, all on the reader thread. Every Reply is finished exactly once: by the server, or by the end of the stream.
+"""
+
+import copy
+import itertools
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from wavepool._reports import sources as _sources
+from wavepool._reports.progress import Progress
+from wavepool._wire import channel as _channel
+from wavepool._wire.waiting import Driver, Pending, Steps, fresh
+from wavepool.errors import ConnectionLost, Deadlock, Error, InvalidArgument, Timeout
+from wavepool.v1 import session_pb2 as pb
+from wavepool.v1 import wire
+
+_METHOD = "/wavepool.v1.SessionService/Session"
+_BATCH_BYTES = 64 << 10  # a message is sent once it has this much, so that the server can start on it
+_SILENT_HEARTBEATS, _SILENT_SECONDS = 6, 30.0
+_WATCH_SECONDS = 2.0
+
+Packet = tuple[int, bytes, bytes, bool]
+"""The queue, an AQL packet, its kernargs, and whether they include the hidden ones."""
+
+
+class Reply(Pending):
+    __slots__ = ("callback", "id", "into", "message")
+    message: pb.Reply
+
+    def __init__(self, id: int, callback: Callable[[pb.Reply], object] | None) -> None:
+        super().__init__()
+        self.id = id
+        self.callback = callback
+        self.into: memoryview | None = None  # for a Read's data
+
+    def get(self) -> Steps[pb.Reply]:
+        while not self.done:
+            yield self, None
+        self._check()
+        return self.message
+
+
+class Lease:
+    """Sends a command once the last reference to it has gone."""
+
+    __slots__ = ("_command", "_put")
+
+    def __init__(self, connection: "Connection", command: pb.Command) -> None:
+        self._put = connection.put  # reentrant, as a finaliser needs
+        self._command = _frame(command)
+
+    def __del__(self) -> None:
+        self._put(self._command)
+
+
+class Connection:
+    def __init__(self, driver: Driver, deadlock_after: float | None, progress: Progress) -> None:
+        self.driver = driver
+        self.progress = progress
+        self.heartbeat_seconds = 2.0
+        self.handlers: dict[str, Callable[[Any], object]] = {
+            "reply": self._on_reply,
+            "closed": self._on_closed,
+            "module_part": lambda part: self._module_parts.append(part),
+        }
+        """By kind of event. "ended" is called with the error that ended the session."""
+        self.error: Error | None = None
+        self.retry_seconds = 0.0
+        """If the stream was turned away, how long to try for another replica."""
+        self.ended = Pending()
+        self._deadlock_after = deadlock_after
+        self._outbox: SimpleQueue[bytes | Packet | None] = SimpleQueue()
+        self.put = self._outbox.put
+        self._ids = itertools.count(1)
+        self._replies: dict[int, Reply] = {}
+        self._module_parts: list[pb.Module] = []
+        self._listening = True
+        self._silent_seconds = 0.0
+
+    def start(self, url: str | None, token: str | None, *pems: _channel.Pem) -> None:
+        self._url = url
+        self._channel, metadata = _channel.open_channel(url, token, *pems)
+        self._stream = self._channel.stream_stream(_METHOD)(self._requests(), metadata=metadata)
+        threading.Thread(target=self._read, name="wavepool-reader", daemon=True).start()
+
+    def check(self) -> None:
+        if self.error:
+            raise fresh(self.error)
+
+    def send(self, command: pb.Command) -> None:
+        """For a command that cannot fail."""
+        self.put(_frame(command))
+
+    def call(self, command: pb.Command, callback: Callable[[pb.Reply], object] | None = None) -> Reply:
+        """`callback` sees the server's reply, on the reader thread, and takes it in place of `Reply.message`."""
+        reply = self._expect(callback)
+        command.id = reply.id
+        self.put(_frame(command))
+        return reply
+
+    def write(self, address: int, data: memoryview, acknowledge: bool = True) -> Reply | None:
+        reply = self._expect(None) if acknowledge else None
+        self.put(wire.write_head(reply.id if reply else 0, address, len(data)) + data)
+        return reply
+
+    def read(self, address: int, into: memoryview) -> Reply:
+        reply = self._expect(None)
+        reply.into = into
+        self.put(_frame(pb.Command(id=reply.id, read=pb.Read(address=address, size=len(into)))))
+        return reply
+
+    def wait(self, pending: Pending, timeout: float | None, what: object) -> Steps[None]:
+        """Wait for device work, asking the server now and then whether it is stuck. `what` is for messages."""
+        deadline = deadline_after(timeout)
+        started = time.monotonic()
+        patience = math.inf if self._deadlock_after is None else self._deadlock_after
+        probe_at = started + min(patience, self.progress.delay)
+        try:
+            while not pending.done:
+                yield pending, _until(min(deadline, probe_at))
+                if pending.done:
+                    break
+                if time.monotonic() >= deadline:
+                    raise Timeout(f"timed out waiting for {what}")
+                if time.monotonic() < probe_at:
+                    continue
+                waited = time.monotonic() - started
+                explain_after = patience if waited >= patience else math.inf
+                reply = self.call(pb.Command(diagnose=pb.Diagnose(explain_after_seconds=explain_after)))
+                while not reply.done and time.monotonic() < deadline:
+                    yield reply, _until(deadline)
+                if pending.done or not reply.done:
+                    continue
+                diagnosis = (yield from reply.get()).diagnosis
+                stuck_for = min(diagnosis.stuck_seconds, waited)
+                if diagnosis.stuck and stuck_for >= patience:
+                    lines = [f"waiting for {what}, but nothing has been able to advance for {stuck_for:.1f} s"]
+                    quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
+                    raise Deadlock("\n  ".join([*lines, *diagnosis.explanation]) + quotes)
+                self.progress.running(diagnosis.running, waited)
+                probe_at = time.monotonic() + max(0.02, min(patience - stuck_for, self.progress.interval))
+        finally:
+            self.progress.clear()
+
+    def close(self) -> Steps[None]:
+        """End the stream in good order if the server lets us, so that the session's quota is free on return."""
+        self.error = self.error or ConnectionLost("the session has been closed")
+        self.put(None)
+        try:
+            yield self.ended, 2.0
+        finally:
+            self._stream.cancel()
+
+    def abort(self, error: Error) -> None:
+        self.error = self.error or error
+        self._stream.cancel()
+
+    def _expect(self, callback: Callable[[pb.Reply], object] | None) -> Reply:
+        reply = Reply(next(self._ids), callback)
+        self._replies[reply.id] = reply
+        if self.error:  # looked at second: the reader sets it before it fails the replies
+            self._replies.pop(reply.id, None)
+            self.check()
+        return reply
+
+    def _requests(self) -> Iterator[bytes]:
+        """Run by gRPC's sending thread. Whatever has gathered in the outbox goes as one message."""
+        while True:
+            try:
+                item = self._outbox.get(timeout=self.heartbeat_seconds)
+            except Empty:
+                yield b""
+                continue
+            parts: list[bytes] = []
+            packets: list[Packet] = []
+            size = 0
+            while item is not None:
+                if packets and (type(item) is bytes or item[0] != packets[0][0] or item[3] != packets[0][3]):
+                    parts.append(_submit(packets))
+                    packets = []
+                if isinstance(item, bytes):
+                    parts.append(item)
+                    size += len(item)
+                else:
+                    packets.append(item)
+                    size += 256 + len(item[2])  # more than its bytes, since a packet is work for the server
+                if size >= _BATCH_BYTES or self._outbox.empty():
+                    break
+                item = self._outbox.get()
+            if packets:
+                parts.append(_submit(packets))
+            if parts:
+                yield b"".join(parts)
+            if item is None:
+                return
+
+    def _watch_for_silence(self, stopped: threading.Event) -> None:
+        """Counts wake-ups rather than the clock, so that a pause of this process is not blamed on the server."""
+        while not stopped.wait(_WATCH_SECONDS):
+            self._silent_seconds += _WATCH_SECONDS * self._listening
+            limit = max(_SILENT_SECONDS, _SILENT_HEARTBEATS * self.heartbeat_seconds)
+            if self._silent_seconds > limit:
+                self.abort(ConnectionLost(f"the server has been silent for {limit:.0f} s"))
+
+    def _read(self) -> None:
+        import grpc
+
+        error: Error = ConnectionLost("the server ended the session")
+        stopped = threading.Event()
+        threading.Thread(target=self._watch_for_silence, args=(stopped,), name="wavepool-watch", daemon=True).start()
+        try:
+            for message in self._stream:
+                self._listening = False  # time spent in a slow output stream is not the server's silence
+                self._handle(message)
+                self._listening, self._silent_seconds = True, 0.0
+        except grpc.RpcError as failure:
+            error = _channel.translate(failure, self._url)
+            self.retry_seconds = _channel.retry_seconds(failure)
+        except Exception as failure:
+            error = ConnectionLost(f"the session ended on an error in the client: {failure!r}")
+            error.__cause__ = failure
+        stopped.set()
+        self.error = error = self.error or error
+        self.put(None)
+        self._channel.close()
+        for id in list(self._replies):
+            if reply := self._replies.pop(id, None):
+                reply._finish(error)
+        try:
+            self.handlers["ended"](error)
+        finally:
+            self.ended._finish()
+
+    def _handle(self, message: bytes) -> None:
+        if len(message) >= wire.BULK_BYTES and (bulk := wire.split_data(message)):
+            reply = self._replies.get(bulk[0])
+            if reply and reply.into is not None:
+                reply.into[:] = bulk[1]
+                reply.into = None
+                return self._on_reply(pb.Reply(id=reply.id))
+        for event in pb.SessionResponse.FromString(message).events:
+            if handler := self.handlers.get(kind := event.WhichOneof("kind")):
+                handler(getattr(event, kind))
+
+    def _on_reply(self, message: pb.Reply) -> None:
+        if self._module_parts:  # they come just before their reply
+            self._module_parts.append(copy.copy(message.module))
+            message.ClearField("module")
+            for part in self._module_parts:
+                message.module.MergeFrom(part)
+            self._module_parts.clear()
+        if reply := self._replies.get(message.id):
+            if reply.into is not None and message.HasField("data"):
+                reply.into[:] = message.data
+            if reply.callback:
+                reply.callback(message)
+            reply.message = _NO_RESULT if reply.callback else message
+            self._replies.pop(message.id, None)
+            reply._finish(self.decode(message.error) if message.HasField("error") else None)
+
+    def _on_closed(self, message: pb.Error) -> None:
+        self.abort(wire.decode_error(message))
+
+    def decode(self, message: pb.Error) -> Error:
+        """The error, with the source lines that it names and the host service's exception behind it."""
+        error = wire.decode_error(message)
+        error.args = (str(error) + _sources.quote((source.file, source.line) for source in message.sources),)
+        if message.host_request:
+            error.__cause__ = self.host_cause(message.host_request)
+        return error
+
+    host_cause: Callable[[int], BaseException | None]
+
+
+_NO_RESULT = pb.Reply()
+
+
+def deadline_after(timeout: float | None) -> float:
+    if timeout is None:
+        return math.inf
+    try:
+        if not math.isnan(timeout):
+            return time.monotonic() + timeout
+    except TypeError:
+        pass
+    raise InvalidArgument(f"timeout must be a number of seconds or None, not {timeout!r}")
+
+
+def _until(moment: float) -> float | None:
+    return None if moment == math.inf else max(0.0, moment - time.monotonic())
+
+
+def _frame(command: pb.Command) -> bytes:
+    """A request of one command. Requests that are joined end to end merge into one."""
+    encoded = command.SerializeToString()
+    return wire.key(pb.SessionRequest.COMMANDS_FIELD_NUMBER, len(encoded)) + encoded
+
+
+def _submit(packets: list[Packet]) -> bytes:
+    queues, raw, kernargs, keep_hidden = zip(*packets, strict=True)
+    request = pb.SessionRequest()
+    submit = request.commands.add().submit
+    submit.queue, submit.packets, submit.keep_hidden_arguments = queues[0], b"".join(raw), keep_hidden[0]
+    submit.kernargs.extend(kernargs)
+    return request.SerializeToString()
