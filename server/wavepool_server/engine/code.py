@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..abi.layout import SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
 from ..isa.decoder import decode
 from ..isa.instruction import MAX_NUMBERS, IllegalInstruction, Instruction, Shape
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator import jobs
-from ..translator.layout import SLOT_SCALE, Slot
 from .linker import Linker
 from .pages import Pages
 

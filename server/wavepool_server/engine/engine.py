@@ -11,12 +11,12 @@ from collections.abc import Callable
 
 from wavepool.errors import Error, InvalidPacket
 
+from ..abi.layout import HOT_COUNT, HOT_LIST, MAX_THREADS, SLOT_SCALE, Shared, Status, Wave
 from ..isa import registry
 from ..isa.instruction import IllegalInstruction
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator import jobs, runtime
-from ..translator.layout import HOT_COUNT, HOT_LIST, MAX_THREADS, SLOT_SCALE, Shared, Status, Wave
 from ..translator.link import Translators
 from . import hazards, reports
 from .code import MAX_MODES, Interpreter, Program, Table

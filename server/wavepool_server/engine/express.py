@@ -2,7 +2,8 @@
 
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
-from ..translator import jobs, liveness
+from ..translator import jobs
+from ..translator.analysis import liveness
 from ..translator.express.emit import Start, id_offsets
 from ..translator.express.route import Stage
 from .code import Table

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
-from ..translator import liveness
-from ..translator.liveness import EVERYTHING, Live, Usage
+from ..translator.analysis import liveness
+from ..translator.analysis.liveness import EVERYTHING, Live, Usage
 from .code import Program
 
 MAX_EXPLORED = 30_000  # instructions at a time; everything is live at the frontier

@@ -4,6 +4,7 @@ import ctypes
 import threading
 from collections.abc import Iterable, Mapping
 
+from ..abi.layout import SLOT_SCALE, Dispatch, Shared, Thread, Wave
 from ..isa import counters, text
 from ..isa.block import VCC, VECTORS, WAVE_IN_GROUP, Space
 from ..isa.instruction import AGPR_BASE, Instruction
@@ -23,7 +24,6 @@ from ..translator.checks.records import (
     Shadow,
     site_distance,
 )
-from ..translator.layout import SLOT_SCALE, Dispatch, Shared, Thread, Wave
 from . import reports
 from .code import Program
 from .linker import Linker

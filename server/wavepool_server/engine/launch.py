@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from wavepool.errors import Error, InvalidPacket
 
+from ..abi.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator.express.emit import Start
-from ..translator.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from .code import Table
 from .hazards import add_shadows
 from .pages import Pages, round_up

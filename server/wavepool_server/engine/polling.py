@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
+from ..ir.values import U32
 from ..isa import registry
 from ..isa.block import EXEC, SCC, VECTORS, Block, Mode, Split, Stop
 from ..isa.instruction import SCALAR, VECTOR, Instruction
-from ..isa.values import U32
-from ..translator import liveness
+from ..translator.analysis import liveness
 from ..translator.checks.calls import is_coherent
 from .code import Program
 from .flow import Flow, Step

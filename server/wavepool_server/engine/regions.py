@@ -7,10 +7,10 @@ installing a block between two slices is one store.
 from collections.abc import Callable
 from functools import partial
 
+from ..abi.layout import HOT_COUNT, IRREGULAR, Slot
 from ..isa.block import Mode
 from ..translator import jobs
-from ..translator.frame import Occupancy
-from ..translator.layout import HOT_COUNT, IRREGULAR, Slot
+from ..translator.backend.frame import Occupancy
 from . import express
 from .code import Plan, Program, Table
 from .flow import Flow

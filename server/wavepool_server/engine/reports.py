@@ -3,11 +3,12 @@
 import ctypes
 from typing import NamedTuple
 
-from ..isa import graph, registry, text
+from ..abi.layout import SLOT_SCALE, Group, Status, Wave
+from ..ir import graph
+from ..isa import registry, text
 from ..isa.block import EXEC, PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_IN_GROUP, Block, Mode, Space, Stop
 from ..isa.instruction import IllegalInstruction
-from ..translator import liveness
-from ..translator.layout import SLOT_SCALE, Group, Status, Wave
+from ..translator.analysis import liveness
 from ..translator.runtime.memory import MISALIGNED
 from .code import Program
 

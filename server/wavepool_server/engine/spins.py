@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from wavepool.errors import Error
 
-from ..isa import graph, registry
+from ..abi.layout import VGPRS, Wave
+from ..ir import graph
+from ..ir.graph import Node
+from ..ir.values import U32, U64, Value
+from ..isa import registry
 from ..isa.block import EXEC, SCALARS, SCC, SHARED_APERTURE, VECTORS, Block, Mode, Space
-from ..isa.graph import Node
-from ..isa.values import U32, U64, Value
 from ..memory import AddressSpace
-from ..translator.layout import VGPRS, Wave
-from ..translator.rewrite import rebuild
+from ..translator.rewrite.narrowing import rebuild
 from .code import Program
 from .polling import Loops, exchanges
 from .reports import exec_of, pc_of

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from ..abi.layout import DONE, PARKED, Group, Wave
 from ..isa.block import WAVE_IN_GROUP
-from ..translator.layout import DONE, PARKED, Group, Wave
 from .code import Program
 from .launch import Residence
 from .reports import exec_of, pc_of

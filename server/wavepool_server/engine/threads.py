@@ -8,7 +8,7 @@ import queue
 import threading
 from collections.abc import Callable
 
-from ..translator.layout import Shared, Thread
+from ..abi.layout import Shared, Thread
 
 
 class Threads:

@@ -14,9 +14,9 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import graph
-from .graph import Node, node
-from .values import BOOL, U32, U64, Type, Value, pack, select
+from ..ir import graph
+from ..ir.graph import Node, node
+from ..ir.values import BOOL, U32, U64, Type, Value, pack, select
 
 if TYPE_CHECKING:
     from .targets import Target

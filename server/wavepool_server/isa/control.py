@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from ..ir.values import U32, U64, Value, select
 from .block import EXEC, VCC, Block, Stop
 from .registry import Step, Unsupported, meaning, register
-from .values import U32, U64, Value, select
 
 DEBUG_TRAP = 3  # does nothing unless a debugger is attached
 INTERRUPT, RELEASE_VGPRS, GET_DOORBELL, GET_REAL_TIME = 1, 3, 128, 131  # messages

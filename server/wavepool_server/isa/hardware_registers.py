@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from ..ir.values import F32, U32, Value, maximum
 from . import block as state
 from .block import EXEC, M0, MODE, VCC, Block
 from .registry import Step, Unsupported, meaning
 from .targets import CDNA, FAMILIES, RDNA
-from .values import F32, U32, Value, maximum
 
 TRAP_STATUS = state.FIRST_SPARE
 GPR_INDEXING = 27  # its bit in MODE

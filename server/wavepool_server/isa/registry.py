@@ -4,12 +4,12 @@ import importlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
+from ..ir.values import U32, Value
 from . import formats, tables
 from .block import Block, Mode
 from .instruction import MAX_NUMBERS, Shape
 from .step import Step, Unsupported
 from .targets import FAMILIES, Target
-from .values import U32, Value
 
 __all__ = ["Meaning", "Step", "Unsupported", "execute", "implemented", "lookup", "meaning", "register"]
 

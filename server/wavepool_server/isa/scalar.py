@@ -5,11 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from .block import EXEC, M0
-from .registry import Step, meaning, register
-from .step import join, split
-from .targets import FAMILIES
-from .values import (
+from ..ir.values import (
     I32,
     I64,
     U32,
@@ -25,6 +21,10 @@ from .values import (
     select,
     trailing_zeros,
 )
+from .block import EXEC, M0
+from .registry import Step, meaning, register
+from .step import join, split
+from .targets import FAMILIES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Binary = Callable[[Value, Value], Value]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..ir.values import U32, Type, Value, pack
 from . import instruction as kinds
 from .block import EXEC, PRIVATE_APERTURE, SHARED_APERTURE, VCC, Block
 from .instruction import Operand, Shape
-from .values import U32, Type, Value, pack
 
 _APERTURES = {
     kinds.SHARED_BASE: (0, SHARED_APERTURE),

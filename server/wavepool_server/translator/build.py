@@ -11,22 +11,24 @@ import llvmlite
 import llvmlite.binding as llvm
 import msgpack
 
-from ..isa import graph, registry, targets
+from ..abi.layout import Slot
+from ..ir import graph
+from ..ir.graph import node
+from ..ir.values import U32, Value
+from ..isa import registry, targets
 from ..isa.block import Block, Mode, Split, Stop
 from ..isa.decoder import decode
-from ..isa.graph import node
 from ..isa.instruction import Instruction, Shape
-from ..isa.values import U32, Value
-from . import host, liveness, runtime
+from . import host, runtime
+from .analysis import liveness
+from .analysis.liveness import Live
+from .backend.frame import Frame, Occupancy, Site
+from .backend.llvm import Module
+from .backend.pieces import Piece, function
 from .checks import observing
 from .express import emit as express
 from .express.route import Stage
-from .frame import Frame, Occupancy, Site
-from .ir import Module
 from .jobs import Variant
-from .layout import Slot
-from .liveness import Live
-from .pieces import Piece, function
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgpack
 
 from ..isa.instruction import Shape
-from .liveness import Live
+from .analysis.liveness import Live
 
 
 class Variant(NamedTuple):

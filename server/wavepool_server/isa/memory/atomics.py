@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ...ir.values import F16, F32, F64, I32, I64, U16, U32, U64, Type, Value, is_nan, maximum, minimum, seldom, select
 from ..block import Space
 from ..registry import Step, register
 from ..step import join
-from ..values import F16, F32, F64, I32, I64, U16, U32, U64, Type, Value, is_nan, maximum, minimum, seldom, select
 from .transfers import combinations
 
 _FLOATS = {16: F16, 32: F32, 64: F64}

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from ...ir.values import BOOL, U32, U64, Value, pack, saturating_sub, seldom, select
 from ..block import Space
 from ..registry import Step, Unsupported, meaning
-from ..values import BOOL, U32, U64, Value, pack, saturating_sub, seldom, select
 from .atomics import Atomic, register_atomics
 from .caches import coherence
 from .transfers import LOADS, STORES, Transfer, deliver, outgoing, own_lds_dword, register_transfers

@@ -1,8 +1,8 @@
 """Flat, global and scratch instructions: each lane has an address of its own."""
 
+from ...ir.values import I32, I64, U32, U64, Value
 from ..block import Space
 from ..registry import Step, meaning
-from ..values import I32, I64, U32, U64, Value
 from .atomics import Atomic, register_atomics
 from .caches import coherence
 from .transfers import LOADS, STORES, Transfer, deliver, outgoing, register_transfers

@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from ...ir.values import U32, U64, Value, popcount, select
 from ..block import EXEC, M0, Space
 from ..registry import Step, Unsupported, meaning, register
 from ..step import split
-from ..values import U32, U64, Value, popcount, select
 from .atomics import Atomic, exchange, register_atomics
 from .transfers import LOADS, STORES, Transfer, combinations, deliver, outgoing, own_lds_dword, register_transfers
 

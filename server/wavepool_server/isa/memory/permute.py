@@ -1,8 +1,8 @@
 """The LDS instructions that move data between lanes without touching memory. An inactive lane supplies zero."""
 
+from ...ir.values import U32, Value, select
 from ..block import Shared
 from ..registry import Step, meaning
-from ..values import U32, Value, select
 
 FFT, ROTATE, QUAD = 0xE000, 0xC000, 0x8000  # where ds_swizzle_b32's kinds of pattern start
 

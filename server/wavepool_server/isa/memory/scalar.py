@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from ...ir.values import I32, I64, U64, Value, maximum, pack
 from ..block import Space
 from ..registry import Step, meaning, register
-from ..values import I32, I64, U64, Value, maximum, pack
 from .atomics import Atomic, register_atomics
 from .caches import coherence
 from .transfers import combinations

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ...ir.values import I32, U32, Value
 from ..block import M0, Space
 from ..registry import Step, Unsupported, register
-from ..values import I32, U32, Value
 
 
 class Transfer(NamedTuple):

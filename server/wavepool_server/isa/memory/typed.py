@@ -6,9 +6,9 @@ The format is a uniform value, so all formats share one expression, which folds 
 from functools import partial
 from itertools import accumulate
 
+from ...ir.values import F16, F32, I32, U16, U32, Value, is_nan, maximum, minimum, round_even, select
 from ..block import Space
 from ..registry import Step, Unsupported, register
-from ..values import F16, F32, I32, U16, U32, Value, is_nan, maximum, minimum, round_even, select
 from .buffer import Buffer
 from .caches import coherence
 from .element_formats import ELEMENT_FORMATS, FLOAT, SINT, SNORM, SSCALED, UINT, UNORM

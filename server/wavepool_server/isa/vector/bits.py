@@ -1,6 +1,6 @@
 """Logic, shifts and bit fields."""
 
-from ..values import (
+from ...ir.values import (
     I16,
     I32,
     I64,

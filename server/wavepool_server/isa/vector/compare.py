@@ -3,8 +3,25 @@
 import operator
 from collections.abc import Callable
 
+from ...ir.values import (
+    BOOL,
+    F16,
+    F32,
+    F64,
+    I16,
+    I32,
+    I64,
+    SIGNED,
+    U16,
+    U32,
+    U64,
+    UNSIGNED,
+    Type,
+    Value,
+    select,
+    unordered,
+)
 from ..registry import Step, register
-from ..values import BOOL, F16, F32, F64, I16, I32, I64, SIGNED, U16, U32, U64, UNSIGNED, Type, Value, select, unordered
 from .frame import HALF, Alu, Kind
 from .ieee import LAYOUT, sign_bit
 

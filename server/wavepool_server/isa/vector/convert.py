@@ -1,7 +1,6 @@
 """Conversions. Floats saturate on the way to integers, and NaN gives zero."""
 
-from ..targets import CDNA
-from ..values import (
+from ...ir.values import (
     F16,
     F32,
     F64,
@@ -23,6 +22,7 @@ from ..values import (
     select,
     trunc,
 )
+from ..targets import CDNA
 from . import ieee
 from .float8 import FLOAT8, Float8
 from .frame import (

@@ -4,7 +4,7 @@ The manuals' pseudocode for v_div_scale and v_div_fmas does not divide correctly
 measured on gfx1100, which compare encoded exponents and take the direction of the last scaling from the addend.
 """
 
-from ..values import BOOL, F16, F32, F64, I32, Type, Value, is_nan, seldom, select
+from ...ir.values import BOOL, F16, F32, F64, I32, Type, Value, is_nan, seldom, select
 from . import ieee
 from .frame import MASK, PLAIN_F32, PLAIN_F64, Alu, each, instruction
 from .ieee import LAYOUT, exponent_field, outside

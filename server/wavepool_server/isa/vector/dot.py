@@ -1,6 +1,6 @@
 """Dot products of packed operands."""
 
-from ..values import F16, F32, I16, I32, I64, U16, U32, Value, fma, saturating_add
+from ...ir.values import F16, F32, I16, I32, I64, U16, U32, Value, fma, saturating_add
 from . import ieee
 from .frame import FLUSHED_F32, FLUSHED_HALF, PLAIN_HALF, Alu, Kind, irregular
 from .integer import saturate

@@ -1,8 +1,8 @@
 """Data-parallel primitives: src0 comes from another lane."""
 
+from ...ir.values import BOOL, I32, Value, select
 from ..block import EXEC, Block
 from ..registry import Step, Unsupported
-from ..values import BOOL, I32, Value, select
 
 
 def is_active(block: Block, lane: Value) -> Value:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..values import F32, I32, U32, Value, is_nan, maximum, minimum, select
+from ...ir.values import F32, I32, U32, Value, is_nan, maximum, minimum, select
 from . import ieee
 
 _NAN, _LARGEST = 0x80, 0x7F

@@ -6,7 +6,7 @@ F16 is computed in F32, which has enough bits for a sum or product that is round
 from collections.abc import Callable
 from functools import reduce
 
-from ..values import (
+from ...ir.values import (
     F16,
     F32,
     F64,

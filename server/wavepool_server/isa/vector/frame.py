@@ -8,11 +8,11 @@ through omod, clamp, rounding and flushing. Integer clamping is the function's o
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ...ir.values import BOOL, F16, F32, F64, I32, U16, U32, UNSIGNED, Type, Value, is_nan, pack, select
 from ..block import EXEC, M0, VCC, VGPR_COUNT
 from ..instruction import SCALAR, VECTOR
 from ..registry import Step, lookup, register
 from ..targets import FAMILIES
-from ..values import BOOL, F16, F32, F64, I32, U16, U32, UNSIGNED, Type, Value, is_nan, pack, select
 from . import ieee
 from .dpp import Permutation
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..values import (
+from ...ir.values import (
     F16,
     F32,
     F64,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..values import (
+from ...ir.values import (
     I16,
     I32,
     I64,

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from ..values import F16, F32, F64, I32, U32, Value, copysign, fma, pack, select
+from ...ir.values import F16, F32, F64, I32, U32, Value, copysign, fma, pack, select
 from . import ieee, integer
 from .dot import integer_fields
 from .float8 import FLOAT8

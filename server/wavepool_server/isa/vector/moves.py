@@ -1,7 +1,7 @@
 """Moves between registers and between lanes."""
 
+from ...ir.values import U16, U32, U64, Value, popcount, select, trailing_zeros
 from ..block import EXEC, M0
-from ..values import U16, U32, U64, Value, popcount, select, trailing_zeros
 from .dpp import is_active
 from .frame import MASK, Alu, half_of, insert, instruction, irregular
 

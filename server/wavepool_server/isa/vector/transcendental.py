@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-from ..values import F16, F32, F64, I32, U32, Value, fma, maximum, minimum, pack, round_even, seldom, select, sqrt
+from ...ir.values import F16, F32, F64, I32, U32, Value, fma, maximum, minimum, pack, round_even, seldom, select, sqrt
 from . import ieee
 from .frame import FLUSHED_F32, HALF, PLAIN_F32, Alu, each, instruction
 

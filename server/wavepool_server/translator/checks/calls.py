@@ -3,17 +3,17 @@
 An access is shown after its fast body can no longer give up, and before it changes memory, so it keeps its fast path.
 """
 
+from ...abi.layout import SLOT_SCALE, Lanes
+from ...ir.values import U32, Value, pack
 from ...isa.block import Space
 from ...isa.instruction import Shape
-from ...isa.values import U32, Value, pack
-from ..accesses import halves
-from ..expressions import BITS, DWORDS, Scope, element, peek, wave_field
-from ..frame import Frame
+from ..analysis.passes import Effect, operands
+from ..backend.accesses import halves
+from ..backend.expressions import BITS, DWORDS, Scope, element, peek, wave_field
+from ..backend.frame import Frame
+from ..backend.llvm import UNLIKELY
+from ..backend.transfers import Place
 from ..host import CHUNK
-from ..ir import UNLIKELY
-from ..layout import SLOT_SCALE, Lanes
-from ..passes import Effect, operands
-from ..transfers import Place
 from . import waitcnt
 from .records import Checks, How
 

@@ -5,8 +5,8 @@ highest byte that one instruction has read, or written, in one allocation. The t
 there is one for each allocation and direction.
 """
 
-from ...isa.values import U32, U64, Value, maximum, minimum, select
-from ..layout import ROWS, Wave
+from ...abi.layout import ROWS, Wave
+from ...ir.values import U32, U64, Value, maximum, minimum, select
 from ..runtime.routines import Routine
 from .records import EXTENT_BITS, ROOMY, Extent, Footprint, site_of
 

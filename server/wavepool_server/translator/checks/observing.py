@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...abi.layout import Lanes, Status, Wave
+from ...ir.values import U32, U64, Value, pack, popcount, select, trailing_zeros
 from ...isa.block import Space
-from ...isa.values import U32, U64, Value, pack, popcount, select, trailing_zeros
-from ..ir import Module
-from ..layout import Lanes, Status, Wave
+from ..backend.llvm import Module
 from ..runtime.memory import find, in_lds, in_scratch, is_windowed
 from ..runtime.routines import Library, Routine, ramp
 from . import footprint, races, uninit, waitcnt

@@ -12,10 +12,10 @@ A dword that is accessed in parts is SPLIT, and has a cell for each byte. Whatev
 from collections.abc import Callable
 from typing import Any
 
+from ...abi.layout import Wave
+from ...ir.values import I32, U8, U32, U64, Operand, Value, maximum, select
 from ...isa.block import WAVE_IN_GROUP
-from ...isa.values import I32, U8, U32, U64, Operand, Value, maximum, select
 from ..host import CHUNK
-from ..layout import Wave
 from ..runtime.routines import Routine, ramp
 from .records import MAX_WAVES, How, Plane, Shadow
 from .verdicts import excuses

@@ -5,8 +5,8 @@ import enum
 from ctypes import c_uint32, c_uint64
 from typing import Any
 
+from ...ir.values import Value
 from ...isa.block import SCALARS, VECTORS
-from ...isa.values import Value
 
 NATIVE = ("race", "uninit", "waitcnt")  # those that stop a wave; `Wave.detail` then has the index of one
 EXPORTS = ("observe", "load_span", "store_span", "cover", "track")

@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from ...isa.values import U64, Value
+from ...ir.values import U64, Value
 from ..runtime.routines import Routine, divide
 from . import races, uninit, waitcnt
 from .records import Pending, Plane, Shadow

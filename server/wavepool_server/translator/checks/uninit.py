@@ -7,7 +7,7 @@ dword counts as written if any of its bytes is, since compilers copy padding alo
 from collections.abc import Callable
 from typing import Any
 
-from ...isa.values import U8, U32, Value, select
+from ...ir.values import U8, U32, Value, select
 from ..host import CHUNK
 from ..runtime.routines import Routine, ramp
 from .records import Shadow

@@ -1,6 +1,6 @@
 """Some findings are harmless for a reason that only the surrounding code shows. The engine is asked, once."""
 
-from ...isa.values import Value
+from ...ir.values import Value
 from ..runtime.routines import Routine
 from .records import VERDICTS, Checks
 

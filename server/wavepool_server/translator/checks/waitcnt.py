@@ -10,12 +10,12 @@ import enum
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ...abi.layout import SLOT_SCALE, Status, Wave
+from ...ir.values import U32, U64, Value, maximum, minimum, saturating_sub, select
 from ...isa import counters
 from ...isa import instruction as kinds
 from ...isa.block import SCALARS, VCC, VECTORS
 from ...isa.instruction import Operand, Shape
-from ...isa.values import U32, U64, Value, maximum, minimum, saturating_sub, select
-from ..layout import SLOT_SCALE, Status, Wave
 from ..runtime.routines import Routine
 from .records import NATIVE, Awaited, Pending, site_of
 

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
-from ...isa import graph
+from ...abi.layout import GROUP_HEADER, IDS, Dispatch, wave_bytes
+from ...ir import graph
+from ...ir.graph import WIDTH, Node, constant, node
+from ...ir.values import BOOL, I32, I64, U32, U64, Value
 from ...isa.block import SCC, Block, Space
-from ...isa.graph import WIDTH, Node, constant, node
-from ...isa.values import BOOL, I32, I64, U32, U64, Value
-from .. import transfers
-from ..accesses import FastAccesses, can_be_fast, global_window
-from ..expressions import Scope, named, peek, wave_field
-from ..frame import Frame, Site
+from ..analysis.passes import Effect, is_spare
+from ..backend import transfers
+from ..backend.accesses import FastAccesses, can_be_fast, global_window
+from ..backend.expressions import Scope, named, peek, wave_field
+from ..backend.frame import Frame, Site
+from ..backend.llvm import ATTRIBUTES, Code, Module
+from ..backend.transfers import Place
 from ..host import CHUNK
-from ..ir import ATTRIBUTES, Code, Module
-from ..layout import GROUP_HEADER, IDS, Dispatch, wave_bytes
-from ..passes import Effect, is_spare
-from ..rewrite import linear, sealed
-from ..transfers import Place
+from ..rewrite.narrowing import linear, sealed
 from .lanes import Form, Lanes, NoWrap, table
 from .route import Detour, Route, Stage, follow
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...isa import graph
-from ...isa.graph import WIDTH, Node, binary, constant, node
-from ...isa.values import U32, Value
+from ...ir import graph
+from ...ir.graph import WIDTH, Node, binary, constant, node
+from ...ir.values import U32, Value
 from ..host import CHUNK
-from ..rewrite import rebuild
+from ..rewrite.narrowing import rebuild
 from .route import Detour
 
 _SMALL = 1 << 24

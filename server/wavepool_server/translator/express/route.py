@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...isa import graph, registry
+from ...ir import graph
+from ...ir.graph import Node
+from ...ir.values import BOOL, U32, Value
+from ...isa import registry
 from ...isa.block import EXEC, Block, Space, Stop
 from ...isa.decoder import decode
-from ...isa.graph import Node
-from ...isa.values import BOOL, U32, Value
 
 
 class Detour(Exception):

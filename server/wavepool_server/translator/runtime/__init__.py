@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..ir import Module
+from ..backend.llvm import Module
 from . import memory, profiling, scheduler
 from .routines import Library
 

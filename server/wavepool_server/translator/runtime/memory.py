@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ...abi.layout import ROW_BYTES, ROWS, WINDOWED, Lanes, Status, Wave
+from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
-from ...isa.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ..host import CHUNK
-from ..layout import ROW_BYTES, ROWS, WINDOWED, Lanes, Status, Wave
 from .profiling import note_stride
 from .routines import Routine, ramp
 

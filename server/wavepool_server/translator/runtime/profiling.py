@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ...abi.layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
+from ...ir.values import I64, U32, U64, Value, minimum, popcount, select, trailing_zeros
 from ...isa.block import EXEC
-from ...isa.values import I64, U32, U64, Value, minimum, popcount, select, trailing_zeros
 from ..host import CHUNK
-from ..layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
 from .routines import Routine, divide, ramp
 
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...isa.graph import node
-from ...isa.values import SIGNED, U32, U64, UNSIGNED, Operand, Type, Value, trailing_zeros
-from ..expressions import BITS, DWORDS, Scope, named
+from ...ir.graph import node
+from ...ir.values import SIGNED, U32, U64, UNSIGNED, Operand, Type, Value, trailing_zeros
+from ..backend.expressions import BITS, DWORDS, Scope, named
+from ..backend.llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code, Module
 from ..host import CHUNK
-from ..ir import ATTRIBUTES, CONVENTION, UNLIKELY, Code, Module
 
 Body = Callable[..., Any]
 

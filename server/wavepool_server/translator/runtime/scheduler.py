@@ -8,11 +8,11 @@ claimed in batches, and the lowest batch that a thread had to leave is taken up 
 
 from typing import Any
 
+from ...abi.layout import DONE, GROUP_HEADER, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
+from ...ir.values import U64, Value, maximum, minimum, select
 from ...isa.block import Stop
-from ...isa.values import U64, Value, maximum, minimum, select
 from .. import host
 from ..checks import scheduling
-from ..layout import DONE, GROUP_HEADER, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
 from .starting import FUEL, shuffled, start, wave_of

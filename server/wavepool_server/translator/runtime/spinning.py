@@ -6,9 +6,9 @@ is replaced after 1, 2, 4... yields. The engine's epoch advances whenever memory
 only if a whole cycle fell within one epoch, and looks again in the next.
 """
 
+from ...abi.layout import PARKED, VGPRS, Dispatch, Shared, Wave
+from ...ir.values import U64, Value, funnel_right, minimum, select
 from ...isa.block import SCALARS
-from ...isa.values import U64, Value, funnel_right, minimum, select
-from ..layout import PARKED, VGPRS, Dispatch, Shared, Wave
 from .routines import Routine
 
 LONGEST_CYCLE = 1024

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ...abi.layout import DONE, GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
+from ...ir.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ...isa import block
-from ...isa.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ..checks import scheduling
-from ..layout import DONE, GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
 from .routines import Routine, divide, mix
 
 FUEL = 1 << 16  # a turn, in bytes of code jumped over

@@ -4,13 +4,13 @@ import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..isa.instruction import Shape
-from ..isa.values import Value
+from ...abi.layout import SLOT_SCALE
+from ...ir.values import Value
+from ...isa.instruction import Shape
+from ..analysis.passes import Effect
+from ..rewrite.narrowing import Narrower
 from .expressions import Scope, wave_field
-from .ir import UNLIKELY, Module
-from .layout import SLOT_SCALE
-from .passes import Effect
-from .rewrite import Narrower
+from .llvm import UNLIKELY, Module
 
 
 class Occupancy(enum.IntFlag):

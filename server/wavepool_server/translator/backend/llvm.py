@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import host
+from .. import host
 
 # Handlers and blocks tail-call each other, so they save no registers. Each takes its wave and slot.
 CONVENTION = "preserve_nonecc"

@@ -11,9 +11,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..isa.block import Access, Block, Space
-from ..isa.graph import Node
-from .rewrite import OPAQUE, Address, Narrower, linear, sealed
+from ...ir.graph import Node
+from ...isa.block import Access, Block, Space
+from ..rewrite.narrowing import OPAQUE, Address, Narrower, linear, sealed
 
 COLLECTIVE = ("ballot", "share")
 # Varying nodes that any pass can read afresh.

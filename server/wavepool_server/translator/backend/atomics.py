@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from ..isa.block import Space
-from ..isa.graph import Node, constant, node
+from ...abi.layout import Wave
+from ...ir.graph import Node, constant, node
+from ...isa.block import Space
+from ..analysis.passes import Effect, operands
+from ..host import CHUNK
+from ..rewrite.narrowing import rebuild
 from .accesses import halves, mark_written, resolver
 from .expressions import BITS, WIDE, Scope, element, type_of
 from .frame import Frame
-from .host import CHUNK
-from .layout import Wave
-from .passes import Effect, operands
-from .rewrite import rebuild
 from .transfers import Place
 
 Locator = Callable[[Scope, Node], str]

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..isa import graph
-from ..isa.block import EXEC, SCALARS, VECTORS
-from ..isa.graph import WIDTH, Node, node
-from ..isa.values import U32, U64, Type, Value, pack
-from .host import CHUNK
-from .ir import Code
-from .layout import SLOT_SCALE, VGPRS, Wave
+from ...abi.layout import SLOT_SCALE, VGPRS, Wave
+from ...ir import graph
+from ...ir.graph import WIDTH, Node, node
+from ...ir.values import U32, U64, Type, Value, pack
+from ...isa.block import EXEC, SCALARS, VECTORS
+from ..host import CHUNK
+from .llvm import Code
 
 WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
 NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]

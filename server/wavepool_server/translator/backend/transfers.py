@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from ..isa.graph import Node, cast, constant, node
-from ..isa.values import U32, U64, Value
+from ...abi.layout import Wave
+from ...ir.graph import Node, cast, constant, node
+from ...ir.values import U32, U64, Value
+from ..host import CHUNK
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
-from .host import CHUNK
-from .layout import Wave
 
 _QUAD = "<4 x i32>"
 _PREFETCH_BYTES = 4096

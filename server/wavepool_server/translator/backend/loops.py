@@ -2,19 +2,19 @@
 
 from functools import partial, reduce
 
-from ..isa import graph
-from ..isa.graph import Node, node
-from ..isa.values import BOOL, Value
+from ...abi.layout import IRREGULAR
+from ...ir import graph
+from ...ir.graph import Node, node
+from ...ir.values import BOOL, Value
+from ..analysis.passes import Effect, Pass, is_spare
+from ..checks.calls import observe
+from ..host import CHUNK
+from ..rewrite.narrowing import sealed
 from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
 from .atomics import atomic
-from .checks.calls import observe
 from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
 from .frame import Frame, Occupancy
-from .host import CHUNK
-from .ir import LIKELY, Code
-from .layout import IRREGULAR
-from .passes import Effect, Pass, is_spare
-from .rewrite import sealed
+from .llvm import LIKELY, Code
 from .transfers import Place
 
 _UNROLLED_COST = 200

@@ -5,20 +5,20 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ..isa import graph
-from ..isa.block import Block, Exit, Stop
-from ..isa.graph import Node
-from ..isa.values import I32, U32, U64, Value
+from ...abi.layout import SLOT_SCALE, Status, Wave
+from ...ir import graph
+from ...ir.graph import Node
+from ...ir.values import I32, U32, U64, Value
+from ...isa.block import Block, Exit, Stop
+from ..analysis.liveness import Live, needed_scalar, needed_vector
+from ..analysis.passes import Schedule, WriteBack
+from ..checks.calls import observe, track_waits
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .checks.calls import observe, track_waits
 from .expressions import Scope, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
-from .ir import ATTRIBUTES, CONVENTION, UNLIKELY, Code
-from .layout import SLOT_SCALE, Status, Wave
-from .liveness import Live, needed_scalar, needed_vector
+from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code
 from .loops import Loop
-from .passes import Schedule, WriteBack
 
 JUMP_COST = 256  # fuel
 _PURE = {"peek", "select", "icmp", "call", "pack", "low", "high", "zext", "sext", "trunc", "bitcast"}

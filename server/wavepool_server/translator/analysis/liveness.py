@@ -3,14 +3,15 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..isa import graph, registry
-from ..isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Stop
-from ..isa.graph import Node, node
-from ..isa.instruction import MAX_NUMBERS, Instruction, Shape
-from ..isa.targets import Target
-from ..isa.values import U32, Value
-from .layout import Slot
-from .rewrite import rebuild
+from ...abi.layout import Slot
+from ...ir import graph
+from ...ir.graph import Node, node
+from ...ir.values import U32, Value
+from ...isa import registry
+from ...isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Stop
+from ...isa.instruction import MAX_NUMBERS, Instruction, Shape
+from ...isa.targets import Target
+from ..rewrite.narrowing import rebuild
 
 ALL_SCALARS, ALL_VECTORS = (1 << SCALARS) - 1, (1 << VECTORS) - 1
 _EXEC = 3 << EXEC

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..isa.block import Space
-from ..isa.graph import Node, binary, cast, choose, constant, high, low, node, pack, signed
+from ...ir.graph import Node, binary, cast, choose, constant, high, low, node, pack, signed
+from ...isa.block import Space
 
 # Nodes that stand for a result, rather than compute one from their arguments.
 OPAQUE = frozenset(("load", "atomic", "clock", "old"))

@@ -10,16 +10,16 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
-from ..isa.block import Space
-from ..isa.graph import Node, node
-from ..isa.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
+from ...abi.layout import IRREGULAR, ROW_BYTES, ROWS, WINDOWED, Lanes, Wave
+from ...ir.graph import Node, node
+from ...ir.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
+from ...isa.block import Space
+from ..analysis.passes import Effect
+from ..host import CHUNK
+from ..rewrite.narrowing import Address, Narrower
 from . import transfers
 from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, peek, wave_field
 from .frame import Frame
-from .host import CHUNK
-from .layout import IRREGULAR, ROW_BYTES, ROWS, WINDOWED, Lanes, Wave
-from .passes import Effect
-from .rewrite import Address, Narrower
 from .transfers import Place
 
 

@@ -1,0 +1,1 @@
+"""Every record that Python and generated code share."""

@@ -1,0 +1,1 @@
+"""What the translator learns about a graph, without changing it."""

@@ -1,0 +1,1 @@
+"""Rewrites of a graph that keep its meaning and suit it to the host."""
