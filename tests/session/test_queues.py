@@ -178,6 +178,15 @@ def test_each_wrong_field_is_named(session, gpu, k, load):
         gpu.queue().submit(bytes(63))
 
 
+def test_raw_packets_may_do_what_hardware_lets_them(session, gpu, k):
+    by_value = bytearray(aql.barrier_value(session.signal(0), "eq", 0))
+    by_value[3:8], by_value[36:56] = b"\xff" * 5, b"\xff" * 20  # the reserved fields
+    with gpu.queue() as queue:
+        queue.submit([by_value, aql.kernel_dispatch(k.narrow.object, 512, 512)])  # past its launch bounds
+        queue.wait()
+        assert queue.read_index == 2
+
+
 def test_scopes_are_recorded_and_old_names_still_work(gpu, k):
     dispatch = gpu.queue().dispatch(k.nothing, 1, 1, acquire="none", release="agent")
     dispatch.wait()

@@ -72,10 +72,9 @@ def plan_dispatch(packet: bytes, agent: Agent, queue_address: int, kernels: Mapp
     if kernel.module.agent is not agent:
         raise InvalidPacket(f"kernel_object is {kernel.name}, loaded on {kernel.module.agent.name}, not {agent.name}")
     info, items = kernel.info, wx * wy * wz
-    if items > (limit := min(target.max_workgroup_size, info.max_workgroup)):
-        raise InvalidPacket(f"workgroup_size {workgroup} makes {items} work-items; {kernel.name} allows {limit}")
-    if info.required_workgroup not in (None, workgroup):
-        raise InvalidPacket(f"workgroup_size is {workgroup}, but {kernel.name} needs {info.required_workgroup}")
+    # The metadata's limits are for runtimes to apply. Hardware does not read them, and HIP's copy kernels exceed them.
+    if items > (limit := target.max_workgroup_size):
+        raise InvalidPacket(f"workgroup_size {workgroup} makes {items} work-items; {target.name} allows {limit}")
     for field, what, size, least, most in (
         ("group_segment_size", "LDS", lds, info.lds_bytes, target.lds_bytes),
         ("private_segment_size", "scratch", scratch, info.scratch_bytes, MAX_SCRATCH_BYTES),
@@ -117,16 +116,16 @@ def parse_barrier(packet: bytes, signals: Signals) -> BarrierPacket:
     if kind > max(PacketType):
         raise InvalidPacket(f"the header's type is {kind}, which is reserved")
     if kind == PacketType.VENDOR_SPECIFIC:
-        header, form, reserved, reserved0, handle, value, mask, condition, *rest = aql.BARRIER_VALUE.unpack(packet)
+        # HIP leaves this packet's reserved fields uninitialised, so they are not looked at.
+        header, form, _, _, handle, value, mask, condition, *_, completion = aql.BARRIER_VALUE.unpack(packet)
         if form != aql.AMD_FORMAT_BARRIER_VALUE:
             raise InvalidPacket(f"the header's type is 0, a vendor packet, of the unknown format {form}")
-        require_zero(reserved=reserved, reserved0=reserved0, reserved1=rest[0], reserved2=rest[1], reserved3=rest[2])
         if condition >= len(CONDITIONS):
             raise InvalidPacket(f"the condition (cond) is {condition}; it must be 0 to {len(CONDITIONS) - 1}")
         check_signal("signal", handle, signals)
         symbol, test = CONDITIONS[condition]
         dependencies = [Dependency(handle, mask, symbol, test, value)] if handle else []
-        parsed = BarrierPacket("barrier-value", dependencies, True, rest[3])
+        parsed = BarrierPacket("barrier-value", dependencies, True, completion)
     else:
         header, reserved0, reserved1, *handles, reserved2, completion = aql.BARRIER.unpack(packet)
         require_zero(reserved0=reserved0, reserved1=reserved1, reserved2=reserved2)

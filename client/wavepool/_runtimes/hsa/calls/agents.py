@@ -348,13 +348,14 @@ def hsa_region_get_info(c: Caller, handle: int, attribute: int, value: int) -> N
 @call
 def hsa_amd_agent_memory_pool_get_info(c: Caller, agent: int, handle: int, attribute: int, value: int) -> None:
     node, pool = c.get(Node, agent), c.get(Pool, handle)
-    never, by_default, on_request = 0, 1, 2
+    never, by_default = 0, 1
     if pool.segment != GLOBAL_SEGMENT:
         access = by_default if node is pool.owner else never
     else:
-        access = by_default if node.gpu or pool.host_visible else on_request
+        # As without a large BAR. Were it told "on request", HIP would write to device memory without asking.
+        access = by_default if node.gpu or pool.host_visible else never
     hops = int(node is not pool.owner and access != never)
-    pcie = ("4I3?xII", 0, 0, 0, 0, False, False, False, 2, 20)
+    pcie = ("4I3?xII", 0, 0, 0, 0, True, True, False, 2, 20)  # HIP runs no kernel that prints without the atomics.
     c.answer({0: ("I", access), 1: ("I", hops), 2: pcie if hops else ("",)}, attribute, value)
 
 
