@@ -15,10 +15,10 @@ import pytest
 import wavepool
 from exec.tools import ROOT, build_c, command, need_hsa_headers
 from service.harness import Server
-from wavepool._runtimes.hsa import build
 from wavepool._runtimes.hsa.calls import CALLS
+from wavepool._runtimes.hsa.library import SHIM
 
-DECLARED = (build.SOURCES / "calls.h").read_text()
+DECLARED = (SHIM.sources / "calls.h").read_text()
 QUIET_CASES = [
     ["life_cycle", "forked_child", "queue_reuse"],
     ["signal_operations", "handlers", "timestamps"],

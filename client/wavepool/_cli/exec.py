@@ -60,12 +60,13 @@ def command(
 
     if _channel.resolve(session["url"]) is None:
         _embedded.prestart()
-    from wavepool._runtimes.hsa.launcher import NotRunnable, launch
-    from wavepool._runtimes.hsa.runtime import Options
+    from wavepool._runtimes.dropin import Options
+    from wavepool._runtimes.hsa.library import HSA
+    from wavepool._runtimes.launcher import NotRunnable, launch
 
     session["check"] = [each for group in check for each in group.split(",")]
     try:
-        status = launch(words, Options(target, devices, deadlock_after or None, session))
+        status = launch(words, Options(target, devices, deadlock_after or None, session), [HSA])
     except NotRunnable as error:
         click.echo(escape_controls(f"wavepool: {error}"), err=True)
         status = error.status

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wavepool._runtimes.hsa.memory import Block
-from wavepool._runtimes.hsa.process import Gone
 from wavepool._runtimes.hsa.signals import Signal, Update
 from wavepool._runtimes.hsa.status import Refusal
+from wavepool._runtimes.process import Gone
 from wavepool.errors import Error
 from wavepool.v1 import session_pb2 as pb
 

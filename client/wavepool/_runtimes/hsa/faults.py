@@ -3,8 +3,8 @@
 import struct
 from typing import TYPE_CHECKING
 
-from wavepool._runtimes.hsa.process import Thread
 from wavepool._runtimes.hsa.status import Status
+from wavepool._runtimes.process import Thread
 from wavepool.errors import (
     DeviceExit,
     Error,

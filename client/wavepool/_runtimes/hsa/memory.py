@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavepool._runtimes.hsa.process import Shared, Thread
 from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._runtimes.hsa.topology import Pool
+from wavepool._runtimes.process import Shared, Thread
 from wavepool._wire.connection import Reply
 from wavepool._wire.twin import MAX_PATCH, Change, Twin, selected
 from wavepool._wire.waiting import Driver

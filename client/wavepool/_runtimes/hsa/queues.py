@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 from wavepool import aql
 from wavepool._api.queue import Queue
 from wavepool._runtimes.hsa import faults
-from wavepool._runtimes.hsa.process import Shared, Thread
 from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._runtimes.hsa.topology import Node
+from wavepool._runtimes.process import Shared, Thread
 from wavepool.errors import Error
 from wavepool.v1 import session_pb2 as pb
 

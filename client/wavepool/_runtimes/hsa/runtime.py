@@ -10,21 +10,21 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import wavepool
 from wavepool._api.module import Kernel
 from wavepool._reports import sources as _sources
+from wavepool._runtimes.dropin import Options
+from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa import faults, topology
 from wavepool._runtimes.hsa.copies import Copies
-from wavepool._runtimes.hsa.helper import Helper
 from wavepool._runtimes.hsa.memory import Memory
-from wavepool._runtimes.hsa.process import Gone, Process, Thread
 from wavepool._runtimes.hsa.queues import Queues
 from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal
+from wavepool._runtimes.process import Gone, Process, Thread
 from wavepool._wire.connection import Reply
 from wavepool._wire.waiting import Driver
 from wavepool.errors import Error
@@ -33,15 +33,6 @@ from wavepool.v1 import session_pb2 as pb
 _T = TypeVar("_T")
 _LATE_HEADER_SECONDS = 0.001
 _QUIET_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class Options:
-    target: str | None = None
-    devices: int = 1
-    deadlock_after: float | None = 5.0
-    session: dict[str, Any] = field(default_factory=dict)
-    """Further keywords for `connect`."""
 
 
 class Runtime:

@@ -15,8 +15,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from wavepool._runtimes.hsa.process import Shared, Thread
 from wavepool._runtimes.hsa.status import Refusal, Status
+from wavepool._runtimes.process import Shared, Thread
 from wavepool.v1 import session_pb2 as pb
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from wavepool._api.module import Kernel, Module, Variable
 from wavepool._runtimes.hsa.calls.registry import Attributes, Caller, call
-from wavepool._runtimes.hsa.process import Shared
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool._runtimes.hsa.topology import Node
+from wavepool._runtimes.process import Shared
 from wavepool.errors import InvalidCodeObject
 
 _ROUND_TO_NEAREST = 2

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from wavepool._runtimes.hsa.process import Process, Thread
 from wavepool._runtimes.hsa.runtime import Runtime
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool._runtimes.hsa.topology import Named, Node
+from wavepool._runtimes.process import Process, Thread
 
 _T = TypeVar("_T", bound=Named)
 _Call = TypeVar("_Call", bound=Callable[..., int | None])

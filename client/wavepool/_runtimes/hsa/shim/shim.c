@@ -3,41 +3,25 @@
 #define _GNU_SOURCE
 #include <linux/futex.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "abi.h"
-#include "link.h"
+#include "forwarding.h"
+
+enum { STATUS_OUT_OF_RESOURCES = 0x1008, STATUS_NOT_INITIALIZED = 0x100B };
+
+const uint64_t link_unattached_result = STATUS_NOT_INITIALIZED;
+
+EXPORT hsa_status_t hsa_init(void) {
+  return link_attach("hsa") ? (hsa_status_t)FORWARD("hsa_init", 0) : STATUS_OUT_OF_RESOURCES;
+}
+
+EXPORT hsa_status_t hsa_shut_down(void) { return (hsa_status_t)FORWARD("hsa_shut_down", 0); }
 
 /* Forwarded calls */
 
-#define EACH_1(f, type) f(type, a1)
-#define EACH_2(f, type, ...) f(type, a2), EACH_1(f, __VA_ARGS__)
-#define EACH_3(f, type, ...) f(type, a3), EACH_2(f, __VA_ARGS__)
-#define EACH_4(f, type, ...) f(type, a4), EACH_3(f, __VA_ARGS__)
-#define EACH_5(f, type, ...) f(type, a5), EACH_4(f, __VA_ARGS__)
-#define EACH_6(f, type, ...) f(type, a6), EACH_5(f, __VA_ARGS__)
-#define EACH_7(f, type, ...) f(type, a7), EACH_6(f, __VA_ARGS__)
-#define EACH_8(f, type, ...) f(type, a8), EACH_7(f, __VA_ARGS__)
-#define EACH_9(f, type, ...) f(type, a9), EACH_8(f, __VA_ARGS__)
-#define EACH_10(f, type, ...) f(type, a10), EACH_9(f, __VA_ARGS__)
-#define ELEVENTH(a, b, c, d, e, f, g, h, i, j, k, ...) k
-#define EACH(f, ...)                                                                                        \
-  ELEVENTH(__VA_ARGS__, EACH_10, EACH_9, EACH_8, EACH_7, EACH_6, EACH_5, EACH_4, EACH_3, EACH_2, EACH_1, 0) \
-  (f, __VA_ARGS__)
-
-static inline uint64_t widen(const void *value, size_t size) {
-  uint64_t word = 0;
-  memcpy(&word, value, size);
-  return word;
-}
-
-#define PARAMETER(type, name) __typeof__(type) name
-#define WORD(type, name) widen(&name, sizeof name)
-#define CALL_RETURNING(result, name, ...) \
-  EXPORT result name(EACH(PARAMETER, __VA_ARGS__)) { return (result)FORWARD(#name, EACH(WORD, __VA_ARGS__)); }
 #define CALL(name, ...) CALL_RETURNING(hsa_status_t, name, __VA_ARGS__)
 #define MISSING(name) \
   EXPORT hsa_status_t name(void) { return (hsa_status_t)FORWARD(#name, 0); }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any
 
-from wavepool._runtimes.hsa.process import Gone, Process, Shared, Thread
+from wavepool._runtimes.process import Gone, Process, Shared, Thread
 from wavepool._terminal import escape_controls
 from wavepool._wire.twin import Change
 

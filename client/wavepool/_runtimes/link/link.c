@@ -19,8 +19,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { STATUS_OUT_OF_RESOURCES = 0x1008, STATUS_NOT_INITIALIZED = 0x100B };
-
 /* To the launcher. With no name it is the result of a function, in the first argument. */
 struct call {
   uint64_t process;
@@ -85,7 +83,7 @@ static uint64_t await_result(int fd) {
 }
 
 uint64_t forward(const char *name, const uint64_t *arguments, size_t count) {
-  if (!process) return STATUS_NOT_INITIALIZED;
+  if (!process) return link_unattached_result;
   int fd = thread_socket();
   send_call(fd, name, arguments, count);
   return await_result(fd);
@@ -150,10 +148,10 @@ static void leave(long status) {
 /* In the order of process.Helpers. */
 static void *const helpers[] = {map, munmap, merge, spawn, print, read_line, find_export, pread, leave, abort};
 
-static bool attach(void) {
+static bool attach(const char *library) {
   const char *path = getenv("WAVEPOOL_EXEC_SOCKET");
   if (!path || strlen(path) >= sizeof launcher.sun_path) {
-    fputs("wavepool: this HSA runtime works only under `wavepool exec`, and WAVEPOOL_EXEC_SOCKET is not set\n", stderr);
+    fputs("wavepool: this GPU runtime works only under `wavepool exec`, and WAVEPOOL_EXEC_SOCKET is not set\n", stderr);
     return false;
   }
   strcpy(launcher.sun_path, path);
@@ -166,7 +164,8 @@ static bool attach(void) {
     close(fd), close(files[0]), close(files[1]);
     return false;
   }
-  struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid()}, .name = "attach"};
+  struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid()}};
+  strcpy(call.name, library);
   _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof files)] = {0};
   struct iovec body = {&call, sizeof call};
   struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof space};
@@ -180,7 +179,7 @@ static bool attach(void) {
   return true;
 }
 
-/* A forked child starts afresh: it may call hsa_init for a session of its own. */
+/* A forked child starts afresh: it may attach again, for a session of its own. */
 static void detach_child(void) {
   void *stored = pthread_getspecific(socket_key);
   if (stored) close_socket(stored);
@@ -197,13 +196,11 @@ static void set_up(void) {
   __register_atfork(NULL, NULL, detach_child, NULL);
 }
 
-EXPORT uint32_t hsa_init(void) {
+bool link_attach(const char *library) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, set_up);
   pthread_mutex_lock(&attaching);
-  bool attached = process || attach();
+  bool attached = process || attach(library);
   pthread_mutex_unlock(&attaching);
-  return attached ? (uint32_t)FORWARD("hsa_init", 0) : STATUS_OUT_OF_RESOURCES;
+  return attached;
 }
-
-EXPORT uint32_t hsa_shut_down(void) { return (uint32_t)FORWARD("hsa_shut_down", 0); }

@@ -1,4 +1,4 @@
-"""The launcher's hold on one of the program's processes: its memory and its threads. shim/link.c is the other end."""
+"""The launcher's hold on one of the program's processes: its memory and its threads. link/link.c is the other end."""
 
 import builtins
 import ctypes
@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._wire.twin import Bytes
+from wavepool.errors import InvalidArgument, OutOfMemory
 
 CALL = struct.Struct("<Q10Q104s")
 _ORDER = struct.Struct("<5Q")
@@ -32,6 +32,14 @@ _libc.syscall.argtypes = [ctypes.c_long] * 4
 
 class Gone(Exception):
     """The process, or this thread of it, has ended."""
+
+
+class BadAddress(InvalidArgument):
+    """The program has passed a pointer to memory that it does not have."""
+
+    def __init__(self, address: int) -> None:
+        super().__init__(f"the program has no memory at {address:#x}")
+        self.address = address
 
 
 class Helpers(NamedTuple):
@@ -72,7 +80,7 @@ class _Pages:
             None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, file.descriptor, offset
         )
         if self.address == -1:
-            raise Refusal(Status.OUT_OF_RESOURCES, f"cannot map {size:,} bytes: {os.strerror(ctypes.get_errno())}")
+            raise OutOfMemory(f"cannot map {size:,} bytes: {os.strerror(ctypes.get_errno())}")
         self.__array_interface__ = {"data": (self.address, False), "shape": (size,), "typestr": "u1", "version": 3}
 
     def __del__(self, release: Any = _libc) -> None:
@@ -113,12 +121,12 @@ class Process:
 
     def _move(self, transfer: Callable[[int, list[Any], int], int], address: int, view: memoryview) -> None:
         if not address:
-            raise Refusal(Status.INVALID_ARGUMENT)
+            raise BadAddress(0)
         while view:
             try:
                 done = transfer(self._memory.descriptor, [view], address)
             except (OSError, OverflowError):
-                raise Refusal(Status.INVALID_ARGUMENT, f"the program has no memory at {address:#x}") from None
+                raise BadAddress(address) from None
             if not done:
                 raise Gone
             view, address = view[done:], address + done
@@ -150,7 +158,7 @@ class Process:
         pages = _Pages(self._shared, offset, size)
         mapped = thread.run(self.helpers.map, address, size, offset)
         if not mapped:
-            raise Refusal(Status.OUT_OF_RESOURCES, f"the program has no room for {size:,} bytes at {address:#x}")
+            raise OutOfMemory(f"the program has no room for {size:,} bytes at {address:#x}")
         return Shared(mapped, pages.address, offset, np.asarray(pages))
 
     def unshare(self, thread: "Thread", shared: Shared) -> None:
@@ -173,7 +181,7 @@ class Process:
             yield start - shared.offset, at - start
 
     def wake(self) -> None:
-        """Make the threads in hsa_signal_wait look again."""
+        """Make the threads that wait on the epoch look again."""
         self.control.epoch += 1
         _libc.syscall(_SYS_FUTEX, self._control.address, _FUTEX_WAKE, 0x7FFFFFFF)
 
@@ -190,7 +198,7 @@ class Process:
         with self._lock:
             self._roles[id(role)] = role
         if error := thread.run(self.helpers.spawn, id(role)):
-            raise Refusal(Status.OUT_OF_RESOURCES, f"the program cannot start a thread: {os.strerror(error)}")
+            raise OutOfMemory(f"the program cannot start a thread: {os.strerror(error)}")
 
     def play(self, thread: "Thread", number: int) -> None:
         with self._lock:

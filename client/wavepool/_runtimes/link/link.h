@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,13 @@ struct control {
   _Atomic uint32_t publishing; /* Set while several values that must be seen together are being stored. */
 };
 extern struct control *control;
+
+/* Introduces this process to the launcher, unless that is done; a forked child must do it again. `library` is the name
+ * of a DropIn. If it fails, it has said why on stderr. */
+bool link_attach(const char *library);
+
+/* Each library defines what `forward` returns until then. */
+extern const uint64_t link_unattached_result;
 
 /* Has the launcher carry out `name`, running whatever it asks this thread to run meanwhile. */
 uint64_t forward(const char *name, const uint64_t *arguments, size_t count);

@@ -1,4 +1,4 @@
-"""Runs a command with the shim in place of libhsa-runtime64, and serves it until it ends."""
+"""Runs a command with drop-in libraries in place of ROCm's, and serves it until it ends."""
 
 import contextlib
 import dataclasses
@@ -17,9 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import wavepool
-from wavepool._runtimes.hsa import build
-from wavepool._runtimes.hsa.runtime import Options
-from wavepool._runtimes.hsa.service import Service
+from wavepool._runtimes.dropin import DropIn, Options, prepend
+from wavepool._runtimes.service import Service
 from wavepool._toolchain import DEFAULT_TARGET
 
 # The rest keep their usual effect on the launcher, and job control reaches the program through the process group.
@@ -34,11 +33,6 @@ _FORWARDED = (
 )
 _FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
 _TARGET_IN_METADATA = re.compile(rb"amdhsa\.target.{1,2}amdgcn-amd-amdhsa--(gfx[0-9a-f]{3,4})(?![\w-])", re.DOTALL)
-_LSMOD = """#!/bin/sh
-# rocminfo looks for the driver here. Others get the real list as well.
-PATH=${PATH#*:} lsmod "$@" 2>/dev/null
-echo "amdgpu 0 0"
-"""
 
 
 class NotRunnable(Exception):
@@ -47,7 +41,7 @@ class NotRunnable(Exception):
         self.status = 127 if isinstance(error, FileNotFoundError) else 126
 
 
-def launch(command: Sequence[str], options: Options) -> int:
+def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn]) -> int:
     """Returns the command's status, which is negative if a signal ended it."""
     with _folder() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         listener.bind(str(folder / "socket"))
@@ -61,7 +55,7 @@ def launch(command: Sequence[str], options: Options) -> int:
             elif number not in _FROM_TERMINAL or not _in_foreground():  # A terminal has told it already.
                 child.send_signal(number)
 
-        environment = _prepare(folder)
+        environment = _prepare(folder, drop_ins)
         options = dataclasses.replace(options, target=_choose_target(command[0], options))
         for number in _FORWARDED:
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -74,7 +68,7 @@ def launch(command: Sequence[str], options: Options) -> int:
             for missed in early:
                 child.send_signal(missed)
             _allow_all_descriptors()
-            with contextlib.closing(Service(listener, options)):
+            with contextlib.closing(Service(listener, options, drop_ins)):
                 return child.wait()
         finally:
             child.kill()
@@ -88,30 +82,19 @@ def _folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _prepare(folder: Path) -> dict[str, str]:
-    """Preloading wins over any path that leads to a real runtime. The search path is for scripts that undo it."""
-    libraries = build.install(folder)
-    (folder / "bin").mkdir()
-    (folder / "bin" / "lsmod").write_text(_LSMOD)
-    (folder / "bin" / "lsmod").chmod(0o700)
-    (folder / "initstate").write_text("live\n")
+def _prepare(folder: Path, drop_ins: Sequence[DropIn]) -> dict[str, str]:
     environment = dict(os.environ)
     environment.setdefault("PATH", os.defpath)
-
-    def prepend(name: str, value: object) -> None:
-        environment[name] = f"{value}:{environment[name]}" if environment.get(name) else str(value)
-
-    prepend("LD_LIBRARY_PATH", folder)
-    prepend("LD_PRELOAD", ":".join(map(str, libraries)))
-    prepend("PATH", folder / "bin")
-    prepend("ASAN_OPTIONS", "verify_asan_link_order=0")
     environment["WAVEPOOL_EXEC_SOCKET"] = str(folder / "socket")
-    environment["WAVEPOOL_EXEC_DRIVER_STATE"] = str(folder / "initstate")
+    prepend(environment, "LD_LIBRARY_PATH", folder)
+    prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0")
+    for drop_in in drop_ins:
+        drop_in.install(folder, environment)
     return environment
 
 
 def _choose_target(program: str, options: Options) -> str:
-    """Also fails now on a wrong server or target: a program whose hsa_init fails may quietly fall back to the host."""
+    """Also fails now on a wrong server or target: a program that finds no GPU may quietly fall back to the host."""
     keywords: dict[str, Any] = options.session | {"profile": False}
     with wavepool.connect(devices=options.devices, **keywords) as session:
         built_for = _embedded_targets(program)
