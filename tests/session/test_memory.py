@@ -115,7 +115,7 @@ def test_an_array_past_four_gib(gpu, k):
         k.poke.launch(1, 1, [large, len(large), 0]).wait()
 
 
-def test_an_allocation_may_span_slots():
+def test_an_allocation_may_span_windows():
     memory = AddressSpace(6 << 30)
     large = memory.allocate(5 << 30, "the large one")
     memory.view(large.address + (1 << 32) - 2, 4, write=True)[:] = b"span"
@@ -124,4 +124,34 @@ def test_an_allocation_may_span_slots():
     with pytest.raises(wavepool.OutOfMemory):
         memory.allocate(2 << 30, "one too many")
     memory.free(large.address)
-    assert memory.used_bytes == 0 and memory.allocate(1, "the next").address > large.address + large.size
+    assert memory.used_bytes == 0 and memory.allocate(1, "the next").address != large.address
+
+
+@pytest.fixture
+def crowd(session):
+    """More small allocations than get windows of their own."""
+    return [session.allocate(256) for _ in range(8200)]
+
+
+def test_arrays_in_a_divided_window_have_exact_bounds(session, gpu, k, crowd):
+    before, middle, after = (gpu.array(np.arange(64, dtype=np.int32), name=name) for name in ("a", "b", "c"))
+    assert before.address >> 32 == after.address >> 32 or middle.address >> 32 == after.address >> 32
+    k.add.launch(64, 64, [middle, 5, 64])
+    assert (middle.numpy() == np.arange(64) + 5).all() and (after.numpy() == before.numpy()).all()
+    for index, text in ((64, "0 bytes past the end"), (-1, "4 bytes before the start")):
+        with pytest.raises(wavepool.KernelFault, match=rf"{text} .*argument 0.*array 'b'"):
+            k.poke.launch(1, 1, [middle, index, 0]).wait()
+    address = middle.address
+    middle.free()
+    with pytest.raises(wavepool.KernelFault, match=r"array 'b'.*has been freed"):
+        k.poke.launch(1, 1, [np.uint64(address), 0, 0]).wait()
+
+
+def test_a_space_holds_100000_small_allocations_and_gives_them_back():
+    memory = AddressSpace()
+    held = [memory.allocate(16, "small") for _ in range(100_000)]
+    assert all(memory.find(each.address + 15) is each and not memory.writable(each.address + 16) for each in held[::97])
+    assert memory.allocate(9 << 30, "a large one still fits").size == 9 << 30
+    for each in held:
+        memory.free(each.address)
+    assert (memory.allocations, memory.used_bytes) == (1, 9 << 30)

@@ -51,7 +51,6 @@ MAX_STRIDE = 0x7FFF
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
 MAX_THREADS = 64
-ROWS, ROW_BYTES = 0x8000, 32
 
 
 # Values of `Wave.until` that no count of barriers reaches.

@@ -11,12 +11,12 @@ _RECORD_BYTES = 256  # what it costs the server to remember a small block
 
 class Heap:
     """Large blocks are allocations of their own, and so are small ones while few are live: that checks them to the
-    byte and after free. An allocation starts a slot, which meets the 2 MiB alignment that LLVM's and ROCm's
+    byte and after free. An allocation meets the 2 MiB alignment that LLVM's and ROCm's
     allocators need for their slabs."""
 
     def __init__(self, memory: AddressSpace) -> None:
         self._memory = memory
-        self._arena = Arena(memory, "the malloc arena")
+        self._arena = Arena(memory, "the malloc arena", chunk_bytes=256 << 10)
         self._separate: dict[int, memoryview] = {}
         self._shared: dict[int, Block] = {}
 

@@ -7,7 +7,6 @@ from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.queue import Dispatch
 from wavepool_server.loader.code_object import demangle
 from wavepool_server.memory import AddressSpace
-from wavepool_server.memory.space import SLOT_BITS
 
 _CLASSES: dict[str, type[DeviceError]] = {
     "memory": KernelFault,
@@ -62,15 +61,12 @@ def sources(loader: Loader, *pcs: int | None) -> tuple[tuple[str, int], ...]:
 
 
 def argument_names(dispatch: Dispatch) -> dict[int, str]:
-    """By slot, the arguments that point into it."""
-    kernargs, found = dispatch.block.view, dict[int, list[str]]()
-    for position, argument in enumerate(dispatch.plan.kernel.explicit):
+    """What to call each argument, or part of one, that could be a pointer, by its value."""
+    found = dict[int, list[str]]()
+    for position, argument, offset, pointer in dispatch.pointers():
         name = f"argument {position}" + (f" ({argument.name})" if argument.name else "")
-        for offset in range(argument.offset + -argument.offset % 8, argument.offset + argument.size - 7, 8):
-            slot = int.from_bytes(kernargs[offset : offset + 8], "little") >> SLOT_BITS
-            field = name if argument.size == 8 else f"the pointer at byte {offset - argument.offset} of {name}"
-            found.setdefault(slot, []).append(field)
-    return {slot: " and ".join(names[:4]) for slot, names in found.items()}
+        found.setdefault(pointer, []).append(name if argument.size == 8 else f"the pointer at byte {offset} of {name}")
+    return {pointer: " and ".join(names[:4]) for pointer, names in found.items()}
 
 
 def _locate(address: int, kind: str, dispatch: Dispatch, memory: AddressSpace, loader: Loader) -> str:

@@ -30,6 +30,7 @@ MAX_RUNNING = 64
 """Dispatches that one queue runs side by side, when they lack the barrier bit."""
 
 _TURN_SECONDS = 0.001
+_LARGE_GRID = 1 << 16  # work-items, which are likely to fill the arrays that they are given
 _PLANS, _PLAN_KERNARG_BYTES = 32, 8 << 10  # how many a queue remembers, and of what size
 _KERNEL_DISPATCH = int(PacketType.KERNEL_DISPATCH)
 _TAIL = struct.Struct(f"<{PLAN_BYTES}xQQQ")  # kernarg_address, reserved2, completion_signal
@@ -250,6 +251,9 @@ class PacketProcessor:
         named = (own_kernargs or address).to_bytes(8, "little")
         view[: size + PACKET_BYTES] = b"".join((kernargs, packet[:PLAN_BYTES], named, packet[PLAN_BYTES + 8 :]))
         dispatch = Dispatch(queue, packet, plan, block, completion)
+        if (work_items := grid[0] * grid[1] * grid[2]) >= _LARGE_GRID:
+            for *_, pointer in dispatch.pointers():
+                self._memory.expect_writes(pointer, 16 * work_items)
         agent, caller = queue.agent, None
         target = agent.target
         try:

@@ -19,6 +19,7 @@ from wavepool_server.hsa.agents import Agent
 from wavepool_server.hsa.packets import BarrierPacket, Plan
 from wavepool_server.hsa.waits import Observer, SignalBoard
 from wavepool_server.isa.block import PRIVATE_APERTURE, SHARED_APERTURE
+from wavepool_server.loader.code_object import Argument
 from wavepool_server.memory import AddressSpace, Block
 from wavepool_server.memory import signals as signal_layout
 
@@ -55,6 +56,13 @@ class Dispatch:
 
     def __str__(self) -> str:
         return f"{self.plan.kernel.name} (packet {self.index} of {self.queue})"
+
+    def pointers(self) -> Iterator[tuple[int, Argument, int, int]]:
+        """Each aligned word of its arguments that could be a pointer: which argument, where in it, and the value."""
+        for position, argument in enumerate(self.plan.kernel.explicit):
+            for at in range(argument.offset + -argument.offset % 8, argument.offset + argument.size - 7, 8):
+                if pointer := int.from_bytes(self.block.view[at : at + 8], "little"):
+                    yield position, argument, at - argument.offset, pointer
 
 
 class Barrier(Observer):

@@ -1,30 +1,25 @@
 """The address space that kernels see.
 
-Invariant: row `address >> 32` of the table describes exactly the live bytes of that 4 GiB slot, and generated code
-reaches host memory through the table alone. Rows change only between the engine's steps, while no wave runs.
+Invariant: the bounds table describes exactly the live bytes, and generated code reaches host memory through that table
+alone. It changes only between the engine's steps, while no wave runs.
 """
 
-import ctypes
-import mmap
-import struct
-from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
 
-from wavepool.errors import InvalidArgument, MemoryQuotaExceeded, OutOfMemory
+from wavepool.errors import InvalidArgument, MemoryQuotaExceeded, OutOfMemory, QuotaExceeded
+from wavepool_server.abi.bounds import ROWS, WINDOW_BITS, WINDOW_BYTES, Part, Row
+from wavepool_server.isa.block import SCRATCH_WINDOW
+from wavepool_server.memory import placement, wording
+from wavepool_server.memory.bounds import BoundsTable
+from wavepool_server.memory.host import HostHeap, HostMemory
+from wavepool_server.memory.placement import CELL_REACH, MAX_ALLOCATIONS, Placement, has_own_windows
+from wavepool_server.memory.wording import Extent
 
-SLOT_BITS = 32
-SLOT_BYTES = 1 << SLOT_BITS
-TABLE_ROWS = 0x8000
-FIRST_SLOT, END_SLOT = 0x0100, 0x5000
-# Modules lie above data, as on ROCm, where a later mapping is a lower one. LLVM 19's OpenMP device runtime depends on
-# that: it checks its heap pointer against the address of one of its own variables.
-_FIRST_MODULE_SLOT = 0x4C00
-SPARE_BYTES = 64  # readable after the end, for scalar loads that the compiler widened
-
-# The host pointer of the slot's byte 0, the bytes readable and writable from there, and the first writable offset.
-_ROW = struct.Struct("<4Q")
-_HUGE_PAGE = 2 << 20
-_MAPPING = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | getattr(mmap, "MAP_NORESERVE", 0x4000)
+_LEAST_COST = 1024  # about what it takes to remember an allocation
+_REMEMBERED = 4096  # freed allocations that messages can still name
 
 
 class Quota(Protocol):
@@ -35,166 +30,211 @@ class Quota(Protocol):
     def give(self, kind: str, amount: int, /) -> None: ...
 
 
-class Allocation(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Allocation:
     address: int
     size: int
-    host: int
-    view: memoryview
     label: str
+    backing: HostMemory
+    cost: int = 0  # what it counts against the session's limit
+    writable: range = range(0)  # the offsets that kernels may write
+
+    @property
+    def host(self) -> int:
+        return self.backing.address
+
+    @property
+    def view(self) -> memoryview:
+        return self.backing.view
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.address, self.size, self.label)
+
+    def __str__(self) -> str:
+        return str(self.extent)
 
 
 class AddressSpace:
-    def __init__(self, limit_bytes: int | None = None, quota: Quota | None = None, *, first_slot: int = FIRST_SLOT):
+    def __init__(self, limit_bytes: int | None = None, quota: Quota | None = None, *, offset: int = 0):
+        """Spaces with different offsets give out different addresses."""
         self.limit_bytes = limit_bytes
         self.used_bytes = 0
+        self.reclaimers: list[Callable[[], None]] = []
+        """Each gives back memory that is kept only to save time. They are called before a request is refused."""
         self._quota = quota
-        self._table, self.table_address = _map(TABLE_ROWS * _ROW.size, 0)
-        self._live: dict[int, Allocation] = {}
-        self._freed: dict[int, tuple[int, int, str]] = {}
-        self._cursors = {False: first_slot, True: _FIRST_MODULE_SLOT}  # by whether it is for a module
+        self._table = BoundsTable()
+        self.table_address = self._table.address
+        self._placement = Placement(offset)
+        self._heap = HostHeap()
+        self._starts: dict[int, Allocation] = {}  # by the address of each of its rows and parts in the table
+        self.allocations = 0
+        self._freed: OrderedDict[int, Extent] = OrderedDict()
 
     def charge(self, size: int) -> None:
         """Count host memory against the session's limit."""
+        try:
+            self._charge(size)
+        except QuotaExceeded:
+            self.reclaim()
+            self._charge(size)
+
+    def refund(self, size: int) -> None:
+        self.used_bytes -= size
+        if self._quota is not None:
+            self._quota.give("memory", size)
+
+    def reclaim(self) -> None:
+        for reclaimer in self.reclaimers:
+            reclaimer()
+
+    def allocate(
+        self, size: int, label: str, *, writable: bool = True, module: bool = False, backing: HostMemory | None = None
+    ) -> Allocation:
+        """Zeroed memory, at an address aligned to 16 MiB. The caller charges for any `backing` that it supplies."""
+        self._check_count()
+        cost = max(0 if backing else size, _LEAST_COST)
+        self.charge(cost)
+        address = None
+        try:
+            address = self._placement.take(size, module=module)
+            try:
+                backing = backing or self._heap.take(size)
+            except (OSError, OverflowError, MemoryError) as error:
+                raise OutOfMemory(f"the server cannot provide {size:,} bytes of device memory: {error}") from None
+        except OutOfMemory:
+            if address:
+                self._placement.give(address, size)
+            self.refund(cost)
+            raise
+        return self._add(Allocation(address, size, label, backing, cost), writable)
+
+    def attach(self, address: int, backing: HostMemory, label: str, *, writable: bool = True) -> Allocation:
+        """Shows kernels the caller's memory at an address of the client's own. Accesses take the general path."""
+        size = backing.view.nbytes
+        windows = range(address >> WINDOW_BITS, (address + size - 1 >> WINDOW_BITS) + 1)
+        reserved = (placement.WINDOWS, range(SCRATCH_WINDOW, SCRATCH_WINDOW + 1), range(ROWS - 1, 1 << 64))
+        if not size or not address or any(windows.start < each.stop and each.start < windows.stop for each in reserved):
+            raise InvalidArgument(f"kernels cannot be given {size:,} bytes at {address:#x}: the address is reserved")
+        for window in windows:
+            last = self._before(min(address + size, window + 1 << WINDOW_BITS) - 1)
+            if last and last.address + last.size > address:
+                raise InvalidArgument(f"{size:,} bytes at {address:#x} overlap {last}")
+        self._check_count()
+        self.charge(_LEAST_COST)
+        return self._add(Allocation(address, size, label, backing, _LEAST_COST), writable)
+
+    def protect(self, allocation: Allocation, start: int, end: int) -> None:
+        """Let kernels write only the offsets from `start` up to `end`."""
+        allocation.writable = range(start, end)
+        for first in _starts(allocation):
+            window = first >> WINDOW_BITS
+            skipped = (window << WINDOW_BITS) - allocation.address
+            read_end, write_end, write_start = (max(0, offset - skipped) for offset in (allocation.size, end, start))
+            row = Row(host=allocation.host + skipped, read_end=read_end, write_end=write_end, write_start=write_start)
+            if has_own_windows(first):
+                self._table.set_window(window, row)
+            else:
+                self._table.set_part(window, Part(start=first % WINDOW_BYTES, row=row))
+
+    def free(self, address: int) -> None:
+        allocation = self._starts.get(address)
+        if allocation is None or allocation.address != address:
+            raise InvalidArgument(f"cannot free {address:#x}, which is {self.describe(address)}")
+        for first in _starts(allocation):
+            del self._starts[first]
+            if has_own_windows(first):
+                self._table.set_window(first >> WINDOW_BITS, Row())
+            else:
+                self._table.remove_part(first >> WINDOW_BITS, first % WINDOW_BYTES)
+        if address >> WINDOW_BITS in placement.WINDOWS:
+            self._placement.give(address, allocation.size)
+        self.allocations -= 1
+        self._freed[address] = allocation.extent._replace(freed=True)
+        if len(self._freed) > _REMEMBERED:
+            self._freed.popitem(last=False)
+        self._heap.released(allocation.backing)
+        self.refund(allocation.cost)
+
+    def find(self, address: int) -> Allocation | None:
+        """The allocation that holds an address, or that ends before it with only its own margin between."""
+        if has_own_windows(address):
+            return self._starts.get(address & -WINDOW_BYTES)
+        allocation = self._before(address)
+        margin = CELL_REACH if address >> WINDOW_BITS in placement.WINDOWS else 0
+        return allocation if allocation and address < allocation.address + allocation.size + margin else None
+
+    def view(self, address: int, size: int, *, write: bool = False) -> memoryview:
+        """The bytes at an address. With `write`, only if a kernel could write them."""
+        allocation = self.find(address)
+        if allocation is None:
+            raise InvalidArgument(f"address {address:#x} is {self.describe(address)}")
+        offset = address - allocation.address
+        if size < 0 or offset + size > allocation.size:
+            past = offset + size - allocation.size
+            raise InvalidArgument(f"{size:,} bytes at {address:#x} end {past:,} bytes past the end of {allocation}")
+        if write and size:
+            if offset < allocation.writable.start or offset + size > allocation.writable.stop:
+                raise InvalidArgument(f"address {address:#x} is in a read-only part of {allocation.label}")
+            allocation.backing.expect_writes(offset, offset + size)
+        return allocation.backing.view[offset : offset + size]
+
+    def expect_writes(self, address: int, size: int) -> None:
+        """A hint that memory is about to be filled."""
+        if allocation := self.find(address):
+            allocation.backing.expect_writes(address - allocation.address, address - allocation.address + size)
+
+    def writable(self, address: int, size: int = 1) -> bool:
+        """Whether a kernel may write these bytes."""
+        allocation = self.find(address)
+        if allocation is None:
+            return False
+        return allocation.writable.start <= address - allocation.address <= allocation.writable.stop - size
+
+    def describe(self, address: int, names: Mapping[int, str] | None = None) -> str:
+        """Where an address lies, to follow "is". `names` says what a kernel calls pointers, by their values."""
+        return wording.describe(address, names or {}, self._nearest)
+
+    def _nearest(self, address: int) -> Extent | None:
+        """The allocation, live or lately freed, that an address is in or has most likely missed."""
+        reach = WINDOW_BYTES // 2 if has_own_windows(address + WINDOW_BYTES // 2) else CELL_REACH
+        starts = (address & -WINDOW_BYTES, (address | WINDOW_BYTES - 1) + 1, *self._table.parts_around(address))
+        candidates = [self._starts[start].extent for start in starts if start in self._starts]
+        candidates += (each for each in self._freed.values() if -reach < address - each.address < each.size + reach)
+        nearest = min(candidates, key=lambda each: each.distance(address), default=None)
+        return nearest if nearest and nearest.distance(address) <= reach else None
+
+    def _before(self, address: int) -> Allocation | None:
+        start, _ = self._table.parts_around(address)
+        return None if start is None else self._starts[start]
+
+    def _add(self, allocation: Allocation, writable: bool) -> Allocation:
+        self._starts.update(dict.fromkeys(_starts(allocation), allocation))
+        self._freed.pop(allocation.address, None)
+        self.allocations += 1
+        self.protect(allocation, 0, allocation.size if writable else 0)
+        return allocation
+
+    def _check_count(self) -> None:
+        if self.allocations >= MAX_ALLOCATIONS:
+            self.reclaim()
+        if self.allocations >= MAX_ALLOCATIONS:
+            raise OutOfMemory(f"the session has reached the limit of {MAX_ALLOCATIONS:,} allocations")
+
+    def _charge(self, size: int) -> None:
         if self.limit_bytes is not None and self.used_bytes + size > self.limit_bytes:
             raise MemoryQuotaExceeded(
                 f"{size:,} more bytes of device memory would pass the session's limit of {self.limit_bytes:,}; "
                 f"{self.used_bytes:,} are in use"
             )
-        if self._quota:
+        if self._quota is not None:
             self._quota.take("memory", size)
         self.used_bytes += size
 
-    def refund(self, size: int) -> None:
-        self.used_bytes -= size
-        if self._quota:
-            self._quota.give("memory", size)
 
-    def allocate(self, size: int, label: str, *, writable: bool = True, module: bool = False) -> Allocation:
-        """Zeroed memory at the start of a slot of its own."""
-        slots = self._find_slots(_slot_count(size), size, module)
-        self.charge(_cost(size))
-        try:
-            view, host = _map(size, slots.start)
-        except (OSError, OverflowError, MemoryError) as error:
-            self.refund(_cost(size))
-            raise OutOfMemory(f"the server cannot provide {size:,} bytes of device memory: {error}") from None
-        allocation = Allocation(slots.start << SLOT_BITS, size, host, view, label)
-        for slot in slots:
-            self._live[slot] = allocation
-            self._freed.pop(slot, None)
-        self._cursors[module] = slots.stop
-        self.protect(allocation, 0, size if writable else 0)
-        return allocation
-
-    def protect(self, allocation: Allocation, start: int, end: int) -> None:
-        """Let kernels write only the offsets from `start` up to `end`."""
-        for slot in _slots(allocation):
-            skipped = (slot << SLOT_BITS) - allocation.address
-            limits = (max(0, offset - skipped) for offset in (allocation.size, end, start))
-            _ROW.pack_into(self._table, slot * _ROW.size, allocation.host + skipped, *limits)
-
-    def free(self, address: int) -> None:
-        allocation = self.find(address)
-        if allocation is None or allocation.address != address:
-            raise InvalidArgument(f"cannot free {address:#x}, which is {self.describe(address)}")
-        for slot in _slots(allocation):
-            _ROW.pack_into(self._table, slot * _ROW.size, 0, 0, 0, 0)
-            del self._live[slot]
-            self._freed[slot] = (address, allocation.size, allocation.label)
-        self.refund(_cost(allocation.size))  # the pages go with the last view of them
-
-    def find(self, address: int) -> Allocation | None:
-        """The allocation that owns the address's slot, even if it ends before the address."""
-        return self._live.get(address >> SLOT_BITS)
-
-    def view(self, address: int, size: int, *, write: bool = False) -> memoryview:
-        """The bytes at an address. With `write`, only if a kernel could write them."""
-        allocation = self._live.get(address >> SLOT_BITS)
-        if allocation is None:
-            raise InvalidArgument(f"address {address:#x} is {self.describe(address)}")
-        offset = address - allocation.address
-        if size < 0 or offset + size > allocation.size:
-            raise InvalidArgument(
-                f"{size:,} bytes at {address:#x} end {offset + size - allocation.size:,} bytes past the end of "
-                f"{allocation.label} ({allocation.size:,} bytes at {allocation.address:#x})"
-            )
-        if write and size and not self.writable(address, size):
-            raise InvalidArgument(f"address {address:#x} is in a read-only part of {allocation.label}")
-        return allocation.view[offset : offset + size]
-
-    def writable(self, address: int, size: int = 1) -> bool:
-        """Whether a kernel may write these bytes."""
-        slot, offset = divmod(address, SLOT_BYTES)
-        if slot not in self._live:
-            return False
-        _, _, end, start = _ROW.unpack_from(self._table, slot * _ROW.size)
-        return bool(start <= offset and offset + size <= end)
-
-    def describe(self, address: int, names: Mapping[int, str] | None = None) -> str:
-        """Where an address lies, to follow "is". `names` gives better names for allocations, by a slot of theirs."""
-        if address < 1 << 20:
-            return "a null pointer" + (f" plus {address:,} bytes" if address else "")
-        # An address in the upper half of a slot is more likely to have fallen short of the next one.
-        for slot in (address >> SLOT_BITS, (address + SLOT_BYTES // 2) >> SLOT_BITS):
-            live = self._live.get(slot)
-            known = (live.address, live.size, live.label) if live else self._freed.get(slot)
-            if known is None:
-                continue
-            start, size, label = known
-            offset = address - start
-            if offset >= size + SLOT_BYTES // 2:
-                continue
-            owned = range(start >> SLOT_BITS, (start >> SLOT_BITS) + _slot_count(size))
-            name = next((f"{names[each]}, " for each in owned if each in names), "") if names else ""
-            what = f"{name}{label} ({size:,} bytes at {start:#x})" + ("" if live else ", which has been freed")
-            if offset < 0:
-                return f"{-offset} bytes before the start of {what}"
-            if offset >= size:
-                return f"{offset - size} bytes past the end (offset {offset}) of {what}"
-            return f"at offset {offset} of {what}"
-        return "in no allocation of this session"
-
-    def _find_slots(self, count: int, size: int, module: bool) -> range:
-        """Take slots in rotation, so that a freed one stays unmapped for as long as can be."""
-        low, high = (_FIRST_MODULE_SLOT, END_SLOT) if module else (FIRST_SLOT, _FIRST_MODULE_SLOT)
-        for first, end in ((self._cursors[module], high), (low, high), (FIRST_SLOT, END_SLOT)):
-            start = first
-            for slot in range(first, end):
-                if slot in self._live:
-                    start = slot + 1
-                elif slot + 1 - start == count:
-                    return range(start, slot + 1)
-        raise OutOfMemory(
-            f"no room for {size:,} more bytes in the address space, which holds {END_SLOT - FIRST_SLOT:,} "
-            "allocations at most"
-        )
-
-
-def _slot_count(size: int) -> int:
-    # Half a slot stays unmapped after the end, so that an overrun never lands in the next allocation.
-    return ((size + SLOT_BYTES // 2) >> SLOT_BITS) + 1
-
-
-def _slots(allocation: Allocation) -> range:
-    first = allocation.address >> SLOT_BITS
-    return range(first, first + _slot_count(allocation.size))
-
-
-def _cost(size: int) -> int:
-    return max(size, mmap.PAGESIZE)
-
-
-def _map(size: int, slot: int) -> tuple[memoryview, int]:
-    """Zeroed pages, backed lazily, and their host address."""
-    huge = size >= _HUGE_PAGE
-    pages = mmap.mmap(-1, size + SPARE_BYTES + (2 * _HUGE_PAGE if huge else 0), flags=_MAPPING)
-    host = ctypes.addressof(ctypes.c_char.from_buffer(pages))
-    skip = 0
-    if huge:
-        try:  # noqa: SIM105
-            pages.madvise(mmap.MADV_HUGEPAGE)
-        except OSError:
-            pass  # a kernel without transparent huge pages
-        # Staggered, or equal offsets of different arrays would compete for the same cache sets.
-        skip = -host % _HUGE_PAGE + slot % 8 * (4096 + 256)
-    return memoryview(pages)[skip : skip + size], host + skip
+def _starts(allocation: Allocation) -> Iterator[int]:
+    """Its first address in each of its windows."""
+    address, size = allocation.address, allocation.size
+    end = address + (placement.window_count(size) << WINDOW_BITS if has_own_windows(address) else size)
+    yield address
+    yield from range((address | WINDOW_BYTES - 1) + 1, end, WINDOW_BYTES)

@@ -21,7 +21,6 @@ from wavepool_server.hsa.waits import SignalBoard
 from wavepool_server.ledger import Ledger
 from wavepool_server.memory import AddressSpace, Signals
 from wavepool_server.memory.mirror import Mirrors
-from wavepool_server.memory.space import END_SLOT, FIRST_SLOT
 from wavepool_server.translator.link import Translators
 from wavepool_server.worker.events import Events
 from wavepool_server.worker.settings import Settings
@@ -49,8 +48,7 @@ class Session:
         self._agents = agents.offer(request.agents_per_target or settings.agents_per_target, settings.compute_units)
         seed = request.seed if request.HasField("seed") else None
         # Sessions get different addresses, so that one carried over from another session faults.
-        first_slot = random.Random(seed).randrange(FIRST_SLOT, END_SLOT // 2)
-        self._memory = memory = AddressSpace(quota=ledger, first_slot=first_slot)
+        self._memory = memory = AddressSpace(quota=ledger, offset=random.Random(seed).getrandbits(32))
         self._memory_bytes = ledger.memory_limit
         self._arrays: set[int] = set()
         self._mirrors = Mirrors(memory)

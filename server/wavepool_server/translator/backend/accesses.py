@@ -10,7 +10,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
-from ...abi.layout import IRREGULAR, ROW_BYTES, ROWS, WINDOWED, Lanes, Wave
+from ...abi.bounds import ROW_BYTES, ROWS
+from ...abi.layout import IRREGULAR, WINDOWED, Lanes, Wave
 from ...ir.graph import Node, node
 from ...ir.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
 from ...isa.block import Space

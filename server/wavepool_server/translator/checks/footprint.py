@@ -5,7 +5,8 @@ highest byte that one instruction has read, or written, in one allocation. The t
 there is one for each allocation and direction.
 """
 
-from ...abi.layout import ROWS, Wave
+from ...abi.bounds import ROWS
+from ...abi.layout import Wave
 from ...ir.values import U32, U64, Value, maximum, minimum, select
 from ..runtime.routines import Routine
 from .records import EXTENT_BITS, ROOMY, Extent, Footprint, site_of

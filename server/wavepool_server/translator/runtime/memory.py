@@ -1,8 +1,10 @@
 """The general case of every memory access: any space, any pattern, any alignment. Faults are raised here."""
 
+from ctypes import sizeof
 from typing import Any
 
-from ...abi.layout import ROW_BYTES, ROWS, WINDOWED, Lanes, Status, Wave
+from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
+from ...abi.layout import WINDOWED, Lanes, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
@@ -19,9 +21,9 @@ def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, 
     end = offset + size
     with f.when(space <= Space.FLAT):
         with f.when(~is_windowed(address)):
-            row = wave.rows + minimum(slot, ROWS - 1) * ROW_BYTES
-            inside = (end <= f.load(row + 8 + 8 * write)) & (offset >= f.load(row + 24) * write)
-            f.finish(select(inside, f.load(row) + offset, 0))
+            row = f.record(Row, f.call(_row, wave.rows, minimum(slot, ROWS - 1), offset))
+            inside = select(write != 0, (end <= row.write_end) & (offset >= row.write_start), end <= row.read_end)
+            f.finish(select(inside, row.host + offset, 0))
         with f.when(slot == SCRATCH_WINDOW):
             f.finish(select(end <= wave.scratch_bytes * wave.width, wave.scratch + offset, 0))
         f.finish(0, space == Space.GLOBAL)
@@ -29,6 +31,23 @@ def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, 
         f.finish(select(end <= wave.lds_bytes, wave.lds + offset, 0))
     inside = (end <= wave.scratch_bytes) & ((offset & 3) + size <= 4) & (lane < wave.width)
     return select(inside, wave.scratch + (offset & ~3) * wave.width + (offset & 3) + 4 * lane, 0)
+
+
+def _row(f: Routine, table: Value, window: Value, offset: Value) -> Value:
+    """The window's own row, or if it is divided, that of the last part to start at or before the offset."""
+    row = f.variable(table + window * ROW_BYTES)
+    with f.when(f.record(Row, row.value).host == 0, rarely=True):
+        division = f.record(Division, table + Bounds.divisions.offset + window * sizeof(Division))
+        low, high = f.variable(), f.variable(division.count)
+        with f.block(repeat=True) as leave:
+            leave(low.value >= high.value)
+            middle = (low.value + high.value) >> 1
+            part = f.record(Part, division.parts + middle * sizeof(Part))
+            before = part.start <= offset
+            row.value = select(before, part.at("row"), row.value)
+            low.value = select(before, middle + 1, low.value)
+            high.value = select(before, high.value, middle)
+    return row.value
 
 
 def is_windowed(address: Value) -> Value:
