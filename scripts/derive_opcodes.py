@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from wavepool_server.isa import formats, tables
-from wavepool_server.isa.formats import Format
+from wavepool_server.isa.decoding import formats, tables
+from wavepool_server.isa.decoding.formats import Format
 from wavepool_server.isa.targets import RDNA
 
 LLVM_MC = sys.argv[1] if len(sys.argv) > 1 else "llvm-mc-22"

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from wavepool_server.isa import registry, tables
+from wavepool_server.isa import registry
+from wavepool_server.isa.decoding import tables
 from wavepool_server.isa.targets import FAMILIES
 
 PAGE = Path(__file__).parents[1] / "docs" / "isa.md"

@@ -9,7 +9,7 @@ from elftools.elf.elffile import ELFFile
 
 import wavepool
 from wavepool_server.isa import counters, targets
-from wavepool_server.isa.decoder import decode
+from wavepool_server.isa.decoding.decoder import decode
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "objects"
 S_NOP = (0xBF800000).to_bytes(4, "little")

@@ -4,7 +4,7 @@ import pytest
 
 from wavepool_server.isa import counters, targets
 from wavepool_server.isa.counters import LDS, LGKM, MEMORY, VM, VS
-from wavepool_server.isa.decoder import decode
+from wavepool_server.isa.decoding.decoder import decode
 
 
 def shape(family, *words):

@@ -10,10 +10,11 @@ import msgpack
 import pytest
 
 import wavepool
-from wavepool_server.isa import formats, registry, tables, targets
-from wavepool_server.isa.decoder import IllegalInstruction, decode
+from wavepool_server.isa import registry, targets
+from wavepool_server.isa.decoding import formats, tables
+from wavepool_server.isa.decoding.decoder import IllegalInstruction, decode
+from wavepool_server.isa.decoding.text import disassemble
 from wavepool_server.isa.instruction import MAX_NUMBERS, SCALAR, VECTOR, Shape
-from wavepool_server.isa.text import disassemble
 from wavepool_server.loader import code_object
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "objects"

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from fuzz.bench import probes, settle
-from wavepool_server.isa import decoder, formats, registry, tables, targets
+from wavepool_server.isa import registry, targets
+from wavepool_server.isa.decoding import decoder, formats, tables
 from wavepool_server.isa.instruction import IllegalInstruction
 
 _MARKERS = (0xBF800003).to_bytes(4, "little") * 64

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..abi.layout import SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
-from ..isa.decoder import decode
+from ..isa.decoding.decoder import decode
 from ..isa.instruction import MAX_NUMBERS, IllegalInstruction, Instruction, Shape
 from ..isa.targets import Target
 from ..memory import AddressSpace

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Iterable, Mapping
 
 from ..abi.layout import SLOT_SCALE, Dispatch, Shared, Thread, Wave
-from ..isa import counters, text
+from ..isa import counters
 from ..isa.block import VCC, VECTORS, WAVE_IN_GROUP, Space
+from ..isa.decoding import text
 from ..isa.instruction import AGPR_BASE, Instruction
 from ..memory import AddressSpace
 from ..translator import jobs

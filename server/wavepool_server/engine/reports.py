@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ..abi.layout import SLOT_SCALE, Group, Status, Wave
 from ..ir import graph
-from ..isa import registry, text
+from ..isa import registry
 from ..isa.block import EXEC, PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_IN_GROUP, Block, Mode, Space, Stop
+from ..isa.decoding import text
 from ..isa.instruction import IllegalInstruction
 from ..translator.analysis import liveness
 from ..translator.runtime.memory import MISALIGNED

@@ -1,6 +1,6 @@
 """Recognises reloads of spilled registers. Compilers reload lanes, and whole registers, that they have not stored."""
 
-from ..isa.decoder import decode
+from ..isa.decoding.decoder import decode
 from ..isa.instruction import IllegalInstruction, Instruction
 from ..translator.checks.calls import is_coherent, is_fixed
 from .code import Program

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from ..ir.values import U32, Value
-from . import formats, tables
 from .block import Block, Mode
+from .decoding import formats, tables
 from .instruction import MAX_NUMBERS, Shape
 from .step import Step, Unsupported
 from .targets import FAMILIES, Target

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from . import registry, text
-from .decoder import IllegalInstruction, decode
+from . import registry
+from .decoding import text
+from .decoding.decoder import IllegalInstruction, decode
 from .instruction import Instruction, Shape
 from .targets import Target
 

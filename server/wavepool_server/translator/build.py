@@ -17,7 +17,7 @@ from ..ir.graph import node
 from ..ir.values import U32, Value
 from ..isa import registry, targets
 from ..isa.block import Block, Mode, Split, Stop
-from ..isa.decoder import decode
+from ..isa.decoding.decoder import decode
 from ..isa.instruction import Instruction, Shape
 from . import host, runtime
 from .analysis import liveness

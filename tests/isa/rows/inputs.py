@@ -7,7 +7,7 @@ import zlib
 from functools import cache
 
 from isa.formats import ones
-from wavepool_server.isa import tables
+from wavepool_server.isa.decoding import tables
 
 EVERYTHING = bool(os.environ.get("WAVEPOOL_TEST_EVERYTHING"))
 

@@ -8,7 +8,7 @@ from ...ir.graph import Node
 from ...ir.values import BOOL, U32, Value
 from ...isa import registry
 from ...isa.block import EXEC, Block, Space, Stop
-from ...isa.decoder import decode
+from ...isa.decoding.decoder import decode
 
 
 class Detour(Exception):

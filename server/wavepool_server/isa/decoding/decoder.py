@@ -6,8 +6,7 @@ Any bytes give either an Instruction whose registers all lie inside their files,
 import struct
 from collections.abc import Callable, Iterable
 
-from . import formats, tables
-from .instruction import (
+from ..instruction import (
     AGPR_BASE,
     CONSTANT,
     EXEC,
@@ -29,8 +28,9 @@ from .instruction import (
     Operand,
     Shape,
 )
+from ..targets import RDNA, Target
+from . import formats, tables
 from .tables import Row, Slot
-from .targets import RDNA, Target
 
 __all__ = ["IllegalInstruction", "decode"]
 

@@ -1,8 +1,8 @@
 """The assembler's names for immediates that select behaviour."""
 
-from . import counters
-from .memory.element_formats import ELEMENT_FORMATS, NUMERIC_NAMES
-from .targets import RDNA
+from .. import counters
+from ..memory.element_formats import ELEMENT_FORMATS, NUMERIC_NAMES
+from ..targets import RDNA
 
 _COMMON_REGISTERS = {1: "MODE", 2: "STATUS", 3: "TRAPSTS", 5: "GPR_ALLOC", 6: "LDS_ALLOC", 7: "IB_STS"}
 _CDNA_REGISTERS = _COMMON_REGISTERS | {4: "HW_ID", 15: "SH_MEM_BASES"}

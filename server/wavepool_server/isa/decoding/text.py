@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from . import formats, immediates, tables
-from .decoder import INLINE_FLOATS
-from .instruction import (
+from ..instruction import (
     AGPR_BASE,
     CONSTANT,
     EXEC,
@@ -20,7 +18,9 @@ from .instruction import (
     Operand,
     Shape,
 )
-from .targets import RDNA
+from ..targets import RDNA
+from . import formats, immediates, tables
+from .decoder import INLINE_FLOATS
 
 _PAIRS = {VCC: "vcc", EXEC: "exec"}
 _CDNA_PAIRS = _PAIRS | {FLAT_SCRATCH: "flat_scratch", FLAT_SCRATCH + 2: "xnack_mask"}
