@@ -2,8 +2,12 @@
 
 import asyncio
 import os
+import shutil
 import socket
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import msgpack
 import pytest
@@ -11,7 +15,7 @@ import pytest
 import wavepool
 from wavepool_server.gateway import translators
 from wavepool_server.gateway.processes import Child
-from wavepool_server.translator import link
+from wavepool_server.translator import build, link
 from wavepool_server.translator.cache import CodeCache
 
 
@@ -25,6 +29,32 @@ def test_the_cache_outlives_a_server_but_not_its_fingerprint(tmp_path):
     same, other = CodeCache(tmp_path, 1 << 20, b"one"), CodeCache(tmp_path, 1 << 20, b"two")
     assert same.get(same.key(b"job")) == b"code"
     assert other.get(other.key(b"job")) is None
+
+
+def test_changing_any_file_of_the_server_changes_the_fingerprint(tmp_path):
+    package = tmp_path / "server"
+    shutil.copytree(Path(build.__file__).parents[1], package, ignore=shutil.ignore_patterns("__pycache__"))
+    assert build.fingerprint(package) == build.fingerprint()
+    seen = {build.fingerprint()}
+    for file in {(path.parent, path.suffix): path for path in files(package)}.values():
+        file.write_bytes(file.read_bytes() + b"\n")
+        changed = build.fingerprint.__wrapped__(package)
+        assert changed not in seen, file
+        seen.add(changed)
+
+
+def test_a_failed_write_leaves_no_file(tmp_path):
+    script = f"""
+import pathlib, resource, signal
+from wavepool_server.translator.cache import CodeCache
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+cache = CodeCache(pathlib.Path({str(tmp_path)!r}), 1 << 20, b"")
+cache.put(cache.key(b"job"), bytes(1000))
+assert cache.get(cache.key(b"job")) == bytes(1000)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    assert files(tmp_path) == []
 
 
 def test_a_damaged_file_is_a_miss(tmp_path):

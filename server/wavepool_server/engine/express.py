@@ -1,5 +1,6 @@
 """Finds the route that nearly all of a kernel's waves take, if there is one, and has it translated."""
 
+from ..ir.ops import Op
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
 from ..translator import jobs
@@ -37,6 +38,6 @@ def job(table: Table, entry: int, start: Start) -> bytes | None:
         distance = liveness.evaluate(exit.value, instruction) if exit.kind == "branch" else None
         if distance is None or distance >> 31:
             return None
-        if exit.condition.op == "const" or table.slot(following).count < waves * _NEARLY_ALL:
+        if exit.condition.op is Op.CONST or table.slot(following).count < waves * _NEARLY_ALL:
             offset += distance
     return None

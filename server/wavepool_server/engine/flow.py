@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..ir.ops import Op
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
 from ..translator.analysis import liveness
@@ -57,7 +58,7 @@ class Flow:
         following, exit = offset + instruction.size, traits.exit
         successors: tuple[int | None, ...] = (following,)
         if exit:
-            always = exit.condition.op == "const" and exit.condition.attr
+            always = exit.condition.op is Op.CONST and exit.condition.attr
             if exit.kind == "branch":
                 distance = liveness.evaluate(exit.value, instruction)
                 target = None if distance is None else following + (distance ^ 1 << 31) - (1 << 31)

@@ -9,6 +9,7 @@ from wavepool.errors import Error
 from ..abi.layout import VGPRS, Wave
 from ..ir import graph
 from ..ir.graph import Node
+from ..ir.ops import Op
 from ..ir.values import U32, U64, Value
 from ..isa import registry
 from ..isa.block import EXEC, SCALARS, SCC, SHARED_APERTURE, VECTORS, Block, Mode, Space
@@ -36,7 +37,7 @@ class _Lane(Block):
     def _read(self, vector: bool, index: Value | int) -> Value:
         number, wave = U32(index).known, self._wave
         if number is None or number >= (VECTORS if vector else SCALARS):
-            return Value(graph.node("unknown", "i32"), U32)
+            return Value(graph.node(Op.UNKNOWN, "i32"), U32)
         if (vector, number) in self._written:
             return Value(self._written[vector, number], U32)
         if not vector:
@@ -59,14 +60,14 @@ class _Lane(Block):
 
 def _folded(n: Node, depth: int = 6) -> Node:
     """Meanings leave carries unfolded."""
-    if not n.args or not depth or n.op in ("load", "atomic", "dword"):
+    if not n.args or not depth or n.op in (Op.LOAD, Op.ATOMIC, Op.DWORD):
         return n
     args = tuple(_folded(arg, depth - 1) for arg in n.args)
-    if any(arg.op != "const" for arg in args):
+    if any(arg.op is not Op.CONST for arg in args):
         return n
-    if n.op == "carry":
+    if n.op is Op.CARRY:
         return graph.constant("i1", args[0].attr + args[1].attr >> 32)
-    return graph.pack(*args) if n.op == "pack" else rebuild(n, args)
+    return graph.pack(*args) if n.op is Op.PACK else rebuild(n, args)
 
 
 class Spins:
@@ -93,7 +94,7 @@ class Spins:
             block = _Lane(program, wave, written, pc + instruction.size)
             registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
             block.retire()
-            reads = [n for n in block.effects if n.op in ("load", "atomic") and n.attr.space != Space.SCRATCH]
+            reads = [n for n in block.effects if n.op in (Op.LOAD, Op.ATOMIC) and n.attr.space != Space.SCRATCH]
             if reads and not spin.exchanges and loops.synchronises(offset):
                 polled = self._describe(wave, reads[0])
                 spin = spin._replace(pc=pc, polled=polled, exchanges=exchanges(instruction))
@@ -108,7 +109,7 @@ class Spins:
 
     def _describe(self, wave: Wave, access: Node) -> str:
         found, size = _folded(access.args[0]), min(access.attr.size, 8)
-        if found.op != "const":
+        if found.op is not Op.CONST:
             return ""
         address, offset = found.attr, found.attr & 0xFFFFFFFF
         if access.attr.space == Space.LDS or address >> 32 == SHARED_APERTURE:

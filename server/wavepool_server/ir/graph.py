@@ -1,27 +1,30 @@
-"""The untyped expression graph beneath `values`: nodes, sharing of equal ones, and integer folding."""
+"""The expression graph beneath `values`: nodes, sharing of equal ones, and integer folding."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from .ops import Op, Operation
 
 WIDTH = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "half": 16, "float": 32, "double": 64}
+Attribute: TypeAlias = Any  # the table of operations says what each one's is
 
 
 class Node:
-    """One operation, named as in LLVM where LLVM has it. A varying node has a value per lane; others have one."""
+    """One operation. A varying node has a value per lane; others have one."""
 
     __slots__ = ("args", "attr", "op", "type", "varying")
 
-    def __init__(self, op: str, type: str, args: tuple[Node, ...], attr: Any, varying: bool) -> None:
+    def __init__(self, op: Operation, type: str, args: tuple[Node, ...], attr: Attribute, varying: bool) -> None:
         self.op, self.type, self.args, self.attr, self.varying = op, type, args, attr, varying
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.type} {'' if self.attr is None else self.attr}>"
 
 
-_shared: dict[tuple[Any, ...], Node] = {}
+_shared: dict[tuple[object, ...], Node] = {}
 
 
 def forget() -> None:
@@ -29,7 +32,7 @@ def forget() -> None:
     _shared.clear()
 
 
-def node(op: str, type: str, *args: Node, attr: Any = None, varying: bool | None = None) -> Node:
+def node(op: Operation, type: str, *args: Node, attr: Attribute = None, varying: bool | None = None) -> Node:
     """The one node for this pure operation, as written."""
     key = (op, type, args, attr)
     found = _shared.get(key)
@@ -38,12 +41,26 @@ def node(op: str, type: str, *args: Node, attr: Any = None, varying: bool | None
     return found
 
 
+def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
+    """Each node that the roots need, once and after its arguments. It stops at `known` ones."""
+    seen: set[Node] = set()
+    pending = [(n, False) for n in reversed(list(roots))]
+    while pending:
+        n, ready = pending.pop()
+        if ready:
+            yield n
+        elif n not in seen and n not in known:
+            seen.add(n)
+            pending.append((n, True))
+            pending += [(arg, False) for arg in reversed(n.args)]
+
+
 def ones(type: str) -> int:
     return (1 << WIDTH[type]) - 1
 
 
 def constant(type: str, bits: int) -> Node:
-    return node("const", type, attr=bits & ones(type))
+    return node(Op.CONST, type, attr=bits & ones(type))
 
 
 def signed(n: Node) -> int:
@@ -52,85 +69,85 @@ def signed(n: Node) -> int:
     return bits - (bits >> (WIDTH[n.type] - 1) << WIDTH[n.type])
 
 
-_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "shl": operator.lshift,
-    "lshr": operator.rshift,
-    "ashr": operator.rshift,
+_ARITHMETIC: dict[Operation, Callable[[int, int], int]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.XOR: operator.xor,
+    Op.SHL: operator.lshift,
+    Op.LSHR: operator.rshift,
+    Op.ASHR: operator.rshift,
 }
-_ASSOCIATIVE = frozenset(("add", "mul", "and", "or", "xor"))
+_ASSOCIATIVE = frozenset((Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR))
 
 
-def binary(op: str, a: Node, b: Node) -> Node:
+def binary(op: Operation, a: Node, b: Node) -> Node:
     """An integer operation. A constant ends up as the second argument."""
     type = a.type
-    if a.op == "const":
-        if b.op == "const":
-            return constant(type, _ARITHMETIC[op](signed(a) if op == "ashr" else a.attr, b.attr))
+    if a.op is Op.CONST:
+        if b.op is Op.CONST:
+            return constant(type, _ARITHMETIC[op](signed(a) if op is Op.ASHR else a.attr, b.attr))
         if op in _ASSOCIATIVE:
             a, b = b, a
-    if b.op == "const":
+    if b.op is Op.CONST:
         if _two_constants(a):
             return choose(a.args[0], binary(op, a.args[1], b), binary(op, a.args[2], b))
-        if op == "sub":
-            return binary("add", a, constant(type, -b.attr))
+        if op is Op.SUB:
+            return binary(Op.ADD, a, constant(type, -b.attr))
         if b.attr == 0:
-            return b if op in ("and", "mul") else a
-        if b.attr == ones(type) and op in ("and", "or"):
-            return a if op == "and" else b
-        if op == "mul" and b.attr.bit_count() == 1:
-            return binary("shl", a, constant(type, b.attr.bit_length() - 1))
-        if op in _ASSOCIATIVE and a.op == op and a.args[1].op == "const":
+            return b if op in (Op.AND, Op.MUL) else a
+        if b.attr == ones(type) and op in (Op.AND, Op.OR):
+            return a if op is Op.AND else b
+        if op is Op.MUL and b.attr.bit_count() == 1:
+            return binary(Op.SHL, a, constant(type, b.attr.bit_length() - 1))
+        if op in _ASSOCIATIVE and a.op == op and a.args[1].op is Op.CONST:
             return binary(op, a.args[0], binary(op, a.args[1], b))
-        if op == "lshr" and type == "i64" and b.attr == 32:
-            return cast("zext", high(a), "i64")
-    elif a is b and op in ("and", "or"):
+        if op is Op.LSHR and type == "i64" and b.attr == 32:
+            return cast(Op.ZEXT, high(a), "i64")
+    elif a is b and op in (Op.AND, Op.OR):
         return a
     return node(op, type, a, b)
 
 
 def compare(predicate: str, a: Node, b: Node) -> Node:
     """An integer comparison: eq, ne, or u or s before lt, le, gt, ge."""
-    if a.op == b.op == "const":
+    if a.op is b.op is Op.CONST:
         x, y = (signed(a), signed(b)) if predicate[0] == "s" else (a.attr, b.attr)
         return constant("i1", getattr(operator, predicate[-2:])(x, y))
-    if b.op == "const" and _two_constants(a):
+    if b.op is Op.CONST and _two_constants(a):
         return choose(a.args[0], compare(predicate, a.args[1], b), compare(predicate, a.args[2], b))
-    if predicate == "ne" and b.op == "const" and b.attr == 0 and a.op == "zext" and a.args[0].type == "i1":
+    if predicate == "ne" and b.op is Op.CONST and b.attr == 0 and a.op is Op.ZEXT and a.args[0].type == "i1":
         return a.args[0]
-    return node("icmp", "i1", a, b, attr=predicate)
+    return node(Op.ICMP, "i1", a, b, attr=predicate)
 
 
 def choose(condition: Node, a: Node, b: Node) -> Node:
-    if condition.op == "const":
+    if condition.op is Op.CONST:
         return a if condition.attr else b
-    if a is b or (a.op == b.op == "const" and a.attr == b.attr):
+    if a is b or (a.op is b.op is Op.CONST and a.attr == b.attr):
         return a
-    if a.op == b.op == "const" and a.type == "i1":
-        return condition if a.attr else binary("xor", condition, constant("i1", 1))
-    return node("select", a.type, condition, a, b)
+    if a.op is b.op is Op.CONST and a.type == "i1":
+        return condition if a.attr else binary(Op.XOR, condition, constant("i1", 1))
+    return node(Op.SELECT, a.type, condition, a, b)
 
 
 def _two_constants(n: Node) -> bool:
     """Arithmetic on a choice between constants is done on each, which costs nothing."""
-    return n.op == "select" and n.args[1].op == n.args[2].op == "const"
+    return n.op is Op.SELECT and n.args[1].op is n.args[2].op is Op.CONST
 
 
-def cast(op: str, a: Node, type: str) -> Node:
+def cast(op: Operation, a: Node, type: str) -> Node:
     """A conversion. Those between integers, and bitcasts, are folded."""
     if a.type == type:
         return a
-    if a.op == "const" and op in ("zext", "sext", "trunc", "bitcast"):
-        return constant(type, signed(a) if op == "sext" else a.attr)
-    if op == a.op and op in ("bitcast", "zext", "sext"):
+    if a.op is Op.CONST and op in (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.BITCAST):
+        return constant(type, signed(a) if op is Op.SEXT else a.attr)
+    if op == a.op and op in (Op.BITCAST, Op.ZEXT, Op.SEXT):
         return cast(op, a.args[0], type)
-    if op == "trunc":
-        if a.op in ("zext", "sext"):
+    if op is Op.TRUNC:
+        if a.op in (Op.ZEXT, Op.SEXT):
             inner = a.args[0]
             return cast(a.op if WIDTH[inner.type] < WIDTH[type] else op, inner, type)
         if a.type == "i64":
@@ -139,29 +156,29 @@ def cast(op: str, a: Node, type: str) -> Node:
 
 
 def low(a: Node) -> Node:
-    if a.op == "const":
+    if a.op is Op.CONST:
         return constant("i32", a.attr)
-    if a.op in ("zext", "sext"):
+    if a.op in (Op.ZEXT, Op.SEXT):
         return cast(a.op, a.args[0], "i32")
-    return a.args[0] if a.op == "pack" else node("low", "i32", a)
+    return a.args[0] if a.op is Op.PACK else node(Op.LOW, "i32", a)
 
 
 def high(a: Node) -> Node:
-    if a.op == "const":
+    if a.op is Op.CONST:
         return constant("i32", a.attr >> 32)
-    if a.op == "zext":
+    if a.op is Op.ZEXT:
         return constant("i32", 0)
-    return a.args[1] if a.op == "pack" else node("high", "i32", a)
+    return a.args[1] if a.op is Op.PACK else node(Op.HIGH, "i32", a)
 
 
 def pack(lo: Node, hi: Node) -> Node:
     """Two dwords as one i64."""
-    if hi.op == "const" and hi.attr == 0:
-        return cast("zext", lo, "i64")
-    if lo.op == hi.op == "const":
+    if hi.op is Op.CONST and hi.attr == 0:
+        return cast(Op.ZEXT, lo, "i64")
+    if lo.op is hi.op is Op.CONST:
         return constant("i64", hi.attr << 32 | lo.attr)
-    if lo.op == "low" and hi.op == "high" and lo.args[0] is hi.args[0]:
+    if lo.op is Op.LOW and hi.op is Op.HIGH and lo.args[0] is hi.args[0]:
         return lo.args[0]
-    if hi.op == "ashr" and hi.args[0] is lo and hi.args[1].op == "const" and hi.args[1].attr == 31:
-        return cast("sext", lo, "i64")
-    return node("pack", "i64", lo, hi)
+    if hi.op is Op.ASHR and hi.args[0] is lo and hi.args[1].op is Op.CONST and hi.args[1].attr == 31:
+        return cast(Op.SEXT, lo, "i64")
+    return node(Op.PACK, "i64", lo, hi)

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from . import graph
 from .graph import Node, node
+from .ops import Op, Operation
 
 
 class Type(NamedTuple):
@@ -44,6 +45,7 @@ I8, I16, I32, I64 = (Type(f"I{n}", f"i{n}", n, signed=True) for n in (8, 16, 32,
 F16, F32, F64 = (Type(f"F{n}", ir, n, True, True) for n, ir in ((16, "half"), (32, "float"), (64, "double")))
 UNSIGNED = {8: U8, 16: U16, 32: U32, 64: U64}
 SIGNED = {8: I8, 16: I16, 32: I32, 64: I64}
+_FLOATING = {Op.ADD: Op.FADD, Op.SUB: Op.FSUB, Op.MUL: Op.FMUL}
 
 
 class Value:
@@ -58,7 +60,7 @@ class Value:
     @property
     def known(self) -> int | None:
         """The bits, if they are known at translation time. A meaning may use them only to take a short cut."""
-        return self.node.attr if self.node.op == "const" else None
+        return self.node.attr if self.node.op is Op.CONST else None
 
     @property
     def uniform(self) -> bool:
@@ -68,7 +70,7 @@ class Value:
         """The same bits as another type of the same width."""
         if type.bits != self.type.bits:
             raise TypeError(f"cannot view {self.type.name} as {type.name}")
-        return Value(graph.cast("bitcast", self.node, type.ir), type)
+        return Value(graph.cast(Op.BITCAST, self.node, type.ir), type)
 
     @property
     def raw(self) -> Value:
@@ -81,13 +83,13 @@ class Value:
         if source is F64 and type is F16:
             raise TypeError("hosts have no F64 to F16 conversion; round to odd through F32")
         if source.floating and type.floating:
-            op = "fpext" if type.bits > source.bits else "fptrunc"
+            op = Op.FPEXT if type.bits > source.bits else Op.FPTRUNC
         elif source.floating:
-            op = "fptosi" if type.signed else "fptoui"
+            op = Op.FPTOSI if type.signed else Op.FPTOUI
         elif type.floating:
-            op = "sitofp" if source.signed else "uitofp"
+            op = Op.SITOFP if source.signed else Op.UITOFP
         else:
-            op = "trunc" if type.bits < source.bits else "sext" if source.signed else "zext"
+            op = Op.TRUNC if type.bits < source.bits else Op.SEXT if source.signed else Op.ZEXT
         return Value(graph.cast(op, self.node, type.ir), type)
 
     @property
@@ -108,61 +110,61 @@ class Value:
     def bit(self, index: int) -> Value:
         return (self & (1 << index)) != 0
 
-    def _binary(self, op: str, other: Operand) -> Value:
+    def _binary(self, op: Operation, other: Operand) -> Value:
         a, b = self.node, self.type(other).node
         if not self.type.floating:
             return Value(graph.binary(op, a, b), self.type)
-        if op not in ("add", "sub", "mul"):
+        if op not in _FLOATING:
             raise TypeError(f"{op} on {self.type.name}")
-        return Value(node("f" + op, a.type, a, b), self.type)
+        return Value(node(_FLOATING[op], a.type, a, b), self.type)
 
-    def _shift(self, op: str, count: Operand) -> Value:
+    def _shift(self, op: Operation, count: Operand) -> Value:
         count = count if isinstance(count, Value) else U32(count)
         return self._binary(op, (count & (self.type.bits - 1)).to(self.type))
 
     def _compare(self, relation: str, other: Operand) -> Value:
         a, b = self.node, self.type(other).node
         if self.type.floating:
-            return Value(node("fcmp", "i1", a, b, attr="une" if relation == "ne" else "o" + relation), BOOL)
+            return Value(node(Op.FCMP, "i1", a, b, attr="une" if relation == "ne" else "o" + relation), BOOL)
         sign = "" if relation in ("eq", "ne") else "s" if self.type.signed else "u"
         return Value(graph.compare(sign + relation, a, b), BOOL)
 
     def __add__(self, other: Operand) -> Value:
-        return self._binary("add", other)
+        return self._binary(Op.ADD, other)
 
     def __sub__(self, other: Operand) -> Value:
-        return self._binary("sub", other)
+        return self._binary(Op.SUB, other)
 
     def __rsub__(self, other: Operand) -> Value:
         return self.type(other) - self
 
     def __mul__(self, other: Operand) -> Value:
-        return self._binary("mul", other)
+        return self._binary(Op.MUL, other)
 
     def __truediv__(self, other: Operand) -> Value:
         if not self.type.floating:
             raise TypeError("only floats divide")
-        return Value(node("fdiv", self.type.ir, self.node, self.type(other).node), self.type)
+        return Value(node(Op.FDIV, self.type.ir, self.node, self.type(other).node), self.type)
 
     def __rtruediv__(self, other: Operand) -> Value:
         return self.type(other) / self
 
     def __and__(self, other: Operand) -> Value:
-        return self._binary("and", other)
+        return self._binary(Op.AND, other)
 
     def __or__(self, other: Operand) -> Value:
-        return self._binary("or", other)
+        return self._binary(Op.OR, other)
 
     def __xor__(self, other: Operand) -> Value:
-        return self._binary("xor", other)
+        return self._binary(Op.XOR, other)
 
     __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
 
     def __lshift__(self, count: Operand) -> Value:
-        return self._shift("shl", count)
+        return self._shift(Op.SHL, count)
 
     def __rshift__(self, count: Operand) -> Value:
-        return self._shift("ashr" if self.type.signed else "lshr", count)
+        return self._shift(Op.ASHR if self.type.signed else Op.LSHR, count)
 
     def __invert__(self) -> Value:
         return self ^ -1
@@ -172,10 +174,10 @@ class Value:
             return 0 - self
         if self.known is not None:
             return self.type.from_bits(self.known ^ 1 << (self.type.bits - 1))
-        return Value(node("fneg", self.type.ir, self.node), self.type)
+        return Value(node(Op.FNEG, self.type.ir, self.node), self.type)
 
     def __abs__(self) -> Value:
-        return _call("fabs", self) if self.type.floating else maximum(self, -self)
+        return _call(Op.FABS, self) if self.type.floating else maximum(self, -self)
 
     def __eq__(self, other: Operand) -> Value:  # type: ignore[override]
         return self._compare("eq", other)
@@ -204,10 +206,10 @@ def _alike(*operands: Operand) -> list[Value]:
     return [type(x) for x in operands]
 
 
-def _call(intrinsic: str, *operands: Operand) -> Value:
+def _call(op: Operation, *operands: Operand) -> Value:
     values = _alike(*operands)
     type = values[0].type
-    return Value(node("call", type.ir, *(v.node for v in values), attr=intrinsic), type)
+    return Value(node(op, type.ir, *(v.node for v in values)), type)
 
 
 def select(condition: Value, a: Operand, b: Operand) -> Value:
@@ -223,34 +225,34 @@ def pack(low: Value | int, high: Value | int) -> Value:
 
 def add_with_carry(a: Value, b: Value, carry: Value | None = None) -> tuple[Value, Value]:
     """The U32 sum and its BOOL carry. Chains of these are recognised as 64-bit address arithmetic."""
-    total, out = U32(a) + U32(b), Value(node("carry", "i1", a.node, b.node), BOOL)
+    total, out = U32(a) + U32(b), Value(node(Op.CARRY, "i1", a.node, b.node), BOOL)
     if carry is None:
         return total, out
     return total + carry.to(U32), out | (carry & (total == 0xFFFFFFFF))
 
 
-def _extreme(name: str, a: Operand, b: Operand) -> Value:
+def _extreme(signed: Operation, unsigned: Operation, a: Operand, b: Operand) -> Value:
     x, y = _alike(a, b)
     if x.type.floating or (x.known is not None and y.known is not None):
-        return select(x < y if name == "min" else x > y, x, y)
-    return _call(("s" if x.type.signed else "u") + name, x, y)
+        return select(x < y if signed is Op.SMIN else x > y, x, y)
+    return _call(signed if x.type.signed else unsigned, x, y)
 
 
 def minimum(a: Operand, b: Operand) -> Value:
     """For floats this is `a if a < b else b`, one host instruction: NaNs and equal zeros give `b`."""
-    return _extreme("min", a, b)
+    return _extreme(Op.SMIN, Op.UMIN, a, b)
 
 
 def maximum(a: Operand, b: Operand) -> Value:
-    return _extreme("max", a, b)
+    return _extreme(Op.SMAX, Op.UMAX, a, b)
 
 
 def saturating_add(a: Value, b: Operand) -> Value:
-    return _call("sadd.sat" if a.type.signed else "uadd.sat", a, b)
+    return _call(Op.SADD_SAT if a.type.signed else Op.UADD_SAT, a, b)
 
 
 def saturating_sub(a: Value, b: Operand) -> Value:
-    return _call("ssub.sat" if a.type.signed else "usub.sat", a, b)
+    return _call(Op.SSUB_SAT if a.type.signed else Op.USUB_SAT, a, b)
 
 
 def multiply_high(a: Value, b: Value) -> Value:
@@ -261,55 +263,55 @@ def multiply_high(a: Value, b: Value) -> Value:
 
 def funnel_right(high: Value, low: Value, count: Value | int) -> Value:
     """The lower half of {high, low} >> count, the count taken modulo the width."""
-    return _call("fshr", high, low, count)
+    return _call(Op.FSHR, high, low, count)
 
 
 def popcount(a: Value) -> Value:
-    return _call("ctpop", a)
+    return _call(Op.CTPOP, a)
 
 
 def leading_zeros(a: Value) -> Value:
     """In the type of `a`; its width for zero."""
-    return _call("ctlz", a)
+    return _call(Op.CTLZ, a)
 
 
 def trailing_zeros(a: Value) -> Value:
-    return _call("cttz", a)
+    return _call(Op.CTTZ, a)
 
 
 def reverse_bits(a: Value) -> Value:
-    return _call("bitreverse", a)
+    return _call(Op.BITREVERSE, a)
 
 
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
-    result = _call("fma", a, b, c)
+    result = _call(Op.FMA, a, b, c)
     if result.type is F16:
         raise TypeError("hosts have no F16 fma; widen it")
     return result
 
 
 def sqrt(a: Value) -> Value:
-    return _call("sqrt", a)
+    return _call(Op.SQRT, a)
 
 
 def floor(a: Value) -> Value:
-    return _call("floor", a)
+    return _call(Op.FLOOR, a)
 
 
 def ceil(a: Value) -> Value:
-    return _call("ceil", a)
+    return _call(Op.CEIL, a)
 
 
 def trunc(a: Value) -> Value:
-    return _call("trunc", a)
+    return _call(Op.FTRUNC, a)
 
 
 def round_even(a: Value) -> Value:
-    return _call("roundeven", a)
+    return _call(Op.ROUNDEVEN, a)
 
 
 def copysign(magnitude: Operand, sign: Value) -> Value:
-    return _call("copysign", magnitude, sign)
+    return _call(Op.COPYSIGN, magnitude, sign)
 
 
 def is_nan(a: Value) -> Value:
@@ -318,7 +320,7 @@ def is_nan(a: Value) -> Value:
 
 def unordered(a: Value, b: Value) -> Value:
     """Whether either is NaN, in one host instruction."""
-    return Value(node("fcmp", "i1", a.node, a.type(b).node, attr="uno"), BOOL)
+    return Value(node(Op.FCMP, "i1", a.node, a.type(b).node, attr="uno"), BOOL)
 
 
 def seldom(condition: Value, rare: Value, usual: Value) -> Value:
@@ -329,4 +331,4 @@ def seldom(condition: Value, rare: Value, usual: Value) -> Value:
     """
     if condition.known is not None:
         return select(condition, rare, usual)
-    return Value(node("seldom", usual.type.ir, BOOL(condition).node, usual.type(rare).node, usual.node), usual.type)
+    return Value(node(Op.SELDOM, usual.type.ir, BOOL(condition).node, usual.type(rare).node, usual.node), usual.type)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir import graph
 from ..ir.graph import Node, node
+from ..ir.ops import Op, Operation
 from ..ir.values import BOOL, U32, U64, Type, Value, pack, select
 
 if TYPE_CHECKING:
@@ -114,15 +115,15 @@ class Shared:
         if value.type.bits == 64:
             return pack(*(Shared(self._block, half).at(lane) for half in (value.low, value.high))).view(value.type)
         index = self._block.per_lane(lambda n: lane(n) & last) if callable(lane) else U32(lane) & last
-        whole = node("share", value.node.type, value.node, varying=False)
-        return Value(node("at", value.node.type, whole, index.node), value.type)
+        whole = node(Op.SHARE, value.node.type, value.node, varying=False)
+        return Value(node(Op.AT, value.node.type, whole, index.node), value.type)
 
 
 class Block:
     def __init__(self, target: Target, wave_size: int, mode: Mode) -> None:
         self.target, self.wave_size, self.mode = target, wave_size, mode
         self.mask_type = U64 if wave_size == 64 else U32
-        self.active = Value(node("active", "i1", varying=True), BOOL)
+        self.active = Value(node(Op.ACTIVE, "i1", varying=True), BOOL)
         self.lane = self.per_lane(lambda n: n)
         self.effects: list[Node] = []  # in program order
         self.scalars: dict[Node, Node] = {}  # by index: the last value written
@@ -145,13 +146,13 @@ class Block:
         for index, value in self._scalar_writes:
             self.scalars.pop(index, None)
             self.scalars[index] = value
-            self.closed |= index.op != "const" or index.attr in (EXEC, EXEC + 1)
+            self.closed |= index.op is not Op.CONST or index.attr in (EXEC, EXEC + 1)
         for index, value, all_lanes in self._vector_writes:
             before = self.vectors.pop(index, None)
             if before and before.all_lanes and not all_lanes:
                 value, all_lanes = graph.choose(self.active.node, value, before.value), True
             self.vectors[index] = Written(value, all_lanes)
-            self.closed |= index.op != "const"
+            self.closed |= index.op is not Op.CONST
         self.closed |= self.exit is not None
         self._retired_effects = len(self.effects)
         self.abandon()
@@ -166,9 +167,9 @@ class Block:
 
     def sgpr(self, index: Value | int) -> Value:
         key = U32(index).node
-        if key.op != "const" and self.scalars:
+        if key.op is not Op.CONST and self.scalars:
             raise Split
-        return Value(self.scalars.get(key) or node("sgpr", "i32", key), U32)
+        return Value(self.scalars.get(key) or node(Op.SGPR, "i32", key), U32)
 
     def set_sgpr(self, index: Value | int, value: Value | int) -> None:
         """Write any uniform 32-bit value."""
@@ -201,11 +202,11 @@ class Block:
     def vgpr(self, index: Value | int, *, inactive: bool = False) -> Value:
         """A vector register as U32. Say `inactive` if what its inactive lanes hold matters."""
         key = U32(index).node
-        if key.op != "const" and self.vectors:
+        if key.op is not Op.CONST and self.vectors:
             raise Split
-        stored, written = node("vgpr", "i32", key, varying=True), self.vectors.get(key)
+        stored, written = node(Op.VGPR, "i32", key, varying=True), self.vectors.get(key)
         if inactive:
-            stored = node("whole", "i32", stored)
+            stored = node(Op.WHOLE, "i32", stored)
         if written is None:
             return Value(stored, U32)
         if inactive and not written.all_lanes:
@@ -229,13 +230,13 @@ class Block:
     def per_lane(self, function: Callable[[int], int]) -> Value:
         """A U32 constant for each lane."""
         table = tuple(int(function(n)) & 0xFFFFFFFF for n in range(self.wave_size))
-        return U32(table[0]) if len(set(table)) == 1 else Value(node("table", "i32", attr=table, varying=True), U32)
+        return U32(table[0]) if len(set(table)) == 1 else Value(node(Op.TABLE, "i32", attr=table, varying=True), U32)
 
     def ballot(self, condition: Value) -> Value:
         """The mask of the active lanes where the BOOL holds."""
         if condition.uniform:
             return select(condition, self.mask(EXEC), 0)
-        return Value(node("ballot", self.mask_type.ir, BOOL(condition).node, varying=False), self.mask_type)
+        return Value(node(Op.BALLOT, self.mask_type.ir, BOOL(condition).node, varying=False), self.mask_type)
 
     def lane_bit(self, mask: Value) -> Value:
         """Each active lane's own bit of a uniform mask, as BOOL."""
@@ -243,14 +244,14 @@ class Block:
 
     def _lane_bit(self, mask: Node, depth: int) -> Node:
         # Mask logic is redone per lane, so that a compare and the select that uses it share one pass over the lanes.
-        if mask.op == "ballot":
+        if mask.op is Op.BALLOT:
             return mask.args[0]
-        if mask.op == "const" and mask.attr in (0, graph.ones(mask.type)):
+        if mask.op is Op.CONST and mask.attr in (0, graph.ones(mask.type)):
             return graph.constant("i1", mask.attr)
-        if depth and mask.op in ("and", "or", "xor"):
+        if depth and mask.op in (Op.AND, Op.OR, Op.XOR):
             a, b = (self._lane_bit(arg, depth - 1) for arg in mask.args)
             return graph.binary(mask.op, a, b)
-        return node("lane_bit", "i1", mask, varying=True)
+        return node(Op.LANE_BIT, "i1", mask, varying=True)
 
     def share(self, value: Value) -> Shared:
         """Make a value of 16 bits or more readable across lanes. Lanes where it is undefined stay so."""
@@ -260,7 +261,14 @@ class Block:
     # faults. With `scalar`, there is one access whatever EXEC is, and every value is uniform.
 
     def _access(
-        self, op: str, type: str, access: Access, address: Value, where: Value | None, data: list[Node], scalar: bool
+        self,
+        op: Operation,
+        type: str,
+        access: Access,
+        address: Value,
+        where: Value | None,
+        data: list[Node],
+        scalar: bool,
     ) -> Node:
         address = (U64 if access.space <= Space.FLAT else U32)(address)
         args = (address.node, BOOL(1 if where is None else where).node, *data)
@@ -273,8 +281,8 @@ class Block:
         self, space: Space, address: Value, size: int, *, where: Value | None = None, scalar: bool = False
     ) -> list[Value]:
         """Read 1 or 2 bytes, zero-extended, or whole dwords: up to 4, or 16 if scalar. Zero outside `where`."""
-        loaded = self._access("load", "i32", Access(space, size, self.instruction), address, where, [], scalar)
-        dwords = [Value(node("dword", "i32", loaded, attr=n), U32) for n in range((size + 3) // 4)]
+        loaded = self._access(Op.LOAD, "i32", Access(space, size, self.instruction), address, where, [], scalar)
+        dwords = [Value(node(Op.DWORD, "i32", loaded, attr=n), U32) for n in range((size + 3) // 4)]
         return dwords if where is None else [select(where, dword, 0) for dword in dwords]
 
     def store(
@@ -289,7 +297,7 @@ class Block:
     ) -> None:
         """Write the first `size` bytes of 32-bit values. Where lanes overlap, the highest wins."""
         data = [U32(dword.raw).node for dword in dwords]
-        self._access("store", "i32", Access(space, size, self.instruction), address, where, data, scalar)
+        self._access(Op.STORE, "i32", Access(space, size, self.instruction), address, where, data, scalar)
 
     def atomic(
         self,
@@ -303,19 +311,19 @@ class Block:
     ) -> Value:
         """Replace a 32- or 64-bit value by `update(old)`, lane by lane in rising order, and return `old`."""
         bits = U64 if type.bits == 64 else U32
-        old = Node("old", bits.ir, (), None, not scalar)
+        old = Node(Op.OLD, bits.ir, (), None, not scalar)
         new = type(update(Value(old, bits).view(type))).raw.node
         access = Access(space, type.bits // 8, self.instruction, old)
-        result = Value(self._access("atomic", bits.ir, access, address, where, [new], scalar), bits)
+        result = Value(self._access(Op.ATOMIC, bits.ir, access, address, where, [new], scalar), bits)
         return (result if where is None else select(where, result, 0)).view(type)
 
     def fence(self, order: str) -> None:
         """Order this wave's accesses for other host threads: "acquire", "release" or "seq_cst"."""
-        self.effects.append(Node("fence", "i32", (), order, False))
+        self.effects.append(Node(Op.FENCE, "i32", (), order, False))
 
     def clock(self, *, steady: bool) -> Value:
         """U64 ticks: at the agent's `timestamp_hz` if steady, else shader cycles. Successive cycle counts differ."""
-        self.effects.append(Node("clock", "i64", (), steady, False))
+        self.effects.append(Node(Op.CLOCK, "i64", (), steady, False))
         return Value(self.effects[-1], U64)
 
     # Control. An instruction does at most one of these, and its register writes still happen.
@@ -323,7 +331,7 @@ class Block:
     @property
     def next_pc(self) -> Value:
         """The U64 address of the next instruction."""
-        return Value(node("pc", "i64"), U64) + self._end.to(U64)
+        return Value(node(Op.PC, "i64"), U64) + self._end.to(U64)
 
     def branch(self, distance: Value, condition: Value | None = None) -> None:
         """Go `distance` bytes (32 bits, signed) on from the next instruction, if the uniform BOOL holds."""

@@ -14,6 +14,7 @@ import msgpack
 from ..abi.layout import Slot
 from ..ir import graph
 from ..ir.graph import node
+from ..ir.ops import Op
 from ..ir.values import U32, Value
 from ..isa import registry, targets
 from ..isa.block import Block, Mode, Split, Stop
@@ -32,13 +33,12 @@ from .jobs import Variant
 
 
 @cache
-def fingerprint() -> bytes:
-    """Covers all that a result depends on besides its job."""
+def fingerprint(package: Path = Path(__file__).parents[1]) -> bytes:
+    """Covers all that a result depends on besides its job. It takes in the whole server, so no file can be missed."""
     digest = hashlib.sha256(f"{llvmlite.__version__} {host.CPU} {host.FEATURES} {host.CHUNK}".encode())
-    here = Path(__file__).parent
-    for path in sorted(p for folder in (here, here.parent / "isa") for p in folder.rglob("*")):
+    for path in sorted(package.rglob("*")):
         if path.is_file() and "__pycache__" not in path.parts:
-            digest.update(path.read_bytes())
+            digest.update(msgpack.packb((str(path.relative_to(package)), path.read_bytes())))
     return digest.digest()
 
 
@@ -97,7 +97,7 @@ def _new_block(variant: Variant) -> Block:
 
 def _handler(module: Module, name: str, variant: Variant, plain: Any) -> None:
     graph.forget()
-    block, size = _new_block(variant), Value(node("number", "i32", attr=Slot.size.offset), U32)
+    block, size = _new_block(variant), Value(node(Op.NUMBER, "i32", attr=Slot.size.offset), U32)
     block.begin(0, size)
     try:
         registry.execute(block, Shape.restore(plain), liveness.numbers())

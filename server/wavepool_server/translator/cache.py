@@ -64,6 +64,8 @@ class CodeCache:
         except FileNotFoundError:  # another server trimmed the draft, or somebody emptied the cache
             self._root = self._claim(self._root)
         except OSError as error:
+            with contextlib.suppress(OSError):
+                draft.unlink()
             self._warn(shard, str(error))
 
     def remember(self, key: str, code: bytes) -> None:

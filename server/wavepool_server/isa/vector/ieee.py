@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...ir.ops import Op
 from ...ir.values import (
     F16,
     F32,
@@ -100,7 +101,7 @@ def flush(x: Value) -> Value:
 
     # One instruction's flushed result is often the next one's input.
     bits = x.raw
-    if bits.node.op == "select" and flushed(Value(bits.node.args[2], bits.type)).node is bits.node:
+    if bits.node.op is Op.SELECT and flushed(Value(bits.node.args[2], bits.type)).node is bits.node:
         return x
     return flushed(bits).view(x.type)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...abi.layout import Slot
 from ...ir import graph
 from ...ir.graph import Node, node
+from ...ir.ops import Op, Operation
 from ...ir.values import U32, Value
 from ...isa import registry
 from ...isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Stop
@@ -34,13 +35,13 @@ EVERYTHING = Live(ALL_SCALARS, ALL_VECTORS, ALL_VECTORS)
 
 def numbers() -> list[Value]:
     """An instruction's numbers, as a handler reads them from its slot."""
-    return [Value(node("number", "i32", attr=Slot.numbers.offset + 4 * n), U32) for n in range(MAX_NUMBERS)]
+    return [Value(node(Op.NUMBER, "i32", attr=Slot.numbers.offset + 4 * n), U32) for n in range(MAX_NUMBERS)]
 
 
 class Traits(NamedTuple):
     """Of a Shape. Register indices are expressions of its numbers."""
 
-    reads: dict[str, list[Node]]  # by "sgpr", "vgpr" and "whole"
+    reads: dict[Operation, list[Node]]  # by SGPR, VGPR and WHOLE
     scalar_writes: list[Node]
     vector_writes: list[Node]
     exit: Exit | None
@@ -57,7 +58,7 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
     except registry.Unsupported:
         return None
     block.retire()
-    reads: dict[str, list[Node]] = {"sgpr": [], "vgpr": [], "whole": []}
+    reads: dict[Operation, list[Node]] = {Op.SGPR: [], Op.VGPR: [], Op.WHOLE: []}
     pending = [*block.effects, *block.scalars, *block.scalars.values(), *block.vectors]
     pending += [written.value for written in block.vectors.values()]
     pending += [block.exit.value, block.exit.condition] if block.exit else []
@@ -68,7 +69,7 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
             seen.add(n)
             pending += n.args
             if n.op in reads:
-                reads[n.op].append((n.args[0] if n.op == "whole" else n).args[0])
+                reads[n.op].append((n.args[0] if n.op is Op.WHOLE else n).args[0])
     return Traits(reads, list(block.scalars), list(block.vectors), block.exit, len(seen))
 
 
@@ -76,12 +77,12 @@ def evaluate(n: Node, instruction: Instruction) -> int | None:
     """The value of an expression of an instruction's numbers, or None if it depends on more."""
 
     def fold(n: Node) -> Node:
-        if n.op == "number":
+        if n.op is Op.NUMBER:
             return graph.constant("i32", instruction.numbers[(n.attr - Slot.numbers.offset) // 4])
         return rebuild(n, tuple(map(fold, n.args))) if n.args else n
 
     folded = fold(n)
-    return folded.attr if folded.op == "const" else None
+    return folded.attr if folded.op is Op.CONST else None
 
 
 class Usage(NamedTuple):
@@ -113,20 +114,22 @@ def usage(of: Traits, instruction: Instruction) -> Usage:
             found |= unknown if value is None or value >= count else 1 << value
         return found
 
-    whole = bits(of.reads["whole"], VECTORS, ALL_VECTORS)
-    scalars = bits(of.reads["sgpr"], SCALARS, ALL_SCALARS) | _ALWAYS
-    reads = Live(scalars, bits(of.reads["vgpr"], VECTORS, ALL_VECTORS), whole)
+    whole = bits(of.reads[Op.WHOLE], VECTORS, ALL_VECTORS)
+    scalars = bits(of.reads[Op.SGPR], SCALARS, ALL_SCALARS) | _ALWAYS
+    reads = Live(scalars, bits(of.reads[Op.VGPR], VECTORS, ALL_VECTORS), whole)
     exit = of.exit
     if exit and exit.kind == "mode":  # GPR indexing would change what the following instructions name
         reads = EVERYTHING
-    ends = exit is not None and exit.stop is Stop.END and exit.condition.op == "const"
+    ends = exit is not None and exit.stop is Stop.END and exit.condition.op is Op.CONST
     moves_lanes = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
     return Usage(reads, bits(of.scalar_writes, SCALARS, 0), bits(of.vector_writes, VECTORS, 0), moves_lanes, ends)
 
 
 def needed_scalar(live: Live, index: Node) -> bool:
-    return index.op != "const" or bool((live.scalars | _ALWAYS) >> min(index.attr, SCALARS - 1) & 1)
+    return index.op is not Op.CONST or bool((live.scalars | _ALWAYS) >> min(index.attr, SCALARS - 1) & 1)
 
 
 def needed_vector(live: Live, index: Node, all_lanes: bool) -> bool:
-    return index.op != "const" or bool((live.active | (live.inactive if all_lanes else 0)) >> index.attr % VECTORS & 1)
+    return index.op is not Op.CONST or bool(
+        (live.active | (live.inactive if all_lanes else 0)) >> index.attr % VECTORS & 1
+    )

@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...ir.graph import Node
+from ...ir.ops import Op
 from ...isa.block import Access, Block, Space
 from ..rewrite.narrowing import OPAQUE, Address, Narrower, linear, sealed
 
-COLLECTIVE = ("ballot", "share")
+COLLECTIVE = (Op.BALLOT, Op.SHARE)
 # Varying nodes that any pass can read afresh.
-_LEAVES = frozenset(("vgpr", "whole", "table", "active", "lane_bit"))
+_LEAVES = frozenset((Op.VGPR, Op.WHOLE, Op.TABLE, Op.ACTIVE, Op.LANE_BIT))
 
 
 class Effect(NamedTuple):
@@ -59,20 +60,20 @@ class Pass:
 
     @property
     def all_lanes(self) -> bool:
-        return any(n.op == "share" for n in self.collected) or any(w.all_lanes for w in self.write_backs)
+        return any(n.op is Op.SHARE for n in self.collected) or any(w.all_lanes for w in self.write_backs)
 
     def steps(self, effect: Effect) -> bool:
         """Whether the access's address comes from a register to which the pass adds a constant."""
         core = effect.address.core
         return any(
-            value.op == "add" and value.args[1].op == "const" and value.args[0] in core.args
+            value.op is Op.ADD and value.args[1].op is Op.CONST and value.args[0] in core.args
             for _, value, _ in self.write_backs
         )
 
 
 def is_spare(where: Node) -> bool:
     """Whether an access with this predicate is made only in rare cases."""
-    return where.op == "seldom" and where.args[2].op == "const" and not where.args[2].attr
+    return where.op is Op.SELDOM and where.args[2].op is Op.CONST and not where.args[2].attr
 
 
 def _may_overlap(a: Space, b: Space) -> bool:
@@ -101,11 +102,11 @@ class Schedule:
     def in_place(self, share: Node) -> Node | None:
         """The index of a register that holds the shared value throughout."""
         value = share.args[0]
-        value = value.args[0] if value.op == "whole" else value
-        return value.args[0] if value.op == "vgpr" and not self._clobbered(value.args[0]) else None
+        value = value.args[0] if value.op is Op.WHOLE else value
+        return value.args[0] if value.op is Op.VGPR and not self._clobbered(value.args[0]) else None
 
     def shared_in_place(self) -> dict[Node, Node]:
-        return {n: index for n in self._times if n.op == "share" and (index := self.in_place(n))}
+        return {n: index for n in self._times if n.op is Op.SHARE and (index := self.in_place(n))}
 
     def _clobbered(self, index: Node) -> bool:
         return any(_may_be_same(index, other) for other in self._written)
@@ -114,15 +115,15 @@ class Schedule:
         last: dict[tuple[Space, bool], tuple[int, int]] = {}  # by space and whether it writes: time, instruction
         floor = latest = 0
         for n in block.effects:
-            if n.op in ("fence", "clock"):
+            if n.op in (Op.FENCE, Op.CLOCK):
                 floor = time = latest + latest % 2
             else:
                 access: Access = n.attr
                 address, where, *data = n.args
-                data = [sealed(narrow(dword)) if n.op == "store" else narrow(dword) for dword in data]
+                data = [sealed(narrow(dword)) if n.op is Op.STORE else narrow(dword) for dword in data]
                 effect = Effect(n, access, linear(address, access.space, narrow), narrow(where), data)
                 self.effects[n] = effect
-                time, writes = max(floor, *map(self._time, effect.inputs)), n.op != "load"
+                time, writes = max(floor, *map(self._time, effect.inputs)), n.op is not Op.LOAD
                 for (space, wrote), (then, instruction) in last.items():
                     if _may_overlap(space, access.space):
                         together = writes == wrote and (not writes or instruction == access.instruction)
@@ -132,7 +133,7 @@ class Schedule:
             self._times[n], latest = time, max(latest, time)
             if not n.varying:
                 self.between[time].append(n)
-            elif n.op == "load":
+            elif n.op is Op.LOAD:
                 self._pinned.add(n)
 
     def _time(self, n: Node) -> int:
@@ -140,22 +141,22 @@ class Schedule:
         time = self._times.get(n)
         if time is None:
             time = max(map(self._time, n.args), default=0)
-            if n.op == "ballot" or (n.op == "share" and self.in_place(n) is None):
+            if n.op is Op.BALLOT or (n.op is Op.SHARE and self.in_place(n) is None):
                 time = (time | 1) + 1
-            elif n.op == "share":
-                time = self._time(n.args[0].args[0].args[0] if n.args[0].op == "whole" else n.args[0].args[0])
+            elif n.op is Op.SHARE:
+                time = self._time(n.args[0].args[0].args[0] if n.args[0].op is Op.WHOLE else n.args[0].args[0])
             elif n.varying:
                 time |= 1
                 if any(arg in self._pinned for arg in n.args):
                     self._pinned.add(n)
             self._times[n] = time
         # An atomic's result comes after the point where a pass can no longer be abandoned.
-        return time + 2 if n.op == "atomic" and n.varying else time
+        return time + 2 if n.op is Op.ATOMIC and n.varying else time
 
     def _collected(self) -> dict[int, list[Node]]:
         found = defaultdict(list)
         for n, time in self._times.items():
-            if n.op == "ballot" or (n.op == "share" and self.in_place(n) is None):
+            if n.op is Op.BALLOT or (n.op is Op.SHARE and self.in_place(n) is None):
                 found[time - 1].append(n)
         return found
 
@@ -173,19 +174,19 @@ class Schedule:
             passes[time].write_backs.append(write_back)
 
         def need(n: Node, time: int) -> None:
-            if not n.varying or n.op == "old":
+            if not n.varying or n.op is Op.OLD:
                 return
-            if n.op == "same":
+            if n.op is Op.SAME:
                 return need(n.args[0], time)
             if n.op in _LEAVES:
-                n = n.args[0] if n.op == "whole" else n
-                if n.op == "vgpr":
+                n = n.args[0] if n.op is Op.WHOLE else n
+                if n.op is Op.VGPR:
                     passes[time].reads.add(n.args[0])
                 return
             if n not in homes:
                 home = homes[n] = min(time, self._times[n]) if n in self._pinned else time
                 passes[home].size += 1
-                passes[home].speculates |= n.op == "seldom"
+                passes[home].speculates |= n.op is Op.SELDOM
                 for arg in n.args:
                     need(arg, home)
             if homes[n] < time and n not in passes[homes[n]].kept:
@@ -212,7 +213,7 @@ class Schedule:
 
 
 def _may_be_same(a: Node, b: Node) -> bool:
-    return a.attr == b.attr if a.op == b.op == "const" else True
+    return a.attr == b.attr if a.op is b.op is Op.CONST else True
 
 
 def operands(update: Node, old: Node) -> list[Node]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...abi.bounds import ROW_BYTES, ROWS
 from ...abi.layout import IRREGULAR, WINDOWED, Lanes, Wave
 from ...ir.graph import Node, node
+from ...ir.ops import Op
 from ...ir.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
 from ...isa.block import Space
 from ..analysis.passes import Effect
@@ -43,7 +44,7 @@ def global_window(base: Value, writes: bool) -> Window:
 
 def can_be_fast(frame: Frame, effect: Effect) -> bool:
     space = effect.access.space
-    if effect.node.op == "atomic" and space == Space.SCRATCH:
+    if effect.node.op is Op.ATOMIC and space == Space.SCRATCH:
         return False
     return frame.stride(effect) != WINDOWED
 
@@ -56,7 +57,7 @@ def _stride(frame: Frame, effect: Effect) -> int:
         return 0
     if effect.access.space == Space.SCRATCH:
         return 0 if not stride else IRREGULAR
-    if effect.node.op == "atomic":
+    if effect.node.op is Op.ATOMIC:
         return IRREGULAR
     if stride is None:
         stride = max(effect.access.size, unit)
@@ -64,7 +65,7 @@ def _stride(frame: Frame, effect: Effect) -> int:
 
 
 def _dword(effect: Effect, index: int) -> Node:
-    return node("dword", "i32", effect.node, attr=index)
+    return node(Op.DWORD, "i32", effect.node, attr=index)
 
 
 class FastAccesses:
@@ -91,7 +92,7 @@ class FastAccesses:
         else:
             # LLVM would take a mask register through a vector register to invert it.
             n = condition.node
-            n, wanted = (n.args[0], 0) if n.op == "xor" and n.args[1].op == "const" else (n, -1)
+            n, wanted = (n.args[0], 0) if n.op is Op.XOR and n.args[1].op is Op.CONST else (n, -1)
             bits = scope.code.let(f"bitcast {FLAGS} {scope.flags(n)} to {BITS}")
             scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, {wanted}"), self._give_up)
 
@@ -106,9 +107,9 @@ class FastAccesses:
         """Check an access. If it is a load, make its dwords available."""
         self.require(Value(effect.where, BOOL))
         place, size = self.place(effect), effect.access.size
-        if effect.node.op == "atomic":
+        if effect.node.op is Op.ATOMIC:
             self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
-        if effect.node.op == "load":
+        if effect.node.op is Op.LOAD:
             transfers.prefetch(self._scope, place, walks)
             dwords = [_dword(effect, n) for n in range((size + 3) // 4)]
             transfers.load_on_demand(self._scope, place, size, dwords, self.flush)
@@ -131,23 +132,23 @@ class FastAccesses:
         address, space = effect.address, effect.access.space
         if space == Space.SCRATCH:
             return effect.node
-        return space, effect.node.op == "load", _stride(self._frame, effect), address._replace(offset=0)
+        return space, effect.node.op is Op.LOAD, _stride(self._frame, effect), address._replace(offset=0)
 
     def _leader(self, value: Value) -> Value:
         """A value in the first active lane."""
         scope = self._scope
         if not scope.mask:
             return Value(element(value.node, 0), value.type)
-        mask = node("zext", "i32", node("local", BITS, attr=scope.mask))
-        return Value(element(value.node, node("call", "i32", mask, attr="cttz")), value.type)
+        mask = node(Op.ZEXT, "i32", node(Op.LOCAL, BITS, attr=scope.mask))
+        return Value(element(value.node, node(Op.CTTZ, "i32", mask)), value.type)
 
     def _expected_upper(self, address: Address) -> Value:
         """An index should fit in 32 bits, and all lanes' pointers should lie in one slot."""
         assert address.upper is not None
-        upper = address.upper.args[0] if address.upper.op == "same" else address.upper
+        upper = address.upper.args[0] if address.upper.op is Op.SAME else address.upper
         if not address.pointer:
             return U32(0)
-        if upper.op == "vgpr":
+        if upper.op is Op.VGPR:
             return self._scope.in_first_active_lane(upper)  # so that the slot is looked up once for the wave
         return self._leader(Value(address.upper, U32))
 
@@ -174,7 +175,7 @@ class FastAccesses:
             if stride == IRREGULAR:
                 return Place(wave_field("lds"), offsets=self._harmless(index), private=True)
             return Place(wave_field("lds") + index.to(U64), stride, private=True)
-        host, limit, start = global_window(base, effect.node.op != "load")
+        host, limit, start = global_window(base, effect.node.op is not Op.LOAD)
         start += address.offset
         if stride == IRREGULAR:
             return self._scattered(Window(host, limit, start), address, index, span)
@@ -209,13 +210,13 @@ class FastAccesses:
 
     def _harmless(self, offsets: Value) -> Value:
         """Inactive lanes read the start of the window, which saves a branch for each."""
-        return select(Value(node("active", "i1", varying=True), BOOL), offsets, 0) if self._scope.mask else offsets
+        return select(Value(node(Op.ACTIVE, "i1", varying=True), BOOL), offsets, 0) if self._scope.mask else offsets
 
 
 def _ramp(step: int) -> Value:
     if not step:
         return U32(0)
-    return Value(node("table", "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
+    return Value(node(Op.TABLE, "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
 
 
 def store_fast(scope: Scope, effect: Effect, place: Place) -> None:
@@ -240,14 +241,14 @@ def access_slowly(frame: Frame, scope: Scope, effect: Effect) -> None:
     mask = code.let(f"zext {BITS} {scope.bits(effect.where)} to i64")
     arguments = (
         int(access.space),
-        int(effect.node.op == "store"),
+        int(effect.node.op is Op.STORE),
         access.size,
         mask,
         scope.lane,
         frame.word(scope, buffer),
     )
     frame.stop_unless_zero(scope, frame.call(scope, "access", effect, *arguments))
-    if effect.node.op == "load":
+    if effect.node.op is Op.LOAD:
         for n in range((access.size + 3) // 4):
             row = code.offset(buffer, Lanes.data.offset + 64 * n)
             scope.values[_dword(effect, n)] = code.let(f"load {DWORDS}, ptr {row}, align 16")
@@ -286,7 +287,7 @@ def load_scalar(frame: Frame, scope: Scope, effect: Effect) -> None:
         place = code.offset(source, 4 * n)
         scope.values[_dword(effect, n)] = code.let(f"load i32, ptr {place}, align 1")
         if n % 2 == 0 and 4 * n + 8 <= size:
-            pair = node("pack", "i64", _dword(effect, n), _dword(effect, n + 1))
+            pair = node(Op.PACK, "i64", _dword(effect, n), _dword(effect, n + 1))
             scope.values[pair] = code.let(f"load i64, ptr {place}, align 1")
 
 
@@ -295,7 +296,7 @@ def resolver(frame: Frame, effect: Effect, size: int, further: int = 0) -> Calla
     low, high = halves(effect)
 
     def resolve(scope: Scope, lane: Node) -> str:
-        address = Value(node("pack", "i64", element(low, lane), element(high, lane)), U64) + further
+        address = Value(node(Op.PACK, "i64", element(low, lane), element(high, lane)), U64) + further
         number = scope((chunk_start() + Value(lane, U32).to(U64)).node) if effect.node.varying else -1
         found = frame.call(scope, "resolve", effect, int(effect.access.space), size, scope(address.node), number)
         # The lowest addresses are statuses.

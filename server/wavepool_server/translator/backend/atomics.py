@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...abi.layout import Wave
 from ...ir.graph import Node, constant, node
+from ...ir.ops import Op
 from ...isa.block import Space
 from ..analysis.passes import Effect, operands
 from ..host import CHUNK
@@ -56,7 +57,7 @@ def scalar_write(frame: Frame, scope: Scope, effect: Effect) -> None:
     result, done = frame.array(effect.node.type, 1), code.fresh()
     code.require(scope(effect.where), done)
     inner = Scope(code, scope.wave_size, scope)
-    if effect.node.op == "atomic":
+    if effect.node.op is Op.ATOMIC:
         pointer = resolver(frame, effect, effect.access.size)(inner, lane)
         code.do(f"store {effect.node.type} {_update(inner, effect, pointer, lane)}, ptr {result}")
     else:
@@ -79,7 +80,7 @@ def _each_lane(scope: Scope, bits: str, action: Callable[[Node], None]) -> None:
     code.goto(top)
     code.place(top)
     code.do(f"{pending} = phi i32 [{all_bits}, %{start}], [{rest}, %{again}]")
-    action(node("local", "i32", attr=code.intrinsic("llvm.cttz.i32", "i32", ("i32", pending), ("i1", "true"))))
+    action(node(Op.LOCAL, "i32", attr=code.intrinsic("llvm.cttz.i32", "i32", ("i32", pending), ("i1", "true"))))
     code.goto(again)
     code.place(again)
     code.do(f"{rest} = and i32 {pending}, {code.let(f'add i32 {pending}, -1')}")
@@ -91,7 +92,7 @@ def _for_lane(effect: Effect, lane: Node, old: str) -> Node:
     """The update, as a uniform expression of one lane's values."""
     assert effect.access.old is not None
     done = {n: element(n, lane) for n in operands(effect.data[0], effect.access.old)}
-    done[effect.access.old] = node("local", effect.node.type, attr=old)
+    done[effect.access.old] = node(Op.LOCAL, effect.node.type, attr=old)
 
     def visit(n: Node) -> Node:
         if n not in done:
@@ -109,7 +110,7 @@ def _is_step(effect: Effect) -> bool:
 
 def _always_changes(effect: Effect) -> bool:
     update = effect.data[0]
-    return effect.access.space == Space.LDS and update.op == "add" and update.args[1].op == "const"
+    return effect.access.space == Space.LDS and update.op is Op.ADD and update.args[1].op is Op.CONST
 
 
 def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
@@ -124,7 +125,7 @@ def _update(scope: Scope, effect: Effect, pointer: str, lane: Node) -> str:
         if _always_changes(effect):
             return old
         code.require(code.let(f"icmp ne {type} {old}, {new}"), done, "")
-    elif (update := effect.data[0]).op in ("add", "sub") and _is_step(effect):
+    elif (update := effect.data[0]).op in (Op.ADD, Op.SUB) and _is_step(effect):
         amount = scope(element(update.args[1], lane))
         old = code.let(f"atomicrmw {update.op} ptr {pointer}, {type} {amount} seq_cst")
         code.require(code.let(f"icmp ne {type} {amount}, 0"), done, "")

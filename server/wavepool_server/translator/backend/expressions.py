@@ -11,6 +11,7 @@ from collections.abc import Callable
 from ...abi.layout import SLOT_SCALE, VGPRS, Wave
 from ...ir import graph
 from ...ir.graph import WIDTH, Node, node
+from ...ir.ops import Kind, Op, Operation
 from ...ir.values import U32, U64, Type, Value, pack
 from ...isa.block import EXEC, SCALARS, VECTORS
 from ..host import CHUNK
@@ -20,28 +21,25 @@ WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four
 NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]
 DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
 
-_ARITHMETIC = {"fadd", "fsub", "fmul", "fdiv"}
-_BINARY = {"add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "shl", "lshr", "ashr", *_ARITHMETIC}
-_CASTS = {"zext", "sext", "trunc", "fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp"}
 _ONE = {"half": 0x3C00, "float": 0x3F80 << 16, "double": 0x3FF0 << 48}
 _INFINITY = {"half": 0x7C00, "float": 0x7F80 << 16, "double": 0x7FF0 << 48}
 _SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
 # Uniform nodes that differ from chunk to chunk.
-_PER_CHUNK = frozenset(("first", "element", "pair", "chunk", "local"))
+_PER_CHUNK = frozenset((Op.FIRST, Op.ELEMENT, Op.PAIR, Op.CHUNK, Op.LOCAL))
 
 
 def named(name: str, type: Type, *, varying: bool = False) -> Value:
     """An IR value of the current chunk, for use in further expressions."""
-    return Value(node("local", type.ir, attr=name, varying=varying), type)
+    return Value(node(Op.LOCAL, type.ir, attr=name, varying=varying), type)
 
 
 def peek(address: Value, type: Type = U64) -> Value:
     """Host memory that does not change while a block runs."""
-    return Value(node("peek", type.ir, address.node), type)
+    return Value(node(Op.PEEK, type.ir, address.node), type)
 
 
 def wave_field(name: str) -> Value:
-    return Value(node("field", "i64", attr=getattr(Wave, name).offset), U64)
+    return Value(node(Op.FIELD, "i64", attr=getattr(Wave, name).offset), U64)
 
 
 def vector_of(type: str) -> str:
@@ -59,7 +57,7 @@ def _suffix(n: Node) -> str:
 
 def _is_ordinary(n: Node) -> bool:
     """Whether a float is a finite literal other than zero and one."""
-    size = n.attr % (1 << WIDTH[n.type] - 1) if n.op == "const" else 0
+    size = n.attr % (1 << WIDTH[n.type] - 1) if n.op is Op.CONST else 0
     return bool(0 < size < _INFINITY[n.type] and size != _ONE[n.type])
 
 
@@ -72,7 +70,7 @@ class Scope:
         self.arrays: dict[Node, Callable[[Scope], str]] = outer.arrays if outer else {}  # held for the whole wave
         self.lane: str = outer.lane if outer else ""  # i64: the chunk's first lane
         self.mask: str = outer.mask if outer else ""  # BITS: its active lanes, or empty if they all are
-        self.doubts: list[Node] | None = None  # conditions assumed false, if this scope may assume
+        self.assumed_false: list[Node] | None = None  # conditions assumed false, if this scope may assume
         self.invariant: Callable[[Node], bool] | None = None  # in a block that loops: what `outer` computes before it
         self.first = False  # registers are as they were when the block began, or came round
         self.on_demand: dict[Node, Callable[[], str]] = {}
@@ -96,18 +94,18 @@ class Scope:
         if n.varying or n.op in _PER_CHUNK:
             return True
         if n not in self._per_chunk:
-            settled = n.op in ("ballot", "share", "load", "atomic")
+            settled = n.op in (Op.BALLOT, Op.SHARE, Op.LOAD, Op.ATOMIC)
             self._per_chunk[n] = not settled and any(map(self.is_per_chunk, n.args))
         return self._per_chunk[n]
 
     def vector(self, n: Node) -> str:
         if n.varying:
             return self(n)
-        if n.op == "const":
+        if n.op is Op.CONST:
             return f"splat (i32 {-n.attr})" if n.type == "i1" else f"splat ({n.type} {self(n)})"
         if n.type == "i1":
-            n = graph.cast("sext", n, "i32")
-        return self(node("splat", n.type, n, varying=True))
+            n = graph.cast(Op.SEXT, n, "i32")
+        return self(node(Op.SPLAT, n.type, n, varying=True))
 
     def flags(self, n: Node) -> str:
         """A BOOL as FLAGS."""
@@ -115,7 +113,7 @@ class Scope:
 
     def bits(self, n: Node) -> str:
         """A BOOL as BITS, clear in inactive lanes."""
-        if n.op == "const":
+        if n.op is Op.CONST:
             return (self.mask or "-1") if n.attr else "0"
         bits = self.code.let(f"bitcast {FLAGS} {self.flags(n)} to {BITS}")
         return self.code.let(f"and {BITS} {bits}, {self.mask}") if self.mask else bits
@@ -128,22 +126,22 @@ class Scope:
 
     def scalar_register(self, index: Node) -> str:
         last = graph.constant("i32", SCALARS - 1)
-        if index.op != "const" or index.attr >= SCALARS:
-            index = node("call", "i32", index, last, attr="umin")
-        return self.code.let(f"getelementptr i32, ptr %wave, i64 {self(graph.cast('zext', index, 'i64'))}")
+        if index.op is not Op.CONST or index.attr >= SCALARS:
+            index = node(Op.UMIN, "i32", index, last)
+        return self.code.let(f"getelementptr i32, ptr %wave, i64 {self(graph.cast(Op.ZEXT, index, 'i64'))}")
 
     def vector_register(self, index: Node) -> str:
-        wrapped = graph.cast("zext", graph.binary("and", index, graph.constant("i32", VECTORS - 1)), "i64")
+        wrapped = graph.cast(Op.ZEXT, graph.binary(Op.AND, index, graph.constant("i32", VECTORS - 1)), "i64")
         return self.code.offset("%wave", self((Value(wrapped, U64) * (4 * self.wave_size) + VGPRS).node))
 
     def in_first_active_lane(self, register: Node) -> Value:
         """What a vector register holds before the pass, in the wave's first active lane."""
         outer = self.outer
         assert outer is not None
-        op = "hoisted"
+        op = Op.HOISTED
         if outer.first and outer.outer:
-            outer, op = Scope(outer.outer.code, self.wave_size), "initial"  # a bet will do, so one made on entry will
-        lane = Value(node("call", "i64", exec_mask(self.wave_size).node, attr="cttz"), U64) & (self.wave_size - 1)
+            outer, op = Scope(outer.outer.code, self.wave_size), Op.INITIAL  # a bet will do, so one made on entry will
+        lane = Value(node(Op.CTTZ, "i64", exec_mask(self.wave_size).node), U64) & (self.wave_size - 1)
         place = outer.code.let(
             f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}"
         )
@@ -151,7 +149,7 @@ class Scope:
 
     def _emit(self, n: Node) -> str:
         op, let = n.op, self.code.let
-        if op == "const":
+        if op is Op.CONST:
             if n.type in _SUFFIX:
                 return f"bitcast (i{WIDTH[n.type]} {n.attr} to {n.type})"
             return str(n.attr) if n.type == "i1" else str(graph.signed(n))
@@ -159,18 +157,20 @@ class Scope:
             return self.on_demand[n]()
         if n.varying and n in self.arrays:
             return let(f"load {type_of(n)}, ptr {self.chunk_of(self.arrays[n](self), n.type)}, align 16")
-        if op in _BINARY:
+        if op.kind in (Kind.INTEGER, Kind.FLOAT) or op is Op.UDIV:
             a, b = self._operands(n)
-            if n.type == "i1" and op not in ("and", "or", "xor"):
+            if n.type == "i1" and op not in (Op.AND, Op.OR, Op.XOR):
                 raise TypeError(f"{op} of BOOL values")
             return let(f"{op} {type_of(n)} {a}, {b}")
-        if op in _CASTS:
+        if op.kind is Kind.INTRINSIC:
+            return self._call(n)
+        if op.kind is Kind.CAST:
             return self._cast(n)
         return _EMITTERS[op](self, n)
 
     def _operands(self, n: Node) -> list[str]:
         operands = [self.vector(arg) if n.varying else self(arg) for arg in n.args]
-        if n.op in _ARITHMETIC or n.attr == "fma":
+        if n.op.kind is Kind.FLOAT or n.op is Op.FMA:
             for place, arg in enumerate(n.args):
                 if self._is_constant(arg) and not _is_ordinary(arg):
                     operands[place] = self._opaque(n, operands[place])
@@ -178,8 +178,8 @@ class Scope:
 
     def _is_constant(self, n: Node) -> bool:
         if n not in self._constant:
-            pure = bool(n.args) and not n.varying and n.op not in ("sgpr", "peek", "load", "atomic")
-            self._constant[n] = n.op == "const" or (pure and all(map(self._is_constant, n.args)))
+            pure = bool(n.args) and not n.varying and n.op not in (Op.SGPR, Op.PEEK, Op.LOAD, Op.ATOMIC)
+            self._constant[n] = n.op is Op.CONST or (pure and all(map(self._is_constant, n.args)))
         return self._constant[n]
 
     def _opaque(self, like: Node, value: str) -> str:
@@ -189,22 +189,22 @@ class Scope:
     def _cast(self, n: Node) -> str:
         source, let = n.args[0], self.code.let
         if n.varying and source.type == "i1":
-            dword = node("local", "i32", attr=self(source), varying=True)
-            if n.op != "sext":
-                dword = graph.binary("lshr", dword, graph.constant("i32", 31))
-            return self(graph.cast("trunc" if n.type in ("i8", "i16") else n.op, dword, n.type))
+            dword = node(Op.LOCAL, "i32", attr=self(source), varying=True)
+            if n.op is not Op.SEXT:
+                dword = graph.binary(Op.LSHR, dword, graph.constant("i32", 31))
+            return self(graph.cast(Op.TRUNC if n.type in ("i8", "i16") else n.op, dword, n.type))
         if n.varying and n.type == "i1":
-            odd = graph.binary("and", source, graph.constant(source.type, 1))
-            return self(node("icmp", "i1", odd, graph.constant(source.type, 0), attr="ne"))
-        if n.varying and (n.op, source.type, n.type) == ("zext", "i32", "i64"):
-            return self(node("pack", "i64", source, graph.constant("i32", 0)))
+            odd = graph.binary(Op.AND, source, graph.constant(source.type, 1))
+            return self(node(Op.ICMP, "i1", odd, graph.constant(source.type, 0), attr="ne"))
+        if n.varying and n.op is Op.ZEXT and (source.type, n.type) == ("i32", "i64"):
+            return self(node(Op.PACK, "i64", source, graph.constant("i32", 0)))
         value, narrow, wide = self(source), WIDTH[source.type] < 64, WIDTH[n.type] == 64
-        if n.op == "fptrunc":
+        if n.op is Op.FPTRUNC:
             value = self._opaque(source, value)
         if n.varying and narrow and wide:
             value = self.code.shuffle(type_of(source), value, "poison", WIDE)
         value = let(f"{n.op} {type_of(source)} {value} to {type_of(n)}")
-        if n.op in ("fptosi", "fptoui"):
+        if n.op in (Op.FPTOSI, Op.FPTOUI):
             value = let(f"freeze {type_of(n)} {value}")  # poison could otherwise optimise a bounds check away
         if n.varying and not narrow and not wide:
             value = self.code.shuffle(type_of(n), value, "poison", NATURAL)
@@ -228,8 +228,8 @@ class Scope:
     def _carry(self, n: Node) -> str:
         a, b = sorted(n.args, key=lambda arg: arg.varying)
         if a.varying:
-            return self(node("icmp", "i1", graph.binary("add", *n.args), a, attr="ult"))
-        return self(node("icmp", "i1", b, graph.binary("xor", a, graph.constant("i32", -1)), attr="ugt"))
+            return self(node(Op.ICMP, "i1", graph.binary(Op.ADD, *n.args), a, attr="ult"))
+        return self(node(Op.ICMP, "i1", b, graph.binary(Op.XOR, a, graph.constant("i32", -1)), attr="ugt"))
 
     def _select(self, n: Node) -> str:
         condition, a, b = n.args
@@ -237,7 +237,7 @@ class Scope:
         x, y = (self.vector(a), self.vector(b)) if n.varying else (self(a), self(b))
         if not condition.varying:
             return self.code.let(f"select i1 {self(condition)}, {type} {x}, {type} {y}")
-        if condition.op == "active" and not self.mask:
+        if condition.op is Op.ACTIVE and not self.mask:
             return x
         if WIDTH[n.type] < 64:
             flags = self.flags(condition)
@@ -248,17 +248,17 @@ class Scope:
 
     def _seldom(self, n: Node) -> str:
         condition, rare, usual = n.args
-        if self.doubts is not None:
-            self.doubts.append(condition)
+        if self.assumed_false is not None:
+            self.assumed_false.append(condition)
             rare = usual
         return self.vector(rare) if n.varying else self(rare)
 
     def _call(self, n: Node) -> str:
         type = type_of(n)
         arguments = [(type, operand) for operand in self._operands(n)]
-        if n.attr in ("ctlz", "cttz"):
+        if n.op in (Op.CTLZ, Op.CTTZ):
             arguments.append(("i1", "false"))
-        return self.code.intrinsic(f"llvm.{n.attr}.{_suffix(n)}", type, *arguments)
+        return self.code.intrinsic(f"llvm.{Op.TRUNC if n.op is Op.FTRUNC else n.op}.{_suffix(n)}", type, *arguments)
 
     def _interleave(self, low: str, high: str) -> str:
         both = self.code.shuffle(DWORDS, low, high, [lane + half for lane in WIDE for half in (0, CHUNK)])
@@ -272,16 +272,16 @@ class Scope:
         low, high = n.args
         if n.varying:
             return self._interleave(self.vector(low), self.vector(high))
-        if low.op == high.op == "sgpr" and graph.binary("add", low.args[0], graph.constant("i32", 1)) is high.args[0]:
+        if low.op is high.op is Op.SGPR and graph.binary(Op.ADD, low.args[0], graph.constant("i32", 1)) is high.args[0]:
             return self.code.let(f"load i64, ptr {self.scalar_register(low.args[0])}, align 4")
-        upper = node("shl", "i64", node("zext", "i64", high), graph.constant("i64", 32))
-        return self(node("or", "i64", upper, node("zext", "i64", low)))
+        upper = node(Op.SHL, "i64", node(Op.ZEXT, "i64", high), graph.constant("i64", 32))
+        return self(node(Op.OR, "i64", upper, node(Op.ZEXT, "i64", low)))
 
     def _unpack(self, n: Node) -> str:
         wide = self(n.args[0])
         if n.varying:
-            return self._half(wide, n.op == "high")
-        return self.code.let(f"trunc i64 {self.code.let(f'lshr i64 {wide}, 32') if n.op == 'high' else wide} to i32")
+            return self._half(wide, n.op is Op.HIGH)
+        return self.code.let(f"trunc i64 {self.code.let(f'lshr i64 {wide}, 32') if n.op is Op.HIGH else wide} to i32")
 
     def _splat(self, n: Node) -> str:
         one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")
@@ -301,7 +301,7 @@ class Scope:
 
     def _lane_bit(self, n: Node) -> str:
         return self._spread(
-            self(graph.low(node("lshr", "i64", graph.cast("zext", n.args[0], "i64"), chunk_start().node)))
+            self(graph.low(node(Op.LSHR, "i64", graph.cast(Op.ZEXT, n.args[0], "i64"), chunk_start().node)))
         )
 
     def _table(self, n: Node) -> str:
@@ -335,12 +335,12 @@ class Scope:
         array = self.arrays[share](self)
 
         def place(lane: Node, further: int = 0) -> str:
-            start = let(f"getelementptr {n.type}, ptr {array}, i64 {self(graph.cast('zext', lane, 'i64'))}")
+            start = let(f"getelementptr {n.type}, ptr {array}, i64 {self(graph.cast(Op.ZEXT, lane, 'i64'))}")
             return self.code.offset(start, further * WIDTH[n.type] // 8)
 
         if not n.varying:
             return let(f"load {n.type}, ptr {place(index)}")
-        if index.op == "table":
+        if index.op is Op.TABLE:
             chunks = [index.attr[start : start + CHUNK] for start in range(0, self.wave_size, CHUNK)]
             patterns = {tuple(lane - min(chunk) for lane in chunk) for chunk in chunks}
             picks = list(patterns.pop())
@@ -348,7 +348,7 @@ class Scope:
                 # Many tables differ only by a constant, and then share the look-up.
                 least = min(index.attr)
                 starts = tuple(min(chunk) - least for chunk in chunks for _ in chunk)
-                source = place(node("first", "i32", attr=starts) if any(starts) else graph.constant("i32", 0), least)
+                source = place(node(Op.FIRST, "i32", attr=starts) if any(starts) else graph.constant("i32", 0), least)
                 type = f"<{1 << max(picks).bit_length()} x {n.type}>"
                 return self.code.shuffle(type, let(f"load {type}, ptr {source}, align 1"), "poison", picks)
         result = "poison"
@@ -363,63 +363,62 @@ def element(value: Node, lane: Node | int) -> Node:
     if not value.varying:
         return value
     return node(
-        "element", value.type, value, lane if isinstance(lane, Node) else graph.constant("i32", lane), varying=False
+        Op.ELEMENT, value.type, value, lane if isinstance(lane, Node) else graph.constant("i32", lane), varying=False
     )
 
 
 def chunk_start() -> Value:
-    return Value(node("chunk", "i64"), U64)
+    return Value(node(Op.CHUNK, "i64"), U64)
 
 
 def exec_mask(wave_size: int) -> Value:
     """EXEC at the start of a piece, as U64."""
-    low, high = (Value(node("sgpr", "i32", U32(EXEC + half).node), U32) for half in range(2))
+    low, high = (Value(node(Op.SGPR, "i32", U32(EXEC + half).node), U32) for half in range(2))
     return pack(low, high if wave_size == 64 else 0)
 
 
 def this_slot() -> Value:
-    return Value(node("slot", "i64"), U64)
+    return Value(node(Op.SLOT, "i64"), U64)
 
 
 def _pc() -> Value:
     distance = this_slot() - wave_field("slots")
-    return wave_field("code") + Value(node("udiv", "i64", distance.node, U64(SLOT_SCALE).node), U64)
+    return wave_field("code") + Value(node(Op.UDIV, "i64", distance.node, U64(SLOT_SCALE).node), U64)
 
 
-_EMITTERS: dict[str, Callable[[Scope, Node], str]] = {
-    "bitcast": Scope._bitcast,
-    "fneg": Scope._negate,
-    "icmp": Scope._compare,
-    "fcmp": Scope._compare,
-    "carry": Scope._carry,
-    "select": Scope._select,
-    "seldom": Scope._seldom,
-    "call": Scope._call,
-    "pack": Scope._pack,
-    "low": Scope._unpack,
-    "high": Scope._unpack,
-    "splat": Scope._splat,
-    "active": Scope._active,
-    "lane_bit": Scope._lane_bit,
-    "table": Scope._table,
-    "element": Scope._element,
-    "pair": Scope._pair,
-    "first": Scope._first,
-    "at": Scope._at,
-    "pc": lambda scope, n: scope(_pc().node),
-    "bits": lambda scope, n: scope.code.let(f"zext {BITS} {scope.bits(n.args[0])} to {n.type}"),
-    "hoisted": lambda scope, n: n.attr,
-    "initial": lambda scope, n: n.attr,
-    "local": lambda scope, n: n.attr,
-    "chunk": lambda scope, n: scope.lane,
-    "same": lambda scope, n: scope(n.args[0]),
-    "whole": lambda scope, n: scope(n.args[0]),
-    "sgpr": lambda scope, n: scope.code.let(f"load i32, ptr {scope.scalar_register(n.args[0])}"),
-    "vgpr": lambda scope, n: scope.code.let(
+_EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
+    Op.BITCAST: Scope._bitcast,
+    Op.FNEG: Scope._negate,
+    Op.ICMP: Scope._compare,
+    Op.FCMP: Scope._compare,
+    Op.CARRY: Scope._carry,
+    Op.SELECT: Scope._select,
+    Op.SELDOM: Scope._seldom,
+    Op.PACK: Scope._pack,
+    Op.LOW: Scope._unpack,
+    Op.HIGH: Scope._unpack,
+    Op.SPLAT: Scope._splat,
+    Op.ACTIVE: Scope._active,
+    Op.LANE_BIT: Scope._lane_bit,
+    Op.TABLE: Scope._table,
+    Op.ELEMENT: Scope._element,
+    Op.PAIR: Scope._pair,
+    Op.FIRST: Scope._first,
+    Op.AT: Scope._at,
+    Op.PC: lambda scope, n: scope(_pc().node),
+    Op.BITS: lambda scope, n: scope.code.let(f"zext {BITS} {scope.bits(n.args[0])} to {n.type}"),
+    Op.HOISTED: lambda scope, n: n.attr,
+    Op.INITIAL: lambda scope, n: n.attr,
+    Op.LOCAL: lambda scope, n: n.attr,
+    Op.CHUNK: lambda scope, n: scope.lane,
+    Op.SAME: lambda scope, n: scope(n.args[0]),
+    Op.WHOLE: lambda scope, n: scope(n.args[0]),
+    Op.SGPR: lambda scope, n: scope.code.let(f"load i32, ptr {scope.scalar_register(n.args[0])}"),
+    Op.VGPR: lambda scope, n: scope.code.let(
         f"load {DWORDS}, ptr {scope.chunk_of(scope.vector_register(n.args[0]), 'i32')}, align {4 * CHUNK}"
     ),
-    "field": lambda scope, n: scope.code.let(f"load i64, ptr {scope.code.offset('%wave', n.attr)}"),
-    "peek": lambda scope, n: scope.code.let(f"load {n.type}, ptr {scope.pointer(Value(n.args[0], U64))}"),
-    "number": lambda scope, n: scope.code.let(f"load i32, ptr {scope.code.offset('%slot', n.attr)}"),
-    "slot": lambda scope, n: scope.code.let("ptrtoint ptr %slot to i64"),
+    Op.FIELD: lambda scope, n: scope.code.let(f"load i64, ptr {scope.code.offset('%wave', n.attr)}"),
+    Op.PEEK: lambda scope, n: scope.code.let(f"load {n.type}, ptr {scope.pointer(Value(n.args[0], U64))}"),
+    Op.NUMBER: lambda scope, n: scope.code.let(f"load i32, ptr {scope.code.offset('%slot', n.attr)}"),
+    Op.SLOT: lambda scope, n: scope.code.let("ptrtoint ptr %slot to i64"),
 }

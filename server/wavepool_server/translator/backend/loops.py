@@ -5,6 +5,7 @@ from functools import partial, reduce
 from ...abi.layout import IRREGULAR
 from ...ir import graph
 from ...ir.graph import Node, node
+from ...ir.ops import Op
 from ...ir.values import BOOL, Value
 from ..analysis.passes import Effect, Pass, is_spare
 from ..checks.calls import observe
@@ -24,15 +25,15 @@ def _cost(frame: Frame, effect: Effect) -> int:
     """Roughly, in host instructions."""
     if frame.checks or not can_be_fast(frame, effect):
         return _UNROLLED_COST
-    return 24 if frame.stride(effect) == IRREGULAR or effect.node.op == "atomic" else 4
+    return 24 if frame.stride(effect) == IRREGULAR or effect.node.op is Op.ATOMIC else 4
 
 
 class Loop:
     def __init__(self, frame: Frame, outer: Scope, work: Pass, occupancy: Occupancy) -> None:
         ragged = Occupancy.RAGGED in occupancy
         self._frame, self._outer, self._work = frame, outer, work
-        self._ballots = [n for n in work.collected if n.op == "ballot"]
-        self._stored = {n: n for n in work.kept} | {n: n.args[0] for n in work.collected if n.op == "share"}
+        self._ballots = [n for n in work.collected if n.op is Op.BALLOT]
+        self._stored = {n: n for n in work.kept} | {n: n.args[0] for n in work.collected if n.op is Op.SHARE}
         length = outer.wave_size + 2 * CHUNK  # a shuffle may read past the end
         self._arrays = {n: frame.array("i32" if n.type == "i1" else n.type, length) for n in self._stored}
         bets = work.speculates or any(can_be_fast(frame, effect) for effect in work.accesses)
@@ -130,20 +131,20 @@ class Loop:
         frame, work, code = self._frame, self._work, scope.code
         accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
         fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
-        scope.doubts = [] if fast else None
+        scope.assumed_false = [] if fast else None
         places: dict[Node, Place] = {}
         for effect in work.accesses:
             if fast and is_spare(effect.where):
                 fast.leave_out(effect)
             elif fast and can_be_fast(frame, effect):
                 places[effect.node] = fast.prepare(effect, work.steps(effect))
-            elif effect.node.op == "load":
+            elif effect.node.op is Op.LOAD:
                 if fast:
                     self._settle(scope, fast)  # or a wrong guess could become a fault
                 access_slowly(frame, scope, effect)
 
         # Everything is computed before any register is overwritten.
-        writers = [effect for effect in accesses if effect.node.op != "load"]
+        writers = [effect for effect in accesses if effect.node.op is not Op.LOAD]
         for n in [*self._stored.values(), *(n for effect in writers for n in effect.lane_inputs)]:
             if n.varying and n not in (effect.node for effect in writers):
                 scope(n)
@@ -151,15 +152,15 @@ class Loop:
         registers = [(w.register, scope.vector(self._merged(scope, *w))) for w in work.write_backs]
         if fast:
             self._settle(scope, fast)
-        scope.doubts = None
+        scope.assumed_false = None
 
         for effect in accesses:
-            if effect.node.op == "load":
+            if effect.node.op is Op.LOAD:
                 observe(frame, scope, effect, places.get(effect.node))
         for effect in writers:
             place = places.get(effect.node)
             observe(frame, scope, effect, place)
-            if effect.node.op == "atomic":
+            if effect.node.op is Op.ATOMIC:
                 atomic(frame, scope, effect, place, effect.node in self._stored)
             elif place:
                 store_fast(scope, effect, place)
@@ -177,13 +178,13 @@ class Loop:
     def _merged(scope: Scope, index: Node, value: Node, all_lanes: bool) -> Node:
         if all_lanes or not scope.mask:
             return value
-        return graph.choose(node("active", "i1", varying=True), value, node("vgpr", "i32", index, varying=True))
+        return graph.choose(node(Op.ACTIVE, "i1", varying=True), value, node(Op.VGPR, "i32", index, varying=True))
 
     def _settle(self, scope: Scope, fast: FastAccesses) -> None:
         """Check the conditions that `seldom` values assumed false."""
-        while scope.doubts:
-            doubts, scope.doubts = scope.doubts, []
-            any_holds = reduce(lambda a, b: graph.binary("or", a, b), doubts)
+        while scope.assumed_false:
+            assumed_false, scope.assumed_false = scope.assumed_false, []
+            any_holds = reduce(lambda a, b: graph.binary(Op.OR, a, b), assumed_false)
             fast.require(~Value(sealed(any_holds), BOOL), everywhere=self._work.all_lanes)
         fast.flush()
 

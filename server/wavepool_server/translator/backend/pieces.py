@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...abi.layout import SLOT_SCALE, Status, Wave
 from ...ir import graph
 from ...ir.graph import Node
+from ...ir.ops import Kind, Op
 from ...ir.values import I32, U32, U64, Value
 from ...isa.block import Block, Exit, Stop
 from ..analysis.liveness import Live, needed_scalar, needed_vector
@@ -21,8 +22,7 @@ from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code
 from .loops import Loop
 
 JUMP_COST = 256  # fuel
-_PURE = {"peek", "select", "icmp", "call", "pack", "low", "high", "zext", "sext", "trunc", "bitcast"}
-_PURE |= {"add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr"}
+_PURE = {Op.PEEK, Op.SELECT, Op.ICMP, Op.PACK, Op.LOW, Op.HIGH, Op.ZEXT, Op.SEXT, Op.TRUNC, Op.BITCAST}
 
 
 class Piece(NamedTuple):
@@ -54,18 +54,22 @@ def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:
     exit, written = pieces[-1].block.exit, {index for piece in pieces for index in piece.block.scalars}
     if not exit or exit.kind != "branch" or (pieces[-1].end + Value(exit.value, U32)).known != 0:
         return None
-    if any(index.op != "const" for index in written):
+    if any(index.op is not Op.CONST for index in written):
         return None
 
     @cache
     def invariant(n: Node) -> bool:
-        if n.op == "sgpr":
-            return n.args[0].op == "const" and n.args[0] not in written
-        if n.op == "field":
+        if n.op is Op.SGPR:
+            return n.args[0].op is Op.CONST and n.args[0] not in written
+        if n.op is Op.FIELD:
             return bool(n.attr != Wave.fuel.offset)
         if not n.args:
-            return n.op in ("const", "initial")
-        return not n.varying and n.op in _PURE and all(map(invariant, n.args))
+            return n.op in (Op.CONST, Op.INITIAL)
+        return (
+            not n.varying
+            and (n.op in _PURE or n.op.kind in (Kind.INTEGER, Kind.INTRINSIC))
+            and all(map(invariant, n.args))
+        )
 
     return invariant
 
@@ -104,10 +108,14 @@ def _paired(scalars: dict[Node, Node]) -> list[tuple[Node, Node]]:
     """Pairs are stored as one, since a 64-bit load stalls on two fresh 32-bit stores."""
     stores, rest = [], dict(scalars)
     for index in scalars:
-        following = graph.binary("add", index, graph.constant("i32", 1))
-        if index in rest and following in rest and (index.op != "const" or (index.attr % 2 == 0 and index.attr < 128)):
+        following = graph.binary(Op.ADD, index, graph.constant("i32", 1))
+        if (
+            index in rest
+            and following in rest
+            and (index.op is not Op.CONST or (index.attr % 2 == 0 and index.attr < 128))
+        ):
             stores.append((index, graph.pack(rest.pop(index), rest.pop(following))))
-        elif index in rest and not (index.op == "const" and index.attr % 2 and _has_partner(index, rest)):
+        elif index in rest and not (index.op is Op.CONST and index.attr % 2 and _has_partner(index, rest)):
             stores.append((index, rest.pop(index)))
     return stores
 
@@ -119,11 +127,11 @@ def _has_partner(index: Node, rest: dict[Node, Node]) -> bool:
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:
     if n in schedule.effects:
         observe(frame, scope, schedule.effects[n])
-    if n.op == "fence":
+    if n.op is Op.FENCE:
         scope.code.do(f"fence {n.attr}")
-    elif n.op == "clock":
+    elif n.op is Op.CLOCK:
         scope.values[n] = frame.call(scope, "clock", None, int(n.attr))
-    elif n.op == "load":
+    elif n.op is Op.LOAD:
         load_scalar(frame, scope, schedule.effects[n])
     else:
         scalar_write(frame, scope, schedule.effects[n])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ...abi.layout import Wave
 from ...ir.graph import Node, cast, constant, node
+from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
 from ..host import CHUNK
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
@@ -32,9 +33,9 @@ class Place(NamedTuple):
         lane = lane if isinstance(lane, Node) else constant("i32", lane)
         if self.offsets is None:
             distance = Value(lane, U32).to(U64) * self.stride
-        elif lane.op == "const":
+        elif lane.op is Op.CONST:
             # Offsets leave the vector two at a time: such moves are what limits a gather.
-            pair = Value(node("pair", "i64", self.offsets.node, attr=lane.attr // 2, varying=False), U64)
+            pair = Value(node(Op.PAIR, "i64", self.offsets.node, attr=lane.attr // 2, varying=False), U64)
             distance = (pair >> 32 if lane.attr % 2 else pair & 0xFFFFFFFF) << self.shift
         else:
             distance = Value(element(self.offsets.node, lane), U32).to(U64) << self.shift
@@ -151,9 +152,9 @@ def store(scope: Scope, place: Place, size: int, data: list[Node]) -> None:
             part = code.shuffle(DWORDS, rows[lane % 4], "poison", [*range(first, first + count)])
             _store_lane(scope, place, lane, f"<{count} x i32> {part}")
     else:
-        value = node("pack", "i64", *data[:2]) if count == 2 else data[0]
+        value = node(Op.PACK, "i64", *data[:2]) if count == 2 else data[0]
         for lane in range(CHUNK):
-            one = cast("trunc", element(value, lane), f"i{8 * size}")
+            one = cast(Op.TRUNC, element(value, lane), f"i{8 * size}")
             _store_lane(scope, place, lane, f"{one.type} {scope(one)}")
 
 
@@ -167,16 +168,16 @@ def _store_lane(scope: Scope, place: Place, lane: int, value: str) -> None:
 
 def _store_row(scope: Scope, place: Place, size: int, dwords: Node) -> None:
     code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", place.pointer(scope)
-    value = scope.vector(cast("trunc", dwords, f"i{8 * size}"))
+    value = scope.vector(cast(Op.TRUNC, dwords, f"i{8 * size}"))
     if scope.mask and place.private:
         old = code.let(f"load {type}, ptr {pointer}, align 1")
         value = code.let(
-            f"select {FLAGS} {scope.flags(node('active', 'i1', varying=True))}, {type} {value}, {type} {old}"
+            f"select {FLAGS} {scope.flags(node(Op.ACTIVE, 'i1', varying=True))}, {type} {value}, {type} {old}"
         )
     if not scope.mask or place.private:
         code.do(f"store volatile {type} {value}, ptr {pointer}, align 1")
         return
-    flags, done = scope.flags(node("active", "i1", varying=True)), code.fresh()
+    flags, done = scope.flags(node(Op.ACTIVE, "i1", varying=True)), code.fresh()
     with code.leaving_if(code.let(f"icmp eq {BITS} {scope.mask}, -1")):
         code.do(f"store {type} {value}, ptr {pointer}, align 1")
         code.goto(done)

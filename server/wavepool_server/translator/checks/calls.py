@@ -4,6 +4,7 @@ An access is shown after its fast body can no longer give up, and before it chan
 """
 
 from ...abi.layout import SLOT_SCALE, Lanes
+from ...ir.ops import Op
 from ...ir.values import U32, Value, pack
 from ...isa.block import Space
 from ...isa.instruction import Shape
@@ -56,10 +57,10 @@ def is_fixed(shape: Shape) -> bool:
 
 def _how(effect: Effect, shape: Shape) -> How:
     old = effect.access.old
-    if effect.node.op == "load" and is_fixed(shape) and not is_coherent(shape):
+    if effect.node.op is Op.LOAD and is_fixed(shape) and not is_coherent(shape):
         return How.FIXED
     if old is None:
-        return How(How.WRITES * (effect.node.op == "store") | How.COHERENT * is_coherent(shape))
+        return How(How.WRITES * (effect.node.op is Op.STORE) | How.COHERENT * is_coherent(shape))
     blind = operands(effect.data[0], old) == [effect.data[0]]
     return How(How.WRITES | How.ATOMIC | How.RETURNS * bool(shape.operand("vdst")) | How.BLIND * blind)
 
@@ -96,7 +97,7 @@ def observe(frame: Frame, outer: Scope, effect: Effect, place: Place | None = No
     scope, done = Scope(code, outer.wave_size, outer), code.fresh()
     low, high = halves(effect)
     step = place.stride if place and place.offsets is None and not scope.mask else None
-    if not effect.node.varying and effect.where.op == "const" and effect.where.attr:
+    if not effect.node.varying and effect.where.op is Op.CONST and effect.where.attr:
         step = 0
     if step is not None and _is_plain(how):
         start = pack(*(Value(element(half, 0), U32) for half in (low, high)))
@@ -112,7 +113,7 @@ def observe(frame: Frame, outer: Scope, effect: Effect, place: Place | None = No
     buffer, rows = frame.lanes_buffer(), {Lanes.low.offset: low}
     if space <= Space.FLAT:
         rows[Lanes.high.offset] = high
-    if effect.node.op == "store" and "race" in frame.checks and space in (Space.FLAT, Space.LDS):
+    if effect.node.op is Op.STORE and "race" in frame.checks and space in (Space.FLAT, Space.LDS):
         rows.update({Lanes.data.offset + Lanes.high.offset * n: dword for n, dword in enumerate(effect.data)})
     for at, row in rows.items():
         code.do(f"store {DWORDS} {scope.vector(row)}, ptr {code.offset(buffer, at)}, align 16")

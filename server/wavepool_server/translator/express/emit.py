@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from ...abi.layout import GROUP_HEADER, IDS, Dispatch, wave_bytes
 from ...ir import graph
 from ...ir.graph import WIDTH, Node, constant, node
+from ...ir.ops import Op
 from ...ir.values import BOOL, I32, I64, U32, U64, Value
 from ...isa.block import SCC, Block, Space
 from ..analysis.passes import Effect, is_spare
@@ -73,7 +74,7 @@ class _Emitter:
         self._scope = Scope(Code(module, "top"), block.wave_size, self._outer, hoist=True)
         self._dwords: dict[tuple[Node, int], list[Node]] = {}  # of each load, in each chunk
         self._assumed: set[NoWrap] = set()
-        self._scope.doubts = []
+        self._scope.assumed_false = []
 
     def function(self, route: Route) -> list[str]:
         outer, code = self._outer.code, self._scope.code
@@ -105,29 +106,29 @@ class _Emitter:
         return [*outer.lines, *code.lines, "none:", "ret i64 0"]
 
     def _settle(self) -> None:
-        while doubts := self._scope.doubts:
-            self._scope.doubts = []
-            self._require(~Value(sealed(reduce(partial(graph.binary, "or"), doubts)), BOOL))
+        while assumed_false := self._scope.assumed_false:
+            self._scope.assumed_false = []
+            self._require(~Value(sealed(reduce(partial(graph.binary, Op.OR), assumed_false)), BOOL))
 
     def _leaf(self, n: Node, chunk: int) -> Node:
-        if n.op == "dword":
+        if n.op is Op.DWORD:
             return self._dwords[n.args[0], chunk][n.attr]
         dispatch = wave_field("dispatch")
-        if n.op == "pc":
+        if n.op is Op.PC:
             return peek(dispatch + Dispatch.entry_pc.offset).node
         register = n.args[0].attr
-        if n.args[0].op != "const" or (n.op == "sgpr" and register > SCC):
+        if n.args[0].op is not Op.CONST or (n.op is Op.SGPR and register > SCC):
             raise Detour
-        if n.op == "vgpr" and register < len(self._ids):
+        if n.op is Op.VGPR and register < len(self._ids):
             wave = wave_field("group") + GROUP_HEADER
             first = peek(
                 wave + named("%index", U64) * wave_bytes(self._wave_size) + (IDS + 4 * register * self._wave_size), U32
             )
             offsets = table(self._ids[register][chunk * CHUNK : (chunk + 1) * CHUNK])
-            return graph.binary("add", first.node, offsets)
-        if n.op == "sgpr" and register in self._start.group_id_registers:
-            return graph.low(node("hoisted", "i64", attr="%" + "xyz"[self._start.group_id_registers.index(register)]))
-        if n.op == "sgpr" and register < 32:
+            return graph.binary(Op.ADD, first.node, offsets)
+        if n.op is Op.SGPR and register in self._start.group_id_registers:
+            return graph.low(node(Op.HOISTED, "i64", attr="%" + "xyz"[self._start.group_id_registers.index(register)]))
+        if n.op is Op.SGPR and register < 32:
             return peek(dispatch + (Dispatch.user.offset + 4 * register), U32).node
         return constant("i32", 0)  # the other registers start undefined
 
@@ -139,7 +140,7 @@ class _Emitter:
 
     def _access(self, access: Node) -> list[tuple[Place, int, list[Node]]]:
         """Check an access for every chunk. Returns the stores that it makes."""
-        lanes, narrow, size, writes = self._lanes, self._frame.narrow, access.attr.size, access.op == "store"
+        lanes, narrow, size, writes = self._lanes, self._frame.narrow, access.attr.size, access.op is Op.STORE
         address, where, *data = access.args
         chunks = lanes.chunks if access.varying else range(1)
         if is_spare(where):
@@ -158,8 +159,8 @@ class _Emitter:
             if place.steps_by(0) and size % 4 == 0:
                 dwords = [peek(place.start + (place.further + n), U32).node for n in range(0, size, 4)]
             else:
-                loaded = Node("load", "i32", (), None, True)
-                dwords = [node("dword", "i32", loaded, attr=n) for n in range((size + 3) // 4)]
+                loaded = Node(Op.LOAD, "i32", (), None, True)
+                dwords = [node(Op.DWORD, "i32", loaded, attr=n) for n in range((size + 3) // 4)]
                 transfers.load_on_demand(self._scope, place, size, dwords)
             self._dwords[access, chunk] = dwords
         return []
@@ -196,9 +197,9 @@ class _Emitter:
             if item in seen:
                 continue
             seen.add(item)
-            if n.op == "xor" and n.args[1].op == "const":
+            if n.op is Op.XOR and n.args[1].op is Op.CONST:
                 pending.append((n.args[0], not wanted))
-            elif n.op == ("and" if wanted else "or"):
+            elif n.op is (Op.AND if wanted else Op.OR):
                 pending += [(arg, wanted) for arg in n.args]
             elif found := self._as_range(n, wanted):
                 ranges.append(found)
@@ -216,7 +217,7 @@ class _Emitter:
             self._require(Value(graph.compare(predicate, end.node, limit.node), BOOL))
 
     def _as_range(self, n: Node, wanted: bool) -> tuple[tuple[Node, str, Node], tuple[int, int]] | None:
-        if n.op != "icmp" or not n.varying or n.args[0].type not in ("i32", "i64"):
+        if n.op is not Op.ICMP or not n.varying or n.args[0].type not in ("i32", "i64"):
             return None
         (a, b), predicate = n.args, n.attr if wanted else _NEGATION[n.attr]
         if not a.varying:
@@ -229,7 +230,7 @@ class _Emitter:
 
     def _require_no_wraps(self) -> None:
         for (base, bits), (least, most) in _spans(((a.base, a.bits), (a.least, a.most)) for a in self._assumed).items():
-            low = Value(graph.cast("zext", base, "i64"), U64) & (1 << bits) - 1
+            low = Value(graph.cast(Op.ZEXT, base, "i64"), U64) & (1 << bits) - 1
             self._require(low + least < max((1 << bits) - (most - least), 0))
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...ir import graph
 from ...ir.graph import WIDTH, Node, binary, constant, node
+from ...ir.ops import Op
 from ...ir.values import U32, Value
 from ..host import CHUNK
 from ..rewrite.narrowing import rebuild
@@ -34,7 +35,7 @@ class Form(NamedTuple):
 
     @property
     def first(self) -> Node:
-        return binary("add", self.base, constant(self.base.type, self.offset)) if self.offset else self.base
+        return binary(Op.ADD, self.base, constant(self.base.type, self.offset)) if self.offset else self.base
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -50,9 +51,9 @@ class Form(NamedTuple):
 
 def _uniform(n: Node) -> Form:
     """A small constant term becomes the offset, so that neighbouring addresses have one base."""
-    if n.op == "const" and n.type in ("i32", "i64") and abs(graph.signed(n)) < _SMALL:
+    if n.op is Op.CONST and n.type in ("i32", "i64") and abs(graph.signed(n)) < _SMALL:
         return Form(constant(n.type, 0), graph.signed(n))
-    if n.op == "add" and n.args[1].op == "const" and abs(graph.signed(n.args[1])) < _SMALL:
+    if n.op is Op.ADD and n.args[1].op is Op.CONST and abs(graph.signed(n.args[1])) < _SMALL:
         return Form(n.args[0], graph.signed(n.args[1]))
     return Form(n)
 
@@ -71,25 +72,25 @@ class Lanes:
         return self._values[key]
 
     def _value(self, n: Node, chunk: int) -> Node:
-        if n.op in ("share", "at"):
+        if n.op in (Op.SHARE, Op.AT):
             raise Detour
-        if n.op in ("sgpr", "vgpr", "pc", "dword"):
+        if n.op in (Op.SGPR, Op.VGPR, Op.PC, Op.DWORD):
             return self._leaf(n, chunk)
-        if n.op == "active":
+        if n.op is Op.ACTIVE:
             return constant("i1", 1)
-        if n.op == "table":
+        if n.op is Op.TABLE:
             return table(n.attr[chunk * CHUNK : (chunk + 1) * CHUNK])
-        if n.op == "whole":
+        if n.op is Op.WHOLE:
             return self.value(n.args[0], chunk)
-        if n.op == "lane_bit":
-            mask = graph.cast("zext", self.value(n.args[0]), "i64")
-            bits = Value(graph.low(binary("lshr", mask, constant("i64", chunk * CHUNK))), U32)
+        if n.op is Op.LANE_BIT:
+            mask = graph.cast(Op.ZEXT, self.value(n.args[0]), "i64")
+            bits = Value(graph.low(binary(Op.LSHR, mask, constant("i64", chunk * CHUNK))), U32)
             return (bits & Value(table(tuple(1 << lane for lane in range(CHUNK))), U32) != 0).node
-        if n.op == "ballot":
+        if n.op is Op.BALLOT:
             mask = constant(n.type, 0)
             for each in self.chunks:
-                part = node("bits", n.type, self.value(n.args[0], each), varying=False)
-                mask = binary("or", mask, binary("shl", part, constant(n.type, each * CHUNK)))
+                part = node(Op.BITS, n.type, self.value(n.args[0], each), varying=False)
+                mask = binary(Op.OR, mask, binary(Op.SHL, part, constant(n.type, each * CHUNK)))
             return mask
         return rebuild(n, tuple(self.value(arg, chunk) for arg in n.args)) if n.args else n
 
@@ -102,13 +103,13 @@ class Lanes:
     def _form(self, n: Node) -> Form | None:
         if not n.varying:
             return _uniform(n)
-        if n.op == "table":
+        if n.op is Op.TABLE:
             first, second = (graph.signed(constant("i32", dword)) for dword in n.attr[:2])
             linear = all((first + lane * (second - first) - dword) % 2**32 == 0 for lane, dword in enumerate(n.attr))
             return Form(constant("i32", 0), first, second - first) if linear else None
-        if n.op in ("dword", "seldom") or not n.args:
+        if n.op in (Op.DWORD, Op.SELDOM) or not n.args:
             return None
-        if n.op == "low" and n.args[0].op in ("add", "sub", "mul"):  # whatever the upper halves hold
+        if n.op is Op.LOW and n.args[0].op in (Op.ADD, Op.SUB, Op.MUL):  # whatever the upper halves hold
             return self.form(binary(n.args[0].op, *map(graph.low, n.args[0].args)))
         forms = []
         for arg in n.args:
@@ -127,42 +128,42 @@ class Lanes:
 def table(dwords: tuple[int, ...]) -> Node:
     if len(set(dwords)) == 1:
         return constant("i32", dwords[0])
-    return node("table", "i32", attr=tuple(dword % 2**32 for dword in dwords), varying=True)
+    return node(Op.TABLE, "i32", attr=tuple(dword % 2**32 for dword in dwords), varying=True)
 
 
 def _linear(n: Node, forms: list[Form]) -> Form | None:
     op, a, b = n.op, forms[0], forms[-1]
-    number = graph.signed(n.args[-1]) if n.args[-1].op == "const" else None
-    if n.args[0].type not in ("i32", "i64") or not (op in ("add", "sub") or any(form.step for form in forms)):
+    number = graph.signed(n.args[-1]) if n.args[-1].op is Op.CONST else None
+    if n.args[0].type not in ("i32", "i64") or not (op in (Op.ADD, Op.SUB) or any(form.step for form in forms)):
         return None
-    if op in ("add", "sub"):
-        sign = 1 if op == "add" else -1
+    if op in (Op.ADD, Op.SUB):
+        sign = 1 if op is Op.ADD else -1
         return Form(binary(op, a.base, b.base), a.offset + sign * b.offset, a.step + sign * b.step)
-    if op in ("mul", "shl") and number is not None:
-        factor = number if op == "mul" else 1 << number
+    if op in (Op.MUL, Op.SHL) and number is not None:
+        factor = number if op is Op.MUL else 1 << number
         return Form(binary(op, a.base, n.args[1]), a.offset * factor, a.step * factor)
-    if op in ("zext", "sext") and n.type == "i64":
-        a = a.within(32 if op == "zext" else 31)
+    if op in (Op.ZEXT, Op.SEXT) and n.type == "i64":
+        a = a.within(32 if op is Op.ZEXT else 31)
         return a._replace(base=graph.cast(op, a.base, "i64"))
-    if op == "low":
+    if op is Op.LOW:
         return a._replace(base=graph.low(a.base))
-    if op == "high":
+    if op is Op.HIGH:
         return Form(graph.high(a.base), assumes=a._replace(base=graph.low(a.base)).within(32).assumes)
-    if op == "pack" and not b.step:
+    if op is Op.PACK and not b.step:
         a = a.within(32)
         return a._replace(base=graph.pack(a.base, b.first))
-    if op == "carry" and a.step + b.step:
+    if op is Op.CARRY and a.step + b.step:
         a, b = a.within(32), b.within(32)
-        total = Form(binary("add", a.base, b.base), a.offset + b.offset, a.step + b.step)
+        total = Form(binary(Op.ADD, a.base, b.base), a.offset + b.offset, a.step + b.step)
         assumes = a.assumes | b.assumes | total.within(32).assumes
-        return Form(node("carry", "i1", a.base, b.base), assumes=assumes)
-    if op in ("lshr", "ashr") and number and (fields := _fields(a, number)):
-        whole = a.within(WIDTH[n.type] - (op == "ashr" or n.type == "i64")) if fields[0] else a
+        return Form(node(Op.CARRY, "i1", a.base, b.base), assumes=assumes)
+    if op in (Op.LSHR, Op.ASHR) and number and (fields := _fields(a, number)):
+        whole = a.within(WIDTH[n.type] - (op is Op.ASHR or n.type == "i64")) if fields[0] else a
         return Form(binary(op, a.base, n.args[1]), fields[0], assumes=fields[1].assumes | whole.assumes)
-    if op == "and" and number and number > 0 and number & number + 1 == 0:
+    if op is Op.AND and number and number > 0 and number & number + 1 == 0:
         fields = _fields(a, number.bit_length())
         return fields and fields[1]._replace(base=binary(op, a.base, n.args[1]))
-    if op == "or":
+    if op is Op.OR:
         return _disjoint(a, n.args[1], b) or _disjoint(b, n.args[0], a)
     return None
 
@@ -177,9 +178,9 @@ def _fields(form: Form, bits: int) -> tuple[int, Form] | None:
 
 def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:
     """An `or` is a sum if one side fits in the other's trailing zeros."""
-    if upper_node.op == "const":
+    if upper_node.op is Op.CONST:
         bits = (upper_node.attr & -upper_node.attr).bit_length() - 1
-    elif upper_node.op == "shl" and upper_node.args[1].op == "const":
+    elif upper_node.op is Op.SHL and upper_node.args[1].op is Op.CONST:
         bits = upper_node.args[1].attr
     else:
         return None
@@ -187,6 +188,6 @@ def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:
         return None
     room = constant(upper_node.type, -(1 << bits))
     # The second assumption holds only if the base has no bits above either.
-    above = graph.cast("zext", graph.compare("ne", binary("and", lower.base, room), constant(room.type, 0)), "i32")
+    above = graph.cast(Op.ZEXT, graph.compare("ne", binary(Op.AND, lower.base, room), constant(room.type, 0)), "i32")
     assumes = lower.within(bits).assumes | {NoWrap(above, 1, 0, 1)}
-    return Form(binary("add", lower.base, upper.base), lower.offset + upper.offset, lower.step + upper.step, assumes)
+    return Form(binary(Op.ADD, lower.base, upper.base), lower.offset + upper.offset, lower.step + upper.step, assumes)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...ir import graph
 from ...ir.graph import Node
+from ...ir.ops import Op
 from ...ir.values import BOOL, U32, Value
 from ...isa import registry
 from ...isa.block import EXEC, Block, Space, Stop
@@ -45,7 +46,7 @@ def follow(block: Block, stages: Sequence[Stage]) -> Route:
         block.begin(number, U32(stage.offset + instruction.size))
         registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
         block.retire()
-        if any(index.op != "const" for index in (*block.scalars, *block.vectors)):
+        if any(index.op is not Op.CONST for index in (*block.scalars, *block.vectors)):
             raise Detour
         if not stage.active:
             if instruction.shape.encoding.startswith("vop") and scalars != block.scalars:
@@ -54,11 +55,11 @@ def follow(block: Block, stages: Sequence[Stage]) -> Route:
                 raise Detour
             block.vectors = vectors
             block.effects[effects:] = [n for n in block.effects[effects:] if not n.varying]
-        if block.exit and block.exit.kind == "branch" and block.exit.value.op == "const":
+        if block.exit and block.exit.kind == "branch" and block.exit.value.op is Op.CONST:
             taken = stages[number + 1].offset != stage.offset + instruction.size
             if block.exit.value.attr:
                 assumed.append((Value(block.exit.condition, BOOL) ^ (not taken)).node)
-        elif block.exit and (block.exit.stop is not Stop.END or block.exit.condition.op != "const"):
+        elif block.exit and (block.exit.stop is not Stop.END or block.exit.condition.op is not Op.CONST):
             raise Detour
     return Route(_accesses(block.effects), [n for n in assumed if n is not graph.constant("i1", 1)])
 
@@ -66,13 +67,13 @@ def follow(block: Block, stages: Sequence[Stage]) -> Route:
 def _accesses(effects: list[Node]) -> list[Node]:
     """A fence after the last store orders nothing more than the end of the dispatch does."""
     accesses = list(effects)
-    while accesses and accesses[-1].op == "fence":
+    while accesses and accesses[-1].op is Op.FENCE:
         accesses.pop()
     stored = False
     for n in accesses:
-        if n.op not in ("load", "store") or n.attr.space > Space.FLAT:
+        if n.op not in (Op.LOAD, Op.STORE) or n.attr.space > Space.FLAT:
             raise Detour
-        if (stored and n.op == "load") or (n.op == "store" and not n.varying):
+        if (stored and n.op is Op.LOAD) or (n.op is Op.STORE and not n.varying):
             raise Detour
-        stored |= n.op == "store"
+        stored |= n.op is Op.STORE
     return accesses

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...ir.graph import node
+from ...ir.ops import Op
 from ...ir.values import SIGNED, U32, U64, UNSIGNED, Operand, Type, Value, trailing_zeros
 from ..backend.expressions import BITS, DWORDS, Scope, named
 from ..backend.llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code, Module
@@ -207,12 +208,12 @@ class Record:
 
 
 def ramp(function: Callable[[int], int]) -> Value:
-    return Value(node("table", "i32", attr=tuple(function(lane) for lane in range(CHUNK)), varying=True), U32)
+    return Value(node(Op.TABLE, "i32", attr=tuple(function(lane) for lane in range(CHUNK)), varying=True), U32)
 
 
 def divide(a: Value, b: Operand) -> tuple[Value, Value]:
     """Quotient and remainder."""
-    quotient = Value(node("udiv", "i64", a.node, U64(b).node), U64)
+    quotient = Value(node(Op.UDIV, "i64", a.node, U64(b).node), U64)
     return quotient, a - quotient * b
 
 
