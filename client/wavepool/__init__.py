@@ -1,7 +1,7 @@
 """An AMD GPU on the network. Start with `connect`, and `compile` to build device code."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wavepool._api.connect import connect
 from wavepool.errors import (
@@ -84,12 +84,16 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_use(name: str) -> object:
     if name in ("aio", "aql"):
         return importlib.import_module(f"wavepool.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"wavepool.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'wavepool' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # a type checker that saw it would accept any misspelt name
+    __getattr__ = _import_on_use
 
 
 def __dir__() -> list[str]:

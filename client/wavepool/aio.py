@@ -14,41 +14,61 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, Unpack
 
-from wavepool._api.connect import open_session
-from wavepool._api.session import Session
+from wavepool._api import array, module, queue, session, signal
+from wavepool._api.connect import prepare
+from wavepool._api.handle import Asyncio
+from wavepool._options import Options
 from wavepool._wire.waiting import Driver, Steps
 
-__all__ = ["connect"]
+__all__ = ["Agent", "Array", "Dispatch", "Kernel", "Module", "Queue", "Session", "Signal", "connect"]
+
+_T = TypeVar("_T")
+
+# For annotations. At run time they are the very classes of `wavepool`.
+if TYPE_CHECKING:
+    Agent: TypeAlias = session.Agent[Asyncio]
+    Array: TypeAlias = array.Array[Asyncio]
+    Dispatch: TypeAlias = queue.Dispatch[Asyncio]
+    Kernel: TypeAlias = module.Kernel[Asyncio]
+    Module: TypeAlias = module.Module[Asyncio]
+    Queue: TypeAlias = queue.Queue[Asyncio]
+    Session: TypeAlias = session.Session[Asyncio]
+    Signal: TypeAlias = signal.Signal[Asyncio]
+else:
+    Agent, Array, Dispatch, Kernel = session.Agent, array.Array, queue.Dispatch, module.Kernel
+    Module, Queue, Session, Signal = module.Module, queue.Queue, session.Session, signal.Signal
 
 
-def connect(url: str | None = None, **options: Any) -> "_Connecting":
+def connect(url: str | None = None, **options: Unpack[Options]) -> "_Connecting":
     """Takes what `wavepool.connect` does. Use it with `async with`, or await it and close the session later."""
     return _Connecting(url, options)
 
 
 class _Connecting:
-    def __init__(self, url: str | None, options: dict[str, Any]) -> None:
+    def __init__(self, url: str | None, options: Options) -> None:
         self._url = url
         self._options = options
 
-    def __await__(self) -> Generator[Any, None, Any]:
+    def __await__(self) -> Generator[object, None, Session]:
         return self._open().__await__()
 
-    async def __aenter__(self) -> Any:
+    async def __aenter__(self) -> Session:
         self._session = await self._open()
         return self._session
 
-    async def __aexit__(self, *exception: Any) -> None:
-        await self._session.__aexit__(*exception)
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        await self._session.__aexit__(kind)
+
+    def _open_blocking(self, driver: Driver) -> Session:
+        prepare(self._url, self._options)
+        return Session(driver, self._url, **self._options)
 
     async def _open(self) -> Session:
         loop = asyncio.get_running_loop()
         # On a thread, since it may start a server and read files.
-        opening = loop.run_in_executor(
-            None, functools.partial(open_session, _LoopDriver(loop), self._url, **self._options)
-        )
+        opening = loop.run_in_executor(None, self._open_blocking, _LoopDriver(loop))
         try:
             return await asyncio.shield(opening)
         except asyncio.CancelledError:
@@ -62,7 +82,7 @@ def _abandon(opening: "asyncio.Future[Session]") -> None:
 
 
 class _Done:
-    def __await__(self) -> Generator[Any, None, None]:
+    def __await__(self) -> Generator[object, None, None]:
         yield from ()
 
 
@@ -72,7 +92,7 @@ class _LoopDriver(Driver):
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
 
-    async def run(self, steps: Steps[Any]) -> Any:  # type: ignore[override]
+    async def call(self, steps: Steps[_T]) -> _T:
         loop = asyncio.get_running_loop()
         try:
             while True:
@@ -82,7 +102,7 @@ class _LoopDriver(Driver):
                     return stop.value
                 woken = asyncio.Event()
                 wake = functools.partial(_set_from_thread, loop, woken)
-                wakers = pending._watch(wake)
+                wakers = pending.watch(wake)
                 timer = None if seconds is None else loop.call_later(seconds, woken.set)
                 try:
                     if not pending.done:

@@ -1,28 +1,35 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
 import wavepool
+from wavepool._options import Options, flags, split_names
 
 if TYPE_CHECKING:
     from wavepool import Agent, Session
 
 _DEFAULT_TARGET = "gfx942"
 _GENERATIONS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
+_FLAGS = {name: flag for name, flag in flags().items() if flag.in_pytest}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("wavepool")
     targets = "Run each test that uses `gpu` on these targets. `all` is one of each generation."
-    checks = "Checkers to run: race, waitcnt, fence, uninit."
     group.addoption("--wavepool-target", action="append", metavar="NAME[,NAME]", help=targets)
-    group.addoption("--wavepool-check", action="append", metavar="NAME[,NAME]", help=checks)
-    group.addoption("--wavepool-seed", type=int, metavar="N", help="Shuffle the order of waves, repeatably.")
     parser.addini("wavepool_target", targets, type="args")
-    parser.addini("wavepool_check", checks, type="args")
+    for name, flag in _FLAGS.items():
+        spelling = f"--wavepool-{name.replace('_', '-')}"
+        if flag.kind == "switch":
+            group.addoption(spelling, action="store_true", default=None, help=flag.help)
+        elif flag.kind == "names":
+            group.addoption(spelling, action="append", metavar=flag.metavar, help=flag.help)
+            parser.addini(f"wavepool_{name}", flag.help, type="args")
+        else:
+            group.addoption(spelling, type=int if flag.kind == "integer" else str, metavar=flag.metavar, help=flag.help)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -35,9 +42,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "wavepool_target" not in metafunc.fixturenames or _chooses_its_targets(metafunc):
         return
     asked = _targets(_setting(metafunc.config, "wavepool_target"))
-    own = _marked(metafunc.definition).get("targets")
-    if own:
-        own = _targets([own] if isinstance(own, str) else own)
+    if own := _targets(cast(list[str], _marked(metafunc.definition).get("targets") or [])):
         skip = pytest.mark.skip(reason=f"this test is for {', '.join(own)}")
         cases = [pytest.param(target, marks=() if target in own else skip) for target in asked or own]
         metafunc.parametrize("wavepool_target", cases, indirect=True)
@@ -54,12 +59,7 @@ def wavepool_target(request: pytest.FixtureRequest) -> str:
 @pytest.fixture
 def wavepool_session(request: pytest.FixtureRequest) -> Iterator["Session"]:
     """A session of this test's own. What its kernels print is captured with the test's output."""
-    options = _marked(request.node)
-    options.pop("targets", None)
-    own = options.get("check", ())
-    checks = _names([*_setting(request.config, "wavepool_check"), *([own] if isinstance(own, str) else own)])
-    options = {"seed": request.config.getoption("wavepool_seed"), "progress": False, **options, "check": checks}
-    with wavepool.connect(**options) as session:
+    with wavepool.connect(**_options(request.config, request.node)) as session:
         yield session
 
 
@@ -74,7 +74,20 @@ def _chooses_its_targets(metafunc: pytest.Metafunc) -> bool:
     return any("wavepool_target" in (mark.args[0] if mark.args else mark.kwargs["argnames"]) for mark in marks)
 
 
-def _marked(node: Any) -> dict[str, Any]:
+def _options(config: pytest.Config, node: pytest.Item | pytest.Collector) -> Options:
+    """A mark overrides the command line, but adds to its lists of names."""
+    options = {"progress": False, **_marked(node)}
+    options.pop("targets", None)
+    for name, flag in _FLAGS.items():
+        if flag.kind == "names":
+            own = split_names(cast(list[str], options.get(name, [])))
+            options[name] = split_names([*_setting(config, f"wavepool_{name}"), *own])
+        elif (value := config.getoption(f"wavepool_{name}")) is not None:
+            options.setdefault(name, value)
+    return cast(Options, options)
+
+
+def _marked(node: pytest.Item | pytest.Collector) -> dict[str, object]:
     """The options of a test's marks, where the closest wins."""
     return {
         name: value for mark in reversed(list(node.iter_markers("wavepool"))) for name, value in mark.kwargs.items()
@@ -85,9 +98,5 @@ def _setting(config: pytest.Config, name: str) -> list[str]:
     return config.getoption(name) or config.getini(name)
 
 
-def _names(groups: list[str]) -> list[str]:
-    return list(dict.fromkeys(name.strip() for group in groups for name in group.split(",") if name.strip()))
-
-
 def _targets(groups: list[str]) -> list[str]:
-    return _names([",".join(_GENERATIONS) if name == "all" else name for name in _names(groups)])
+    return split_names([",".join(_GENERATIONS) if name == "all" else name for name in split_names(groups)])

@@ -5,12 +5,12 @@ import pytest
 
 import wavepool
 from wavepool._wire.twin import Change, Twin
-from wavepool._wire.waiting import Driver
+from wavepool._wire.waiting import block
 from wavepool.v1 import session_pb2 as pb
 
 
 def ask(session, **command):
-    return Driver().run(session._connection.call(pb.Command(**command)).get())
+    return block(session.context.connection.call(pb.Command(**command)).get())
 
 
 @pytest.mark.parametrize("density", [0.0001, 0.3, 1.0])

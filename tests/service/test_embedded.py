@@ -52,9 +52,8 @@ def test_it_follows_the_environment_and_open_sessions_go_on():
 
 
 def test_a_forked_child_does_not_keep_it_alive():
-    script = (
-        "import os, sys; from wavepool import _embedded as e; e.endpoint(); os.fork() or print(os.getpid()); input()"
-    )
+    script = "import os, sys; from wavepool._wire import embedded as e; e.endpoint()\n"
+    script += "os.fork() or print(os.getpid()); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-uc", script], env=environment(), **pipes) as owner:
         child = int(owner.stdout.readline())

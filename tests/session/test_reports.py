@@ -53,7 +53,7 @@ def test_a_long_run_shows_progress_and_clears_it(load, capsys):
 
 def test_a_long_transfer_shows_progress(capsys):
     with wavepool.connect(progress=True) as session:
-        session._connection.progress.delay = 0  # so that any transfer counts as long
+        session.context.connection.progress.delay = 0  # so that any transfer counts as long
         session.agent().zeros(4 << 20, np.uint8).numpy()
     shown = capsys.readouterr().err
     assert re.search(r"\[#{10} {10}\] +50% 2 of 4 MiB, \d+ s: download", shown) and shown.endswith("\r\x1b[K")

@@ -2,16 +2,14 @@
 
 import struct
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wavepool._api.array import Array
+from wavepool._api.context import Context
 from wavepool._api.signal import Signal
 from wavepool.errors import InvalidArgument
-
-if TYPE_CHECKING:
-    from wavepool._api.module import Kernel
 
 _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
 _FLOAT_TYPES = frozenset({"half", "float", "double"})
@@ -29,9 +27,20 @@ class Argument(NamedTuple):
     pointee_alignment: int
 
 
-def pack(kernel: "Kernel", values: Sequence[Any], leases: list[object]) -> bytes:
+class Signature(NamedTuple):
+    """What packing needs to know of a kernel."""
+
+    context: Context
+    demangled: str
+    arguments: tuple[Argument, ...]
+    undescribed: bool
+    kernarg_bytes: int
+    lds_bytes: int
+
+
+def pack(kernel: Signature, values: Sequence[object], leases: list[object]) -> bytes:
     """Adds to `leases` whatever must live as long as the dispatch."""
-    arguments = _infer(kernel, values) if kernel._undescribed else kernel.arguments
+    arguments = _infer(kernel, values) if kernel.undescribed else kernel.arguments
     if len(values) != len(arguments):
         names = ", ".join(argument.name or f"{argument.size} bytes" for argument in arguments)
         count = f"{len(arguments)} argument{'' if len(arguments) == 1 else 's'}" + (f" ({names})" if names else "")
@@ -53,13 +62,11 @@ def pack(kernel: "Kernel", values: Sequence[Any], leases: list[object]) -> bytes
     return packed
 
 
-def _encode(kernel: "Kernel", argument: Argument, value: Any, leases: list[object]) -> bytes:
+def _encode(kernel: Signature, argument: Argument, value: object, leases: list[object]) -> bytes:
     if isinstance(value, Array):
-        if value._session is not kernel._session:
+        if value.context is not kernel.context:
             raise InvalidArgument("the array belongs to another session")
-        if (lease := value._holding.lease) is None:
-            raise InvalidArgument("the array has been freed")
-        leases.append(lease)
+        leases.append(value.lease())
         return value.address.to_bytes(8, "little")
     if isinstance(value, np.generic):  # before float, of which np.float64 is one
         return value.tobytes()
@@ -82,10 +89,7 @@ def _encode(kernel: "Kernel", argument: Argument, value: Any, leases: list[objec
             return start.to_bytes(8, "little")[: argument.size]
         return bytes(8)
     if isinstance(value, Signal):
-        if value._session is not kernel._session:
-            raise InvalidArgument("the signal belongs to another session")
-        value._check()
-        return value.handle.to_bytes(8, "little")
+        return value.lend(kernel.context, leases).to_bytes(8, "little")
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     if isinstance(value, np.ndarray):
@@ -95,13 +99,13 @@ def _encode(kernel: "Kernel", argument: Argument, value: Any, leases: list[objec
     raise InvalidArgument(f"a {type(value).__name__} cannot be passed to a kernel")
 
 
-def _describe(value: Any) -> str:
+def _describe(value: object) -> str:
     if value is None or isinstance(value, (Array, Signal)):
         return "a pointer"
     return f"the {type(value).__name__} given"
 
 
-def _infer(kernel: "Kernel", values: Sequence[Any]) -> tuple[Argument, ...]:
+def _infer(kernel: Signature, values: Sequence[object]) -> tuple[Argument, ...]:
     """For a kernel without metadata: each value keeps its own size, and is aligned as C would."""
     arguments, end = [], 0
     for index, value in enumerate(values):
@@ -113,11 +117,13 @@ def _infer(kernel: "Kernel", values: Sequence[Any]) -> tuple[Argument, ...]:
             size, alignment = len(value), 1
         else:
             raise InvalidArgument(
-                f"argument {index} of {kernel.name}: the object has no metadata to give it a size, so pass a numpy "
-                f"scalar, not a {type(value).__name__}"
+                f"argument {index} of {kernel.demangled}: the object has no metadata to give it a size, so pass a "
+                f"numpy scalar, not a {type(value).__name__}"
             )
         end += -end % alignment + size
         arguments.append(Argument("", end - size, size, "by_value", "", 1))
     if end > kernel.kernarg_bytes:
-        raise InvalidArgument(f"{kernel.name} takes {kernel.kernarg_bytes} bytes of arguments, but was given {end}")
+        raise InvalidArgument(
+            f"{kernel.demangled} takes {kernel.kernarg_bytes} bytes of arguments, but was given {end}",
+        )
     return tuple(arguments)

@@ -3,20 +3,18 @@
 import math
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from wavepool._api.context import Context
+from wavepool._api.handle import Handle, Mode, operation, sends
 from wavepool._reports.trace import HOST
 from wavepool._wire import transfer as _transfer
 from wavepool._wire.connection import Lease
-from wavepool._wire.waiting import Steps, operation
+from wavepool._wire.waiting import Steps, block
 from wavepool.errors import InvalidArgument
 from wavepool.v1 import session_pb2 as pb
-
-if TYPE_CHECKING:
-    from wavepool._api.session import Session
 
 
 class Holding:
@@ -29,7 +27,7 @@ class Holding:
         self.writable = writable  # all of it, for certain
 
 
-class Array:
+class Array(Handle[Mode]):
     """Contiguous device memory, which every agent of its session sees.
 
     `numpy`, `write`, `fill` and `copy_from` come after the launches made so far on the agents' default queues, and
@@ -38,11 +36,11 @@ class Array:
 
     def __init__(
         self,
-        session: "Session",
+        context: Context,
         holding: Holding,
         address: int,
         shape: tuple[int, ...],
-        dtype: np.dtype[Any],
+        dtype: np.dtype,
         *,
         owner: bool = False,
     ) -> None:
@@ -51,8 +49,7 @@ class Array:
         self.dtype = dtype
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
-        self._session = session
-        self._connection = session._connection
+        self.context = context
         self._holding = holding
         self._owner = owner
 
@@ -60,16 +57,16 @@ class Array:
         return f"<Array {_label(self.shape, self.dtype)} at {self.address:#x}>"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        if copy is False or not self._connection.driver.blocking:
+        if copy is False or not self.context.driver.blocking:
             raise InvalidArgument(f"{self!r} is in device memory: its numpy() makes a copy on the host")
-        return np.asarray(self.numpy(), dtype)
+        return np.asarray(block(self._download()), dtype)
 
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array of no dimensions has no length")
         return self.shape[0]
 
-    def __getitem__(self, index: int | slice) -> "Array":
+    def __getitem__(self, index: int | slice) -> "Array[Mode]":
         """Rows of the first axis, in the same memory. Kernels are held to the bounds of the whole allocation."""
         try:
             rows = range(len(self))[index]
@@ -82,7 +79,7 @@ class Array:
             raise InvalidArgument("a slice of a device array must be contiguous, so its step must be 1")
         return self._alias(rows.start * row_bytes, (len(rows), *self.shape[1:]), self.dtype)
 
-    def view(self, dtype: DTypeLike, shape: int | Iterable[int] | None = None) -> "Array":
+    def view(self, dtype: DTypeLike, shape: int | Iterable[int] | None = None) -> "Array[Mode]":
         """The same bytes as another dtype, flat unless `shape` is given."""
         dtype = device_dtype(dtype)
         shape = _shape(self.nbytes // dtype.itemsize if shape is None else shape)
@@ -93,10 +90,7 @@ class Array:
     @operation
     def numpy(self) -> Steps[np.ndarray]:
         """A copy on the host."""
-        _lease = yield from self._ready()
-        values = np.empty(self.shape, self.dtype)
-        yield from _transfer.download(self._session, self.address, _transfer.as_bytes(values))
-        return values
+        return self._download()
 
     @operation
     def write(self, values: ArrayLike) -> Steps[None]:
@@ -105,84 +99,90 @@ class Array:
         self._check_match(values.shape, device_dtype(values.dtype))
         _lease = yield from self._ready()
         data, held = _transfer.chunks(values, self.dtype), self._holding.writable
-        yield from _transfer.upload(self._session, self.address, self.nbytes, data, held=held)
+        yield from _transfer.upload(self.context.connection, self.address, self.nbytes, data, held=held)
 
     @operation
-    def fill(self, value: Any) -> Steps[None]:
+    def fill(self, value: ArrayLike) -> Steps[None]:
         element = _convert(value, self.dtype)
         if element.size != 1:
             raise InvalidArgument(f"fill takes one element, not {element.size:,}")
         _lease = yield from self._ready()
-        yield from _transfer.fill(self._session, self.address, self.nbytes, element.tobytes())
+        yield from _transfer.fill(self.context.connection, self.address, self.nbytes, element.tobytes())
 
     @operation
-    def copy_from(self, source: "Array") -> Steps[None]:
+    def copy_from(self, source: "Array[Mode]") -> Steps[None]:
         """Copies within the device. The two may overlap."""
-        if not isinstance(source, Array) or source._session is not self._session:
+        if not isinstance(source, Array) or source.context is not self.context:
             raise InvalidArgument(f"the source must be an array of the same session, not {source!r}")
         self._check_match(source.shape, source.dtype)
-        _leases = (yield from self._ready()), (yield from source._ready())
-        yield from _transfer.copy(self._session, self.address, source.address, self.nbytes)
+        _leases = source.lease(), (yield from self._ready())
+        yield from _transfer.copy(self.context.connection, self.address, source.address, self.nbytes)
 
+    @sends
     def free(self) -> None:
         """Its memory goes as soon as no queued dispatch has it, or a slice of it, as an argument."""
         if not self._owner:
             raise InvalidArgument("a slice, a view or a module's variable cannot be freed by itself")
         self._holding.lease = None
-        return self._connection.driver.nothing()
+
+    def lease(self) -> Lease:
+        """The memory stays for as long as the result is kept, even if the array is freed."""
+        if (lease := self._holding.lease) is None:
+            raise InvalidArgument(f"{self!r} has been freed")
+        return lease
 
     def _ready(self) -> Steps[Lease]:
         """The caller keeps the lease while it moves data."""
-        lease = self._holding.lease
-        if lease is None:
-            raise InvalidArgument(f"{self!r} has been freed")
-        yield from self._session._synchronize()
+        lease = self.lease()
+        yield from self.context.synchronize()
         return lease
 
-    def _check_match(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def _download(self) -> Steps[np.ndarray]:
+        _lease = yield from self._ready()
+        values = np.empty(self.shape, self.dtype)
+        yield from _transfer.download(self.context.connection, self.address, _transfer.as_bytes(values))
+        return values
+
+    def _check_match(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         if math.prod(shape) != self.size or dtype != self.dtype:
             raise InvalidArgument(f"cannot write {_label(shape, dtype)} to {_label(self.shape, self.dtype)}")
 
-    def _alias(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> "Array":
-        return Array(self._session, self._holding, self.address + offset, shape, dtype)
+    def _alias(self, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> "Array[Mode]":
+        return Array(self.context, self._holding, self.address + offset, shape, dtype)
 
 
 def allocate(
-    session: "Session", shape: int | Iterable[int], dtype: DTypeLike, label: str | None, data: bytes = b""
-) -> Steps[Array]:
-    shape, dtype = _shape(shape), device_dtype(dtype)
-    size = min(math.prod(shape) * dtype.itemsize, 1 << 63)  # the server refuses that much
-    label = f"array {label!r}" if label else f"an array of {_label(shape, dtype)}"
-    connection, holdings = session._connection, []
+    owner: Handle[Mode], shape: int | Iterable[int], dtype: DTypeLike, label: str | None, data: bytes = b""
+) -> Steps[Array[Mode]]:
+    context, sizes, element = owner.context, _shape(shape), device_dtype(dtype)
+    size = min(math.prod(sizes) * element.itemsize, 1 << 63)  # the server refuses that much
+    label = f"array {label!r}" if label else f"an array of {_label(sizes, element)}"
 
-    def hold(reply: pb.Reply) -> None:  # here, so that the memory is freed even if the caller has been interrupted
-        if reply.address:
-            lease = Lease(connection, pb.Command(free=pb.Free(address=reply.address)))
-            holdings.append((reply.address, Holding(lease, writable=True)))
+    def hold(reply: pb.Reply) -> Array[Mode]:
+        lease = Lease(context.connection, pb.Command(free=pb.Free(address=reply.address)))
+        return Array(context, Holding(lease, writable=True), reply.address, sizes, element, owner=True)
 
-    yield from connection.call(pb.Command(allocate=pb.Allocate(size=size, label=label[:200], data=data)), hold).get()
-    address, holding = holdings.pop()
-    return Array(session, holding, address, shape, dtype, owner=True)
+    return context.connection.acquire(pb.Command(allocate=pb.Allocate(size=size, label=label[:200], data=data)), hold)
 
 
-def from_values(session: "Session", values: ArrayLike, label: str | None) -> Steps[Array]:
+def from_values(owner: Handle[Mode], values: ArrayLike, label: str | None) -> Steps[Array[Mode]]:
     values = _convert(values, None)
     dtype = device_dtype(values.dtype)
     chunks = _transfer.chunks(values, dtype)
     if values.nbytes > _transfer.CHUNK_BYTES // 4:
-        array = yield from allocate(session, values.shape, dtype, label)
-        yield from _transfer.upload(session, array.address, array.nbytes, chunks, held=True)
+        array = yield from allocate(owner, values.shape, dtype, label)
+        yield from _transfer.upload(owner.context.connection, array.address, array.nbytes, chunks, held=True)
         return array
-    trace = session._trace
+    trace = owner.context.trace
     started = trace.now() if trace else 0
-    array = yield from allocate(session, values.shape, dtype, label, b"".join(map(bytes, chunks)))
+    array = yield from allocate(owner, values.shape, dtype, label, b"".join(map(bytes, chunks)))
     if trace:
         details = {"bytes": array.nbytes, "address": hex(array.address)}
         trace.span(HOST, "transfers", "transfer", "upload", started, trace.now(), **details)
     return array
 
 
-def device_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+def device_dtype(dtype: DTypeLike) -> np.dtype:
     try:
         dtype = np.dtype(dtype)
     except (TypeError, ValueError) as error:
@@ -192,7 +192,7 @@ def device_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     return dtype if dtype.isnative else dtype.newbyteorder("<")
 
 
-def _convert(values: Any, dtype: np.dtype[Any] | None) -> np.ndarray:
+def _convert(values: ArrayLike, dtype: np.dtype | None) -> np.ndarray:
     if isinstance(values, Array):
         raise InvalidArgument(f"{values!r} is on the device already: use copy_from")
     if isinstance(values, bytes) and (dtype is None or dtype == np.uint8):
@@ -213,5 +213,5 @@ def _shape(shape: int | Iterable[int]) -> tuple[int, ...]:
     raise InvalidArgument(f"a shape is one or more integers, none negative, not {shape!r}")
 
 
-def _label(shape: tuple[int, ...], dtype: np.dtype[Any]) -> str:
+def _label(shape: tuple[int, ...], dtype: np.dtype) -> str:
     return f"{dtype.name}[{', '.join(map(str, shape))}]"

@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
 import wavepool
+from wavepool._cli.options import session_options
 from wavepool._terminal import escape_controls
 from wavepool._toolchain import DEFAULT_TARGET
 
@@ -22,11 +23,6 @@ def _print_printf_source(context: click.Context, option: click.Parameter, wanted
 @click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
 @click.option("--target", envvar="WAVEPOOL_TARGET", help=f"The GPU. By default the program's own, or {DEFAULT_TARGET}.")
 @click.option("--devices", type=click.IntRange(1), default=1, metavar="N", help="How many GPUs the program finds.")
-@click.option("--files", type=click.Path(exists=True, file_okay=False), help="The folder that device code may use.")
-@click.option("--check", multiple=True, metavar="NAME", help="Run a checker: race, waitcnt, fence or uninit.")
-@click.option("--seed", type=int, help="Shuffle the order of waves, the same way for the same seed.")
-@click.option("--trace", type=click.Path(dir_okay=False), help="Write a timeline for Perfetto.")
-@click.option("--profile", is_flag=True, help="Print each kernel's instruction mix and hottest lines.")
 @click.option(
     "--deadlock-after",
     type=click.FloatRange(0),
@@ -35,7 +31,7 @@ def _print_printf_source(context: click.Context, option: click.Parameter, wanted
     metavar="SECONDS",
     help="Explain a device that has been stuck this long; 0 never does.",
 )
-@click.option("--url", help="The server. By default $WAVEPOOL_URL, or else a private one.")
+@session_options
 @click.option(
     "--printf-source",
     is_flag=True,
@@ -48,9 +44,9 @@ def command(
     words: tuple[str, ...],
     target: str | None,
     devices: int,
-    check: tuple[str, ...],
     deadlock_after: float,
-    **session: Any,
+    url: str | None,
+    **session: object,
 ) -> None:
     """Run COMMAND with wavepool as its HSA runtime, and exit with its status."""
     if sys.platform != "linux":
@@ -58,15 +54,14 @@ def command(
     from wavepool._wire import channel as _channel
     from wavepool._wire import embedded as _embedded
 
-    if _channel.resolve(session["url"]) is None:
+    if _channel.resolve(url) is None:
         _embedded.prestart()
     from wavepool._runtimes.dropin import Options
     from wavepool._runtimes.hsa.library import HSA
     from wavepool._runtimes.launcher import NotRunnable, launch
 
-    session["check"] = [each for group in check for each in group.split(",")]
     try:
-        status = launch(words, Options(target, devices, deadlock_after or None, session), [HSA])
+        status = launch(words, Options(target, devices, deadlock_after or None, {"url": url, **session}), [HSA])
     except NotRunnable as error:
         click.echo(escape_controls(f"wavepool: {error}"), err=True)
         status = error.status

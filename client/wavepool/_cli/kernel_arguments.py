@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ class ArrayFile:
         return True
 
 
-def parse_all(texts: tuple[str, ...]) -> list[Any]:
+def parse_all(texts: tuple[str, ...]) -> list[object]:
     """A file that is named twice is one array, as when a kernel works in place."""
     files: dict[Path, ArrayFile] = {}
     values = []
@@ -52,7 +51,7 @@ def parse_all(texts: tuple[str, ...]) -> list[Any]:
     return values
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str) -> object:
     kind, colon, rest = text.partition(":")
     if text.lower().endswith(".npy"):
         if kind == "out" and rest.count(":") >= 2:

@@ -4,13 +4,16 @@ import math
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
 import wavepool
+from wavepool._cli.options import session_options
+from wavepool._options import Options
 from wavepool._terminal import escape_controls
 from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, build
 
@@ -47,15 +50,10 @@ def _sizes(context: click.Context, option: click.Parameter, text: str | None) ->
     "in:FILE.npy (never saved) or out:TYPE:SHAPE:FILE.npy (starts as zeros).",
 )
 @click.option("--dynamic-lds", type=click.IntRange(0), default=0, metavar="BYTES", help="LDS for `extern __shared__`.")
-@click.option("--files", type=click.Path(exists=True, file_okay=False), help="The folder that fopen may use.")
 @click.option("--cflags", default="", metavar="FLAGS", help="Flags for clang, as in --cflags '-O0 -DN=4'.")
 @click.option("-g", "debug", is_flag=True, hidden=True)  # accepted out of habit: line tables are always built
-@click.option("--check", multiple=True, metavar="NAME", help="Run a checker: race, waitcnt, fence or uninit.")
-@click.option("--seed", type=int, help="Shuffle the order of waves, the same way for the same seed.")
-@click.option("--trace", type=click.Path(dir_okay=False), help="Write a timeline for Perfetto.")
-@click.option("--profile", is_flag=True, help="Print each kernel's instruction mix and hottest lines.")
 @click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Fail if the device takes longer.")
-@click.option("--url", help="The server. By default $WAVEPOOL_URL, or else a private one.")
+@session_options
 def command(
     file: Path,
     words: tuple[str, ...],
@@ -67,9 +65,9 @@ def command(
     dynamic_lds: int,
     cflags: str,
     debug: bool,
-    check: tuple[str, ...],
     timeout: float | None,
-    **options: Any,
+    url: str | None,
+    **options: Unpack[Options],
 ) -> None:
     """Run FILE's `main`, or one of its kernels, on the device, and exit with its status.
 
@@ -79,12 +77,11 @@ def command(
         flags = ["-gline-tables-only", *shlex.split(cflags)]
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--cflags") from None
-    checks = [each for group in check for each in group.split(",")]
     with ThreadPoolExecutor(1) as pool:
         # The compiler works while the server starts.
         is_source = file.suffix.lower() in LANGUAGES
         building = pool.submit(build, file, target or DEFAULT_TARGET, flags) if is_source else None
-        with wavepool.connect(check=checks, **options) as session:
+        with wavepool.connect(url, **options) as session:
             if building:
                 gpu = session.agent(target or DEFAULT_TARGET)
                 code, warnings = building.result()
@@ -131,7 +128,7 @@ class _Launch:
         self.grid = grid or workgroup or kernel.required_workgroup or (1,)
         self.workgroup = workgroup or kernel.required_workgroup or self._fit_workgroup()
 
-    def __call__(self, arguments: list[Any]) -> None:
+    def __call__(self, arguments: Sequence[object]) -> None:
         kernel = self.kernel
         # A single wave can afford all the stack there is, which recursive programs are glad of.
         roomy = kernel.dynamic_stack and math.prod(self.grid) <= kernel.wave_size

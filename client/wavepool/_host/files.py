@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import sys
-from typing import Any
+from typing import IO, cast
 
 from wavepool._host.folder import Folder
 from wavepool.v1.session_pb2 import HostCall, HostResult
@@ -23,8 +23,8 @@ _COUNTING = (HostCall.OPEN, HostCall.READ, HostCall.READ_LINE, HostCall.WRITE, H
 class _Stream:
     """Reads ahead, and writes straight through, so that a file is complete whenever a dispatch has ended."""
 
-    def __init__(self, source: Any) -> None:
-        self.source = source
+    def __init__(self, source: IO[str] | IO[bytes] | None) -> None:
+        self.source = cast(IO[bytes], source)  # only standard input, which is only read, may be text or None
         self.ahead = bytearray()
         self.at_end = self.failed = False
 
@@ -96,7 +96,7 @@ class _Input(_Stream):
 
 
 class Files:
-    def __init__(self, folder: str | os.PathLike[str] | None, stdin: Any) -> None:
+    def __init__(self, folder: str | os.PathLike[str] | None, stdin: IO[str] | IO[bytes] | None) -> None:
         self._folder = Folder(folder)
         self._streams: dict[int, _Stream] = {STDIN: _Input(stdin)}
         self._handles = itertools.count(4, 4)

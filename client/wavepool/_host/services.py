@@ -11,7 +11,7 @@ import queue
 import threading
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import Any, TextIO
+from typing import IO, TextIO
 
 from wavepool._host.files import STDIN, Files
 from wavepool._host.output import DeviceOutput
@@ -21,6 +21,9 @@ from wavepool.v1.session_pb2 import HostCall, HostReply, HostRequest, HostResult
 MAX_REPLY_BYTES = 1 << 20
 _MOST_CAUSES = 64
 _IDLE_SECONDS = 5.0
+
+Handler = Callable[[bytes], bytes | bytearray | memoryview | Awaitable[bytes | bytearray | memoryview]]
+"""A host service: from a request to its reply."""
 
 in_handler = ContextVar("in_handler", default=False)
 """True inside a service's handler, which must not wait for the launches so far: its caller is one of them."""
@@ -40,7 +43,7 @@ class HostServices:
     def __init__(
         self,
         send: Callable[[HostReply], None],
-        stdin: Any = None,
+        stdin: IO[str] | IO[bytes] | None = None,
         stdout: TextIO | None = None,
         stderr: TextIO | None = None,
         files: str | os.PathLike[str] | None = None,
@@ -48,15 +51,13 @@ class HostServices:
         self._send = send
         self._outputs = {1: DeviceOutput(stdout, "stdout"), 2: DeviceOutput(stderr, "stderr")}
         self._files = Files(files, stdin)
-        self._handlers: dict[int, tuple[Callable[[bytes], Any], asyncio.AbstractEventLoop | None]] = {}
+        self._handlers: dict[int, tuple[Handler, asyncio.AbstractEventLoop | None]] = {}
         self._lock = threading.Lock()
         self._lines: dict[int | str, queue.SimpleQueue[tuple[_Answer, list[int]] | None]] = {}
         self._causes: dict[int, BaseException] = {}
         self._closed = False
 
-    def register(
-        self, opcode: int, handler: Callable[[bytes], Any], loop: asyncio.AbstractEventLoop | None = None
-    ) -> None:
+    def register(self, opcode: int, handler: Handler, loop: asyncio.AbstractEventLoop | None = None) -> None:
         if not hasattr(opcode, "__index__") or not 0 <= opcode <= 0xFFFF:
             raise InvalidArgument(f"a host service's opcode must be an integer from 0 to 65535, not {opcode!r}")
         if not callable(handler):
@@ -141,7 +142,7 @@ class HostServices:
         if call.handle not in self._handlers:
             raise LookupError(f"no handler is registered for opcode {call.handle}; see session.host_service")
         handler, loop = self._handlers[call.handle]
-        reply = handler(call.data)
+        reply: object = handler(call.data)
         if inspect.isawaitable(reply):
             reply = _wait_for(reply, loop)
         if not isinstance(reply, bytes | bytearray | memoryview):
@@ -152,8 +153,8 @@ class HostServices:
         return HostResult(value=len(data), data=data[: call.number])
 
 
-def _wait_for(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> Any:
-    async def wait() -> Any:
+def _wait_for(awaitable: Awaitable[object], loop: asyncio.AbstractEventLoop | None) -> object:
+    async def wait() -> object:
         return await awaitable
 
     return asyncio.run_coroutine_threadsafe(wait(), loop).result() if loop else asyncio.run(wait())

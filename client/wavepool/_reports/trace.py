@@ -4,7 +4,6 @@ import json
 import os
 import threading
 import time
-from typing import Any
 
 from wavepool.errors import InvalidArgument
 
@@ -34,7 +33,9 @@ class Trace:
         """The server's clock, as well as it is known here."""
         return time.monotonic_ns() + self._skew_ns
 
-    def span(self, group: str, track: str, category: str, name: str, start_ns: int, end_ns: int, **args: Any) -> None:
+    def span(
+        self, group: str, track: str, category: str, name: str, start_ns: int, end_ns: int, **args: object
+    ) -> None:
         with self._lock:
             if self._file.closed:
                 return
@@ -64,7 +65,7 @@ class Trace:
         if self._failure:
             raise InvalidArgument(f"cannot write the trace: {self._failure}")
 
-    def _write(self, **event: Any) -> None:
+    def _write(self, **event: object) -> None:
         try:
             self._file.write(self._separator + json.dumps(event))
         except OSError as error:

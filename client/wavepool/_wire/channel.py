@@ -4,14 +4,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wavepool._options import Pem
 from wavepool._wire import embedded as _embedded
 from wavepool.errors import AuthError, ConnectionLost, Error, InvalidArgument, QuotaExceeded
 
 if TYPE_CHECKING:
     import grpc
 
-Pem = str | os.PathLike[str] | bytes | None
-"""The path of a PEM file, or its contents."""
 Metadata = tuple[tuple[str, str], ...]
 
 _OPTIONS = (

@@ -11,10 +11,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import TypeVar
 
+from wavepool._options import Pem
 from wavepool._reports import sources as _sources
 from wavepool._reports.progress import Progress
+from wavepool._reports.trace import Trace
 from wavepool._wire import channel as _channel
 from wavepool._wire.waiting import Driver, Pending, Steps, fresh
 from wavepool.errors import ConnectionLost, Deadlock, Error, InvalidArgument, Timeout
@@ -25,6 +27,7 @@ _METHOD = "/wavepool.v1.SessionService/Session"
 _BATCH_BYTES = 64 << 10  # a message is sent once it has this much, so that the server can start on it
 _SILENT_HEARTBEATS, _SILENT_SECONDS = 6, 30.0
 _WATCH_SECONDS = 2.0
+_T = TypeVar("_T")
 
 Packet = tuple[int, bytes, bytes, bool]
 """The queue, an AQL packet, its kernargs, and whether they include the hidden ones."""
@@ -43,34 +46,47 @@ class Reply(Pending):
     def get(self) -> Steps[pb.Reply]:
         while not self.done:
             yield self, None
-        self._check()
+        self.raise_error()
         return self.message
 
 
 class Lease:
-    """Sends a command once the last reference to it has gone."""
+    """Gives something back to the server, once: at `end`, or when the last reference to the lease has gone."""
 
-    __slots__ = ("_command", "_put")
+    __slots__ = ("_command", "_kept", "_on_end", "_put")
 
-    def __init__(self, connection: "Connection", command: pb.Command) -> None:
+    def __init__(
+        self, connection: "Connection", command: pb.Command, on_end: Callable[[], object] | None = None
+    ) -> None:
         self._put = connection.put  # reentrant, as a finaliser needs
-        self._command = _frame(command)
+        self._command = [_frame(command)]  # a list, so that only one thread can take it
+        self._on_end = on_end
+        self._kept = False
+
+    def keep(self) -> None:
+        """From now on only `end` ends it."""
+        self._kept = True
+
+    def end(self) -> None:
+        try:
+            command = self._command.pop()
+        except IndexError:
+            return
+        if self._on_end:
+            self._on_end()
+        self._put(command)
 
     def __del__(self) -> None:
-        self._put(self._command)
+        if not self._kept:
+            self.end()
 
 
 class Connection:
-    def __init__(self, driver: Driver, deadlock_after: float | None, progress: Progress) -> None:
+    def __init__(self, driver: Driver, deadlock_after: float | None, progress: Progress, trace: Trace | None) -> None:
         self.driver = driver
         self.progress = progress
+        self.trace = trace
         self.heartbeat_seconds = 2.0
-        self.handlers: dict[str, Callable[[Any], object]] = {
-            "reply": self._on_reply,
-            "closed": self._on_closed,
-            "module_part": lambda part: self._module_parts.append(part),
-        }
-        """By kind of event. "ended" is called with the error that ended the session."""
         self.error: Error | None = None
         self.retry_seconds = 0.0
         """If the stream was turned away, how long to try for another replica."""
@@ -83,8 +99,20 @@ class Connection:
         self._module_parts: list[pb.Module] = []
         self._listening = True
         self._silent_seconds = 0.0
+        self._listeners: dict[str, list[Callable[..., object]]] = {
+            "reply": [self._on_reply],
+            "closed": [self._on_closed],
+            "module_part": [self._module_parts.append],
+        }
 
-    def start(self, url: str | None, token: str | None, *pems: _channel.Pem) -> None:
+    def listen(self, kind: str, listener: Callable[[_T], object]) -> None:
+        """Has the reader thread pass each event of a kind to `listener`, after those that listen already.
+
+        The kinds are the fields of `Event`, and "ended", whose listeners get the error that ended the session.
+        """
+        self._listeners.setdefault(kind, []).append(listener)
+
+    def start(self, url: str | None, token: str | None, *pems: Pem) -> None:
         self._url = url
         self._channel, metadata = _channel.open_channel(url, token, *pems)
         self._stream = self._channel.stream_stream(_METHOD)(self._requests(), metadata=metadata)
@@ -104,6 +132,19 @@ class Connection:
         command.id = reply.id
         self.put(_frame(command))
         return reply
+
+    def acquire(self, command: pb.Command, hold: Callable[[pb.Reply], _T]) -> Steps[_T]:
+        """For a command that takes something. `hold` wraps that in an object with a `Lease`.
+
+        It runs on the reader thread, so what was taken is given back even if the caller has been interrupted.
+        """
+        held: list[_T] = []
+
+        def on_reply(message: pb.Reply) -> None:
+            if not message.HasField("error"):
+                held.append(hold(message))
+
+        return _take(self.call(command, on_reply), held)
 
     def write(self, address: int, data: memoryview, acknowledge: bool = True) -> Reply | None:
         reply = self._expect(None) if acknowledge else None
@@ -232,11 +273,12 @@ class Connection:
         self._channel.close()
         for id in list(self._replies):
             if reply := self._replies.pop(id, None):
-                reply._finish(error)
+                reply.finish(error)
         try:
-            self.handlers["ended"](error)
+            for listener in self._listeners.get("ended", ()):
+                listener(error)
         finally:
-            self.ended._finish()
+            self.ended.finish()
 
     def _handle(self, message: bytes) -> None:
         if len(message) >= wire.BULK_BYTES and (bulk := wire.split_data(message)):
@@ -246,8 +288,8 @@ class Connection:
                 reply.into = None
                 return self._on_reply(pb.Reply(id=reply.id))
         for event in pb.SessionResponse.FromString(message).events:
-            if handler := self.handlers.get(kind := event.WhichOneof("kind")):
-                handler(getattr(event, kind))
+            for listener in self._listeners.get(kind := event.WhichOneof("kind"), ()):
+                listener(getattr(event, kind))
 
     def _on_reply(self, message: pb.Reply) -> None:
         if self._module_parts:  # they come just before their reply
@@ -262,8 +304,9 @@ class Connection:
             if reply.callback:
                 reply.callback(message)
             reply.message = _NO_RESULT if reply.callback else message
+            reply.callback = None
             self._replies.pop(message.id, None)
-            reply._finish(self.decode(message.error) if message.HasField("error") else None)
+            reply.finish(self.decode(message.error) if message.HasField("error") else None)
 
     def _on_closed(self, message: pb.Error) -> None:
         self.abort(wire.decode_error(message))
@@ -291,6 +334,14 @@ def deadline_after(timeout: float | None) -> float:
     except TypeError:
         pass
     raise InvalidArgument(f"timeout must be a number of seconds or None, not {timeout!r}")
+
+
+def _take(reply: Reply, held: list[_T]) -> Steps[_T]:
+    try:
+        yield from reply.get()
+        return held.pop()
+    finally:
+        del reply, held  # a traceback that someone keeps must not keep what was taken
 
 
 def _until(moment: float) -> float | None:

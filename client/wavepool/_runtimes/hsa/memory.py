@@ -17,9 +17,9 @@ import numpy as np
 from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._runtimes.hsa.topology import Pool
 from wavepool._runtimes.process import Shared, Thread
+from wavepool._wire import waiting
 from wavepool._wire.connection import Reply
 from wavepool._wire.twin import MAX_PATCH, Change, Twin, selected
-from wavepool._wire.waiting import Driver
 from wavepool.v1 import session_pb2 as pb
 
 if TYPE_CHECKING:
@@ -164,7 +164,7 @@ class Memory:
                 oldest, size = self._unanswered.popleft()
                 self._unanswered_bytes -= size
                 if not oldest.done:
-                    Driver().run(oldest.get())
+                    waiting.block(oldest.get())
 
     def collect(self, started: Callable[[], object] | None = None, final: bool = False) -> None:
         """Bring back what the device has changed. Every event before `started` is called is covered."""

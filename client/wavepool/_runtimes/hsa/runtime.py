@@ -26,7 +26,7 @@ from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal
 from wavepool._runtimes.process import Gone, Process, Thread
 from wavepool._wire.connection import Reply
-from wavepool._wire.waiting import Driver
+from wavepool._wire.waiting import block
 from wavepool.errors import Error
 from wavepool.v1 import session_pb2 as pb
 
@@ -54,14 +54,14 @@ class Runtime:
         self._last_change = (-1, 0.0)  # the signals' epoch, and when it was first seen
         self.session = wavepool.connect(devices=options.devices, progress=False, **helper.streams(), **options.session)
         try:
-            self.connection = self.session._connection
+            self.connection = self.session.context.connection
             gpus = [self.session.agent(options.target, index) for index in range(options.devices)]
-            self.nodes = topology.nodes(gpus, self.session._memory_bytes)
+            self.nodes = topology.nodes(gpus, self.session.context.opened.memory_bytes)
             self.memory, self.signals, self.queues = Memory(self), Signals(self), Queues(self)
             self.copies = Copies(self)
-            self._listen("signal_changed", self.signals.on_changed)
-            self._listen("queue_progress", self.queues.on_progress)
-            self._listen("ended", lambda _: self.defer(self.connection.check))
+            self.connection.listen("signal_changed", self.signals.on_changed)
+            self.connection.listen("queue_progress", self.queues.on_progress)
+            self.connection.listen("ended", lambda _: self.defer(self.connection.check))
             process.borrow_thread(thread, self._call_back)
         except BaseException:
             self.session.close()
@@ -90,7 +90,7 @@ class Runtime:
             if on_reply:
                 on_reply()
 
-        Driver().run(self.connection.call(command, keep).get())
+        block(self.connection.call(command, keep).get())
         return replies[0]
 
     def post(self, command: pb.Command, on_reply: Callable[[pb.Reply], object] | None = None) -> Reply:
@@ -130,15 +130,6 @@ class Runtime:
         if not self.closed and not self.connection.error:
             self.helper.say(reason)
             self.helper.abort()
-
-    def _listen(self, kind: str, listener: Callable[[Any], object]) -> None:
-        ordinary = self.connection.handlers[kind]
-
-        def both(message: Any) -> None:
-            ordinary(message)
-            listener(message)
-
-        self.connection.handlers[kind] = both
 
     def _call_back(self, thread: Thread) -> None:
         def next_errand() -> Callable[[Thread], object] | None:

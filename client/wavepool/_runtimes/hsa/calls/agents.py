@@ -146,7 +146,7 @@ def hsa_agent_get_info(c: Caller, agent: int, attribute: int, value: int) -> Non
         11: ("I", 32 * on_gpu),  # fbarriers
         12: ("I", 128 * on_gpu),  # queues
         13: ("I", MIN_QUEUE_SIZE * on_gpu),
-        14: ("I", c.runtime.session._max_queue_size * on_gpu),
+        14: ("I", c.runtime.session.context.opened.max_queue_size * on_gpu),
         15: ("I", 0),  # queues take several producers
         16: ("I", node.number),
         17: ("I", on_gpu),  # device type

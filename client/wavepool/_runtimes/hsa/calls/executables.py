@@ -56,7 +56,7 @@ class _Loaded:
 
 
 def _check_size(c: Caller, size: int) -> None:
-    limit = c.runtime.session._max_object_bytes
+    limit = c.runtime.session.context.opened.max_object_bytes
     require(size <= limit, Status.OUT_OF_RESOURCES, f"{size:,} bytes are past the limit on object size, {limit:,}")
 
 
@@ -137,7 +137,7 @@ def hsa_executable_destroy(c: Caller, handle: int) -> None:
         for thing in (executable, *executable.loaded, *executable.symbols.values()):
             c.runtime.handles.drop(thing)
         for loaded in executable.loaded:
-            for kernel in loaded.module._all_kernels:
+            for kernel in loaded.module.all_kernels:
                 del c.runtime.kernels[kernel.object]
             loaded.module.close()
             if loaded.image:
@@ -172,7 +172,7 @@ def hsa_executable_load_agent_code_object(
     loaded = _Loaded(executable, node, source, module)
     with c.runtime.lock:
         executable.loaded.append(loaded)
-        for kernel in module._all_kernels:
+        for kernel in module.all_kernels:
             c.runtime.kernels[kernel.object] = kernel
             executable.symbols.setdefault((node, f"{kernel.name}.kd"), _Symbol(f"{kernel.name}.kd", node, kernel))
         for name, variable in module.variables.items():

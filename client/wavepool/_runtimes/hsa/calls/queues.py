@@ -11,7 +11,7 @@ _KERNEL_DISPATCH = 1
 
 
 def _check_size(c: Caller, size: int) -> None:
-    limit = c.runtime.session._max_queue_size
+    limit = c.runtime.session.context.opened.max_queue_size
     require(size and not size & size - 1, reason=f"a queue's size must be a power of two, not {size}")
     require(size <= limit, Status.OUT_OF_RESOURCES, f"a queue holds at most {limit} packets, not {size}")
 

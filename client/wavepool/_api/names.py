@@ -1,0 +1,79 @@
+"""Finds a module's kernels and variables by symbol, or by C++ name however loosely it is spelt."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
+
+from wavepool.errors import InvalidArgument
+
+_LISTED_NAMES = 50
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def demangled(self) -> str: ...
+
+
+_Entry = TypeVar("_Entry", bound=Named)
+
+
+class Index(Generic[_Entry]):
+    def __init__(self, what: str, entries: Iterable[_Entry]) -> None:
+        """Of entries that have the same symbol, the first counts."""
+        self._what = what
+        self._by_symbol = {entry.name: entry for entry in reversed(list(entries))}
+
+    def find(self, name: str) -> _Entry:
+        what = self._what
+        if not isinstance(name, str):
+            raise InvalidArgument(f"the name of a {what} is a str, not a {type(name).__name__}")
+        if name in self._by_symbol:
+            return self._by_symbol[name]
+        for table in self._by_spelling:
+            found = table.get(name.replace(" ", ""), ())
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise InvalidArgument(f"{name!r} could be any of these {what}s: {_listing(found)}")
+        raise InvalidArgument(f"no {what} named {name!r}; the module has {self._contents}")
+
+    @cached_property
+    def _by_spelling(self) -> list[dict[str, list[_Entry]]]:
+        tables: list[dict[str, list[_Entry]]] = [{}, {}, {}, {}]
+        for entry in self._by_symbol.values():
+            for table, spelling in zip(tables, _spellings(entry.demangled), strict=True):
+                table.setdefault(spelling, []).append(entry)
+        return tables
+
+    @cached_property
+    def _contents(self) -> str:
+        return _listing(self._by_symbol.values()) or "none"
+
+
+def _listing(entries: Iterable[Named]) -> str:
+    names = sorted(each.name if each.name == each.demangled else f"{each.demangled} [{each.name}]" for each in entries)
+    rest = f" and {len(names) - _LISTED_NAMES} more" if len(names) > _LISTED_NAMES else ""
+    return ", ".join(names[:_LISTED_NAMES]) + rest
+
+
+def _spellings(demangled: str) -> tuple[str, str, str, str]:
+    """Ever looser: `ns::f<int>(int*)`, `ns::f<int>`, `ns::f` and `f`."""
+    signature = demangled.removeprefix("void ").replace("(anonymous namespace)::", "").replace(" ", "")
+    plain = _without_last(signature, "(", ")")
+    template = _without_last(plain, "<", ">")
+    return signature, plain, template, re.sub(r".*::", "", template)
+
+
+def _without_last(text: str, opening: str, closing: str) -> str:
+    """Cut off the bracketed part that the text ends with, if it does."""
+    depth = 0
+    if text.endswith(closing):
+        for at in reversed(range(len(text))):
+            depth += (text[at] == closing) - (text[at] == opening)
+            if not depth:
+                return text[:at]
+    return text

@@ -1,0 +1,71 @@
+"""The options of a session, stated once.
+
+An entry of `Options` is a keyword of `connect` and `aio.connect`, and of pytest's `wavepool` mark. With a `Flag` it is
+also `--NAME` of `wavepool run` and `wavepool exec`, and `--wavepool-NAME` of pytest. If the protocol's `Open` has a
+field of the same name, the server gets its value. Otherwise the session reads it from `Context.options`.
+"""
+
+import os
+from collections.abc import Iterable
+from typing import IO, Annotated, Literal, NamedTuple, TextIO, TypedDict, get_type_hints
+
+Path = str | os.PathLike[str]
+Pem = Path | bytes | None
+"""The path of a PEM file, or its contents."""
+
+
+class Flag(NamedTuple):
+    """How an option is given on a command line."""
+
+    kind: Literal["switch", "integer", "text", "names", "file", "folder"]
+    """`names` may be repeated, and have commas between them. A `file` is written; a `folder` must exist."""
+    help: str
+    in_pytest: bool = True
+    """Each test has a session of its own, so a file that a session overwrites is of no use there."""
+
+    @property
+    def metavar(self) -> str:
+        return {"integer": "N", "names": "NAME[,NAME]"}.get(self.kind, self.kind.upper())
+
+
+class Options(TypedDict, total=False):
+    token: str | None
+    """By default $WAVEPOOL_TOKEN."""
+    ca: Pem
+    """For `grpcs://`: the server's authority. By default $WAVEPOOL_CA."""
+    cert: Pem
+    """For `grpcs://`: this client's certificate. By default $WAVEPOOL_CERT."""
+    key: Pem
+    """The key of `cert`. By default $WAVEPOOL_KEY."""
+    stdin: IO[str] | IO[bytes] | None
+    stdout: TextIO | None
+    stderr: TextIO | None
+    """The streams of device code. By default those of the process."""
+    deadlock_after: float | None
+    """Seconds after which a wait that nothing can end raises Deadlock: 5 by default, and None for never."""
+    devices: int | None
+    """How many agents of each target the session has. By default the server's choice."""
+    progress: bool | None
+    """Show long runs and transfers on stderr. By default, if it is a terminal."""
+    files: Annotated[Path | None, Flag("folder", "The one folder in which device code may open files.")]
+    check: Annotated[Iterable[str], Flag("names", "Checkers to run: race, waitcnt, fence, uninit.")]
+    seed: Annotated[int | None, Flag("integer", "Shuffle the order of waves, the same way for the same seed.")]
+    trace: Annotated[Path | None, Flag("file", "Write a timeline for Perfetto.", in_pytest=False)]
+    profile: Annotated[bool, Flag("switch", "Print each kernel's instruction mix and hottest lines at the end.")]
+
+
+def flags() -> dict[str, Flag]:
+    hints = get_type_hints(Options, include_extras=True)
+    return {name: flag for name, hint in hints.items() for flag in getattr(hint, "__metadata__", ())}
+
+
+def check_keywords(options: Options) -> None:
+    for name in options:
+        if name not in Options.__annotations__:
+            raise TypeError(f"connect() got an unexpected keyword argument {name!r}")
+
+
+def split_names(groups: str | Iterable[str]) -> list[str]:
+    """The distinct names in texts such as "race,fence"."""
+    groups = [groups] if isinstance(groups, str) else groups
+    return list(dict.fromkeys(name.strip() for group in groups for name in str(group).split(",") if name.strip()))
