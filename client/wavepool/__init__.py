@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from wavepool import aio, aql
     from wavepool._api.array import Array
     from wavepool._api.module import Kernel, Module
-    from wavepool._api.queue import Dispatch, Queue
+    from wavepool._api.queue import Dispatch, DispatchStats, Queue
     from wavepool._api.session import Agent, Session
     from wavepool._api.signal import Signal
     from wavepool._reports.profile import KernelProfile
@@ -46,6 +46,7 @@ __all__ = [
     "DeviceError",
     "DeviceExit",
     "Dispatch",
+    "DispatchStats",
     "Error",
     "Hazard",
     "InvalidArgument",
@@ -74,6 +75,7 @@ _HOMES = {
     "Agent": "_api.session",
     "Array": "_api.array",
     "Dispatch": "_api.queue",
+    "DispatchStats": "_api.queue",
     "Kernel": "_api.module",
     "KernelProfile": "_reports.profile",
     "Module": "_api.module",

@@ -50,6 +50,10 @@ class Options(TypedDict, total=False):
     files: Annotated[Path | None, Flag("folder", "The one folder in which device code may open files.")]
     check: Annotated[Iterable[str], Flag("names", "Checkers to run: race, waitcnt, fence, uninit.")]
     seed: Annotated[int | None, Flag("integer", "Shuffle the order of waves, the same way for the same seed.")]
+    lds_out_of_range: Annotated[
+        Literal["fault", "zero"],
+        Flag("text", "What an access beyond LDS does: fault, or zero to read zeros and drop writes as hardware does."),
+    ]
     trace: Annotated[Path | None, Flag("file", "Write a timeline for Perfetto.", in_pytest=False)]
     profile: Annotated[bool, Flag("switch", "Print each kernel's instruction mix and hottest lines at the end.")]
 

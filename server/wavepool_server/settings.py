@@ -145,6 +145,7 @@ class Settings(Limits):
 
     threads: int = _setting(count, available_cores, "The most host threads that one session runs waves on.", least=1)
     tier: str = _setting(_choice(*TIERS), "auto", "auto, interpreter or regions.")
+    strict_translation: bool = _setting(switch, "false", "Fail a dispatch if its hot code cannot be translated.")
     compute_units: int = _setting(count, "8", "Compute units that each agent reports.", least=1)
     translators: int = _setting(count, lambda: min(available_cores(), 4), "Translator processes per lane.", least=1)
     cache: Path = _setting(path, _default_cache, "Folder for translated code.")

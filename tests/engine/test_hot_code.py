@@ -20,7 +20,9 @@ def code(target):
 def hot(gpu, name, *args):
     kernel = gpu.load(code(gpu.target)).kernel(name)
     for _ in range(3):
-        kernel.launch(N, 256, args).wait()
+        dispatch = kernel.launch(N, 256, args)
+        dispatch.wait()
+    assert dispatch.stats.translated > 0.9
     return kernel
 
 
@@ -97,8 +99,10 @@ def test_rare_operands_after_ordinary_ones(session, target):
 def test_a_dispatch_changes_tier_while_it_runs(session, target):
     gpu, count = session.agent(target), 16 * N
     steps = gpu.zeros(count, np.uint32)
-    gpu.load(code(target)).kernel("collatz").launch(count, 256, [steps])
+    dispatch = gpu.load(code(target)).kernel("collatz").launch(count, 256, [steps])
     n, expected = np.arange(1, count + 1), np.zeros(count, np.uint32)
     while (going := n != 1).any():
         n, expected = np.where(going, np.where(n & 1, 3 * n + 1, n >> 1), 1), expected + going
     assert np.array_equal(steps.numpy(), expected)
+    dispatch.wait()
+    assert 0 < dispatch.stats.translated < 1

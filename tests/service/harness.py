@@ -27,10 +27,8 @@ KERNELS = Path(__file__).with_name("kernels.hip")
 
 def environment(**extra):
     """This process's, without settings that would change what a test is about."""
-    kept = {
-        key: value for key, value in os.environ.items() if not key.startswith("WAVEPOOL_") or key == "WAVEPOOL_CACHE"
-    }
-    return kept | extra
+    shared = ("WAVEPOOL_CACHE", "WAVEPOOL_STRICT_TRANSLATION", "WAVEPOOL_HOST_CPU", "WAVEPOOL_HOST_LANES")
+    return {key: value for key, value in os.environ.items() if not key.startswith("WAVEPOOL_") or key in shared} | extra
 
 
 def cli(*arguments, **variables):

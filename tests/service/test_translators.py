@@ -106,7 +106,7 @@ class Rig:
                     return
                 if job == b"slow":
                     self.gate.wait(30)
-                os.write(descriptor, msgpack.packb((job.upper(), None, 0.1)))
+                os.write(descriptor, msgpack.packb((job.upper(), 0.1)))
 
     async def session(self):
         ours, theirs = socket.socketpair()
@@ -147,7 +147,9 @@ async def test_a_job_that_kills_its_translator_fails_alone(rig):
     with pytest.raises(wavepool.Error, match="translator process was killed"):
         await asyncio.to_thread(line.fetch, [b"fatal"])
     line.submit([b"fatal", b"fine"])
-    assert await collect_all(line) == [(b"fine", b"FINE")]
+    (_, failure), fine = await collect_all(line)
+    assert isinstance(failure, link.TranslationFailed) and fine == (b"fine", b"FINE")
+    assert rig.pool.outcomes["failed"] == 2
 
 
 async def test_processes_start_on_demand_and_are_recycled(rig, monkeypatch):

@@ -1,7 +1,7 @@
 """Queues, and the packets in them."""
 
 from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
-from typing import Self, TypedDict, Unpack, cast
+from typing import NamedTuple, Self, TypedDict, Unpack, cast
 
 from wavepool import aql
 from wavepool._api.agent_info import AgentInfo
@@ -25,6 +25,19 @@ class Header(TypedDict, total=False):
     release: aql.Scope | str
 
 
+class DispatchStats(NamedTuple):
+    """The instructions that a dispatch's waves ran on each tier, from the slowest to the fastest."""
+
+    interpreter: int
+    blocks: int
+    regions: int
+
+    @property
+    def translated(self) -> float:
+        """The share that was not interpreted."""
+        return (self.blocks + self.regions) / max(sum(self), 1)
+
+
 class Dispatch(Submission, Handle[Mode]):
     """A queued packet. Once it has completed, `start` and `end` are ticks of the agent's `timestamp_hz`."""
 
@@ -38,6 +51,7 @@ class Dispatch(Submission, Handle[Mode]):
         self.queue = queue
         self.kernel = kernel
         self.start = self.end = self.error = self._wakers = None
+        self.executed = ()
         self.packet = packet
         self.leases = leases
 
@@ -61,6 +75,11 @@ class Dispatch(Submission, Handle[Mode]):
         return (
             None if self.start is None or self.end is None else (self.end - self.start) / self.queue.agent.timestamp_hz
         )
+
+    @property
+    def stats(self) -> DispatchStats | None:
+        """How much of it ran on each tier, once it has completed."""
+        return DispatchStats(*self.executed) if self.executed else None
 
     @operation
     def wait(self, timeout: float | None = None) -> Steps[None]:

@@ -8,7 +8,7 @@ backlog. Each stays in `unfinished` until the reader thread finishes it, exactly
 import operator
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wavepool import aql
 from wavepool._reports.trace import Trace
@@ -23,13 +23,15 @@ _EMPTY_PACKET = bytes([aql.PacketType.INVALID]).ljust(56, b"\0")
 class Submission(Pending):
     """A packet, from when it is pushed until it has completed."""
 
-    __slots__ = ("end", "index", "leases", "packet", "start")
+    __slots__ = ("end", "executed", "index", "leases", "packet", "start")
     index: int
     packet: bytes
     leases: list[object] | None
     """Whatever must live until then."""
     start: int | None
     end: int | None
+    executed: Sequence[int]
+    """Instructions on each tier. Empty until it has completed, and from a server that does not say."""
 
     def draw(self, trace: Trace, error: Error | None) -> None:
         """Adds it to a timeline, once it has completed or been found at fault."""
@@ -157,16 +159,17 @@ class Ring:
 
     def on_progress(self, message: pb.QueueProgress) -> None:
         numbers = iter(message.completed[:])
-        trace = self._connection.trace
+        executed, trace = message.executed[:], self._connection.trace
         with self._lock:
             self.read_index = message.read_index
             while self._backlog and (index := self.write_index - len(self._backlog)) - self.read_index < self.size:
                 self._connection.put(self._backlog.pop(index))
                 if self.unfinished[index].done:
                     self._connection.send(pb.Command(cancel=pb.Cancel(queue=self.id, index=index)))
-            for index, start, end in zip(numbers, numbers, numbers, strict=False):
+            for number, (index, start, end) in enumerate(zip(numbers, numbers, numbers, strict=False)):
                 submission = self.unfinished[index]
                 submission.start, submission.end, submission.leases = start, end, None
+                submission.executed = executed[3 * number : 3 * number + 3]
                 if trace:
                     submission.draw(trace, None)
                 submission.finish()

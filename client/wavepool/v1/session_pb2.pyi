@@ -192,20 +192,22 @@ class SourceLine(_message.Message):
     def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target")
+    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target", "lds_out_of_range")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
     AGENTS_PER_TARGET_FIELD_NUMBER: _ClassVar[int]
+    LDS_OUT_OF_RANGE_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     check: _containers.RepeatedScalarFieldContainer[str]
     seed: int
     profile: bool
     trace: bool
     agents_per_target: int
-    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ...) -> None: ...
+    lds_out_of_range: str
+    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ("session_id", "agents", "heartbeat_seconds", "clock_ns", "max_object_bytes", "max_queue_size", "memory_bytes")
@@ -563,16 +565,18 @@ class Cancel(_message.Message):
     def __init__(self, queue: _Optional[int] = ..., index: _Optional[int] = ...) -> None: ...
 
 class QueueProgress(_message.Message):
-    __slots__ = ("queue", "read_index", "completed", "cancelled")
+    __slots__ = ("queue", "read_index", "completed", "cancelled", "executed")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     READ_INDEX_FIELD_NUMBER: _ClassVar[int]
     COMPLETED_FIELD_NUMBER: _ClassVar[int]
     CANCELLED_FIELD_NUMBER: _ClassVar[int]
+    EXECUTED_FIELD_NUMBER: _ClassVar[int]
     queue: int
     read_index: int
     completed: _containers.RepeatedScalarFieldContainer[int]
     cancelled: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, queue: _Optional[int] = ..., read_index: _Optional[int] = ..., completed: _Optional[_Iterable[int]] = ..., cancelled: _Optional[_Iterable[int]] = ...) -> None: ...
+    executed: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, queue: _Optional[int] = ..., read_index: _Optional[int] = ..., completed: _Optional[_Iterable[int]] = ..., cancelled: _Optional[_Iterable[int]] = ..., executed: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class QueueFailed(_message.Message):
     __slots__ = ("queue", "index", "error")

@@ -3,14 +3,13 @@
 import ctypes
 import enum
 from ctypes import c_int16, c_int64, c_uint32, c_uint64
-from typing import Any
 
 from ..isa.block import SCALARS, VECTORS
 from ..isa.instruction import MAX_NUMBERS
 
 
-def _words(names: str) -> list[tuple[str, Any]]:
-    return [(name, c_uint64) for name in names.split()]
+def _words(*names: str) -> list[tuple[str, type[c_uint64]]]:
+    return [(name, c_uint64) for name in " ".join(names).split()]
 
 
 class Status(enum.IntEnum):
@@ -50,6 +49,7 @@ IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the 
 MAX_STRIDE = 0x7FFF
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
+TIERS = ("interpreter", "blocks", "regions")  # fields that count the instructions which waves have run on each
 MAX_THREADS = 64
 
 
@@ -67,7 +67,7 @@ class Wave(ctypes.Structure):
         *_words("slot"),  # where it goes on
         *_words("until"),  # it may run once its group has passed this many barriers
         *_words("keep"),  # all ones, or zero to send each instruction through the detour
-        *_words("wrote scribbled restless span"),  # for `spinning`: stored; stored to scratch; met a clock or barrier
+        *_words("wrote wrote_scratch synchronised span"),  # for `spinning`; a clock or a barrier synchronises
         *_words(_CODE),
         *_words("detour rows masks lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
         *_words("access resolve load_scalar clock shared dispatch group"),
@@ -90,7 +90,7 @@ def wave_bytes(wave_size: int) -> int:
 class Group(ctypes.Structure):
     """A place for one resident workgroup. Its waves, its LDS and its scratch follow it."""
 
-    _fields_ = _words("busy generation live waves waiting position progress passes id x y z shape barriers")
+    _fields_ = _words("busy generation live waves waiting position progress passes id x y z shape barriers", *TIERS)
 
 
 GROUP_HEADER = 256
@@ -123,6 +123,7 @@ class Shared(ctypes.Structure):
 
     _fields_ = [
         *_words("deadline stop epoch dispatch seeded seed"),
+        *_words("lds_zero"),  # whether accesses beyond LDS read zeros and write nothing, rather than fault
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
         *_words("rows masks detour access resolve load_scalar clock gettime checks"),
         ("apart", c_uint64 * 8),
@@ -133,7 +134,7 @@ class Shared(ctypes.Structure):
 
 
 class Thread(ctypes.Structure):
-    _fields_ = [*_words("shared event status changed random footprint"), ("apart", c_uint64 * 16)]
+    _fields_ = [*_words("shared event status changed random footprint", *TIERS), ("apart", c_uint64 * 16)]
 
 
 class Lanes(ctypes.Structure):

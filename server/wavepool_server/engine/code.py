@@ -39,12 +39,15 @@ class Plan(NamedTuple):
 class Program:
     """One executable segment, read at one wave size."""
 
-    def __init__(self, memory: AddressSpace, address: int, size: int, target: Target, wave_size: int) -> None:
+    def __init__(
+        self, memory: AddressSpace, address: int, size: int, target: Target, wave_size: int, linker: Linker
+    ) -> None:
         self.address, self.size, self.target, self.wave_size = address, size & ~3, target, wave_size
         self.code = memory.view(address, size)
         self.tables: dict[int, Table] = {}
         self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
         self.entries: dict[int, None] = {}  # offsets at which kernels start
+        self.linker = linker  # holds its blocks and regions
         self.charged = 0
         self._instructions: dict[int, Instruction] = {}
         self._encodings: dict[bytes, Instruction] = {}
@@ -133,6 +136,11 @@ class Interpreter:
             handlers.update((shape, self._linker.address(job) - self._detour) for shape, job in missing.items())
         for offset, instruction in found.items():
             table.fill(offset, instruction, handlers[instruction.shape])
+
+    def unload(self) -> None:
+        """Once no program is left."""
+        self._linker.unload()
+        self._handlers.clear()
 
     def charge(self, program: Program, instructions: int) -> None:
         size = instructions * 4 * ctypes.sizeof(Slot)  # its slots, and what Python holds of it

@@ -59,13 +59,17 @@ class Engine:
         check: frozenset[str] = frozenset(),
         seed: int | None = None,
         profile: bool = False,
+        lds_zero: bool = False,
+        strict: bool = False,
     ) -> None:
+        """With `strict`, a failed translation fails the dispatch, which could otherwise go on in a lower tier."""
         self._memory, self._translators, self._checks = memory, translators, tuple(sorted(check))
         self._tier, self._profile = "interpreter" if profile else tier, profile
         self._cores = contested_cores if seed is None else None
         # A repeatable order, and exact counts, need a single thread.
         self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
         self._shared = Shared(rows=memory.table_address, masks=LANE_MASKS.address, gettime=CLOCK_GETTIME)
+        self._shared.lds_zero, self._strict = lds_zero, strict
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
         self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING["exact" if profile else tier]
@@ -74,6 +78,9 @@ class Engine:
         self._runs: deque[Run] = deque()
         self._spare: dict[object, Residence] = {}
         self._work: Callable[[int], int] | None = None
+        self._starting: Program | None = None  # whose dispatch is not among the runs yet
+        self._loading_hot_code = False
+        memory.reclaimers.append(self._reclaim)
 
     def warm_up(self) -> None:
         """Do all that a confined process may not."""
@@ -89,8 +96,8 @@ class Engine:
             setattr(self._shared, name, found[name])
         if self._checkers:
             self._checkers.load(self._memory, self._linker, self._threads.states)
-        self._interpreter = Interpreter(self._memory, self._linker, found["detour"])
-        self._regions = Regions(self._linker, found["detour"], wait=self._tier == "eager", cores=self._cores)
+        self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["detour"])
+        self._regions = Regions(self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores)
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
 
     # Code.
@@ -101,18 +108,35 @@ class Engine:
     def remove_code(self, address: int) -> None:
         del self._segments[address]
         for key in [key for key in self._programs if key[0] == address]:
-            program = self._programs.pop(key)
-            self._memory.refund(program.charged)
-            self._regions.forget(program)
+            self._drop_program(key)
+        self._drop_spares()
+
+    def _drop_program(self, key: tuple[int, int]) -> None:
+        program = self._programs.pop(key)
+        self._memory.refund(program.charged)
+        self._regions.forget(program)
+        program.linker.unload()
+        program.tables.clear()  # they refer back to it, and would keep their pages until the next collection
         if self._checkers:
             self._checkers.forget_code()
+
+    def _reclaim(self) -> None:
+        """Give back what is kept only to make later launches faster."""
         self._drop_spares()
+        if self._work is None or self._loading_hot_code:
+            return
+        used = {self._starting, *(program for run in self._runs for program in run.programs.values())}
+        for key in [key for key, program in self._programs.items() if program not in used]:
+            self._drop_program(key)
+        if not self._programs:
+            self._interpreter.unload()
 
     def _program(self, address: int, wave_size: int) -> Program | None:
         for start, (size, target) in self._segments.items():
             if start <= address < start + (size & ~3) and (address - start) % 4 == 0:
                 if (start, wave_size) not in self._programs:
-                    self._programs[start, wave_size] = Program(self._memory, start, size, target, wave_size)
+                    linker = Linker(self._memory, self._translators)
+                    self._programs[start, wave_size] = Program(self._memory, start, size, target, wave_size, linker)
                 return self._programs[start, wave_size]
         return None
 
@@ -146,10 +170,11 @@ class Engine:
         if program is None:
             raise InvalidPacket(f"the descriptor at kernel_object gives an entry point, {entry:#x}, outside all code")
         program.entries[entry - program.address] = None
-        limit = self._memory.limit_bytes
-        if limit is not None and self._memory.used_bytes > limit // 2:
-            self._drop_spares()
-        return Residence(self._memory, launch, descriptor, program.table(descriptor.mode_key, self._checks), total)
+        self._starting = program
+        try:
+            return Residence(self._memory, launch, descriptor, program.table(descriptor.mode_key, self._checks), total)
+        finally:
+            self._starting = None
 
     def _drop_spares(self) -> None:
         while self._spare:
@@ -211,6 +236,9 @@ class Engine:
         began = time.monotonic_ns()
         shared.deadline = began + (_FIRST_SLICE_NS if trial else SLICE_NS)
         for thread in self._threads.run(self._work, count):
+            interpreter, blocks, regions = run.executed
+            run.executed = [interpreter + thread.interpreter, blocks + thread.blocks, regions + thread.regions]
+            thread.interpreter = thread.blocks = thread.regions = 0
             if thread.changed:
                 thread.changed = 0
                 shared.epoch += 1
@@ -218,7 +246,7 @@ class Engine:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = run.fault or self._attend(run, wave, thread.status)
         if self._tier in ("auto", "eager") and (shared.stop or shared.hot_count or self._translators.pending):
-            self._tier_up(residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
+            self._tier_up(run, residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
         if self._checkers:
             self._checkers.collect(run.extents, run.programs.values())
         if self._profile:
@@ -271,23 +299,22 @@ class Engine:
             return reports.fault_at(wave, table.program, "unsupported", str(error))
         return None
 
-    def _tier_up(self, residence: Residence, ran: float) -> None:
+    def _tier_up(self, run: Run, residence: Residence, ran: float) -> None:
         shared = self._shared
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
+        self._loading_hot_code = True
         try:
             if shared.slow * shared.weight * _SLOW_ACCESS_NS > SLICE_NS // 3:
-                for place in self._locate([shared.slow_slot]):
+                for place in _locate(run, [shared.slow_slot]):
                     self._regions.reconsider(*place)
-            self._regions.request(self._locate(slots) if slots else [])
+            self._regions.request(_locate(run, slots) if slots else [])
             self._regions.collect(ran)
             if not (self._checks or shared.seeded or residence.dispatch.info_at < 128):
                 self._regions.consider(residence)
-        except Error:
-            self._tier = "interpreter"  # out of memory for code; the first tier needs no more
-
-    def _locate(self, slots: list[int]) -> list[tuple[Table, int]]:
-        tables = [table for program in self._programs.values() for table in program.tables.values()]
-        return [(table, (slot - table.address) // SLOT_SCALE) for slot in slots for table in tables if slot in table]
+        finally:
+            self._loading_hot_code = False
+        if self._strict and self._regions.failure:
+            run.fault, self._regions.failure = run.fault or self._regions.failure, None
 
     def _harvest(self, run: Run) -> None:
         """Move the slots' counts to the dispatch that has just caused them."""
@@ -297,6 +324,11 @@ class Engine:
                     name, before, lanes_before = run.counts.get(program.address + offset, ("", 0, 0))
                     name = name or program.instruction(offset).shape.mnemonic
                     run.counts[program.address + offset] = (name, before + count, lanes_before + lanes)
+
+
+def _locate(run: Run, slots: list[int]) -> list[tuple[Table, int]]:
+    tables = [table for program in run.programs.values() for table in program.tables.values()]
+    return [(table, (slot - table.address) // SLOT_SCALE) for slot in slots for table in tables if slot in table]
 
 
 def _move(wave: Wave, table: Table, pc: int) -> None:

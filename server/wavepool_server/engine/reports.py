@@ -85,6 +85,8 @@ def _bad_access(wave: Wave, program: Program) -> Fault:
         what = f"invalid {what}"
     elif space == Space.LDS:
         what += f" at LDS offset {offset:#x}, outside the workgroup's {wave.lds_bytes:,} bytes of LDS"
+        what += ' (to read zeros and drop writes there, as hardware does, pass lds_out_of_range="zero" to connect, or'
+        what += " --lds-out-of-range zero)"
     elif space == Space.SCRATCH:
         what += f" at scratch offset {offset:#x}, outside the work-item's {wave.scratch_bytes:,} bytes of scratch"
         what += " (a private array overrun, or a stack overflow)"

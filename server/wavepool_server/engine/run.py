@@ -14,6 +14,7 @@ class Run:
     __slots__ = (
         "busy",
         "counts",
+        "executed",
         "extents",
         "fault",
         "finished",
@@ -33,6 +34,7 @@ class Run:
         self.parked_at = -1  # the epoch in which all its waves were found parked
         self.busy = False  # whether it used up its last slice
         self.finished = 0
+        self.executed = [0, 0, 0]  # instructions on each of the TIERS
         self.counts: dict[int, tuple[str, int, int]] = {}
         self.extents: hazards.Extents = {}
 

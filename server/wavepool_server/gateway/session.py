@@ -171,6 +171,7 @@ class Session:
                 "threads": settings.threads,
                 "contested_cores": cores if cores <= min(settings.threads, settings.translators) else None,
                 "tier": settings.tier,
+                "strict_translation": settings.strict_translation,
                 "compute_units": settings.compute_units,
                 "max_object_bytes": settings.object_size,
                 "heartbeat_seconds": self._heartbeat_seconds,

@@ -9,7 +9,7 @@ import functools
 import socket
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import msgpack
 
@@ -24,8 +24,7 @@ JOB_SECONDS = 120.0
 _MAX_BACKLOG_BYTES = 256 << 20
 _JOB_OVERHEAD_BYTES = 1024
 
-# Takes a result and None, or None and the reason.
-Deliver = Callable[[bytes | None, str | None], None]
+Deliver = Callable[[bytes | str], None]  # takes object code, or the reason why there is none
 
 
 class _Job(NamedTuple):
@@ -42,7 +41,7 @@ class _Process:
         self.child = processes.spawn("translator", {}, [theirs.detach()])
         self.jobs = 0
 
-    async def run(self, job: bytes) -> list[Any]:
+    async def run(self, job: bytes) -> link.Answer:
         loop = asyncio.get_running_loop()
         self.jobs += 1
         await loop.sock_sendall(self._line, msgpack.packb(job))
@@ -51,7 +50,7 @@ class _Process:
             if not data:
                 raise ConnectionResetError
             self._incoming.feed(data)
-        return answer
+        return link.Answer(*answer)
 
     def close(self) -> None:
         self._line.close()
@@ -91,7 +90,7 @@ class _Lane:
             if job.key in self._running:
                 self._running[job.key].append(job.deliver)
             elif (code := self._pool.cache.get(job.key)) is not None:
-                job.deliver(code, None)
+                job.deliver(code)
             else:
                 self._running[job.key] = [job.deliver]
                 task = asyncio.create_task(self._run(account, job))
@@ -100,25 +99,25 @@ class _Lane:
 
     async def _run(self, account: "Account", job: _Job) -> None:
         try:
-            code, failure, seconds = await self._translate(job.data)
+            result, seconds = await self._translate(job.data)
         except OSError as error:
-            code, failure, seconds = None, f"no translator could be started: {error}", 0.0
+            result, seconds = f"no translator could be started: {error}", 0.0
         account.cpu_seconds += seconds
         if account in self._spent:
             self._spent[account] += seconds
         self._pool.seconds += seconds
-        self._pool.outcomes["failed" if code is None else "translated"] += 1
-        if code is None:
-            logs.error("translation failed", session=account.session, reason=failure)
+        self._pool.outcomes["failed" if isinstance(result, str) else "translated"] += 1
+        if isinstance(result, str):
+            logs.error("translation failed", session=account.session, reason=result)
         else:
-            self._pool.cache.remember(job.key, code)
+            self._pool.cache.remember(job.key, result)
         for deliver in self._running.pop(job.key):
-            deliver(code, failure)
+            deliver(result)
         self._advance()
-        if code is not None:  # once the next job is on its way
-            asyncio.get_running_loop().call_soon(self._pool.cache.put, job.key, code)
+        if isinstance(result, bytes):  # once the next job is on its way
+            asyncio.get_running_loop().call_soon(self._pool.cache.put, job.key, result)
 
-    async def _translate(self, job: bytes) -> tuple[bytes | None, str | None, float]:
+    async def _translate(self, job: bytes) -> link.Answer:
         """A job whose process dies gets one more, since the death may be none of its doing."""
         seconds = 0.0
         for retry in (False, True):
@@ -126,10 +125,10 @@ class _Lane:
             before = process.child.cpu_seconds()
             try:
                 async with asyncio.timeout(JOB_SECONDS):
-                    code, failure, seconds = await process.run(job)
+                    answer = await process.run(job)
             except TimeoutError:
                 process.close()
-                return None, f"it took more than {JOB_SECONDS:g} s", process.child.cpu_seconds() - before
+                return link.Answer(f"it took more than {JOB_SECONDS:g} s", process.child.cpu_seconds() - before)
             except (ConnectionError, ValueError, msgpack.UnpackException):
                 process.close()
                 failure = f"the translator process {(await process.child.wait()).how}"
@@ -141,8 +140,8 @@ class _Lane:
                 self._idle.append(process)
             else:
                 process.close()
-            return code, failure, seconds
-        return None, failure, seconds
+            return answer
+        return link.Answer(failure, seconds)
 
 
 class TranslatorPool:
@@ -167,8 +166,8 @@ class Account(asyncio.Protocol):
         self.session = session
         self.cpu_seconds = 0.0
 
-    def connection_made(self, transport: Any) -> None:
-        self._transport = transport
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
         for lane in self._pool.lanes.values():
@@ -182,24 +181,21 @@ class Account(asyncio.Protocol):
                     self._fetch(jobs)
                 else:
                     for job in jobs:
-                        self._request(lane, job, functools.partial(self._send_background, job))
+                        self._request(lane, job, functools.partial(self._send, lane, job))
         except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
             logs.error("a worker misused its line to the translators", session=self.session, reason=repr(error))
             self._transport.abort()
 
     def _fetch(self, jobs: list[bytes]) -> None:
-        results: dict[int, bytes | None] = {}
-        failures: list[str] = []
+        results: dict[int, bytes | str] = {}
 
-        def deliver(index: int, code: bytes | None, failure: str | None) -> None:
-            results[index] = code
-            if failure is not None:
-                failures.append(failure)
+        def deliver(index: int, result: bytes | str) -> None:
+            results[index] = result
             if len(results) == len(jobs):
-                self._send(link.URGENT, [results[i] for i in range(len(jobs))], failures[0] if failures else None)
+                self._send(link.URGENT, None, [results[i] for i in range(len(jobs))])
 
         if not jobs:
-            self._send(link.URGENT, [], None)
+            self._send(link.URGENT, None, [])
         for index, job in enumerate(jobs):
             self._request(link.URGENT, job, functools.partial(deliver, index))
 
@@ -207,22 +203,19 @@ class Account(asyncio.Protocol):
         key = self._pool.cache.key(job)
         if (code := self._pool.cache.get(key)) is not None:
             self._pool.outcomes["cached"] += 1
-            deliver(code, None)
+            deliver(code)
             return
         weight = len(job) + _JOB_OVERHEAD_BYTES
         if self._backlog_bytes + weight > _MAX_BACKLOG_BYTES:
-            deliver(None, "the session has too many translations waiting")
+            deliver("the session has too many translations waiting")
             return
 
-        def settle(code: bytes | None, failure: str | None) -> None:
+        def settle(result: bytes | str) -> None:
             self._backlog_bytes -= weight
-            deliver(code, failure)
+            deliver(result)
 
         self._backlog_bytes += weight
         self._pool.lanes[lane].add(self, _Job(key, job, settle))
-
-    def _send_background(self, job: bytes, code: bytes | None, failure: str | None) -> None:
-        self._send(link.BACKGROUND, job, code)
 
     def _send(self, *message: object) -> None:
         if self._transport.is_closing():

@@ -7,6 +7,7 @@ on its signal get the error.
 
 import struct
 import time
+from collections.abc import Sequence
 from typing import Protocol
 
 from wavepool.aql import PACKET_BYTES, PacketType
@@ -345,7 +346,7 @@ class PacketProcessor:
             self._fail(queue, dispatch.index, error)
             self._board.fail(completion, error)
         else:
-            self._complete(queue, dispatch.index, dispatch.start, completion)
+            self._complete(queue, dispatch.index, dispatch.start, completion, dispatch.run.executed)
             if queue.read_index < queue.write_index:
                 self._ready[queue] = None
 
@@ -364,9 +365,12 @@ class PacketProcessor:
         self._release(dispatch, clean=False)
         self._arena.give(dispatch.block)
 
-    def _complete(self, queue: Queue, index: int, start: int, completion: int) -> None:
+    def _complete(
+        self, queue: Queue, index: int, start: int, completion: int, executed: Sequence[int] = (0, 0, 0)
+    ) -> None:
         end = self._engine.timestamp(queue.agent.target.timestamp_hz)
         queue.completed += (index, start, end)
+        queue.executed += executed
         self._progressed[queue] = None
         if completion:
             words = self._board.signals.live[completion]

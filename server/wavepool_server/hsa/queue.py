@@ -116,6 +116,7 @@ class Queue:
         self.plans: dict[bytes, Plan] = {}
         self.skipped: set[int] = set()  # cancelled while in the ring
         self.completed: list[int] = []  # index, start, end: not yet reported
+        self.executed: list[int] = []  # by the same packets, on each tier
         self.cancelled: list[int] = []
         self.reported_index = 0
         self._memory = memory
@@ -189,12 +190,12 @@ class Queue:
         handles = np.frombuffer(self._ring, np.uint64)[indices % self.size * 8 + 7]
         yield from zip(indices[handles != 0].tolist(), handles[handles != 0].tolist(), strict=True)
 
-    def take_progress(self) -> tuple[list[int], list[int]]:
+    def take_progress(self) -> tuple[list[int], list[int], list[int]]:
         if self._spent:
             self._refund(self._spent)
         self.reported_index = self.read_index
-        progress = self.completed, self.cancelled
-        self.completed, self.cancelled = [], []
+        progress = self.completed, self.executed, self.cancelled
+        self.completed, self.executed, self.cancelled = [], [], []
         return progress
 
     def drop_packets(self) -> None:

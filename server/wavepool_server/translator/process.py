@@ -1,4 +1,4 @@
-"""A translator process: reads one job at a time, and answers [result, error, CPU seconds]."""
+"""A translator process: reads one job at a time, and sends a `link.Answer` for each."""
 
 import socket
 import time
@@ -16,10 +16,10 @@ def serve(line: socket.socket) -> None:
         incoming.feed(data)
         for job in incoming:
             started = time.process_time()
-            result = failure = None
+            result: bytes | str
             try:
                 result = translate(job)
             except Exception as error:
                 traceback.print_exc()
-                failure = f"{type(error).__name__}: {error}"[:2000]
-            line.sendall(msgpack.packb((result, failure, time.process_time() - started)))
+                result = f"{type(error).__name__}: {error}"[:2000]
+            line.sendall(msgpack.packb(link.Answer(result, time.process_time() - started)))

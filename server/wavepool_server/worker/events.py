@@ -39,13 +39,14 @@ class Events:
     def report_progress(self) -> None:
         self._due = 0.0
         for queue in self.progressed:
-            completed, cancelled = queue.take_progress()
+            completed, executed, cancelled = queue.take_progress()
             for first in range(0, max(1, len(completed) // 3, len(cancelled)), _PACKETS_AN_EVENT):
                 last = first + _PACKETS_AN_EVENT
                 done, skipped = completed[3 * first : 3 * last], cancelled[first:last]
-                progress = self._stream.event(32 + 8 * len(done) + 10 * len(skipped)).queue_progress
+                progress = self._stream.event(32 + 18 * len(done) + 10 * len(skipped)).queue_progress
                 progress.queue, progress.read_index = queue.id, queue.read_index
                 progress.completed.extend(done)
+                progress.executed.extend(executed[3 * first : 3 * last])
                 if skipped:
                     progress.cancelled.extend(skipped)
         self.progressed.clear()

@@ -61,6 +61,8 @@ class Session:
             check=frozenset(request.check),
             seed=seed,
             profile=request.profile,
+            lds_zero=request.lds_out_of_range == "zero",
+            strict=settings.strict_translation,
         )
         engine.warm_up()
         self._events = events = Events(stream)
@@ -332,6 +334,8 @@ def _check_open(request: pb.Open) -> None:
             f"the client speaks version {request.protocol_version} of the session protocol and the server version "
             f"{wire.PROTOCOL_VERSION}: upgrade the older of the two"
         )
+    if request.lds_out_of_range not in ("", "fault", "zero"):
+        raise InvalidArgument(f'lds_out_of_range is "fault" or "zero", not {request.lds_out_of_range[:_MAX_LABEL]!r}')
     for name in request.check:
         if name not in CHECKERS:
             raise InvalidArgument(f"unknown checker {name[:_MAX_LABEL]!r}; the checkers are {', '.join(CHECKERS)}")

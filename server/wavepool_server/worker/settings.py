@@ -9,6 +9,7 @@ class Settings:
     threads: int = 1
     contested_cores: int | None = None  # all the cores, if waves could take them all and so could translators
     tier: str = "auto"
+    strict_translation: bool = False
     compute_units: int = 8
     agents_per_target: int = 2
     max_object_bytes: int = 256 << 20

@@ -225,7 +225,7 @@ def store_fast(scope: Scope, effect: Effect, place: Place) -> None:
 
 
 def mark_written(scope: Scope, space: Space) -> None:
-    flag = Wave.scribbled if space == Space.SCRATCH else Wave.wrote
+    flag = Wave.wrote_scratch if space == Space.SCRATCH else Wave.wrote
     scope.code.do(f"store i64 1, ptr {scope.code.offset('%wave', flag.offset)}")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Status, Wave
+from ...abi.layout import SLOT_SCALE, Group, Status, Wave
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
@@ -16,7 +16,7 @@ from ..analysis.passes import Schedule, WriteBack
 from ..checks.calls import observe, track_waits
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .expressions import Scope, peek, this_slot, wave_field
+from .expressions import Scope, named, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code
 from .loops import Loop
@@ -37,6 +37,7 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     code, before = Code(frame.module, "start"), Scope(Code(frame.module, "before"), pieces[0].block.wave_size)
     invariant = _invariants(pieces)
     track_waits(frame, Scope(code, pieces[0].block.wave_size))
+    count(Scope(code, pieces[0].block.wave_size), "blocks" if frame.speculate else "interpreter", U64(len(frame.sites)))
     for piece in pieces:
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
         scope.invariant, scope.first = invariant, piece is pieces[0]
@@ -47,6 +48,12 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     head = f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} align 64 {padding} {{"
     lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
     frame.module.parts.append("\n".join([head, *lines, "}"]))
+
+
+def count(scope: Scope, tier: str, instructions: Value) -> None:
+    counter = wave_field("group") + getattr(Group, tier).offset
+    total = named(scope.code.let(f"load i64, ptr {scope.pointer(counter)}"), U64) + instructions
+    scope.code.do(f"store i64 {scope(total.node)}, ptr {scope.pointer(counter)}")
 
 
 def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:

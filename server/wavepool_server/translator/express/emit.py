@@ -16,6 +16,7 @@ from ..backend.accesses import FastAccesses, can_be_fast, global_window
 from ..backend.expressions import Scope, named, peek, wave_field
 from ..backend.frame import Frame, Site
 from ..backend.llvm import ATTRIBUTES, Code, Module
+from ..backend.pieces import count
 from ..backend.transfers import Place
 from ..host import CHUNK
 from ..rewrite.narrowing import linear, sealed
@@ -90,6 +91,7 @@ class _Emitter:
         self._settle()
         for place, size, data in stores:
             transfers.store(self._scope, place, size, data)
+        count(self._scope, "regions", U64(len(self._frame.sites)))
         ran, last = code.let(f"or i64 %done, {code.let('shl i64 1, %index')}"), code.label
         code.goto("next")
         code.place("skip")

@@ -4,7 +4,7 @@ from ctypes import sizeof
 from typing import Any
 
 from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
-from ...abi.layout import WINDOWED, Lanes, Status, Wave
+from ...abi.layout import WINDOWED, Lanes, Shared, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
@@ -65,6 +65,11 @@ def in_scratch(space: Value, address: Value) -> Value:
     return (space == Space.SCRATCH) | ((space <= Space.FLAT) & ((slot == PRIVATE_APERTURE) | (slot == SCRATCH_WINDOW)))
 
 
+def _is_ignored(f: Routine, wave_at: Value, space: Value, address: Value) -> Value:
+    """Whether an access that `find` has refused reads zeros and writes nothing."""
+    return in_lds(space, address) & (f.load(f.record(Wave, wave_at).shared + Shared.lds_zero.offset) != 0)
+
+
 def _fault(f: Routine, wave: Any, slot: Value, *details: Operand) -> None:
     wave.slot = slot
     wave.fault_space, wave.fault_address, wave.fault_size, wave.fault_lane, wave.fault_write = details
@@ -74,6 +79,9 @@ def _fault(f: Routine, wave: Any, slot: Value, *details: Operand) -> None:
 def resolve(f: Routine, wave_at: Value, slot: Value, space: Value, size: Value, address: Value, lane: Value) -> Value:
     """The host address for an atomic or a scalar store, or a status."""
     host, misaligned = f.call(find, wave_at, space, address, size, lane, 1), address & (size - 1) != 0
+    with f.when((host == 0) & ~misaligned & _is_ignored(f, wave_at, space, address), rarely=True):
+        f.store(wave_at + Wave.bin.offset, 0)
+        f.finish(wave_at + Wave.bin.offset)
     with f.when((host == 0) | misaligned):
         _fault(f, f.record(Wave, wave_at), slot, space, address, size, lane, select(host == 0, 1, 1 | MISALIGNED))
     return host
@@ -117,7 +125,7 @@ def access(
 
     def mark_written(address: Value) -> None:
         with f.when(write != 0):
-            f.store(select(in_scratch(space, address), wave.at("scribbled"), wave.at("wrote")), 1)
+            f.store(select(in_scratch(space, address), wave.at("wrote_scratch"), wave.at("wrote")), 1)
 
     with f.when(~is_global | (f.bits(f.load_row(lanes.at("high")) != leader.high) & mask == 0)):
         # All lanes name one allocation, so one check covers them.
@@ -148,9 +156,14 @@ def access(
         with f.when((write == 0) & (size < 4)):
             f.store(data + 4 * lane, 0, U32)
         with f.each(size, step) as n:
-            host = f.call(find, wave_at, space, address + n, step, first_lane + lane, write)
-            with f.when(host == 0):
-                _fault(f, wave, slot, space, address, size, first_lane + lane, write)
+            # An LDS address has 32 bits, and wraps.
+            piece = select(space == Space.LDS, (address + n) & 0xFFFFFFFF, address + n)
+            found = f.call(find, wave_at, space, piece, step, first_lane + lane, write)
+            with f.when(found == 0):
+                with f.when(~_is_ignored(f, wave_at, space, address)):
+                    _fault(f, wave, slot, space, address, size, first_lane + lane, write)
+                f.store(wave.at("bin"), 0)
+            host = select(found == 0, wave.at("bin"), found)
             own = data + 4 * lane + (n >> 2) * _DATA_ROW + (n & 3)
             to, source = select(write != 0, host, own), select(write != 0, own, host)
             for width, type in ((4, U32), (1, U8)):

@@ -8,7 +8,7 @@ claimed in batches, and the lowest batch that a thread had to leave is taken up 
 
 from typing import Any
 
-from ...abi.layout import DONE, GROUP_HEADER, PARKED, Dispatch, Group, Range, Shared, Status, Thread, Wave
+from ...abi.layout import DONE, GROUP_HEADER, PARKED, TIERS, Dispatch, Group, Range, Shared, Status, Thread, Wave
 from ...ir.values import U64, Value, maximum, minimum, select
 from ...isa.block import Stop
 from .. import host
@@ -40,7 +40,7 @@ def clock(f: Routine, wave_at: Value, _: Value, steady: Value) -> Value:
     dispatch, (seconds, nanoseconds) = f.record(Dispatch, wave.dispatch), _now(f, f.record(Shared, wave.shared))
     rate = select(steady != 0, dispatch.timestamp_hz, dispatch.clock_mhz * 10**6)
     ticks = seconds * rate + divide(nanoseconds * rate, 10**9)[0]
-    wave.restless = 1
+    wave.synchronised = 1
     f.finish(ticks, steady != 0)
     wave.cycles = cycles = maximum(ticks, wave.cycles + 1)
     return cycles
@@ -119,6 +119,9 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
             f.call(check_time, shared.address)
         leave((shared.stop | shared.seeded) != 0)
     f.atomic("add", dispatch.at("finished"), finished.value)
+    for tier in TIERS:
+        f.store(thread.at(tier), f.load(thread.at(tier)) + f.load(group.at(tier)))
+        f.store(group.at(tier), 0)
     thread.changed |= worked.value & select(dispatch.express != 0, U64(1), 0)
     with f.when(first.value != end.value):
         _lock(f, dispatch)
@@ -159,7 +162,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                 status = f.enter(wave.detour + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
                 with f.when(status == Stop.BARRIER):
-                    wave.until, wave.restless = barriers + 1, 1
+                    wave.until, wave.synchronised = barriers + 1, 1
                     group.waiting += 1
                     next_wave()
                 with f.when(status == Stop.END):
@@ -172,7 +175,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     end_turn()
                 if seeded:
                     wave.fuel = 64 + (luck >> (8 + current) & 0xFFF)
-                    with f.when((parked.value != 0) & (wave.wrote | wave.restless == 0)):
+                    with f.when((parked.value != 0) & (wave.wrote | wave.synchronised == 0)):
                         wave.until = PARKED
                         next_wave()
                 with f.when((f.call(watch, wave.address) != 0) & (status == Status.FUEL)):

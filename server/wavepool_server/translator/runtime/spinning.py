@@ -28,8 +28,8 @@ def digest(f: Routine, start: Value, size: Value, seed: Value) -> Value:
 def watch(f: Routine, wave_at: Value) -> Value:
     """Called at each yield. Returns whether the wave seems to be getting somewhere."""
     wave = f.record(Wave, wave_at)
-    with f.when((wave.wrote | wave.restless) != 0):
-        wave.wrote = wave.restless = wave.span = wave.suspect = 0
+    with f.when((wave.wrote | wave.synchronised) != 0):
+        wave.wrote = wave.synchronised = wave.span = wave.suspect = 0
         f.finish(1)
     dispatch, epoch = f.record(Dispatch, wave.dispatch), f.record(Shared, wave.shared).epoch
     scalars, register = f.call(digest, wave_at, 4 * SCALARS, wave.slot), 4 * wave.width
@@ -41,7 +41,7 @@ def watch(f: Routine, wave_at: Value) -> Value:
     with f.block() as differs:
         differs((wave.span == 0) | (scalars != wave.hash))
         differs(vectors() != wave.vector_hash)
-        with f.when(wave.scribbled != 0):
+        with f.when(wave.wrote_scratch != 0):
             # Scratch can be large, so it is hashed only once the registers have repeated.
             before, scratch = wave.scratch_hash, f.call(digest, wave.scratch, wave.scratch_bytes * wave.width, 0)
             wave.scratch_hash = scratch
@@ -54,5 +54,5 @@ def watch(f: Routine, wave_at: Value) -> Value:
     wave.steps, wave.suspect = steps, select(wave.suspect == 0, 0, wave.suspect - 1)
     with f.when(steps >= wave.span):
         wave.hash, wave.vector_hash, wave.scratch_hash, wave.epoch = scalars, vectors(), 0, epoch
-        wave.span, wave.steps, wave.scribbled = minimum(2 * wave.span + 1, LONGEST_CYCLE), 0, 0
+        wave.span, wave.steps, wave.wrote_scratch = minimum(2 * wave.span + 1, LONGEST_CYCLE), 0, 0
     return U64(1)

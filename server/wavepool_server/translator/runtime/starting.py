@@ -118,7 +118,7 @@ def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[
             _set(f, wave, register, value)
         f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
         wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, select(done >> index & 1 != 0, U64(DONE), 0)
-        wave.wrote = wave.scribbled = wave.restless = wave.span = 0
+        wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
         scheduling.start_wave(f, shared, dispatch, group, wave, index)
         with f.each(id_bytes, 128) as at:
             f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)
