@@ -1,8 +1,14 @@
 """Every error that wavepool raises."""
 
+from wavepool._terminal import escape_controls
+
 
 class Error(Exception):
     """The base of all wavepool errors."""
+
+    def __init__(self, *args: object) -> None:
+        # Messages quote names from code objects and text from device code, and end up on terminals.
+        super().__init__(*(escape_controls(each) if isinstance(each, str) else each for each in args))
 
 
 class DeviceError(Error):

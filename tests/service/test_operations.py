@@ -86,7 +86,7 @@ def test_a_drain_has_a_time_limit(tmp_path):
     with Server("--drain-timeout=0.2s", f"--listen=unix:{tmp_path}/s") as server, server.connect() as session:
         running = start_endless(session)
         server.process.terminate()
-        with pytest.raises(wavepool.ConnectionLost, match="the server shut down"):
+        with pytest.raises(wavepool.ConnectionLost, match=r"^the server shut down"):
             running.wait(timeout=30)
         assert server.process.wait(30) == 0
         assert not (tmp_path / "s").exists()

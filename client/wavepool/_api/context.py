@@ -1,15 +1,18 @@
 """The state that all the objects of one session share."""
 
 import itertools
+import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from wavepool._host import HostServices, in_handler
 from wavepool._options import Options, split_names
 from wavepool._reports.progress import Progress
 from wavepool._reports.trace import HOST, Trace
+from wavepool._wire.channel import find_route
 from wavepool._wire.connection import Connection
 from wavepool._wire.ring import Ring
 from wavepool._wire.waiting import Driver, Steps, block
@@ -18,6 +21,7 @@ from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
 
 _DEADLOCK_SECONDS = 5.0
+_ONE_PROCESS = "a session belongs to the process that opened it, so call wavepool.connect() in each process"
 
 
 class Loaded(Protocol):
@@ -69,6 +73,10 @@ class Context:
         self.connection.heartbeat_seconds = self.opened.heartbeat_seconds or self.connection.heartbeat_seconds
         if self.trace:
             self.trace.synchronise(self.opened.clock_ns)
+        _contexts.add(self)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a session and its objects cannot be pickled: {_ONE_PROCESS}")
 
     def create_ring(self, agent: int, size: int, slack: int = 0) -> Ring:
         with self.lock:  # ids must reach the server in rising order
@@ -101,12 +109,24 @@ class Context:
         if self.trace:
             self.trace.close()
 
+    def disown(self) -> None:
+        """In a forked child: every use fails at once, closing does nothing, and the parent's session is unharmed."""
+        error = ConnectionLost(f"this process is a fork of process {os.getppid()}: {_ONE_PROCESS}")
+        self.lock = threading.RLock()
+        self.closed = True
+        self.connection.disown(error)
+        for ring in list(self.rings.values()):
+            ring.disown(error)
+        if self.trace:
+            self.trace.disown()
+
     def _open(self, url: str | None, request: pb.Open) -> None:
         options, refused_at = self.options, None
         deadlock_after = options.get("deadlock_after", _DEADLOCK_SECONDS)
         if deadlock_after is not None and not (isinstance(deadlock_after, (int, float)) and deadlock_after >= 0):
             raise InvalidArgument(f"deadlock_after must be a number of seconds or None, not {deadlock_after!r}")
         progress = Progress(options.get("progress"))
+        pems = options.get("ca"), options.get("cert"), options.get("key")
         while True:
             connection = self.connection = Connection(self.driver, deadlock_after, progress, self.trace)
             connection.host_cause = self.host.cause
@@ -118,7 +138,7 @@ class Context:
             connection.listen("host_call_timed", self._on_host_call_timed)
             connection.listen("ended", self._on_ended)
             reply = connection.call(pb.Command(open=request))
-            connection.start(url, options.get("token"), options.get("ca"), options.get("cert"), options.get("key"))
+            connection.start(find_route(url, options.get("token"), *pems))
             try:
                 self.opened = block(reply.get()).opened
                 return
@@ -174,3 +194,15 @@ def _open_request(options: Options) -> pb.Open:
         except (TypeError, ValueError):
             raise InvalidArgument(f"{name} cannot be {value!r}") from None
     return request
+
+
+_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+
+
+def _disown_all() -> None:
+    for context in list(_contexts):
+        context.disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_all)

@@ -80,7 +80,7 @@ class Session(Handle[Mode]):
         """What the server's logs call it."""
         self._connection = self.context.connection
         self._agents = [Agent(self, position, agent) for position, agent in enumerate(opened.agents)]
-        _open_sessions[self] = os.getpid()
+        _open_sessions.add(self)
 
     def __enter__(self) -> Self:
         return self
@@ -169,7 +169,7 @@ class Session(Handle[Mode]):
             if context.closed:
                 return
             context.closed = True
-            del _open_sessions[self]
+            _open_sessions.discard(self)
         try:
             modules = [module for module in reversed(context.modules.values()) if orderly and module.has_destructors]
             if (modules or profiling) and not self._connection.error:
@@ -186,12 +186,11 @@ class Session(Handle[Mode]):
                 context.release()
 
 
-_open_sessions: dict[contextlib.AbstractContextManager[object], int] = {}  # and the process that opened each
+_open_sessions: set[contextlib.AbstractContextManager[object]] = set()
 
 
 @atexit.register
 def _close_at_exit() -> None:
-    for session, pid in list(_open_sessions.items()):
-        if pid == os.getpid():
-            with contextlib.suppress(Error):
-                session.__exit__(SystemExit, None, None)
+    for session in list(_open_sessions):
+        with contextlib.suppress(Error):
+            session.__exit__(SystemExit, None, None)

@@ -26,11 +26,11 @@ def command(url: str | None, token: str | None, as_json: bool) -> None:
     url = url or os.environ.get("WAVEPOOL_URL")
     if not url:
         raise click.UsageError("name a server with --url or WAVEPOOL_URL")
-    channel, metadata = _channel.open_channel(url, token, None, None, None)
-    with channel:
+    route = _channel.find_route(url, token)
+    with route.open() as channel:
         try:
             ask = status_pb2_grpc.StatusServiceStub(channel).Status
-            status = ask(status_pb2.StatusRequest(), metadata=metadata, timeout=_TIMEOUT_SECONDS)
+            status = ask(status_pb2.StatusRequest(), metadata=route.metadata, timeout=_TIMEOUT_SECONDS)
         except grpc.RpcError as error:
             raise _channel.translate(error, url) from None
     if as_json:

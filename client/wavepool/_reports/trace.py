@@ -65,6 +65,12 @@ class Trace:
         if self._failure:
             raise InvalidArgument(f"cannot write the trace: {self._failure}")
 
+    def disown(self) -> None:
+        """In a forked child, which must not flush its copy of the buffer into the parent's file."""
+        if not self._file.closed:
+            with open(os.devnull, "wb") as null:
+                os.dup2(null.fileno(), self._file.fileno(), inheritable=False)
+
     def _write(self, **event: object) -> None:
         try:
             self._file.write(self._separator + json.dumps(event))

@@ -1,8 +1,10 @@
 """From a URL and credentials to a gRPC channel, and from gRPC's errors to ours."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from wavepool._options import Pem
 from wavepool._wire import embedded as _embedded
@@ -26,39 +28,59 @@ def resolve(url: str | None) -> str | None:
     return url or os.environ.get("WAVEPOOL_URL") or None
 
 
-def open_channel(
+class Route(NamedTuple):
+    """Where a server is, and the credentials for it."""
+
+    name: str
+    """For messages."""
+    target: str
+    metadata: Metadata
+    pems: tuple[bytes | None, bytes | None, bytes | None] | None = None
+    """With TLS: the authority, the key and the certificate."""
+
+    def open(self) -> "grpc.Channel":
+        import grpc
+
+        with _only_errors_logged():
+            if self.pems:
+                return grpc.secure_channel(self.target, grpc.ssl_channel_credentials(*self.pems), _OPTIONS)
+            return grpc.insecure_channel(self.target, _OPTIONS)
+
+
+def find_route(
     url: str | None = None, token: str | None = None, ca: Pem = None, cert: Pem = None, key: Pem = None
-) -> "tuple[grpc.Channel, Metadata]":
+) -> Route:
     url = resolve(url)
     if url is None:
-        _embedded.prestart()  # it starts while grpc is imported
-    import grpc
+        _embedded.prestart()
+        import grpc  # noqa: F401 (while the server starts)
 
-    if url is None:
-        url, token = _embedded.endpoint()
-        return grpc.insecure_channel(url, _OPTIONS), _bearer(token)
+        target, token = _embedded.endpoint()
+        return Route("the embedded server", target, _bearer(token))
     metadata = _bearer(token or os.environ.get("WAVEPOOL_TOKEN"))
     scheme, _, target = url.partition("://")
     if scheme == "grpcs":
         ca_pem, cert_pem, key_pem = _pem("ca", ca), _pem("cert", cert), _pem("key", key)
         if (cert_pem is None) != (key_pem is None):
             raise InvalidArgument("cert and key must be given together")
-        credentials = grpc.ssl_channel_credentials(ca_pem, key_pem, cert_pem)
-        return grpc.secure_channel(target.rstrip("/"), credentials, _OPTIONS), metadata
+        return Route(url, target.rstrip("/"), metadata, (ca_pem, key_pem, cert_pem))
     if ca or cert or key:
         raise InvalidArgument(f"ca, cert and key need a grpcs:// URL, not {url!r}")
     if target and scheme not in ("grpc", "unix", "dns"):
         raise InvalidArgument(f"the URL must be host:port, grpcs://host:port or unix:PATH, not {url!r}")
-    return grpc.insecure_channel(target.rstrip("/") if scheme == "grpc" else url, _OPTIONS), metadata
+    return Route(url, target.rstrip("/") if scheme == "grpc" else url, metadata)
 
 
-def translate(error: "grpc.RpcError", url: str | None) -> Error:
+def translate(error: "grpc.RpcError", server: str) -> Error:
     code, details = error.code().name, error.details() or error.code().name
     if code in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
         return AuthError(details)
     if code == "RESOURCE_EXHAUSTED":
         return QuotaExceeded(details)
-    server = resolve(url) or "the embedded server"
+    if code == "ABORTED":  # which only the server says, with its reason
+        return ConnectionLost(details)
+    if _is_draining(error):
+        return ConnectionLost(f"{server} refused the session: {details}")
     if code == "UNIMPLEMENTED":
         return ConnectionLost(f"{server} does not speak this client's protocol, wavepool.v1: {details}")
     return ConnectionLost(f"no connection to {server}: {details}")
@@ -66,11 +88,27 @@ def translate(error: "grpc.RpcError", url: str | None) -> Error:
 
 def retry_seconds(error: "grpc.RpcError") -> float:
     """How long to go on trying to open a session after this error."""
-    if any(key == "wavepool-retry" for key, _ in error.trailing_metadata() or ()):
-        return 10.0  # a replica is draining
+    if _is_draining(error):
+        return 10.0
     # Something answered, such as a balancer between two replicas. If nothing did, fail at once.
     unreachable = any(text in (error.details() or "") for text in ("failed to connect", "resolving", "DNS resolution"))
     return 2.0 if error.code().name == "UNAVAILABLE" and not unreachable else 0.0
+
+
+@contextlib.contextmanager
+def _only_errors_logged() -> Iterator[None]:
+    """gRPC reads this variable as it makes its first channel. Without it, each fork gets a line on stderr."""
+    chosen = "GRPC_VERBOSITY" in os.environ
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    try:
+        yield
+    finally:
+        if not chosen:
+            os.environ.pop("GRPC_VERBOSITY", None)
+
+
+def _is_draining(error: "grpc.RpcError") -> bool:
+    return any(key == "wavepool-retry" for key, _ in error.trailing_metadata() or ())
 
 
 def _bearer(token: str | None) -> Metadata:

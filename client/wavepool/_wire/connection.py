@@ -13,17 +13,17 @@ from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from wavepool._options import Pem
 from wavepool._reports import sources as _sources
 from wavepool._reports.progress import Progress
 from wavepool._reports.trace import Trace
-from wavepool._wire import channel as _channel
+from wavepool._wire.channel import Route
+from wavepool._wire.relay import open_stream
+from wavepool._wire.stream import Broken
 from wavepool._wire.waiting import Driver, Pending, Steps, fresh
 from wavepool.errors import ConnectionLost, Deadlock, Error, InvalidArgument, Timeout
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
 
-_METHOD = "/wavepool.v1.SessionService/Session"
 _BATCH_BYTES = 64 << 10  # a message is sent once it has this much, so that the server can start on it
 _SILENT_HEARTBEATS, _SILENT_SECONDS = 6, 30.0
 _WATCH_SECONDS = 2.0
@@ -112,10 +112,9 @@ class Connection:
         """
         self._listeners.setdefault(kind, []).append(listener)
 
-    def start(self, url: str | None, token: str | None, *pems: Pem) -> None:
-        self._url = url
-        self._channel, metadata = _channel.open_channel(url, token, *pems)
-        self._stream = self._channel.stream_stream(_METHOD)(self._requests(), metadata=metadata)
+    def start(self, route: Route) -> None:
+        self.route = route
+        self._stream = open_stream(route, self._requests())
         threading.Thread(target=self._read, name="wavepool-reader", daemon=True).start()
 
     def check(self) -> None:
@@ -203,6 +202,18 @@ class Connection:
         self.error = self.error or error
         self._stream.cancel()
 
+    def disown(self, error: Error) -> None:
+        """In a forked child, which has neither of the threads: fails all that waits, and tells the server nothing."""
+        self.error = error
+        self._stream.disown()
+        self._fail_replies(error)
+        self.ended.finish()
+
+    def _fail_replies(self, error: Error) -> None:
+        for id in list(self._replies):
+            if reply := self._replies.pop(id, None):
+                reply.finish(error)
+
     def _expect(self, callback: Callable[[pb.Reply], object] | None) -> Reply:
         reply = Reply(next(self._ids), callback)
         self._replies[reply.id] = reply
@@ -251,29 +262,23 @@ class Connection:
                 self.abort(ConnectionLost(f"the server has been silent for {limit:.0f} s"))
 
     def _read(self) -> None:
-        import grpc
-
         error: Error = ConnectionLost("the server ended the session")
         stopped = threading.Event()
         threading.Thread(target=self._watch_for_silence, args=(stopped,), name="wavepool-watch", daemon=True).start()
         try:
-            for message in self._stream:
+            for message in self._stream.responses():
                 self._listening = False  # time spent in a slow output stream is not the server's silence
                 self._handle(message)
                 self._listening, self._silent_seconds = True, 0.0
-        except grpc.RpcError as failure:
-            error = _channel.translate(failure, self._url)
-            self.retry_seconds = _channel.retry_seconds(failure)
+        except Broken as broken:
+            error, self.retry_seconds = broken.error, broken.retry_seconds
         except Exception as failure:
             error = ConnectionLost(f"the session ended on an error in the client: {failure!r}")
             error.__cause__ = failure
         stopped.set()
         self.error = error = self.error or error
         self.put(None)
-        self._channel.close()
-        for id in list(self._replies):
-            if reply := self._replies.pop(id, None):
-                reply.finish(error)
+        self._fail_replies(error)
         try:
             for listener in self._listeners.get("ended", ()):
                 listener(error)

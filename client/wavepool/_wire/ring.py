@@ -71,7 +71,6 @@ class Ring:
     def push(self, submission: Submission, kernarg: bytes = b"", keep_hidden: bool = False) -> None:
         connection, packet = self._connection, submission.packet
         while True:
-            connection.check()
             with self._lock:
                 if connection.error or self.closed:
                     connection.check()
@@ -147,6 +146,12 @@ class Ring:
             self.closed = True
             self._send_backlog_to_be_dropped()
             return self._connection.call(pb.Command(destroy_queue=pb.DestroyQueue(queue=self.id)), self._on_gone)
+
+    def disown(self, error: Error) -> None:
+        """In a forked child, where the lock may be held by a thread that is not there."""
+        self._lock = threading.Lock()
+        self.closed = True
+        self.fail(error)
 
     def _send_backlog_to_be_dropped(self) -> None:
         """A failed queue takes any number of packets, and passes its error on to their completion signals."""

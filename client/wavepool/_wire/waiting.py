@@ -8,6 +8,7 @@ no wake-up is lost, though one may be needless.
 """
 
 import copy
+import os
 import threading
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, TypeVar
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     import asyncio
 
 _T = TypeVar("_T")
-_WAKERS_LOCK = threading.Lock()
+_wakers_lock = threading.Lock()
 
 
 class Pending:
@@ -40,7 +41,7 @@ class Pending:
 
     def watch(self, wake: Callable[[], object]) -> list[Callable[[], object]]:
         """Returns the list from which to remove the waker afterwards."""
-        with _WAKERS_LOCK:
+        with _wakers_lock:
             if self._wakers is None:
                 self._wakers = []
             self._wakers.append(wake)
@@ -93,3 +94,13 @@ class Driver:
 
     def nothing(self) -> object:
         """The result of a call that had no need to wait."""
+
+
+def _renew_lock() -> None:
+    """Another thread may have held it at the fork."""
+    global _wakers_lock
+    _wakers_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
