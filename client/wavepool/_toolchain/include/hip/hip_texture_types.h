@@ -1,0 +1,2 @@
+#pragma once
+#include <hip/texture_types.h>
