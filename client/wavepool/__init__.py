@@ -27,6 +27,7 @@ from wavepool.errors import (
 
 if TYPE_CHECKING:
     from wavepool import aio, aql
+    from wavepool._api.arguments import Local
     from wavepool._api.array import Array
     from wavepool._api.module import Kernel, Module
     from wavepool._api.queue import Dispatch, DispatchStats, Queue
@@ -55,6 +56,7 @@ __all__ = [
     "Kernel",
     "KernelFault",
     "KernelProfile",
+    "Local",
     "MemoryQuotaExceeded",
     "Module",
     "OutOfMemory",
@@ -78,6 +80,7 @@ _HOMES = {
     "DispatchStats": "_api.queue",
     "Kernel": "_api.module",
     "KernelProfile": "_reports.profile",
+    "Local": "_api.arguments",
     "Module": "_api.module",
     "Queue": "_api.queue",
     "Session": "_api.session",

@@ -25,7 +25,7 @@ def test_bad_launches_are_refused_and_the_session_goes_on(gpu, k):
         (lambda: k.add.launch(4, 4, [1.5, 1, 4]), "argument 0 .*pointer"),
         (lambda: k.add.launch(4, 4, [np.zeros(4, np.int32), 1, 4]), "argument 0 .*host memory"),
         (lambda: k.add.launch(4, 4, [x, "1", 4]), "argument 1 .*str"),
-        (lambda: k.add.launch(4, 4, [x, 1e39, 4]), "argument 1 .*out of range"),
+        (lambda: k.add.launch(4, 4, [x, 1.0, 4]), "argument 1 .*cannot take the float"),
         (lambda: k.nothing.launch(0, 1), "grid"),
         (lambda: k.nothing.launch((1, 1, 1, 1), 1), "grid"),
         (lambda: k.nothing.launch(2048, (64, 32)), "workgroup of 2048 .* 1024"),

@@ -1,14 +1,17 @@
 """The facts about a kernel, and from them its dispatch packets."""
 
+import inspect
 import math
 import operator
+import warnings
 from collections.abc import Iterable, Sequence
 
 from wavepool import aql
 from wavepool._api.agent_info import AgentInfo
-from wavepool._api.arguments import Argument, Signature, pack
+from wavepool._api.arguments import Signature
 from wavepool._api.array import Holding
 from wavepool._api.handle import Handle, Mode
+from wavepool._terminal import escape_controls
 from wavepool.errors import InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 
@@ -29,10 +32,8 @@ class KernelInfo(Handle[Mode]):
         self.demangled: str = message.demangled
         self.kind: str = message.kind
         self.object: int = message.object
-        self.arguments = tuple(
-            Argument(each.name, each.offset, each.size, each.kind, each.type_name, each.pointee_alignment)
-            for each in message.arguments
-        )
+        self._signature = Signature(self.context, message)
+        self.arguments = self._signature.arguments
         self.kernarg_bytes: int = message.kernarg_bytes
         self.kernarg_alignment: int = message.kernarg_alignment
         self.lds_bytes: int = message.lds_bytes
@@ -42,28 +43,23 @@ class KernelInfo(Handle[Mode]):
         self.max_workgroup_size: int = message.max_workgroup_size
         self.required_workgroup: tuple[int, ...] | None = tuple(message.required_workgroup) or None
         self._holding = holding
-        self._signature = Signature(
-            self.context,
-            self.demangled,
-            self.arguments,
-            message.undescribed_arguments,
-            self.kernarg_bytes,
-            self.lds_bytes,
-        )
+        self._whole_workgroups: bool = message.whole_workgroups
         self._packets: dict[Shape, bytes] = {}
 
     def __repr__(self) -> str:
-        return f"<Kernel {self.demangled} on {self.agent.name}>"
+        return f"<Kernel {escape_controls(self.demangled)} on {self.agent.name}>"
 
     def encode(self, shape: Shape, args: Sequence[object]) -> tuple[bytes, bytes, list[object]]:
         """A dispatch's packet, without a completion signal; its kernargs; and what must live as long as it does."""
-        packet = self._packet(shape)
         if (lease := self._holding.lease) is None:
             raise InvalidArgument(f"the module of {self.demangled} has been closed")
         if not isinstance(args, (list, tuple)):
             raise InvalidArgument(f"args must be a list or a tuple, not a {type(args).__name__}")
+        if self._signature.has_local_pointers:
+            args, dynamic_lds = self._signature.place_local_pointers(args, _count("dynamic_lds", shape[2]))
+            shape = (*shape[:2], dynamic_lds, *shape[3:])
         leases: list[object] = [lease]
-        return packet, pack(self._signature, args, leases) if args or self.arguments else b"", leases
+        return self._packet(shape), self._signature.pack(args, leases) if args or self.arguments else b"", leases
 
     def _packet(self, shape: Shape) -> bytes:
         try:
@@ -112,6 +108,11 @@ class KernelInfo(Handle[Mode]):
                 f"{scratch} bytes of scratch for each work-item of {self.demangled} are past the limit of "
                 f"{agent.max_scratch_bytes}"
             )
+        if self._whole_workgroups and any(size % part for size, part in zip((*grid, 1, 1), workgroup, strict=False)):
+            _warn(
+                f"{self.demangled} was compiled for whole workgroups, but a grid of {grid} work-items is no multiple "
+                f"of {workgroup}. HIP refuses such a launch, and the kernel may get gridDim or blockDim wrong"
+            )
         return aql.kernel_dispatch(
             self.object,
             grid,
@@ -122,6 +123,14 @@ class KernelInfo(Handle[Mode]):
             acquire=acquire,
             release=release,
         )
+
+
+def _warn(message: str) -> None:
+    """At the line of the user's that launches."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("wavepool._api"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(escape_controls(message), RuntimeWarning, stacklevel=level)
 
 
 def _sizes(what: str, value: Sizes) -> tuple[int, ...]:

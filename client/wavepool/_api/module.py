@@ -137,13 +137,19 @@ class Module(Handle[Mode]):
 
 
 def load(
-    queue: DefaultQueue[Mode], source: str | os.PathLike[str] | bytes, init: bool, definitions: Mapping[str, int]
+    queue: DefaultQueue[Mode],
+    source: str | os.PathLike[str] | bytes,
+    init: bool,
+    definitions: Mapping[str, int],
+    argument_types: bool,
 ) -> Steps[Module[Mode]]:
     context = queue.agent.context
     connection = context.connection
     name, data = _read(source, context.opened.max_object_bytes)
     last = max(0, len(data) - 1) // CHUNK_BYTES * CHUNK_BYTES
-    request = pb.LoadModule(agent=queue.agent.position, data=data[last:], name=name, definitions=definitions)
+    request = pb.LoadModule(
+        agent=queue.agent.position, data=data[last:], name=name, definitions=definitions, argument_types=argument_types
+    )
 
     def hold(reply: pb.Reply) -> tuple[pb.Module, Lease]:
         return reply.module, Lease(connection, pb.Command(unload_module=pb.UnloadModule(address=reply.module.address)))

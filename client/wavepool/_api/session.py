@@ -55,14 +55,20 @@ class Agent(AgentInfo[Mode]):
 
     @operation
     def load(
-        self, source: str | os.PathLike[str] | bytes, *, init: bool = True, definitions: Mapping[str, int] | None = None
+        self,
+        source: str | os.PathLike[str] | bytes,
+        *,
+        init: bool = True,
+        definitions: Mapping[str, int] | None = None,
+        argument_types: bool = True,
     ) -> Steps[Module[Mode]]:
         """Loads a code object, a clang offload bundle, or a host binary that embeds one.
 
         With `init`, its constructors run now and its destructors when it or the session closes. `definitions`
-        gives addresses to the symbols that it leaves undefined.
+        gives addresses to the symbols that it leaves undefined. A runtime that packs arguments itself saves time
+        with `argument_types=False`.
         """
-        return _module.load(self._default_queue, source, init, definitions or {})
+        return _module.load(self._default_queue, source, init, definitions or {}, argument_types)
 
     @operation
     def queue(self, size: int = 1024, *, on_error: Callable[[Error], object] | None = None) -> Steps[Queue[Mode]]:

@@ -336,7 +336,7 @@ class Collected(_message.Message):
     def __init__(self, patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., next: _Optional[int] = ...) -> None: ...
 
 class LoadModule(_message.Message):
-    __slots__ = ("agent", "data", "more", "name", "definitions")
+    __slots__ = ("agent", "data", "more", "name", "definitions", "argument_types")
     class DefinitionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -349,12 +349,14 @@ class LoadModule(_message.Message):
     MORE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEFINITIONS_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENT_TYPES_FIELD_NUMBER: _ClassVar[int]
     agent: int
     data: bytes
     more: bool
     name: str
     definitions: _containers.ScalarMap[str, int]
-    def __init__(self, agent: _Optional[int] = ..., data: _Optional[bytes] = ..., more: _Optional[bool] = ..., name: _Optional[str] = ..., definitions: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    argument_types: bool
+    def __init__(self, agent: _Optional[int] = ..., data: _Optional[bytes] = ..., more: _Optional[bool] = ..., name: _Optional[str] = ..., definitions: _Optional[_Mapping[str, int]] = ..., argument_types: _Optional[bool] = ...) -> None: ...
 
 class UnloadModule(_message.Message):
     __slots__ = ("address",)
@@ -375,7 +377,7 @@ class Module(_message.Message):
     def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., kernels: _Optional[_Iterable[_Union[Kernel, _Mapping]]] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Kernel(_message.Message):
-    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments")
+    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments", "whole_workgroups")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
@@ -390,6 +392,7 @@ class Kernel(_message.Message):
     KIND_FIELD_NUMBER: _ClassVar[int]
     REQUIRED_WORKGROUP_FIELD_NUMBER: _ClassVar[int]
     UNDESCRIBED_ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_WORKGROUPS_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     object: int
@@ -404,23 +407,34 @@ class Kernel(_message.Message):
     kind: str
     required_workgroup: _containers.RepeatedScalarFieldContainer[int]
     undescribed_arguments: bool
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ...) -> None: ...
+    whole_workgroups: bool
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ..., whole_workgroups: _Optional[bool] = ...) -> None: ...
 
 class Argument(_message.Message):
-    __slots__ = ("name", "offset", "size", "kind", "type_name", "pointee_alignment")
+    __slots__ = ("name", "offset", "size", "kind", "type_name", "pointee_alignment", "members")
     NAME_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     TYPE_NAME_FIELD_NUMBER: _ClassVar[int]
     POINTEE_ALIGNMENT_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
     name: str
     offset: int
     size: int
     kind: str
     type_name: str
     pointee_alignment: int
-    def __init__(self, name: _Optional[str] = ..., offset: _Optional[int] = ..., size: _Optional[int] = ..., kind: _Optional[str] = ..., type_name: _Optional[str] = ..., pointee_alignment: _Optional[int] = ...) -> None: ...
+    members: _containers.RepeatedCompositeFieldContainer[Member]
+    def __init__(self, name: _Optional[str] = ..., offset: _Optional[int] = ..., size: _Optional[int] = ..., kind: _Optional[str] = ..., type_name: _Optional[str] = ..., pointee_alignment: _Optional[int] = ..., members: _Optional[_Iterable[_Union[Member, _Mapping]]] = ...) -> None: ...
+
+class Member(_message.Message):
+    __slots__ = ("offset", "type")
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    offset: int
+    type: str
+    def __init__(self, offset: _Optional[int] = ..., type: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
     __slots__ = ("name", "demangled", "address", "size", "exported")

@@ -9,7 +9,7 @@ from wavepool.v1 import session_pb2 as pb
 from wavepool_server.engine import Engine
 from wavepool_server.hostcall import Channel, HostCalls
 from wavepool_server.hsa.agents import Agent
-from wavepool_server.loader import bundles, code_object
+from wavepool_server.loader import argument_types, bundles, code_object
 from wavepool_server.loader.code_object import CodeObject
 from wavepool_server.loader.debug_info import DebugInfo, Line
 from wavepool_server.memory import AddressSpace, Allocation
@@ -52,9 +52,9 @@ class LoadedKernel:
         self.explicit_bytes = max((argument.offset + argument.size for argument in self.explicit), default=0)
         self.hidden = {each.kind.removeprefix("hidden_"): each for each in info.arguments if each.hidden}
 
-    def describe(self) -> pb.Kernel:
+    def describe(self, with_types: bool) -> pb.Kernel:
         info = self.info
-        return pb.Kernel(
+        message = pb.Kernel(
             name=info.name,
             demangled=self.name,
             object=self.object,
@@ -79,7 +79,13 @@ class LoadedKernel:
             kind=info.kind,
             required_workgroup=info.required_workgroup,
             undescribed_arguments=bool(info.kernarg_bytes and not info.arguments),
+            whole_workgroups=info.uniform_workgroups,
         )
+        parameters = argument_types.parameters(info, self.image.debug.parameters) if with_types else []
+        for argument, parameter in zip(message.arguments, parameters, strict=False):
+            argument.name, argument.type_name = parameter.name, parameter.type_name
+            argument.members.extend(pb.Member(offset=offset, type=type) for offset, type in parameter.members)
+        return message
 
 
 @dataclass(eq=False)
@@ -103,14 +109,16 @@ class Loader:
         self._modules: dict[int, Module] = {}
         self._images: dict[int, Image] = {}
 
-    def load(self, agent: Agent, data: bytes, name: str, definitions: Mapping[str, int], limit: int) -> Module:
+    def load(
+        self, agent: Agent, data: bytes, name: str, definitions: Mapping[str, int], limit: int, with_types: bool
+    ) -> Module:
         """`limit` bounds what a compressed bundle may unpack to."""
         module = Module(agent)
         try:
             with contextlib.ExitStack() as undo:
                 for code in bundles.select(data, agent.target.name, limit):
                     self._map(module, code, f"module {name}" if name else "a module", definitions, undo)
-                self._describe(module)
+                self._describe(module, with_types)
                 # Parsed objects refer to the file, or to what it unpacked to.
                 files = {id(image.code.elf.data.obj): image.code.elf.data.obj for image in module.images}
                 self._charge(sum(memoryview(file).nbytes for file in files.values()), undo)
@@ -175,10 +183,10 @@ class Loader:
             undo.callback(self.kernels.pop, kernel.object, None)
             module.kernels.append(kernel)
 
-    def _describe(self, module: Module) -> None:
+    def _describe(self, module: Module, with_types: bool) -> None:
         description = module.description
         description.address, description.size = module.images[0].base, module.images[0].code.size
-        description.kernels.extend(kernel.describe() for kernel in module.kernels)
+        description.kernels.extend(kernel.describe(with_types) for kernel in module.kernels)
         for image in module.images:
             for name, symbol in image.code.variables.items():
                 address, demangled = image.base + symbol.address, code_object.demangle(name)

@@ -10,9 +10,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from wavepool.errors import InvalidCodeObject
+from wavepool_server.loader.argument_types import Parameter
 from wavepool_server.loader.code_object import CodeObject, Symbol, demangle
 
 MAX_SECONDS = 5.0  # Spent on one object's DWARF, over all look-ups.
+MAX_TYPE_BYTES = 256 << 10  # Of .debug_info that is read for the types of arguments, which takes up to a second or two.
 
 _LIBRARY_FOLDERS = ("/wavepool/_toolchain/", "/include/hip/", "/lib/clang/", "/ziglang/lib/")
 
@@ -71,6 +73,28 @@ class DebugInfo:
                     # Line 0 marks code that belongs to no one line.
                     frames.extend(Line(*frame) for frame in dwarf.frames(self._rows, address) if 0 < frame[1] < 1 << 32)
         return self._frames[address]
+
+    def parameters(self, address: int) -> list[Parameter]:
+        """Of the function that starts at `address`. Empty unless it was built with full debug information."""
+        return self._parameters.get(address, [])
+
+    @cached_property
+    def _parameters(self) -> dict[int, list[Parameter]]:
+        found: dict[int, list[Parameter]] = {}
+        with contextlib.suppress(InvalidCodeObject):
+            section = self._code.elf.named_sections().get(".debug_info")
+            if section and section.size <= MAX_TYPE_BYTES:
+                from wavepool_server.loader import dwarf, dwarf_parameters
+
+                seconds_for_lines, entries = self._seconds_left, {each.entry for each in self._code.kernels.values()}
+                with self._guarded():
+                    info = dwarf.read(self._code.elf)
+                    for address, function in dwarf_parameters.functions(info).items() if info else ():
+                        if address in entries:
+                            with contextlib.suppress(Exception):  # One odd kernel need not cost the others theirs.
+                                found[address] = list(dwarf_parameters.parameters(function))
+                self._seconds_left = seconds_for_lines
+        return found
 
     @cached_property
     def _has_lines(self) -> bool:

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from elftools.dwarf.dwarfinfo import DWARFInfo
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
@@ -28,11 +29,17 @@ class Row(NamedTuple):
     unit: Any
 
 
+def read(elf: Elf) -> DWARFInfo | None:
+    """None if the debug sections are too large."""
+    if _unpacked_bytes(elf) >= MAX_DEBUG_BYTES:
+        return None
+    return ELFFile(io.BytesIO(elf.data)).get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+
+
 def rows(elf: Elf) -> list[Row]:
     """The line table in order of address. Empty if the debug sections are too large."""
-    if _unpacked_bytes(elf) >= MAX_DEBUG_BYTES:
+    if not (dwarf := read(elf)):
         return []
-    dwarf = ELFFile(io.BytesIO(elf.data)).get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
     found = []
     for unit in dwarf.iter_CUs():
         program, last = dwarf.line_program_for_CU(unit), None

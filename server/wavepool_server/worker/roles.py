@@ -32,6 +32,7 @@ _LAZY_MODULES = (
     "numpy.rec",
     "unicodedata",
     "wavepool_server.loader.dwarf",
+    "wavepool_server.loader.dwarf_parameters",
 )
 # Room for Python, LLVM and thread stacks, beyond what a tenant's limits account for.
 _OVERHEAD_BYTES = 2 << 30

@@ -247,7 +247,7 @@ class Session:
         if error:
             raise error
         agent, name, limit = self._agent(request.agent), request.name[:_MAX_LABEL], self._settings.max_object_bytes
-        module = self._loader.load(agent, data, name, request.definitions, limit)
+        module = self._loader.load(agent, data, name, request.definitions, limit, request.argument_types)
         if id:
             self._events.reply_with_module(id, module.description)
         return None
