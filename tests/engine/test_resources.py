@@ -97,10 +97,8 @@ def test_code_that_found_no_room_is_loaded_later(small):
         gpu = session.agent("gfx942")
         module, x = gpu.load(variant(1)), gpu.zeros(64, np.uint32)
         translated(module, x, 1)
-        # A launch that runs keeps its program, so that filling memory cannot make room by dropping that.
-        endless = module.kernel("spin").launch(64, 64, [x, 2**31 - 1])
         held = fill(gpu)
-        endless.cancel()
+        assert max(translated(module, x) for _ in range(2)) < 0.1
         for array in held:
             array.free()
         eventually(lambda: translated(module, x, 200_000) > 0.9)

@@ -41,6 +41,7 @@ _PROFILING = {
 }
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
+_KEPT_BYTES = 256 << 10
 _MOST_WORKGROUPS = 1 << 62  # more than could ever finish
 _NATIVE = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)
 
@@ -121,11 +122,20 @@ class Engine:
             self._checkers.forget_code()
 
     def _reclaim(self) -> None:
-        """Give back what is kept only to make later launches faster."""
+        """Give back what is kept only to make later launches faster. A small kernel that has just run keeps its
+        share, so that it can run again in a session that has taken all the rest."""
+        latest = self._spare.popitem() if self._spare else None
         self._drop_spares()
+        used = {self._starting, *(program for run in self._runs for program in run.programs.values())}
+        if latest:
+            program = latest[1].table.program
+            if latest[1].charged + program.charged + program.linker.charged <= _KEPT_BYTES:
+                self._spare.update([latest])
+                used.add(program)
+            else:
+                latest[1].release()
         if self._work is None or self._loading_hot_code:
             return
-        used = {self._starting, *(program for run in self._runs for program in run.programs.values())}
         for key in [key for key, program in self._programs.items() if program not in used]:
             self._drop_program(key)
         if not self._programs:

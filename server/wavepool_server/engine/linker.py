@@ -23,7 +23,7 @@ class Linker:
         self._memory, self.translators = memory, translators
         self._jit: llvm.ExecutionEngine | None = None
         self._loaded: set[bytes] = set()
-        self._charged = 0
+        self.charged = 0
 
     def __contains__(self, job: bytes) -> bool:
         return job in self._loaded
@@ -41,7 +41,7 @@ class Linker:
         if Linker._objects_in_process >= _MOST_OBJECTS * (1 if optional else 2):
             raise OutOfMemory("the session holds too much translated code; close some modules")
         self._memory.charge(len(data) + _OVERHEAD)
-        self._charged += len(data) + _OVERHEAD
+        self.charged += len(data) + _OVERHEAD
         if self._jit is None:
             # This memory manager keeps an object's sections together, as its relative addresses need.
             self._jit = llvm.create_mcjit_compiler(llvm.parse_assembly(""), build.new_target_machine(0), use_lmm=True)
@@ -58,6 +58,6 @@ class Linker:
         """No slot may still name any of the code."""
         if self._jit is not None:
             self._jit.close()
-        self._memory.refund(self._charged)
+        self._memory.refund(self.charged)
         Linker._objects_in_process -= len(self._loaded)
-        self._jit, self._loaded, self._charged = None, set(), 0
+        self._jit, self._loaded, self.charged = None, set(), 0
