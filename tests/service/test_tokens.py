@@ -87,3 +87,40 @@ def test_a_bad_addition_leaves_the_file_alone(tmp_path, name, limits, complaint)
     with pytest.raises(SettingsError, match=complaint):
         tokens.add(file, name, limits=limits)
     assert file.read_bytes() == before
+
+
+class Following:
+    """A server's view of a file with three tokens, under a clock that the test moves."""
+
+    def __init__(self, file):
+        self.file, self.now = file, 0
+        self.digests = {name: tokens.digest_of(tokens.add(file, name)) for name in "abc"}
+        self.whole = file.read_bytes()
+        self.keyring = tokens.TokenFile(file, lambda: self.now)
+
+    def revoked(self, after=0):
+        self.now += after
+        self.keyring.refresh()
+        return "".join(name for name, digest in self.digests.items() if self.keyring.revoked(digest))
+
+
+def test_a_file_cut_short_at_any_byte_revokes_nobody_for_a_while(tmp_path):
+    server = Following(tmp_path / "tokens")
+    for size in range(len(server.whole)):
+        server.file.write_bytes(server.whole[:size])
+        assert server.revoked() == server.revoked(after=tokens.GRACE_SECONDS - 1) == ""
+        assert server.keyring.find(server.digests["c"]).name == "c"
+        server.file.write_bytes(server.whole)
+        assert server.revoked(after=60) == ""
+    server.file.unlink()
+    assert server.revoked() == ""
+    assert server.revoked(after=tokens.GRACE_SECONDS) == "abc"
+
+
+@pytest.mark.parametrize(("name", "at_once"), [("a", "a"), ("b", "b"), ("c", "")])
+def test_removing_a_line_by_hand_revokes_that_token(tmp_path, name, at_once):
+    server = Following(tmp_path / "tokens")
+    lines = server.whole.splitlines(keepends=True)
+    server.file.write_bytes(b"".join(line for line in lines if server.digests[name].encode() not in line))
+    assert server.revoked() == at_once
+    assert server.revoked(after=tokens.GRACE_SECONDS) == name

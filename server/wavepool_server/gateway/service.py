@@ -44,16 +44,12 @@ class Gateway:
 
     async def watch(self) -> None:
         """Enforces revocation and the limits on time."""
-        doubted: set[str] = set()
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
             self.checked = time.monotonic()
             self._keyring.refresh()
-            missing = {each.id for each in self.sessions.values() if not self._keyring.find(each.token.digest)}
-            # Twice in a row, since an editor that saves in place leaves the file empty for a moment.
-            for name in missing & doubted:
-                self.sessions[name].end("revoked", AuthError("the token has been revoked"))
-            doubted = missing
+            for session in [each for each in self.sessions.values() if self._keyring.revoked(each.token.digest)]:
+                session.end("revoked", AuthError("the token has been revoked"))
             for session in self.sessions.values():
                 session.check(_CHECK_SECONDS)
 

@@ -4,18 +4,24 @@ import contextlib
 import dataclasses
 import fcntl
 import hashlib
+import itertools
 import os
 import re
 import secrets
 import tempfile
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wavepool_server import logs, settings
 from wavepool_server.settings import SettingsError
 
+GRACE_SECONDS = 5.0
+"""How long a token outlives a change that an editor's unfinished write could explain."""
+
 _MAX_NAME_LENGTH = 128
+_FINISHED_NS = 10**9  # writing sets mtime and ctime alike, so a file whose mtime is this much older is finished
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,6 +106,8 @@ def _editing(file: Path) -> Iterator[Any]:
             os.chmod(draft, before.st_mode)
             with contextlib.suppress(PermissionError):
                 os.chown(draft, before.st_uid, before.st_gid)
+        written = os.stat(draft)
+        os.utime(draft, ns=(written.st_atime_ns, written.st_mtime_ns - _FINISHED_NS))
         os.replace(draft, file)
 
 
@@ -115,6 +123,10 @@ class Keyring:
     def find(self, digest: str) -> Token | None:
         return self._tokens.get(digest)
 
+    def revoked(self, digest: str) -> bool:
+        """Whether the token's sessions must end."""
+        return self.find(digest) is None
+
 
 class OpenDoor(Keyring):
     """With no token file, all clients are one tenant."""
@@ -123,29 +135,59 @@ class OpenDoor(Keyring):
         return Token("anonymous", "", admin=True)
 
 
-class TokenFile(Keyring):
-    """Follows a file. While it is malformed the last good version holds; while it is missing nobody gets in."""
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+    changed: int
 
-    def __init__(self, file: Path) -> None:
+
+class TokenFile(Keyring):
+    """Follows a file. While it is malformed the last good version holds; while it is missing nobody gets in.
+
+    An editor that saves leaves the file missing, empty or cut short for a moment. That can lose only the last tokens,
+    so those are kept for GRACE_SECONDS, and any other removal counts at once.
+    """
+
+    def __init__(self, file: Path, clock: Callable[[], float] = time.monotonic) -> None:
         self._file = file
+        self._clock = clock
         self._stamp = self._current_stamp()
+        self._expiries: dict[str, float] = {}  # of the tokens that are no longer in the file
         super().__init__(*read(file))
 
-    def refresh(self) -> None:
-        stamp = self._current_stamp()
-        if stamp == self._stamp:
-            return
-        self._stamp = stamp
-        try:
-            self._tokens = {token.digest: token for token in read(self._file)} if stamp else {}
-        except SettingsError as error:
-            logs.error("token file not reloaded", reason=str(error))
-        else:
-            logs.info("token file reloaded", tokens=len(self._tokens))
+    def find(self, digest: str) -> Token | None:
+        return super().find(digest) if self._stamp else None
 
-    def _current_stamp(self) -> tuple[int, ...] | None:
+    def revoked(self, digest: str) -> bool:
+        return digest not in self._tokens
+
+    def refresh(self) -> None:
+        if (stamp := self._current_stamp()) != self._stamp:
+            self._stamp = stamp
+            try:
+                self._replace(read(self._file) if stamp else [])
+            except SettingsError as error:
+                logs.error("token file not reloaded", reason=str(error))
+            else:
+                logs.info("token file reloaded", tokens=len(self._tokens) - len(self._expiries))
+        for digest in [digest for digest, expiry in self._expiries.items() if expiry <= self._clock()]:
+            del self._expiries[digest], self._tokens[digest]
+
+    def _replace(self, listed: list[Token]) -> None:
+        tokens, names = {token.digest: token for token in listed}, {token.name for token in listed}
+        finished = self._stamp and self._stamp.changed - self._stamp.modified >= _FINISHED_NS
+        cut_off = itertools.takewhile(
+            lambda token: not finished and token.digest not in tokens and token.name not in names,
+            reversed(self._tokens.values()),
+        )
+        kept = {token.digest: token for token in reversed(list(cut_off))}
+        self._expiries = {digest: self._expiries.get(digest, self._clock() + GRACE_SECONDS) for digest in kept}
+        self._tokens = tokens | kept
+
+    def _current_stamp(self) -> _Stamp | None:
         try:
             status = self._file.stat()
         except OSError:
             return None
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
