@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from wavepool import InvalidCodeObject
+from wavepool_server.isa.targets import target as chip
 from wavepool_server.loader import bundles
 
 TARGETS = ("gfx942", "gfx1100")
@@ -39,12 +40,12 @@ def fat(build):
 @pytest.mark.parametrize("packing", [None, (1, 0), (2, 0), (2, 1), (3, 1)])
 def test_selects_the_target_from_each_translation_unit(build, fat, packing):
     one = compress(fat, *packing) if packing else fat
-    found = bundles.select(one + bytes(100) + one + b"\0", "gfx1100")
+    found = bundles.select(one + bytes(100) + one + b"\0", chip("gfx1100")).objects
     assert [bytes(code.elf.data) for code in found] == [build("gfx1100")] * 2
 
 
 def test_generic_code_runs_on_its_family(build):
-    assert bundles.select(build("gfx11-generic"), "gfx1100")[0].target == "gfx11-generic"
+    assert bundles.select(build("gfx11-generic"), chip("gfx1100")).objects[0].target == "gfx11-generic"
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ["clang-offload-bundler-19", "cc"])), reason="needs clang-tools-19")
@@ -66,7 +67,9 @@ def test_reads_what_llvm_writes_also_inside_a_host_library(build, tmp_path, form
     subprocess.run(["cc", "-shared", "-nostdlib", "host.s", "-o", "host.so"], cwd=tmp_path, check=True)
     for name in ("fat", "host.so"):
         found = bundles.images((tmp_path / name).read_bytes())
-        assert {target: bytes(image) for target, image in found} == {target: build(target) for target in TARGETS}
+        assert {image.target.processor: bytes(image.data) for image in found} == {
+            target: build(target) for target in TARGETS
+        }
 
 
 def test_refusals_name_the_cause(fat):
@@ -87,7 +90,7 @@ def test_refusals_name_the_cause(fat):
         (nested, "nested"),
     ]:
         with pytest.raises(InvalidCodeObject, match=message):
-            bundles.select(data, "gfx90a")
+            bundles.select(data, chip("gfx90a"))
 
 
 def test_mutated_headers_raise_nothing_else(fat):
@@ -96,5 +99,5 @@ def test_mutated_headers_raise_nothing_else(fat):
         data = bytearray(original)
         data[generator.randrange(200)] = generator.randrange(256)
         with contextlib.suppress(InvalidCodeObject):
-            accepted += bundles.select(data, "gfx942")[0].target == "gfx942"
+            accepted += bundles.select(data, chip("gfx942")).objects[0].target == "gfx942"
     assert 0 < accepted < 1200

@@ -7,7 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from wavepool import InvalidCodeObject
-from wavepool_server.loader import code_object
+from wavepool_server.loader import code_object, layout, names
 
 SCALE = "_ZN2ns5scaleIDF16_EEvPT_cd"
 
@@ -42,7 +42,7 @@ def test_relocated_image_holds_its_variables(build):
 
 
 def test_undefined_symbols_come_from_outside():
-    high_half = code_object.Relocation(0, 4, 32, 8, False, "_ZN2ns5limitE", False)
+    high_half = layout.Relocation(0, 4, 32, 8, False, "_ZN2ns5limitE", False)
     assert high_half.encode(0, {"_ZN2ns5limitE": 0x5_FFFF_FFFC}) == b"\6\0\0\0"
     with pytest.raises(InvalidCodeObject, match="undefined symbol 'ns::limit'"):
         high_half.encode(0, {})
@@ -54,8 +54,8 @@ def test_undefined_symbols_come_from_outside():
         (0, b"MZ", "not an ELF file"),
         (4, b"\1", "not a 64-bit"),
         (7, b"\x41", "not for HSA"),
-        (8, b"\1", "version 3"),
-        (16, b"\1", "link it first"),
+        (8, b"\5", "version 7"),
+        (16, b"\2", "ELF type 2"),
         (18, b"\x3e", "host object for x86-64"),
         (64 + 56 + 40, struct.pack("<Q", 1 << 40), "past the limit"),
         (64 + 2 * 56 + 4, b"\7", "must be read-only"),
@@ -80,10 +80,12 @@ def test_every_truncation_is_refused(build):
             code_object.parse(build()[:size])
 
 
-def test_mutants_are_refused_or_stay_inside_their_image(build):
+@pytest.mark.parametrize("form", ["linked", "relocatable"])
+def test_mutants_are_refused_or_stay_inside_their_image(build, relocatable, form):
     generator, accepted = random.Random(1), 0
+    original = build() if form == "linked" else relocatable("gfx942")
     for _ in range(3000):
-        data = bytearray(build())
+        data = bytearray(original)
         for _ in range(generator.randint(1, 6)):
             data[generator.randrange(len(data))] = generator.choice([0, 0xFF, 0x80, generator.randrange(256)])
         with contextlib.suppress(InvalidCodeObject):
@@ -97,4 +99,4 @@ def test_mutants_are_refused_or_stay_inside_their_image(build):
 def test_a_name_that_doubles_at_every_step_stays_mangled():
     digits = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
     name = "_Z1f1a1bIS_S_E" + "".join(f"S0_IS{digit}_S{digit}_E" for digit in digits)
-    assert code_object.demangle(name) == name
+    assert names.demangle(name) == name

@@ -1,7 +1,7 @@
 """Loaded modules and their kernels."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from wavepool._api.agent_info import AgentInfo
 from wavepool._api.array import Array, Holding, device_dtype
 from wavepool._api.handle import Handle, Mode, operation
 from wavepool._api.kernel_info import KernelInfo, Sizes
-from wavepool._api.names import Index
+from wavepool._api.names import Index, ambiguous, has_internal_linkage
 from wavepool._api.queue import DefaultQueue, Dispatch, Queue
 from wavepool._wire.connection import Lease
 from wavepool._wire.transfer import CHUNK_BYTES
@@ -27,6 +27,7 @@ class Variable(NamedTuple):
     address: int
     size: int
     exported: bool
+    unit: int = 0
 
 
 class Kernel(KernelInfo[Mode]):
@@ -35,6 +36,8 @@ class Kernel(KernelInfo[Mode]):
     def __init__(self, module: "Module[Mode]", message: pb.Kernel, holding: Holding, queue: DefaultQueue[Mode]) -> None:
         super().__init__(module.agent, message, holding)
         self.module = module
+        self.unit: int = message.unit
+        """Which of the module's translation units it is from."""
         self._queue = queue
 
     def launch(
@@ -67,23 +70,34 @@ class Module(Handle[Mode]):
         """With those that run constructors and destructors."""
         self.kernels = list(dict.fromkeys(kernel.name for kernel in self.all_kernels if kernel.kind == "normal"))
         """Their symbols, without those that run constructors and destructors."""
-        self.variables = {
-            each.name: Variable(each.name, each.demangled, each.address, each.size, each.exported)
+        variables = [
+            Variable(each.name, each.demangled, each.address, each.size, each.exported, each.unit)
             for each in message.variables
-        }
-        self._kernel_index = Index("kernel", self.all_kernels)
-        self._variable_index = Index("variable", self.variables.values())
+        ]
+        self.variables = {each.name: each for each in reversed(variables)}
+        """Of those that several translation units have, the first's."""
+        left_out = message.units_left_out
+        note = f" ({left_out} of its translation units had no code for {self.agent.target})" if left_out else ""
+        self._kernel_index = Index("kernel", self.all_kernels, note)
+        self._variable_index = Index("variable", variables, note)
 
     def __repr__(self) -> str:
         return f"<Module at {self.address:#x} on {self.agent.name}>"
 
-    def kernel(self, name: str) -> Kernel[Mode]:
+    def kernel(self, name: str, *, unit: int | None = None) -> Kernel[Mode]:
         """By symbol, by plain C++ name such as `ns::scale<float>`, or by whole signature."""
-        return self._kernel_index.find(name.removesuffix(".kd") if isinstance(name, str) else name)
+        name = name.removesuffix(".kd") if isinstance(name, str) else name
+        first, *others = self._kernel_index.find(name, unit)
+        # Copies of a template or an inline kernel are one kernel, but static ones only share their name.
+        if others and has_internal_linkage(first.name):
+            raise ambiguous("kernel", name, [first, *others])
+        return first
 
-    def variable(self, name: str, dtype: DTypeLike = np.uint8) -> Array[Mode]:
-        """A variable of the module, as a flat array."""
-        variable, dtype = self._variable_index.find(name), device_dtype(dtype)
+    def variable(self, name: str, dtype: DTypeLike = np.uint8, *, unit: int | None = None) -> Array[Mode]:
+        """A variable of the module, as a flat array. `unit=kernel.unit` picks the copy that a kernel uses."""
+        (variable, *others), dtype = self._variable_index.find(name, unit), device_dtype(dtype)
+        if others:
+            raise ambiguous("variable", name, [variable, *others])
         if variable.size % dtype.itemsize:
             raise InvalidArgument(f"variable {name!r} has {variable.size} bytes, which is no whole number of {dtype}")
         return Array(self.context, self._holding, variable.address, (variable.size // dtype.itemsize,), dtype)
@@ -140,16 +154,13 @@ def load(
     queue: DefaultQueue[Mode],
     source: str | os.PathLike[str] | bytes,
     init: bool,
-    definitions: Mapping[str, int],
-    argument_types: bool,
+    request: pb.LoadModule,
 ) -> Steps[Module[Mode]]:
     context = queue.agent.context
     connection = context.connection
     name, data = _read(source, context.opened.max_object_bytes)
     last = max(0, len(data) - 1) // CHUNK_BYTES * CHUNK_BYTES
-    request = pb.LoadModule(
-        agent=queue.agent.position, data=data[last:], name=name, definitions=definitions, argument_types=argument_types
-    )
+    request.MergeFrom(pb.LoadModule(agent=queue.agent.position, data=data[last:], name=name))
 
     def hold(reply: pb.Reply) -> tuple[pb.Module, Lease]:
         return reply.module, Lease(connection, pb.Command(unload_module=pb.UnloadModule(address=reply.module.address)))

@@ -1,13 +1,14 @@
 """Finds a module's kernels and variables by symbol, or by C++ name however loosely it is spelt."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 from wavepool.errors import InvalidArgument
 
 _LISTED_NAMES = 50
+_LENGTH = re.compile(r"[0-9]{1,9}")
 
 
 class Named(Protocol):
@@ -17,17 +18,30 @@ class Named(Protocol):
     @property
     def demangled(self) -> str: ...
 
+    @property
+    def unit(self) -> int: ...
+
 
 _Entry = TypeVar("_Entry", bound=Named)
 
 
 class Index(Generic[_Entry]):
-    def __init__(self, what: str, entries: Iterable[_Entry]) -> None:
-        """Of entries that have the same symbol, the first counts."""
-        self._what = what
-        self._by_symbol = {entry.name: entry for entry in reversed(list(entries))}
+    def __init__(self, what: str, entries: Iterable[_Entry], note: str = "") -> None:
+        """`note` ends the message for a name that is not there."""
+        self._what, self._note = what, note
+        self._copies: dict[str, list[_Entry]] = {}
+        for entry in entries:
+            self._copies.setdefault(entry.name, []).append(entry)
+        self._by_symbol = {name: copies[0] for name, copies in self._copies.items()}
 
-    def find(self, name: str) -> _Entry:
+    def find(self, name: str, unit: int | None = None) -> list[_Entry]:
+        """Each translation unit's copy, or that of the one given."""
+        copies = [each for each in self._copies[self._first(name).name] if unit in (None, each.unit)]
+        if not copies:
+            raise InvalidArgument(f"translation unit {unit!r} of the module has no {self._what} {name!r}")
+        return copies
+
+    def _first(self, name: str) -> _Entry:
         what = self._what
         if not isinstance(name, str):
             raise InvalidArgument(f"the name of a {what} is a str, not a {type(name).__name__}")
@@ -39,7 +53,7 @@ class Index(Generic[_Entry]):
                 return found[0]
             if found:
                 raise InvalidArgument(f"{name!r} could be any of these {what}s: {_listing(found)}")
-        raise InvalidArgument(f"no {what} named {name!r}; the module has {self._contents}")
+        raise InvalidArgument(f"no {what} named {name!r}; the module has {self._contents}{self._note}")
 
     @cached_property
     def _by_spelling(self) -> list[dict[str, list[_Entry]]]:
@@ -52,6 +66,24 @@ class Index(Generic[_Entry]):
     @cached_property
     def _contents(self) -> str:
         return _listing(self._by_symbol.values()) or "none"
+
+
+def has_internal_linkage(symbol: str) -> bool:
+    """Whether it is declared static, or in an unnamed namespace."""
+    if not symbol.startswith("_Z"):
+        return False
+    at = 3 if symbol.startswith("_ZN") else 2
+    while length := _LENGTH.match(symbol, at):  # of the name of a namespace
+        at = length.end() + int(length[0])
+    return symbol[at : at + 1] == "L" or "_GLOBAL__N_" in symbol
+
+
+def ambiguous(what: str, name: str, copies: Sequence[Named]) -> InvalidArgument:
+    units = ", ".join(str(each.unit) for each in copies[:_LISTED_NAMES])
+    advice = "unit=kernel.unit picks the one that a kernel uses" if what == "variable" else "pick one with unit="
+    return InvalidArgument(
+        f"translation units {units} of the module each have a {what} {name!r} of their own: {advice}"
+    )
 
 
 def _listing(entries: Iterable[Named]) -> str:

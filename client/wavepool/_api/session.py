@@ -61,14 +61,16 @@ class Agent(AgentInfo[Mode]):
         init: bool = True,
         definitions: Mapping[str, int] | None = None,
         argument_types: bool = True,
+        strict_target: bool = False,
     ) -> Steps[Module[Mode]]:
         """Loads a code object, a clang offload bundle, or a host binary that embeds one.
 
         With `init`, its constructors run now and its destructors when it or the session closes. `definitions`
         gives addresses to the symbols that it leaves undefined. A runtime that packs arguments itself saves time
-        with `argument_types=False`.
+        with `argument_types=False`. With `strict_target`, a lone object's xnack setting must fit the agent too.
         """
-        return _module.load(self._default_queue, source, init, definitions or {}, argument_types)
+        request = pb.LoadModule(definitions=definitions, argument_types=argument_types, strict_target=strict_target)
+        return _module.load(self._default_queue, source, init, request)
 
     @operation
     def queue(self, size: int = 1024, *, on_error: Callable[[Error], object] | None = None) -> Steps[Queue[Mode]]:

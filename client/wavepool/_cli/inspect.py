@@ -10,7 +10,7 @@ import click
 from wavepool import InvalidArgument, InvalidCodeObject
 from wavepool._terminal import escape_controls
 from wavepool_server.isa import survey, targets
-from wavepool_server.loader import bundles, code_object
+from wavepool_server.loader import bundles, code_object, layout, names
 
 Report = dict[str, Any]
 
@@ -39,7 +39,7 @@ def _kernel(kernel: code_object.Kernel) -> Report:
     }
 
 
-def _functions(code: code_object.CodeObject, segment: code_object.Segment, usual: int) -> Iterator[survey.Function]:
+def _functions(code: code_object.CodeObject, segment: layout.Segment, usual: int) -> Iterator[survey.Function]:
     """Kernels come first, since only they state their wave size."""
     sizes = {symbol.address: symbol.size for symbol in code.symbols.values() if symbol.is_function}
     starts = [(kernel.name, kernel.entry, kernel.wave_size) for kernel in code.kernels.values()]
@@ -99,9 +99,9 @@ def _lines(report: Report) -> Iterator[str]:
     for kernel in report["kernels"]:
         yield from _kernel_lines(kernel)
     for variable in report["variables"]:
-        yield f"variable {code_object.demangle(variable['name'])}, {variable['size']} bytes"
+        yield f"variable {names.demangle(variable['name'])}, {variable['size']} bytes"
     for found in report["unsupported"]:
-        where = f"{code_object.plain_name(found['function'])}{found['offset']:+#x}"
+        where = f"{names.plain_name(found['function'])}{found['offset']:+#x}"
         yield f"unsupported at {where}: {found['instruction']} ({found['reason']})"
     count = len(report["unsupported"])
     yield f"{report['instructions']} instructions, " + (f"{count} unsupported" if count else "all supported")
@@ -120,11 +120,11 @@ def command(file: Path, target: str | None, as_json: bool) -> None:
     data, skipped = file.read_bytes(), []
     if target:
         try:
-            objects = bundles.select(data, targets.target(target).name)
+            objects = bundles.select(data, targets.target(target)).objects
         except targets.UnknownTarget as error:
             raise InvalidArgument(str(error)) from None
     else:
-        images = bundles.images(data)
+        images = [(image.target.processor, image.data) for image in bundles.images(data)]
         objects = [code_object.parse(image) for name, image in images if name in targets.TARGETS]
         skipped = sorted({name for name, _ in images if name not in targets.TARGETS})
     if not objects:

@@ -32,6 +32,8 @@ _T = TypeVar("_T")
 Packet = tuple[int, bytes, bytes, bool]
 """The queue, an AQL packet, its kernargs, and whether they include the hidden ones."""
 
+_POLL_SECONDS, _LOCATING_SECONDS = 0.05, 2.0
+
 
 class Reply(Pending):
     __slots__ = ("callback", "id", "into", "message")
@@ -168,7 +170,8 @@ class Connection:
                 if pending.done:
                     break
                 if time.monotonic() >= deadline:
-                    raise Timeout(f"timed out waiting for {what}")
+                    whereabouts = yield from self._locate(min(deadline - started, _LOCATING_SECONDS))
+                    raise Timeout(f"timed out waiting for {what}{whereabouts}")
                 if time.monotonic() < probe_at:
                     continue
                 waited = time.monotonic() - started
@@ -181,13 +184,20 @@ class Connection:
                 diagnosis = (yield from reply.get()).diagnosis
                 stuck_for = min(diagnosis.stuck_seconds, waited)
                 if diagnosis.stuck and stuck_for >= patience:
-                    lines = [f"waiting for {what}, but nothing has been able to advance for {stuck_for:.1f} s"]
-                    quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
-                    raise Deadlock("\n  ".join([*lines, *diagnosis.explanation]) + quotes)
+                    heading = f"waiting for {what}, but nothing has been able to advance for {stuck_for:.1f} s"
+                    raise Deadlock(heading + _explanation(diagnosis))
                 self.progress.running(diagnosis.running, waited)
                 probe_at = time.monotonic() + max(0.02, min(patience - stuck_for, self.progress.interval))
         finally:
             self.progress.clear()
+
+    def _locate(self, patience: float) -> Steps[str]:
+        """Where the session's waves are, if the server says so in time. A timeout so short is only a poll."""
+        if patience < _POLL_SECONDS:
+            return ""
+        reply = self.call(pb.Command(diagnose=pb.Diagnose(explain_after_seconds=math.inf, locate=True)))
+        yield reply, patience
+        return _explanation((yield from reply.get()).diagnosis) if reply.done else ""
 
     def close(self) -> Steps[None]:
         """End the stream in good order if the server lets us, so that the session's quota is free on return."""
@@ -347,6 +357,11 @@ def _take(reply: Reply, held: list[_T]) -> Steps[_T]:
         return held.pop()
     finally:
         del reply, held  # a traceback that someone keeps must not keep what was taken
+
+
+def _explanation(diagnosis: pb.Diagnosis) -> str:
+    quotes = _sources.quote((source.file, source.line) for source in diagnosis.sources)
+    return "".join(f"\n  {line}" for line in diagnosis.explanation) + quotes
 
 
 def _until(moment: float) -> float | None:

@@ -336,7 +336,7 @@ class Collected(_message.Message):
     def __init__(self, patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., next: _Optional[int] = ...) -> None: ...
 
 class LoadModule(_message.Message):
-    __slots__ = ("agent", "data", "more", "name", "definitions", "argument_types")
+    __slots__ = ("agent", "data", "more", "name", "definitions", "argument_types", "strict_target")
     class DefinitionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -350,13 +350,15 @@ class LoadModule(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEFINITIONS_FIELD_NUMBER: _ClassVar[int]
     ARGUMENT_TYPES_FIELD_NUMBER: _ClassVar[int]
+    STRICT_TARGET_FIELD_NUMBER: _ClassVar[int]
     agent: int
     data: bytes
     more: bool
     name: str
     definitions: _containers.ScalarMap[str, int]
     argument_types: bool
-    def __init__(self, agent: _Optional[int] = ..., data: _Optional[bytes] = ..., more: _Optional[bool] = ..., name: _Optional[str] = ..., definitions: _Optional[_Mapping[str, int]] = ..., argument_types: _Optional[bool] = ...) -> None: ...
+    strict_target: bool
+    def __init__(self, agent: _Optional[int] = ..., data: _Optional[bytes] = ..., more: _Optional[bool] = ..., name: _Optional[str] = ..., definitions: _Optional[_Mapping[str, int]] = ..., argument_types: _Optional[bool] = ..., strict_target: _Optional[bool] = ...) -> None: ...
 
 class UnloadModule(_message.Message):
     __slots__ = ("address",)
@@ -365,19 +367,21 @@ class UnloadModule(_message.Message):
     def __init__(self, address: _Optional[int] = ...) -> None: ...
 
 class Module(_message.Message):
-    __slots__ = ("address", "size", "kernels", "variables")
+    __slots__ = ("address", "size", "kernels", "variables", "units_left_out")
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     KERNELS_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    UNITS_LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     address: int
     size: int
     kernels: _containers.RepeatedCompositeFieldContainer[Kernel]
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
-    def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., kernels: _Optional[_Iterable[_Union[Kernel, _Mapping]]] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
+    units_left_out: int
+    def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., kernels: _Optional[_Iterable[_Union[Kernel, _Mapping]]] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., units_left_out: _Optional[int] = ...) -> None: ...
 
 class Kernel(_message.Message):
-    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments", "whole_workgroups")
+    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments", "whole_workgroups", "unit")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
@@ -393,6 +397,7 @@ class Kernel(_message.Message):
     REQUIRED_WORKGROUP_FIELD_NUMBER: _ClassVar[int]
     UNDESCRIBED_ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     WHOLE_WORKGROUPS_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     object: int
@@ -408,7 +413,8 @@ class Kernel(_message.Message):
     required_workgroup: _containers.RepeatedScalarFieldContainer[int]
     undescribed_arguments: bool
     whole_workgroups: bool
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ..., whole_workgroups: _Optional[bool] = ...) -> None: ...
+    unit: int
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ..., whole_workgroups: _Optional[bool] = ..., unit: _Optional[int] = ...) -> None: ...
 
 class Argument(_message.Message):
     __slots__ = ("name", "offset", "size", "kind", "type_name", "pointee_alignment", "members")
@@ -437,18 +443,20 @@ class Member(_message.Message):
     def __init__(self, offset: _Optional[int] = ..., type: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("name", "demangled", "address", "size", "exported")
+    __slots__ = ("name", "demangled", "address", "size", "exported", "unit")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     address: int
     size: int
     exported: bool
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., address: _Optional[int] = ..., size: _Optional[int] = ..., exported: _Optional[bool] = ...) -> None: ...
+    unit: int
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., address: _Optional[int] = ..., size: _Optional[int] = ..., exported: _Optional[bool] = ..., unit: _Optional[int] = ...) -> None: ...
 
 class CreateSignal(_message.Message):
     __slots__ = ("value", "watch")
@@ -603,10 +611,12 @@ class QueueFailed(_message.Message):
     def __init__(self, queue: _Optional[int] = ..., index: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ...) -> None: ...
 
 class Diagnose(_message.Message):
-    __slots__ = ("explain_after_seconds",)
+    __slots__ = ("explain_after_seconds", "locate")
     EXPLAIN_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LOCATE_FIELD_NUMBER: _ClassVar[int]
     explain_after_seconds: float
-    def __init__(self, explain_after_seconds: _Optional[float] = ...) -> None: ...
+    locate: bool
+    def __init__(self, explain_after_seconds: _Optional[float] = ..., locate: _Optional[bool] = ...) -> None: ...
 
 class Diagnosis(_message.Message):
     __slots__ = ("stuck", "stuck_seconds", "explanation", "sources", "running")

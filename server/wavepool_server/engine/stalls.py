@@ -1,4 +1,4 @@
-"""Says what the waves of a stuck dispatch are waiting for."""
+"""Says where the waves of a dispatch are, and what they are waiting for."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ from .reports import exec_of, pc_of
 from .spins import Spins
 
 _BARRIER_BYTES = 4
+_MOST_PLACES = 6
 _MOST_NAMED = 4  # runs of lanes or waves in one list
 _LOCK_ADVICE = (
     "Lanes of a wave run in lockstep, so those that have left the loop cannot go on, or release a lock, until all have."
@@ -23,27 +24,35 @@ def explain(residence: Residence, programs: Mapping[int, Program], where: Callab
     groups, spins = residence.groups(), Spins(programs, residence.memory)
     alike: dict[object, list[tuple[Group, Wave]]] = defaultdict(list)
     barriers: dict[tuple[int, str], list[Group]] = defaultdict(list)
+    running: dict[int, list[tuple[Group, Wave]]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: group.id):
-        waiting, absent = defaultdict[int, int](int), 0
+        waiting, absent, coming = defaultdict[int, int](int), 0, 0
         for number, wave in enumerate(residence.waves(group)):
             if wave.until == PARKED:
                 alike[spins.loop(wave), exec_of(wave) == wave.first_exec].append((group, wave))
                 absent |= 1 << number
             elif group.barriers < wave.until < DONE:
                 waiting[pc_of(wave) - _BARRIER_BYTES] |= 1 << number
+            elif wave.until != DONE:
+                running[pc_of(wave)].append((group, wave))
+                coming |= 1 << number
         for pc, waves in waiting.items():
-            text = (
-                f"{_named('wave', waves, 'wait')} at the barrier at {{}}, which {_named('wave', absent)} cannot reach"
-            )
+            text = f"{_named('wave', waves, 'wait')} at the barrier at {{}}"
+            text += f", which {_named('wave', absent)} cannot reach" if absent else f" for {_named('wave', coming)}"
             barriers[pc, text].append(group)
 
     lines = []
+    for pc, members in sorted(running.items(), key=lambda entry: -len(entry[1]))[:_MOST_PLACES]:
+        lines.append(f"{_wave(*members[0])} is running at {where(pc)}{_and_more(len(members) - 1)}")
     for (pc, text), stuck in barriers.items():
         others = f" and {len(stuck) - 1:,} more" * (len(stuck) > 1)
         lines.append(f"in {_workgroup(stuck[0])}{others}, {text.format(where(pc))}")
     for members in alike.values():
         lines += _spinning(*members[0], len(members) - 1, spins, where)
-    if unstarted := residence.dispatch.total - residence.dispatch.finished - len(groups):
+    unstarted = residence.dispatch.total - residence.dispatch.finished - len(groups)
+    if running or not groups:
+        lines.append(f"{residence.dispatch.finished:,} of its {residence.dispatch.total:,} workgroups have ended")
+    elif unstarted:
         lines.append(
             f"{unstarted:,} of the grid's {residence.dispatch.total:,} workgroups cannot be resident until one of the "
             f"{len(groups):,} that fit on the agent ends. If these wait for the rest, launch at most {len(groups):,}, "
@@ -55,11 +64,7 @@ def explain(residence: Residence, programs: Mapping[int, Program], where: Callab
 def _spinning(group: Group, wave: Wave, others: int, spins: Spins, where: Callable[[int], str]) -> list[str]:
     spin, active = spins.examine(wave), exec_of(wave)
     masked = wave.first_exec & ~active
-    who = f"wave {wave.scalars[WAVE_IN_GROUP]} of {_workgroup(group)}"
-    lines = [
-        f"{who} is spinning at {where(spin.pc)}"
-        + f", as {'are' if others > 1 else 'is'} {others:,} more" * bool(others)
-    ]
+    lines = [f"{_wave(group, wave)} is spinning at {where(spin.pc)}{_and_more(others)}"]
     if spin.polled:
         lines.append(f"  it polls {spin.polled}")
     left = masked & spin.left
@@ -76,6 +81,14 @@ def _spinning(group: Group, wave: Wave, others: int, spins: Spins, where: Callab
         if spin.exchanges or not spin.polled:
             lines.append(f"  If a masked-off lane holds a lock that these want: {_LOCK_ADVICE}")
     return lines
+
+
+def _wave(group: Group, wave: Wave) -> str:
+    return f"wave {wave.scalars[WAVE_IN_GROUP]} of {_workgroup(group)}"
+
+
+def _and_more(others: int) -> str:
+    return f", as {'are' if others > 1 else 'is'} {others:,} more" * bool(others)
 
 
 def _workgroup(group: Group) -> str:

@@ -1,4 +1,4 @@
-"""Says who waits for what in a session that is stuck."""
+"""Says who waits for what in a session that is stuck, or whose client has lost patience."""
 
 import graphlib
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ def explain(
         if len(lines) > _MAX_LINES:
             break
         for dispatch in queue.running.values():
-            lines.append(f"{dispatch} on {queue.agent.name} cannot go on:")
+            lines.append(f"{dispatch} on {queue.agent.name} {'cannot go on' if diagnosis.stuck else 'has not ended'}:")
             lines += (f"  {line}" for line in dispatch.run.explain(where))
         lines += _head(queue, completers, board)
     lines += (f"the client waits on {_signal(handle, completers, board)}" for handle in awaited[:10])

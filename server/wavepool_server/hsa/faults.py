@@ -5,7 +5,7 @@ from wavepool_server.engine import Fault
 from wavepool_server.hostcall import Stop
 from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.queue import Dispatch
-from wavepool_server.loader.code_object import demangle
+from wavepool_server.loader.names import demangle
 from wavepool_server.memory import AddressSpace
 
 _CLASSES: dict[str, type[DeviceError]] = {

@@ -12,6 +12,7 @@ from wavepool_server.hsa.agents import Agent
 from wavepool_server.loader import argument_types, bundles, code_object
 from wavepool_server.loader.code_object import CodeObject
 from wavepool_server.loader.debug_info import DebugInfo, Line
+from wavepool_server.loader.names import demangle
 from wavepool_server.memory import AddressSpace, Allocation
 
 _DESCRIPTOR_BYTES = 64
@@ -45,6 +46,7 @@ class LoadedKernel:
     def __init__(self, module: "Module", image: Image, info: code_object.Kernel) -> None:
         self.module = module
         self.image = image
+        self.unit = len(module.images) - 1
         self.info = info
         self.object = image.base + info.descriptor
         self.name = info.demangled
@@ -77,6 +79,7 @@ class LoadedKernel:
             wave_size=info.wave_size,
             max_workgroup_size=info.max_workgroup,
             kind=info.kind,
+            unit=self.unit,
             required_workgroup=info.required_workgroup,
             undescribed_arguments=bool(info.kernarg_bytes and not info.arguments),
             whole_workgroups=info.uniform_workgroups,
@@ -109,16 +112,16 @@ class Loader:
         self._modules: dict[int, Module] = {}
         self._images: dict[int, Image] = {}
 
-    def load(
-        self, agent: Agent, data: bytes, name: str, definitions: Mapping[str, int], limit: int, with_types: bool
-    ) -> Module:
+    def load(self, agent: Agent, data: bytes, name: str, request: pb.LoadModule, limit: int) -> Module:
         """`limit` bounds what a compressed bundle may unpack to."""
         module = Module(agent)
         try:
             with contextlib.ExitStack() as undo:
-                for code in bundles.select(data, agent.target.name, limit):
-                    self._map(module, code, f"module {name}" if name else "a module", definitions, undo)
-                self._describe(module, with_types)
+                objects, left_out = bundles.select(data, agent.target, limit, strict=request.strict_target)
+                module.description.units_left_out = left_out
+                for code in objects:
+                    self._map(module, code, f"module {name}" if name else "a module", request.definitions, undo)
+                self._describe(module, request.argument_types)
                 # Parsed objects refer to the file, or to what it unpacked to.
                 files = {id(image.code.elf.data.obj): image.code.elf.data.obj for image in module.images}
                 self._charge(sum(memoryview(file).nbytes for file in files.values()), undo)
@@ -187,11 +190,16 @@ class Loader:
         description = module.description
         description.address, description.size = module.images[0].base, module.images[0].code.size
         description.kernels.extend(kernel.describe(with_types) for kernel in module.kernels)
-        for image in module.images:
+        for unit, image in enumerate(module.images):
             for name, symbol in image.code.variables.items():
-                address, demangled = image.base + symbol.address, code_object.demangle(name)
+                address, demangled = image.base + symbol.address, demangle(name)
                 description.variables.add(
-                    name=name, demangled=demangled, address=address, size=symbol.size, exported=symbol.exported
+                    name=name,
+                    demangled=demangled,
+                    address=address,
+                    size=symbol.size,
+                    exported=symbol.exported,
+                    unit=unit,
                 )
         for record in (*description.kernels, *description.variables):
             if record.ByteSize() > _MAX_RECORD_BYTES:

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from wavepool.errors import InvalidCodeObject
 from wavepool_server.loader.argument_types import Parameter
-from wavepool_server.loader.code_object import CodeObject, Symbol, demangle
+from wavepool_server.loader.code_object import CodeObject
+from wavepool_server.loader.layout import Symbol
+from wavepool_server.loader.names import demangle
 
 MAX_SECONDS = 5.0  # Spent on one object's DWARF, over all look-ups.
 MAX_TYPE_BYTES = 256 << 10  # Of .debug_info that is read for the types of arguments, which takes up to a second or two.
@@ -70,8 +72,10 @@ class DebugInfo:
                     if self._rows is None:
                         self._rows = []  # If reading fails, it is not tried again.
                         self._rows = dwarf.rows(self._code.elf)
-                    # Line 0 marks code that belongs to no one line.
-                    frames.extend(Line(*frame) for frame in dwarf.frames(self._rows, address) if 0 < frame[1] < 1 << 32)
+                    function = self.function(address)
+                    extent = range(function.address, function.address + function.size) if function else range(0)
+                    found = dwarf.frames(self._rows, address, extent)
+                    frames.extend(Line(*frame) for frame in found if 0 < frame[1] < 1 << 32)
         return self._frames[address]
 
     def parameters(self, address: int) -> list[Parameter]:

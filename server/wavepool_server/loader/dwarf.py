@@ -15,6 +15,7 @@ from wavepool_server.loader.elf import Elf, record
 
 MAX_DEBUG_BYTES = 64 << 20
 
+_NEARBY = 256  # rows
 _SHF_COMPRESSED = 0x800
 _COMPRESSION_HEADER = struct.Struct("<8xQ8x")
 _SCOPES = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine", "DW_TAG_lexical_block")
@@ -51,16 +52,25 @@ def rows(elf: Elf) -> list[Row]:
     return sorted(found, key=lambda row: row.start)
 
 
-def frames(table: list[Row], address: int) -> Iterator[tuple[str, int]]:
+def frames(table: list[Row], address: int, function: range) -> Iterator[tuple[str, int]]:
     """The file and line of `address`, then those of the calls that it was inlined through."""
     index = bisect.bisect_right(table, address, key=lambda row: row.start)
     if not index or address >= (row := table[index - 1]).end:
         return
+    if not row.line and (near := _nearest_with_line(table, index - 1, function)):
+        row, address = near, near.start
     yield _file_name(row.unit, row.file), row.line
     for scope in reversed(_scopes(row.unit.get_top_DIE(), address)):
         if "DW_AT_call_line" in scope.attributes:
             file, line = (scope.attributes[key].value for key in ("DW_AT_call_file", "DW_AT_call_line"))
             yield _file_name(row.unit, file), int(line)
+
+
+def _nearest_with_line(table: list[Row], index: int, function: range) -> Row | None:
+    """Line 0 marks code that the optimiser has hoisted or merged. The nearest line in its function stands in."""
+    nearby = (row for row in table[max(0, index - _NEARBY) : index + _NEARBY] if row.line and row.start in function)
+    own = table[index]
+    return min(nearby, key=lambda row: max(own.start - row.end, row.start - own.end), default=None)
 
 
 def _unpacked_bytes(elf: Elf) -> int:

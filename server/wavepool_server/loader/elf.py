@@ -5,7 +5,7 @@ Every offset and count is checked against the file before it is used, so work is
 
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from wavepool.errors import InvalidCodeObject
 
@@ -16,7 +16,7 @@ MAX_NAME_BYTES = 1 << 16
 
 _HEADER = struct.Struct("<4xBBxBB7xHH4x8xQQI2xHHHHH")
 _PROGRAM_HEADER = struct.Struct("<IIQQ8xQQ8x")
-_SECTION = struct.Struct("<IIQQQQI20x")
+_SECTION = struct.Struct("<IIQQQQIIQ8x")
 
 
 class ProgramHeader(NamedTuple):
@@ -36,6 +36,8 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
+    info: int
+    alignment: int
 
 
 def cut(data: memoryview, offset: int, size: int, what: str) -> memoryview:
@@ -45,11 +47,11 @@ def cut(data: memoryview, offset: int, size: int, what: str) -> memoryview:
     return data[offset : offset + size]
 
 
-def record(layout: struct.Struct, data: memoryview, offset: int, what: str) -> tuple[Any, ...]:
+def record(layout: struct.Struct, data: memoryview, offset: int, what: str) -> tuple[int, ...]:
     return layout.unpack(cut(data, offset, layout.size, what))
 
 
-def records(layout: struct.Struct, data: memoryview, what: str) -> Iterator[tuple[Any, ...]]:
+def records(layout: struct.Struct, data: memoryview, what: str) -> Iterator[tuple[int, ...]]:
     if len(data) % layout.size:
         raise InvalidCodeObject(f"{what} has {len(data)} bytes, which is not a multiple of {layout.size}")
     return layout.iter_unpack(data)
@@ -91,7 +93,7 @@ class Elf:
         table = self._table(_SECTION, sections_at, section_size, sections, "the section header table")
         self.sections = [Section(*row) for row in table]
 
-    def _table(self, layout: struct.Struct, offset: int, size: int, count: int, what: str) -> Iterator[tuple[Any, ...]]:
+    def _table(self, layout: struct.Struct, offset: int, size: int, count: int, what: str) -> Iterator[tuple[int, ...]]:
         if count and size != layout.size:
             raise InvalidCodeObject(f"{what} has entries of {size} bytes, not {layout.size}")
         return records(layout, cut(self.data, offset, size * count, what), what)
@@ -104,8 +106,10 @@ class Elf:
     def contents(self, section: Section) -> memoryview:
         return cut(self.data, section.offset, 0 if section.type == SHT_NOBITS else section.size, "a section")
 
+    def sections_with_names(self) -> Iterator[tuple[str, int, Section]]:
+        if self.sections:
+            names = Strings(self.contents(self.section(self._names_index)))
+            yield from ((names.at(section.name_offset), index, section) for index, section in enumerate(self.sections))
+
     def named_sections(self) -> dict[str, Section]:
-        if not self.sections:
-            return {}
-        names = Strings(self.contents(self.section(self._names_index)))
-        return {names.at(section.name_offset): section for section in self.sections}
+        return {name: section for name, _, section in self.sections_with_names()}

@@ -247,7 +247,7 @@ class Session:
         if error:
             raise error
         agent, name, limit = self._agent(request.agent), request.name[:_MAX_LABEL], self._settings.max_object_bytes
-        module = self._loader.load(agent, data, name, request.definitions, limit, request.argument_types)
+        module = self._loader.load(agent, data, name, request, limit)
         if id:
             self._events.reply_with_module(id, module.description)
         return None
@@ -308,9 +308,9 @@ class Session:
         diagnosis = pb.Diagnosis(stuck=self._processor.stuck, running=self._processor.progress())
         if diagnosis.stuck:
             diagnosis.stuck_seconds = time.monotonic() - self._active_at
-            if diagnosis.stuck_seconds >= request.explain_after_seconds:
-                queues = self._processor.queues.values()
-                deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader)
+        if request.locate or (diagnosis.stuck and diagnosis.stuck_seconds >= request.explain_after_seconds):
+            queues = self._processor.queues.values()
+            deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader)
         return {"diagnosis": diagnosis}
 
     def _read_profile(self, request: pb.ReadProfile, id: int) -> Result:

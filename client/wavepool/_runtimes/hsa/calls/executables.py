@@ -164,7 +164,9 @@ def hsa_executable_load_agent_code_object(
         if symbol.node in (node, None) and isinstance(symbol.meaning, Variable)
     }
     try:
-        module = node.gpu.load(source.data, init=False, definitions=definitions, argument_types=False)
+        module = node.gpu.load(
+            source.data, init=False, definitions=definitions, argument_types=False, strict_target=True
+        )
     except InvalidCodeObject as error:
         causes = {"undefined symbol": Status.VARIABLE_UNDEFINED, "but the agent is": Status.INCOMPATIBLE_ARGUMENTS}
         status = next((status for cause, status in causes.items() if cause in str(error)), Status.INVALID_CODE_OBJECT)
