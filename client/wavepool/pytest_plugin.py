@@ -1,6 +1,7 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, cast
 
 import pytest
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_TARGET = "gfx942"
 _GENERATIONS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
+_FINISH_SECONDS = 10.0
+_SESSION = pytest.StashKey["Session"]()
 _FLAGS = {name: flag for name, flag in flags().items() if flag.in_pytest}
 
 
@@ -45,14 +48,22 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if own := _targets(cast(list[str], _marked(metafunc.definition).get("targets") or [])):
         skip = pytest.mark.skip(reason=f"this test is for {', '.join(own)}")
         cases = [pytest.param(target, marks=() if target in own else skip) for target in asked or own]
-        metafunc.parametrize("wavepool_target", cases, indirect=True)
+        metafunc.parametrize("wavepool_target", cases, indirect=True, scope="session")
     elif asked:
-        metafunc.parametrize("wavepool_target", asked, indirect=True)
+        metafunc.parametrize("wavepool_target", asked, indirect=True, scope="session")
 
 
-@pytest.fixture
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """A test fails if one of its kernels did, even if it never looked."""
+    yield
+    if session := item.stash.get(_SESSION, None):
+        _raise_unreported(session)
+
+
+@pytest.fixture(scope="session")
 def wavepool_target(request: pytest.FixtureRequest) -> str:
-    """The name of the target that this test runs on."""
+    """The name of the target that this test runs on. Fixtures of any scope can take it."""
     return getattr(request, "param", _DEFAULT_TARGET)
 
 
@@ -60,13 +71,28 @@ def wavepool_target(request: pytest.FixtureRequest) -> str:
 def wavepool_session(request: pytest.FixtureRequest) -> Iterator["Session"]:
     """A session of this test's own. What its kernels print is captured with the test's output."""
     with wavepool.connect(**_options(request.config, request.node)) as session:
+        request.node.stash[_SESSION] = session
         yield session
+        del request.node.stash[_SESSION]
 
 
 @pytest.fixture
 def gpu(wavepool_session: "Session", wavepool_target: str) -> "Agent":
     """An emulated GPU, in a session of this test's own."""
     return wavepool_session.agent(wavepool_target)
+
+
+def _raise_unreported(session: "Session") -> None:
+    from wavepool._wire.waiting import block, fresh
+
+    __tracebackhide__ = True
+    context = session.context
+    if not context.connection.error and not block(context.unreported.let_kernels_finish(_FINISH_SECONDS)):
+        warnings.warn(f"kernels were still running {_FINISH_SECONDS:.0f} s after the test", stacklevel=1)
+    for error in context.unreported.take():
+        error = fresh(error)
+        error.add_note("The test itself did not wait for this launch.")
+        raise error
 
 
 def _chooses_its_targets(metafunc: pytest.Metafunc) -> bool:

@@ -14,8 +14,9 @@ SCRIPT = Path(__file__).with_name("typed_script.py")
 
 def test_mypy_sees_the_types_of_both_apis(tmp_path):
     pytest.importorskip("mypy")
+    (tmp_path / "mypy.ini").write_text("[mypy]\n[mypy-torch.*,triton.*]\nfollow_imports = skip")  # for speed
     # Each `type: ignore` in the script marks a mistake, and --strict fails if mypy does not find it.
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "--config-file=", SCRIPT]
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", SCRIPT]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -45,3 +45,38 @@ def test_it_loads_nothing_heavy_until_used_and_passes_checks_on(tmp_path):
     )
     report = run_pytest(tmp_path, "--wavepool-check=nonsense")
     assert "1 passed, 1 error" in report and "InvalidArgument" in report
+
+
+FAULTS = """
+import pytest, wavepool
+
+builds = []
+
+@pytest.fixture(scope="module")
+def code(wavepool_target):
+    builds.append(wavepool_target)
+    return wavepool.compile("k.hip", target=wavepool_target)
+
+@pytest.fixture
+def overrun(gpu, code):
+    return lambda: gpu.load(code).kernel("k").launch(8, 8, [gpu.zeros(8, "int32")])
+
+def test_never_looks(overrun):
+    overrun()
+
+def test_expects_it(overrun):
+    with pytest.raises(wavepool.KernelFault):
+        overrun().wait()
+
+def test_leaves_a_queue_waiting(gpu, code, wavepool_session):
+    gpu.queue().barrier_and([wavepool_session.signal(1)])
+    assert builds[-1] == gpu.target and len(builds) == len(set(builds))
+"""
+
+
+def test_an_unseen_fault_fails_its_test_and_a_module_compiles_once_for_each_target(tmp_path):
+    (tmp_path / "test_faults.py").write_text(FAULTS)
+    (tmp_path / "k.hip").write_text("#include <hip/hip_runtime.h>\n__global__ void k(int *x) { x[threadIdx.x + 1]++; }")
+    report = run_pytest(tmp_path, "--wavepool-target=gfx942,gfx1100")
+    assert "2 failed, 4 passed in" in report and "memory fault" in report
+    assert report.count("FAILED test_faults.py::test_never_looks") == 2

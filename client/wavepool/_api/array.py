@@ -1,20 +1,42 @@
 """Arrays in device memory."""
 
+import html
+import importlib
 import math
 import operator
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from wavepool._api import dlpack
 from wavepool._api.context import Context
 from wavepool._api.handle import Handle, Mode, operation, sends
+from wavepool._api.numbers import dtype_named
+from wavepool._api.preview import preview
 from wavepool._reports.trace import HOST
 from wavepool._wire import transfer as _transfer
 from wavepool._wire.connection import Lease
 from wavepool._wire.waiting import Steps, block
 from wavepool.errors import InvalidArgument
 from wavepool.v1 import session_pb2 as pb
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class _TorchType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
+class _Printer(Protocol):
+    def text(self, text: str, /) -> object: ...
+
+
+Values = ArrayLike | dlpack.Exporter
+ElementType = DTypeLike | _TorchType
 
 
 class Holding:
@@ -61,6 +83,28 @@ class Array(Handle[Mode]):
             raise InvalidArgument(f"{self!r} is in device memory: its numpy() makes a copy on the host")
         return np.asarray(block(self._download()), dtype)
 
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """A copy on the host."""
+        if copy is False or dl_device not in (None, dlpack.HOST) or not self.context.driver.blocking:
+            raise BufferError(f"{self!r} is in device memory: its numpy() makes a copy on the host")
+        return dlpack.Exported(block(self._download())).__dlpack__(max_version=max_version)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.HOST
+
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
+        printer.text(self._with_values())
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self._with_values())}</pre>"
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array of no dimensions has no length")
@@ -79,13 +123,21 @@ class Array(Handle[Mode]):
             raise InvalidArgument("a slice of a device array must be contiguous, so its step must be 1")
         return self._alias(rows.start * row_bytes, (len(rows), *self.shape[1:]), self.dtype)
 
-    def view(self, dtype: DTypeLike, shape: int | Iterable[int] | None = None) -> "Array[Mode]":
+    def view(self, dtype: ElementType, shape: int | Iterable[int] | None = None) -> "Array[Mode]":
         """The same bytes as another dtype, flat unless `shape` is given."""
-        dtype = device_dtype(dtype)
-        shape = _shape(self.nbytes // dtype.itemsize if shape is None else shape)
-        if math.prod(shape) * dtype.itemsize != self.nbytes:
-            raise InvalidArgument(f"{self.nbytes:,} bytes cannot be viewed as {_label(shape, dtype)}")
-        return self._alias(0, shape, dtype)
+        element = device_dtype(dtype)
+        shape = _shape(self.nbytes // element.itemsize if shape is None else shape)
+        if math.prod(shape) * element.itemsize != self.nbytes:
+            raise InvalidArgument(f"{self.nbytes:,} bytes cannot be viewed as {_label(shape, element)}")
+        return self._alias(0, shape, element)
+
+    def data_ptr(self) -> int:
+        """Its address, under the name by which Triton asks for it."""
+        return self.address
+
+    def ptr_range(self) -> int:
+        """Tells Triton that 32-bit offsets reach all of it, as they do a small tensor."""
+        return self.nbytes
 
     @operation
     def numpy(self) -> Steps[np.ndarray]:
@@ -93,9 +145,18 @@ class Array(Handle[Mode]):
         return self._download()
 
     @operation
-    def write(self, values: ArrayLike) -> Steps[None]:
-        """Takes as many elements as the array has. An ndarray must have its dtype too."""
-        values = values if isinstance(values, np.ndarray) else _convert(values, self.dtype)
+    def torch(self) -> "Steps[Tensor]":
+        """A copy on the host, as a PyTorch tensor."""
+        from_dlpack = importlib.import_module("torch").from_dlpack
+        try:
+            return from_dlpack(dlpack.Exported((yield from self._download())))
+        except BufferError as error:
+            raise InvalidArgument(f"a tensor cannot hold elements of dtype {self.dtype}: {error}") from None
+
+    @operation
+    def write(self, values: Values) -> Steps[None]:
+        """Takes as many elements as the array has. An ndarray or a tensor must have its dtype too."""
+        values = _convert(values, None if isinstance(values, dlpack.Exporter) else self.dtype)
         self._check_match(values.shape, device_dtype(values.dtype))
         _lease = yield from self._ready()
         data, held = _transfer.chunks(values, self.dtype), self._holding.writable
@@ -143,6 +204,10 @@ class Array(Handle[Mode]):
         yield from _transfer.download(self.context.connection, self.address, _transfer.as_bytes(values))
         return values
 
+    def _with_values(self) -> str:
+        lease = self._holding.lease
+        return f"{self!r}\n{preview(self.context, self.address, self.shape, self.dtype) if lease else '(freed)'}"
+
     def _check_match(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         if math.prod(shape) != self.size or dtype != self.dtype:
             raise InvalidArgument(f"cannot write {_label(shape, dtype)} to {_label(self.shape, self.dtype)}")
@@ -152,7 +217,13 @@ class Array(Handle[Mode]):
 
 
 def allocate(
-    owner: Handle[Mode], shape: int | Iterable[int], dtype: DTypeLike, label: str | None, data: bytes = b""
+    owner: Handle[Mode],
+    shape: int | Iterable[int],
+    dtype: ElementType,
+    label: str | None,
+    data: bytes = b"",
+    *,
+    unwritten: bool = False,
 ) -> Steps[Array[Mode]]:
     context, sizes, element = owner.context, _shape(shape), device_dtype(dtype)
     size = min(math.prod(sizes) * element.itemsize, 1 << 63)  # the server refuses that much
@@ -162,10 +233,11 @@ def allocate(
         lease = Lease(context.connection, pb.Command(free=pb.Free(address=reply.address)))
         return Array(context, Holding(lease, writable=True), reply.address, sizes, element, owner=True)
 
-    return context.connection.acquire(pb.Command(allocate=pb.Allocate(size=size, label=label[:200], data=data)), hold)
+    request = pb.Allocate(size=size, label=label[:200], data=data, unwritten=unwritten)
+    return context.connection.acquire(pb.Command(allocate=request), hold)
 
 
-def from_values(owner: Handle[Mode], values: ArrayLike, label: str | None) -> Steps[Array[Mode]]:
+def from_values(owner: Handle[Mode], values: Values, label: str | None) -> Steps[Array[Mode]]:
     values = _convert(values, None)
     dtype = device_dtype(values.dtype)
     chunks = _transfer.chunks(values, dtype)
@@ -182,24 +254,28 @@ def from_values(owner: Handle[Mode], values: ArrayLike, label: str | None) -> St
     return array
 
 
-def device_dtype(dtype: DTypeLike) -> np.dtype:
+def device_dtype(dtype: ElementType) -> np.dtype:
     try:
-        dtype = np.dtype(dtype)
+        if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+            dtype = dtype_named(str(dtype).removeprefix("torch."))
+        element = np.dtype(cast(DTypeLike, dtype))
     except (TypeError, ValueError) as error:
         raise InvalidArgument(f"dtype: {error}") from None
-    if dtype.hasobject or dtype.subdtype or not dtype.itemsize:
-        raise InvalidArgument(f"device memory cannot hold elements of dtype {dtype}")
-    return dtype if dtype.isnative else dtype.newbyteorder("<")
+    if element.hasobject or element.subdtype or not element.itemsize:
+        raise InvalidArgument(f"device memory cannot hold elements of dtype {element}")
+    return element if element.isnative else element.newbyteorder("<")
 
 
-def _convert(values: ArrayLike, dtype: np.dtype | None) -> np.ndarray:
+def _convert(values: Values, dtype: np.dtype | None) -> np.ndarray:
     if isinstance(values, Array):
         raise InvalidArgument(f"{values!r} is on the device already: use copy_from")
     if isinstance(values, bytes) and (dtype is None or dtype == np.uint8):
         return np.frombuffer(values, np.uint8)
     try:
+        if isinstance(values, dlpack.Exporter) and not isinstance(values, (np.ndarray, np.generic)):
+            values = dlpack.to_numpy(values)
         return np.asarray(values, dtype)
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, BufferError, RuntimeError) as error:
         raise InvalidArgument(f"cannot make an array of the values: {error}") from None
 
 

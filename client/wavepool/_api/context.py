@@ -5,9 +5,10 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NoReturn, Protocol
 
+from wavepool._api.unreported import Unreported
 from wavepool._host import HostServices, in_handler
 from wavepool._options import Options, split_names
 from wavepool._reports.progress import Progress
@@ -54,6 +55,8 @@ class Context:
         self.modules: dict[int, Loaded] = {}
         self.watchers: dict[int, Callable[[int], object]] = {}
         """The `on_change` of each signal that has one, by handle."""
+        self.filter_output: Callable[[pb.Output], bytes] | None = None
+        """Says what to print of what device code has printed."""
         self.host = HostServices(
             lambda reply: self.connection.send(pb.Command(host_reply=reply)),
             options.get("stdin"),
@@ -96,11 +99,6 @@ class Context:
             if not ring.reported:
                 ring.raise_error()
 
-    def unreported_errors(self) -> Iterator[Error]:
-        """What has stopped a queue, and has been raised to nobody."""
-        rings = dict.fromkeys([*self.default_rings, *self.rings.values()])
-        return (ring.error for ring in rings if ring.error and not ring.reported)
-
     def kernel_name_at(self, address: int) -> str | None:
         return next(filter(None, (module.name_at(address) for module in list(self.modules.values()))), None)
 
@@ -131,6 +129,7 @@ class Context:
             connection = self.connection = Connection(self.driver, deadlock_after, progress, self.trace)
             connection.host_cause = self.host.cause
             connection.listen("queue_progress", self._on_queue_progress)
+            self.unreported = Unreported(connection, self.rings)  # first, to know of a fault before any waiter does
             connection.listen("queue_failed", self._on_queue_failed)
             connection.listen("signal_changed", self._on_signal_changed)
             connection.listen("output", self._on_output)
@@ -162,6 +161,8 @@ class Context:
             watcher(message.value)
 
     def _on_output(self, message: pb.Output) -> None:
+        if filter_output := self.filter_output:
+            message.data = filter_output(message)
         self.connection.progress.before_output(message.data)
         self.host.output(message)
 

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from wavepool._api.agent_info import AgentInfo
-from wavepool._api.array import Array, Holding, device_dtype
+from wavepool._api.array import Array, ElementType, Holding, device_dtype
 from wavepool._api.handle import Handle, Mode, operation
 from wavepool._api.kernel_info import KernelInfo, Sizes
 from wavepool._api.names import Index, ambiguous, has_internal_linkage
@@ -93,14 +92,14 @@ class Module(Handle[Mode]):
             raise ambiguous("kernel", name, [first, *others])
         return first
 
-    def variable(self, name: str, dtype: DTypeLike = np.uint8, *, unit: int | None = None) -> Array[Mode]:
+    def variable(self, name: str, dtype: ElementType = np.uint8, *, unit: int | None = None) -> Array[Mode]:
         """A variable of the module, as a flat array. `unit=kernel.unit` picks the copy that a kernel uses."""
-        (variable, *others), dtype = self._variable_index.find(name, unit), device_dtype(dtype)
+        (variable, *others), element = self._variable_index.find(name, unit), device_dtype(dtype)
         if others:
             raise ambiguous("variable", name, [variable, *others])
-        if variable.size % dtype.itemsize:
-            raise InvalidArgument(f"variable {name!r} has {variable.size} bytes, which is no whole number of {dtype}")
-        return Array(self.context, self._holding, variable.address, (variable.size // dtype.itemsize,), dtype)
+        if variable.size % element.itemsize:
+            raise InvalidArgument(f"variable {name!r} has {variable.size} bytes, which is no whole number of {element}")
+        return Array(self.context, self._holding, variable.address, (variable.size // element.itemsize,), element)
 
     @operation
     def close(self) -> Steps[None]:

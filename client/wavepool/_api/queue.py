@@ -173,7 +173,9 @@ class Queue(Handle[Mode]):
     @property
     def error(self) -> Error | None:
         """What stopped it for good."""
-        return self.ring.error
+        error = self.ring.error
+        self.ring.inspected |= error is not None
+        return error
 
     def dispatch(
         self,

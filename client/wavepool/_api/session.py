@@ -4,11 +4,11 @@ import atexit
 import contextlib
 import os
 import sys
+import warnings
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Self, Unpack, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 from typing_extensions import Buffer
 
 from wavepool._api import array as _array
@@ -16,7 +16,7 @@ from wavepool._api import module as _module
 from wavepool._api import queue as _queue
 from wavepool._api import signal as _signal
 from wavepool._api.agent_info import AgentInfo
-from wavepool._api.array import Array
+from wavepool._api.array import Array, ElementType, Values
 from wavepool._api.context import Context
 from wavepool._api.handle import Handle, Mode, operation, sends
 from wavepool._api.module import Module
@@ -43,15 +43,22 @@ class Agent(AgentInfo[Mode]):
         self._default_queue = DefaultQueue(self)
 
     @operation
-    def array(self, values: ArrayLike, *, name: str | None = None) -> Steps[Array[Mode]]:
+    def array(self, values: Values, *, name: str | None = None) -> Steps[Array[Mode]]:
         """A copy of `values` in device memory. `name` is for fault messages."""
         return _array.from_values(self, values, name)
 
     @operation
     def zeros(
-        self, shape: int | Iterable[int], dtype: DTypeLike = np.float64, *, name: str | None = None
+        self, shape: int | Iterable[int], dtype: ElementType = np.float64, *, name: str | None = None
     ) -> Steps[Array[Mode]]:
         return _array.allocate(self, shape, dtype, name)
+
+    @operation
+    def empty(
+        self, shape: int | Iterable[int], dtype: ElementType = np.float64, *, name: str | None = None
+    ) -> Steps[Array[Mode]]:
+        """Memory that counts as unwritten, so that the "global-uninit" checker reports a read of it."""
+        return _array.allocate(self, shape, dtype, name, unwritten=True)
 
     @operation
     def load(
@@ -88,7 +95,7 @@ class Session(Handle[Mode]):
         """What the server's logs call it."""
         self._connection = self.context.connection
         self._agents = [Agent(self, position, agent) for position, agent in enumerate(opened.agents)]
-        _open_sessions.add(self)
+        _open_sessions[self.context] = cast(Session, self)
 
     def __enter__(self) -> Self:
         return self
@@ -177,7 +184,7 @@ class Session(Handle[Mode]):
             if context.closed:
                 return
             context.closed = True
-            _open_sessions.discard(self)
+            del _open_sessions[context]
         try:
             modules = [module for module in reversed(context.modules.values()) if orderly and module.has_destructors]
             if (modules or profiling) and not self._connection.error:
@@ -192,13 +199,21 @@ class Session(Handle[Mode]):
                 yield from self._connection.close()
             finally:
                 context.release()
+        for error in context.unreported.take() if orderly else ():
+            warnings.warn(f"a launch failed, and nothing waited for it: {error}", RuntimeWarning, stacklevel=4)
 
 
-_open_sessions: set[contextlib.AbstractContextManager[object]] = set()
+_open_sessions: dict[Context, Session] = {}
+
+
+def session_of(handle: Handle) -> Session:
+    """The session of an array, say, which may not have been closed."""
+    handle.context.connection.check()
+    return _open_sessions[handle.context]
 
 
 @atexit.register
 def _close_at_exit() -> None:
-    for session in list(_open_sessions):
+    for session in list(_open_sessions.values()):
         with contextlib.suppress(Error):
             session.__exit__(SystemExit, None, None)

@@ -32,7 +32,9 @@ class Signal(Handle[Mode]):
         self._handle = handle
         self._connection = context.connection
         destroy = pb.Command(destroy_signal=pb.DestroySignal(handle=handle))
-        self._lease: Lease | None = Lease(context.connection, destroy, lambda: context.watchers.pop(handle, None))
+        # Its last changes may still be on their way when it is dropped.
+        unwatch = (lambda _: context.watchers.pop(handle, None)) if handle in context.watchers else None
+        self._lease: Lease | None = Lease(context.connection, destroy, unwatch)
 
     def __repr__(self) -> str:
         return f"<Signal {self._handle:#x}>"
@@ -125,6 +127,8 @@ class Signal(Handle[Mode]):
             yield reply, _LAST_LOOK_SECONDS
             if not reply.done:
                 raise
+        if reply.error:
+            self.context.unreported.note_raised(reply.error)
         return (yield from reply.get()).value
 
     @sends
@@ -132,6 +136,7 @@ class Signal(Handle[Mode]):
         """Waits on it raise Cancelled, and packets that name it InvalidPacket."""
         lease, self._lease = self._lease, None
         if lease:
+            self.context.watchers.pop(self._handle, None)
             lease.end()
 
     def _update(self, operation: "pb.UpdateSignal.Operation", value: int, expected: int = 0) -> Reply:

@@ -55,14 +55,14 @@ class Reply(Pending):
 class Lease:
     """Gives something back to the server, once: at `end`, or when the last reference to the lease has gone."""
 
-    __slots__ = ("_command", "_kept", "_on_end", "_put")
+    __slots__ = ("_command", "_connection", "_kept", "_on_reply")
 
     def __init__(
-        self, connection: "Connection", command: pb.Command, on_end: Callable[[], object] | None = None
+        self, connection: "Connection", command: pb.Command, on_reply: Callable[[pb.Reply], object] | None = None
     ) -> None:
-        self._put = connection.put  # reentrant, as a finaliser needs
-        self._command = [_frame(command)]  # a list, so that only one thread can take it
-        self._on_end = on_end
+        self._connection = connection
+        self._command = [command]  # a list, so that only one thread can take it
+        self._on_reply = on_reply
         self._kept = False
 
     def keep(self) -> None:
@@ -70,13 +70,16 @@ class Lease:
         self._kept = True
 
     def end(self) -> None:
-        try:
-            command = self._command.pop()
-        except IndexError:
+        """It takes no lock, as a finaliser must not."""
+        if self._connection.error:
             return
-        if self._on_end:
-            self._on_end()
-        self._put(command)
+        try:
+            if self._on_reply:
+                self._connection.call(self._command.pop(), self._on_reply)
+            else:
+                self._connection.send(self._command.pop())
+        except (IndexError, Error):  # it has ended already, or the session has
+            pass
 
     def __del__(self) -> None:
         if not self._kept:

@@ -51,7 +51,9 @@ class Ring:
         self.error: Error | None = None
         self.on_error: Callable[[Error], object] | None = None
         self.reported = False
-        """Its error has reached the user."""
+        """Its error has been raised, or passed to `on_error`."""
+        self.inspected = False
+        """Its error has been looked at."""
         self.closed = False
         self.unfinished: dict[int, Submission] = {}
         self._connection = connection

@@ -252,14 +252,16 @@ class Agent(_message.Message):
     def __init__(self, name: _Optional[str] = ..., target: _Optional[str] = ..., wave_size: _Optional[int] = ..., compute_units: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., cache_line_bytes: _Optional[int] = ..., timestamp_hz: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., max_scratch_bytes: _Optional[int] = ..., waves_per_compute_unit: _Optional[int] = ...) -> None: ...
 
 class Allocate(_message.Message):
-    __slots__ = ("size", "label", "data")
+    __slots__ = ("size", "label", "data", "unwritten")
     SIZE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    UNWRITTEN_FIELD_NUMBER: _ClassVar[int]
     size: int
     label: str
     data: bytes
-    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
+    unwritten: bool
+    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ..., unwritten: _Optional[bool] = ...) -> None: ...
 
 class Free(_message.Message):
     __slots__ = ("address",)
