@@ -67,7 +67,7 @@ class PacketProcessor:
         self._progressed = reporter.progressed
         self._fences = fences
         self._profiler = profiler
-        self._arena = Arena(memory, "the block of kernel arguments", writable=False)
+        self._arena = Arena(memory, "the block of kernel arguments", writable=False, gives_way=False)
         self._ready: dict[Queue, None] = {}
         self._dispatches: dict[Run, Dispatch] = {}
         self._last_queue = -1

@@ -22,14 +22,24 @@ class Arena:
     A chunk whose blocks have all come back is freed, unless no other has room for blocks of that size.
     """
 
-    def __init__(self, memory: AddressSpace, label: str, *, writable: bool = True, chunk_bytes: int = 16 << 10) -> None:
+    def __init__(
+        self,
+        memory: AddressSpace,
+        label: str,
+        *,
+        writable: bool = True,
+        chunk_bytes: int = 16 << 10,
+        gives_way: bool = True,
+    ) -> None:
+        """Unless it `gives_way`, it keeps its last chunk of each size even when the session runs short of memory."""
         self._memory = memory
         self._label = label
         self._writable = writable
         self._chunk_bytes = chunk_bytes
         self._chunks: dict[int, _Chunk] = {}  # by address
         self._with_room: defaultdict[int, dict[int, _Chunk]] = defaultdict(dict)  # by block size, and then address
-        memory.reclaimers.append(self._free_unused)
+        if gives_way:
+            memory.reclaimers.append(self._free_unused)
 
     def take(self, size: int) -> Block:
         size = 1 << ((size - 1) | 63).bit_length()
