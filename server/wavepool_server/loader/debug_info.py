@@ -7,13 +7,16 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wavepool.errors import InvalidCodeObject
 from wavepool_server.loader.argument_types import Parameter
 from wavepool_server.loader.code_object import CodeObject
 from wavepool_server.loader.layout import Symbol
 from wavepool_server.loader.names import demangle
+
+if TYPE_CHECKING:
+    from wavepool_server.loader.dwarf import Lines
 
 MAX_SECONDS = 5.0  # Spent on one object's DWARF, over all look-ups.
 MAX_TYPE_BYTES = 256 << 10  # Of .debug_info that is read for the types of arguments, which takes up to a second or two.
@@ -29,8 +32,30 @@ class Line(NamedTuple):
         return f"{posixpath.basename(self.file)}:{self.line}"
 
 
-class _OutOfTime(BaseException):
+class OutOfTime(BaseException):
     """Not an Exception, so that the DWARF reader cannot swallow it."""
+
+
+def is_library(file: str) -> bool:
+    """Whether a source file is the toolchain's, rather than the user's own."""
+    return any(folder in file for folder in _LIBRARY_FOLDERS)
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """The DWARF reader trusts its input, so a crafted count could keep it busy for ever; each call checks the clock."""
+    deadline = time.monotonic() + seconds
+
+    def check(*_: object) -> None:
+        if time.monotonic() > deadline:
+            raise OutOfTime
+
+    previous = sys.gettrace()
+    try:
+        sys.settrace(check)
+        yield
+    finally:
+        sys.settrace(previous)
 
 
 class DebugInfo:
@@ -39,7 +64,8 @@ class DebugInfo:
     def __init__(self, code: CodeObject) -> None:
         self._code = code
         self._seconds_left = MAX_SECONDS
-        self._rows: list[Any] | None = None
+        self._lines: Lines | None = None
+        self._unread = True
         self._frames: dict[int, list[Line]] = {}
 
     def where(self, address: int) -> str:
@@ -58,25 +84,32 @@ class DebugInfo:
     def line(self, address: int) -> Line | None:
         """The innermost line that is the user's own: a fault in an inlined `atomicAdd` belongs to its caller."""
         frames = self.frames(address)
-        own = (frame for frame in frames if not any(folder in frame.file for folder in _LIBRARY_FOLDERS))
+        own = (frame for frame in frames if not is_library(frame.file))
         return next(own, frames[0] if frames else None)
 
     def frames(self, address: int) -> list[Line]:
         """The line of `address`, then those of the calls that it was inlined through."""
         if address not in self._frames:
             frames = self._frames[address] = []
-            if self._has_lines:
-                from wavepool_server.loader import dwarf
-
-                with self._guarded():
-                    if self._rows is None:
-                        self._rows = []  # If reading fails, it is not tried again.
-                        self._rows = dwarf.rows(self._code.elf)
-                    function = self.function(address)
-                    extent = range(function.address, function.address + function.size) if function else range(0)
-                    found = dwarf.frames(self._rows, address, extent)
-                    frames.extend(Line(*frame) for frame in found if 0 < frame[1] < 1 << 32)
+            with self._guarded():
+                if (lines := self.lines()) and (row := lines.row(address, self.extent(address))):
+                    found = lines.frames(row, address)
+                    frames.extend(Line(frame.file, frame.line) for frame in found if 0 < frame.line < 1 << 32)
         return self._frames[address]
+
+    def lines(self) -> "Lines | None":
+        """To be called under a `time_limit`. If reading fails, it is not tried again."""
+        if self._unread and self._has_lines:
+            from wavepool_server.loader import dwarf
+
+            self._unread = False
+            self._lines = dwarf.Lines(self._code.elf)
+        return self._lines
+
+    def extent(self, address: int) -> range:
+        """Of the function that an address is in."""
+        function = self.function(address)
+        return range(function.address, function.address + function.size) if function else range(0)
 
     def parameters(self, address: int) -> list[Parameter]:
         """Of the function that starts at `address`. Empty unless it was built with full debug information."""
@@ -108,22 +141,10 @@ class DebugInfo:
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
-        """The reader trusts its input, so a crafted count could keep it busy for ever; each call checks the clock."""
-        deadline = time.monotonic() + self._seconds_left
-
-        def check(*_: object) -> None:
-            if time.monotonic() > deadline:
-                raise _OutOfTime
-
-        previous = sys.gettrace()
-        try:
-            sys.settrace(check)
+        began = time.monotonic()
+        with contextlib.suppress(Exception, OutOfTime), time_limit(self._seconds_left):
             yield
-        except (Exception, _OutOfTime):
-            pass
-        finally:
-            sys.settrace(previous)
-            self._seconds_left = deadline - time.monotonic()
+        self._seconds_left -= time.monotonic() - began
 
     @cached_property
     def _functions(self) -> list[Symbol]:

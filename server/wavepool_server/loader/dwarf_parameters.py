@@ -6,6 +6,7 @@ from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarfinfo import DWARFInfo
 
 from wavepool_server.loader.argument_types import Member, Parameter, members_of
+from wavepool_server.loader.dwarf import name_of
 
 _MAX_MEMBERS = 64
 _ALIASES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_restrict_type")
@@ -40,9 +41,9 @@ def parameters(function: DIE) -> Iterator[Parameter]:
                     _flatten(declared, 0, members)
                 except _NotFlat:
                     members = [Member(0, "struct")]
-                while not _name(declared) and declared.tag in _ALIASES and "DW_AT_type" in declared.attributes:
+                while not name_of(declared) and declared.tag in _ALIASES and "DW_AT_type" in declared.attributes:
                     declared = _type_of(declared)
-                yield Parameter(_name(entry), _name(declared), tuple(members))
+                yield Parameter(name_of(entry)[:200], name_of(declared)[:200], tuple(members))
 
 
 def _flatten(entry: DIE, offset: int, into: list[Member]) -> None:
@@ -51,7 +52,7 @@ def _flatten(entry: DIE, offset: int, into: list[Member]) -> None:
         into.append(Member(offset, f"int{8 * _bytes(entry)}"))
     elif entry.tag in _POINTERS:  # those into LDS and scratch have 32 bits
         into.append(Member(offset, "pointer" if _bytes(entry) == 8 else "uint32"))
-    elif named := members_of(_name(entry)):
+    elif named := members_of(name_of(entry)):
         into += (Member(offset + member.offset, member.type) for member in named)
     elif entry.tag == "DW_TAG_base_type":
         into += _base_members(entry, offset)
@@ -106,8 +107,3 @@ def _without_aliases(entry: DIE) -> DIE:
 
 def _type_of(entry: DIE) -> DIE:
     return entry.get_DIE_from_attribute("DW_AT_type")
-
-
-def _name(entry: DIE) -> str:
-    name = entry.attributes.get("DW_AT_name")
-    return name.value[:200].decode(errors="replace") if name else ""

@@ -76,7 +76,7 @@ class Events:
                     getattr(part, field).append(entry)
                     size += entry.ByteSize() + 8
                 self._send("module_part", part)
-            module = pb.Module(address=module.address, size=module.size)
+            module = pb.Module(address=module.address, size=module.size, units_left_out=module.units_left_out)
         self.reply(id, module=module)
 
     def signal_changed(self, handle: int, value: int) -> None:
