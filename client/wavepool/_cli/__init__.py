@@ -13,6 +13,8 @@ from wavepool.errors import Error
 COMMANDS = {
     "run": "Build a program or kernel and run it on the device.",
     "exec": "Run an unmodified HSA program against the service.",
+    "hipcc": "Build HIP programs, with hipcc's arguments.",
+    "env": "Print the variables with which Make and CMake find hipcc.",
     "cc": "Compile device code to a code object.",
     "inspect": "Show a code object's kernels and unsupported instructions.",
     "info": "List the agents on offer.",

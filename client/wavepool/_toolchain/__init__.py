@@ -8,11 +8,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from wavepool._toolchain.tools import Tools
+from wavepool._toolchain.tools import DEFAULT_TARGET, INCLUDE, LIBC, Tools, check_target, wave_size_flags
 from wavepool.errors import CompileError, InvalidArgument
 
-DEFAULT_TARGET = "gfx942"
-INCLUDE = Path(__file__).parent / "include"
+__all__ = ["DEFAULT_TARGET", "INCLUDE", "LANGUAGES", "build", "compile"]
+
 LANGUAGES = {".hip": "hip", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".s": "assembler"}
 
 _MAIN = re.compile(rb"\bmain\s*\(")
@@ -38,8 +38,7 @@ def build(path: str | os.PathLike[str], target: str, flags: Sequence[str]) -> tu
         raise CompileError(f"cannot tell the language of {source}: its name must end in {', '.join(LANGUAGES)}")
     if isinstance(flags, str):
         raise InvalidArgument(f"flags must be a list of strings, such as {flags.split()}")
-    if not isinstance(target, str) or not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", target):
-        raise CompileError(f"{target!r} is not the name of an AMD GPU target, such as gfx942 or gfx1100")
+    check_target(target)
     try:
         text = source.read_bytes()
     except OSError as error:
@@ -127,9 +126,8 @@ class _Job:
         return self._build(options, ["-x", self.language, name])
 
     def _common(self) -> list[str]:
-        options = ["-O2", "-isystem", str(INCLUDE), *self.tools.system_headers(cxx=self.language != "c")]
-        if "-mwavefrontsize64" in self.flags:
-            options.append("-D__WP_LANES=64")
+        options = ["-O2", "-isystem", str(INCLUDE), "-isystem", str(LIBC), *wave_size_flags(self.target, self.flags)]
+        options += self.tools.system_headers(cxx=self.language != "c")
         if self.language != "c":
             options += ["-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
             options.append("-fno-aligned-allocation")  # malloc aligns a block to its size

@@ -3,12 +3,21 @@
 import importlib.util
 import os
 import re
+import shlex
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wavepool.errors import CompileError
+
+DEFAULT_TARGET = "gfx942"
+INCLUDE = Path(__file__).parent / "include"
+# The C library of code that is built for the device alone.
+LIBC = Path(__file__).parent / "libc"
+# Headers that make the host's C++ library usable on the device.
+WRAPPERS = Path(__file__).parent / "wrappers"
 
 # What libc++ expects from its build, set for a device with no threads, locale or files.
 _LIBCXX_SITE = {
@@ -31,6 +40,7 @@ _LIBCXX_SITE = {
 class Tools:
     clang: tuple[str, ...]
     lld: tuple[str, ...]
+    ar: tuple[str, ...]
     zig_library: Path | None
 
     @staticmethod
@@ -40,12 +50,13 @@ class Tools:
             if not (clang := shutil.which(chosen)):
                 raise CompileError(f"WAVEPOOL_CLANG is {chosen!r}, which is not a program")
             lld = subprocess.run([clang, "-print-prog-name=ld.lld"], capture_output=True, text=True).stdout.strip()
-            return Tools((clang,), (lld or "ld.lld",), None)
+            return Tools((clang,), (lld or "ld.lld",), ("ar",), None)
         spec = importlib.util.find_spec("ziglang")
         if spec is None or spec.origin is None:
             raise CompileError("there is no compiler: install the ziglang package, or set WAVEPOOL_CLANG")
         home = Path(spec.origin).parent
-        return Tools((str(home / "zig"), "clang"), (str(home / "zig"), "ld.lld"), home / "lib")
+        zig = str(home / "zig")
+        return Tools((zig, "clang"), (zig, "ld.lld"), (zig, "ar"), home / "lib")
 
     def system_headers(self, *, cxx: bool) -> list[str]:
         """Options that offer the compiler's own headers and hide the host's."""
@@ -60,19 +71,40 @@ class Tools:
         return options
 
     def compile(self, arguments: list[str]) -> str:
-        return _run([*self.clang, "-fno-color-diagnostics", "-fno-crash-diagnostics", *arguments])
+        return self.run([*self.clang, "-fno-color-diagnostics", "-fno-crash-diagnostics", *arguments])
 
     def link(self, arguments: list[str]) -> str:
-        return _run([*self.lld, *arguments])
+        return self.run([*self.lld, *arguments])
+
+    def plan(self, arguments: list[str]) -> list[str]:
+        """The last command that clang would run for these arguments."""
+        return shlex.split(self.compile(["-###", *arguments]).splitlines()[-1])
+
+    @staticmethod
+    def run(command: list[str]) -> str:
+        """Return what the command wrote to stderr, which is the error's text if it fails."""
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        except (OSError, ValueError) as error:
+            raise CompileError(f"cannot run {command[0]}: {error}") from None
+        said = done.stderr.decode(errors="replace")
+        said = re.sub(r"^In file included from <built-in>.*\n", "", said, flags=re.MULTILINE)
+        if done.returncode:
+            raise CompileError(said.strip() or f"{command[0]} ended with status {done.returncode}")
+        return said
 
 
-def _run(command: list[str]) -> str:
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    except (OSError, ValueError) as error:
-        raise CompileError(f"cannot run {command[0]}: {error}") from None
-    said = done.stderr.decode(errors="replace")
-    said = re.sub(r"^In file included from <built-in>.*\n", "", said, flags=re.MULTILINE)
-    if done.returncode:
-        raise CompileError(said.strip() or f"{command[0]} ended with status {done.returncode}")
-    return said
+def check_target(target: object) -> None:
+    if not isinstance(target, str) or not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", target):
+        raise CompileError(f"{target!r} is not the name of an AMD GPU target, such as gfx942 or gfx1100")
+
+
+def wave_size_flags(target: str, flags: Sequence[str]) -> list[str]:
+    """Clang 22 has no macro for the lanes in a wave, and much code tests these two."""
+    choices = [flag for flag in flags if flag in ("-mwavefrontsize64", "-mno-wavefrontsize64")]
+    wide = re.match(r"gfx[6-9]", target) or choices[-1:] == ["-mwavefrontsize64"]
+    return [f"-D__AMDGCN_WAVEFRONT_SIZE{end}={64 if wide else 32}" for end in ("", "__")]
+
+
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / name

@@ -134,6 +134,13 @@ def _exit(host: Host, call: Call, party: Party) -> Steps[None]:
     raise Stopped(Stop(f"device code called exit({status})", status))
 
 
+def _text_at(host: Host, address: int) -> bytes:
+    if not address or not (allocation := host.memory.find(address)):
+        return b""
+    start = address - allocation.address
+    return bytes(allocation.view[start : start + 4096]).partition(b"\0")[0]
+
+
 def _abort(host: Host, call: Call, party: Party) -> Steps[None]:
     yield from call.receive()
     stop = Stop("device code called abort()", lane=call.lanes[0])
@@ -142,9 +149,9 @@ def _abort(host: Host, call: Call, party: Party) -> Steps[None]:
     # wavepool's device code traps next, which locates the fault. Only the first wave to abort is let go on.
     if party.cause:
         yield Inquiry(1)
-    if (address := call.word(0)[0]) and (allocation := host.memory.find(address)):
-        start = address - allocation.address
-        text = bytes(allocation.view[start : start + 4096]).partition(b"\0")[0]
+    if text := _text_at(host, call.word(0)[0]):
+        if file := _text_at(host, call.word(1)[0]):
+            text = b"%s:%d: Assertion `%s' failed." % (file, call.word(2)[0], text)
         host.client.write(STDERR, text + b"\n")
         stop = stop._replace(message=text.decode(errors="replace"))
     party.cause = stop

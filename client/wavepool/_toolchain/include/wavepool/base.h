@@ -1,5 +1,6 @@
 // What every device header needs, in C, C++ and HIP alike.
 #pragma once
+#include <hip/hip_common.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,16 +31,15 @@
 #define __WP_TYPE_OF(value) __typeof_unqual__(value)
 #endif
 
-// Lanes per wave. Clang 22 has no macro for it, so wavepool's compile step defines this one for wave64 on RDNA.
-#ifndef __WP_LANES
-#if defined(__AMDGCN_WAVEFRONT_SIZE)
-#define __WP_LANES __AMDGCN_WAVEFRONT_SIZE
-#elif defined(__GFX8__) || defined(__GFX9__)
-#define __WP_LANES 64
+// Lanes per wave. Clang 22 has no macro for it, so wavepool's compile steps define the one that ROCm has.
+#ifndef __AMDGCN_WAVEFRONT_SIZE
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
+#define __AMDGCN_WAVEFRONT_SIZE 32
 #else
-#define __WP_LANES 32
+#define __AMDGCN_WAVEFRONT_SIZE 64
 #endif
 #endif
+#define __WP_LANES __AMDGCN_WAVEFRONT_SIZE
 
 // The active lanes in which the condition holds.
 __WP_INLINE uint64_t __wp_ballot(int __condition) {

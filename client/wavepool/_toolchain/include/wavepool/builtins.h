@@ -1,32 +1,6 @@
-// HIP's qualifiers, coordinates, barriers, votes and clocks. They work in plain C and C++ too.
+// HIP's coordinates, barriers, votes and clocks. They work in plain C and C++ too.
 #pragma once
 #include <wavepool/base.h>
-
-#ifdef __HIP__
-#define __host__ __attribute__((host))
-#define __device__ __attribute__((device))
-#define __global__ __attribute__((global))
-#define __shared__ __attribute__((shared))
-#define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((device))
-#else
-#define __host__
-#define __device__
-#define __global__ __attribute__((amdgpu_kernel, visibility("protected")))
-#define __shared__ static __attribute__((address_space(3), loader_uninitialized))
-#define __noinline__ __attribute__((noinline))
-#endif
-#define __forceinline__ __inline__ __attribute__((always_inline))
-#define __align__(bytes) __attribute__((aligned(bytes)))
-#define __WP_BOUNDS(threads, waves, ...) __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
-#define __launch_bounds__(...) __WP_BOUNDS(__VA_ARGS__, 1, )
-
-typedef struct dim3 {
-  uint32_t x, y, z;
-#ifdef __cplusplus
-  constexpr dim3(uint32_t __x = 1, uint32_t __y = 1, uint32_t __z = 1) : x(__x), y(__y), z(__z) {}
-#endif
-} dim3;
 
 // blockDim is the launch's even in a partial workgroup at the grid's edge, so that
 // blockIdx * blockDim + threadIdx is always the global id. gridDim counts partial workgroups.

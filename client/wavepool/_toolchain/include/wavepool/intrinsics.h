@@ -94,4 +94,14 @@ __WP_EXTREMES(float, fminf, fmaxf) __WP_EXTREMES(double, fmin, fmax)
   __WP_INLINE __WP_NUMBERS(decltype(__T() + __U()), __is_arithmetic(__T) && __is_arithmetic(__U) && !__is_same(__T, __U)) \
   name(__T __x, __U __y) { return name((decltype(__x + __y))__x, (decltype(__x + __y))__y); }
 __WP_MIXED(min) __WP_MIXED(max)
+
+#ifdef __WP_HOSTED
+#define __WP_HOST_EXTREME(name, first_wins)                                                                         \
+  static inline int name(int __x, int __y) { return first_wins ? __x : __y; }                                       \
+  template <class __T, class __U>                                                                                   \
+  static inline __WP_NUMBERS(decltype(__T() + __U()), __is_arithmetic(__T) && __is_arithmetic(__U)) name(__T __x, __U __y) { \
+    return first_wins || __y != __y ? __x : __y;                                                                    \
+  }
+__WP_HOST_EXTREME(min, __x < __y) __WP_HOST_EXTREME(max, __x > __y)
+#endif
 #endif

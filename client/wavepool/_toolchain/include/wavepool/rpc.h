@@ -199,12 +199,35 @@ __WP_INLINE int __wp_printf(uint32_t __family, uint64_t __stream, const char *__
   return __result;
 }
 
-// Announces an abort. The caller then traps, which tells the server where it was. For a failed assertion the first
-// packet, which LLVM leaves empty, points to its text.
-__WP_OUTLINE void __wp_abort(const char *__assertion) {
+__WP_FUNCTION int __wp_print(const char *__format, const void *__arguments) {
+  uint32_t __port = __wp_open(__WP_PRINTF_PACKED);
+  int __result = __wp_format(__port, __format, __arguments);
+  __wp_close(__port);
+  return __result;
+}
+
+// The body of a function whose variable arguments follow `__format`.
+#define __WP_WITH_ARGUMENTS(call)  \
+  va_list __list;                  \
+  va_start(__list, __format);      \
+  int __result = call;             \
+  va_end(__list);                  \
+  return __result
+
+__WP_FUNCTION void *__wp_allocate(size_t __size) { return (void *)__wp_call(__WP_MALLOC, __size, 0, 0); }
+
+__WP_FUNCTION void __wp_release(void *__block) {
+  if (__block) __wp_post(__WP_FREE, (uint64_t)__block);
+}
+
+// Announces an abort. The caller then traps, which tells the server where it was. The first packet, which LLVM leaves
+// empty, points to the reason. If it names a file too, the reason is the condition of an assertion there.
+__WP_OUTLINE void __wp_abort_at(const char *__reason, const char *__file, unsigned __line) {
   uint32_t __port = __wp_open(__WP_ABORT);
-  __wp_send(__port, (uint64_t)__assertion, 0, 0);
+  __wp_send(__port, (uint64_t)__reason, (uint64_t)__file, __line);
   __wp_wait(__port);
   __wp_flip(__port);
   __wp_close(__port);
 }
+
+__WP_INLINE void __wp_abort(const char *__reason) { __wp_abort_at(__reason, NULL, 0); }

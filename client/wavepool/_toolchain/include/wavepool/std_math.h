@@ -1,9 +1,10 @@
+// The device's maths functions, in namespace std.
 #pragma once
-#include <math.h>
-#include <stdlib.h>
+#include <wavepool/abs.h>
+#include <wavepool/math.h>
 
 namespace std {
-using ::abs, ::float_t, ::double_t, ::isnan, ::isinf, ::isfinite, ::isnormal, ::signbit, ::fpclassify, ::fabs,
+using ::abs, ::isnan, ::isinf, ::isfinite, ::isnormal, ::signbit, ::fpclassify, ::fabs,
     ::fabsf, ::sqrt, ::sqrtf, ::floor, ::floorf, ::ceil, ::ceilf, ::trunc, ::truncf, ::round, ::roundf, ::rint,
     ::rintf, ::nearbyint, ::nearbyintf, ::fmin, ::fminf, ::fmax, ::fmaxf, ::copysign, ::copysignf, ::fma, ::fmaf,
     ::ldexp, ::ldexpf, ::scalbn, ::scalbnf, ::frexp, ::frexpf, ::nan, ::nanf, ::lrint, ::lrintf, ::llrint, ::llrintf,

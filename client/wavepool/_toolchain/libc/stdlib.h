@@ -1,5 +1,6 @@
 // Memory, ending a program, and conversions from text.
 #pragma once
+#include <wavepool/abs.h>
 #include <wavepool/numbers.h>
 
 #define EXIT_SUCCESS 0
@@ -43,11 +44,8 @@ static __WP_DEVICE uint64_t __wp_random_state;
 
 __WP_BEGIN_C
 
-__WP_FUNCTION void *malloc(size_t __size) { return (void *)__wp_call(__WP_MALLOC, __size, 0, 0); }
-
-__WP_FUNCTION void free(void *__block) {
-  if (__block) __wp_post(__WP_FREE, (uint64_t)__block);
-}
+__WP_FUNCTION void *malloc(size_t __size) { return __wp_allocate(__size); }
+__WP_FUNCTION void free(void *__block) { __wp_release(__block); }
 
 __WP_FUNCTION void *realloc(void *__block, size_t __size) {
   return (void *)__wp_call(__WP_REALLOC, (uint64_t)__block, __size, 0);
@@ -110,9 +108,6 @@ __WP_FUNCTION long atol(const char *__text) { return strtol(__text, NULL, 10); }
 __WP_FUNCTION long long atoll(const char *__text) { return strtol(__text, NULL, 10); }
 __WP_FUNCTION double atof(const char *__text) { return strtod(__text, NULL); }
 
-__WP_FUNCTION int abs(int __x) { return __x < 0 ? -__x : __x; }
-__WP_FUNCTION long labs(long __x) { return __x < 0 ? -__x : __x; }
-__WP_FUNCTION long long llabs(long long __x) { return __x < 0 ? -__x : __x; }
 __WP_FUNCTION div_t div(int __a, int __b) { div_t __result = {__a / __b, __a % __b}; return __result; }
 __WP_FUNCTION ldiv_t ldiv(long __a, long __b) { ldiv_t __result = {__a / __b, __a % __b}; return __result; }
 __WP_FUNCTION lldiv_t lldiv(long long __a, long long __b) { lldiv_t __result = {__a / __b, __a % __b}; return __result; }
@@ -152,10 +147,3 @@ __WP_FUNCTION void *bsearch(const void *__key, const void *__items, size_t __cou
 }
 
 __WP_END_C
-
-#ifdef __cplusplus
-__WP_INLINE long abs(long __x) { return labs(__x); }
-__WP_INLINE long long abs(long long __x) { return llabs(__x); }
-__WP_INLINE float abs(float __x) { return __builtin_fabsf(__x); }
-__WP_INLINE double abs(double __x) { return __builtin_fabs(__x); }
-#endif

@@ -43,12 +43,6 @@ __WP_FUNCTION size_t __wp_read(FILE *__stream, void *__data, size_t __size) {
 }
 
 #define __WP_FORMATS(format, first) __attribute__((__format__(__printf__, format, first)))
-#define __WP_WITH_ARGUMENTS(call)  \
-  va_list __list;                  \
-  va_start(__list, __format);      \
-  int __result = call;             \
-  va_end(__list);                  \
-  return __result
 
 __WP_BEGIN_C
 
@@ -57,12 +51,7 @@ __WP_FUNCTION int vfprintf(FILE *__stream, const char *__format, va_list __list)
   return __wp_printf(__WP_PRINTF_PACKED, (uint64_t)__stream, __format, __list);
 }
 
-__WP_FUNCTION int vprintf(const char *__format, va_list __list) {
-  uint32_t __port = __wp_open(__WP_PRINTF_PACKED);
-  int __result = __wp_format(__port, __format, __list);
-  __wp_close(__port);
-  return __result;
-}
+__WP_FUNCTION int vprintf(const char *__format, va_list __list) { return __wp_print(__format, __list); }
 
 __WP_FUNCTION int vsnprintf(char *__text, size_t __capacity, const char *__format, va_list __list) {
   uint32_t __port = __wp_open(__WP_SNPRINTF);

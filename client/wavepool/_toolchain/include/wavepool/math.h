@@ -2,36 +2,6 @@
 #pragma once
 #include <wavepool/math_core.h>
 
-#define M_E 2.7182818284590452354
-#define M_LOG2E 1.4426950408889634074
-#define M_LOG10E 0.43429448190325182765
-#define M_LN2 0.69314718055994530942
-#define M_LN10 2.30258509299404568402
-#define M_PI 3.14159265358979323846
-#define M_PI_2 1.57079632679489661923
-#define M_PI_4 0.78539816339744830962
-#define M_1_PI 0.31830988618379067154
-#define M_2_PI 0.63661977236758134308
-#define M_2_SQRTPI 1.12837916709551257390
-#define M_SQRT2 1.41421356237309504880
-#define M_SQRT1_2 0.70710678118654752440
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
-#ifndef INFINITY
-#define INFINITY __builtin_inff()
-#endif
-#ifndef NAN
-#define NAN __builtin_nanf("")
-#endif
-#define FP_NAN 0
-#define FP_INFINITE 1
-#define FP_ZERO 2
-#define FP_SUBNORMAL 3
-#define FP_NORMAL 4
-
-typedef float float_t;
-typedef double double_t;
-
 // C++ adds an overload for floats, and one that takes any other mixture of numbers as doubles.
 #ifdef __cplusplus
 template <bool, class> struct __wp_if {};
@@ -78,7 +48,7 @@ __WP_INLINE float scalbnf(float __x, int __power) { return ldexpf(__x, __power);
 __WP_INLINE double frexp(double __x, int *__power) { return __builtin_frexp(__x, __power); }
 __WP_INLINE float frexpf(float __x, int *__power) { return __builtin_frexpf(__x, __power); }
 __WP_INLINE double nan(const char *__tag) { return __WP_NAN; }
-__WP_INLINE float nanf(const char *__tag) { return NAN; }
+__WP_INLINE float nanf(const char *__tag) { return __builtin_nanf(""); }
 
 #define __WP_TO_INTEGER(type, name, rounding)                         \
   __WP_INLINE type name(double __x) { return (type)rounding(__x); } \
@@ -86,11 +56,12 @@ __WP_INLINE float nanf(const char *__tag) { return NAN; }
 __WP_TO_INTEGER(long, lrint, rint) __WP_TO_INTEGER(long long, llrint, rint)
 __WP_TO_INTEGER(long, lround, round) __WP_TO_INTEGER(long long, llround, round)
 
-#define __WP_CLASSIFY(x) __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x)
+#define __WP_CLASSIFY(x) __builtin_fpclassify(0, 1, 4, 3, 2, x)
 #ifdef __cplusplus
 #define __WP_PREDICATE(name)                                                 \
   __WP_INLINE bool name(float __x) { return __builtin_##name(__x); }         \
-  template <class __T> __WP_INLINE bool name(__T __x) { return __builtin_##name((double)__x); }
+  __WP_INLINE bool name(double __x) { return __builtin_##name(__x); }        \
+  template <class __T> __WP_INLINE __WP_NUMBERS(bool, __is_integral(__T)) name(__T __x) { return name((double)__x); }
 __WP_PREDICATE(isnan) __WP_PREDICATE(isinf) __WP_PREDICATE(isfinite) __WP_PREDICATE(isnormal) __WP_PREDICATE(signbit)
 template <class __T> __WP_INLINE int fpclassify(__T __x) { return __WP_CLASSIFY(__x); }
 #else
@@ -254,11 +225,11 @@ __WP_FUNCTION double tanh(double __x) {
 
 __WP_FUNCTION double asinh(double __x) {
   double __a = fabs(__x);
-  return copysign(__a > 0x1p28 ? log(__a) + M_LN2 : log1p(__a + __a * __a / (1 + sqrt(fma(__a, __a, 1.)))), __x);
+  return copysign(__a > 0x1p28 ? log(__a) + __WP_LN2.__hi : log1p(__a + __a * __a / (1 + sqrt(fma(__a, __a, 1.)))), __x);
 }
 
 __WP_FUNCTION double acosh(double __x) {
-  return __x < 1 ? __WP_NAN : __x > 0x1p28 ? log(__x) + M_LN2 : log1p(__x - 1 + sqrt(fma(__x, __x, -1.)));
+  return __x < 1 ? __WP_NAN : __x > 0x1p28 ? log(__x) + __WP_LN2.__hi : log1p(__x - 1 + sqrt(fma(__x, __x, -1.)));
 }
 
 __WP_FUNCTION double atanh(double __x) { return copysign(.5 * log1p(2 * fabs(__x) / (1 - fabs(__x))), __x); }

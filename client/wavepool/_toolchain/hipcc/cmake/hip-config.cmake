@@ -1,0 +1,28 @@
+# find_package(hip). As with ROCm, C++ files that link hip::device need hipcc as the C++ compiler.
+include("${CMAKE_CURRENT_LIST_DIR}/../hip-targets.cmake")
+
+set(AMDGPU_TARGETS "" CACHE STRING "GPUs to build for")
+set(GPU_TARGETS "${AMDGPU_TARGETS}" CACHE STRING "GPUs to build for")
+
+if(NOT TARGET hip::device)
+  _hip_add_package(hip)
+  target_compile_options(hip::device INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-x hip>")
+  foreach(target IN LISTS GPU_TARGETS)
+    target_compile_options(hip::device INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:--offload-arch=${target}>")
+  endforeach()
+endif()
+
+set(HIP_PLATFORM amd)
+set(HIP_COMPILER clang)
+set(HIP_RUNTIME rocclr)
+set(HIP_ROOT_DIR "${HIP_PACKAGE_PREFIX_DIR}")
+foreach(prefix hip HIP)
+  set(${prefix}_INCLUDE_DIR "${HIP_ROOT_DIR}/include")
+  set(${prefix}_INCLUDE_DIRS "${HIP_ROOT_DIR}/include")
+  set(${prefix}_LIB_INSTALL_DIR "${HIP_ROOT_DIR}/lib")
+  set(${prefix}_BIN_INSTALL_DIR "${HIP_ROOT_DIR}/bin")
+  set(${prefix}_HIPCC_EXECUTABLE "${HIP_ROOT_DIR}/bin/hipcc")
+  set(${prefix}_HIPCONFIG_EXECUTABLE "${HIP_ROOT_DIR}/bin/hipconfig")
+  set(${prefix}_LIBRARIES hip::host hip::device)
+  set(${prefix}_LIBRARY hip::host hip::device)
+endforeach()
