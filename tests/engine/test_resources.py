@@ -73,7 +73,7 @@ def test_closed_modules_give_back_their_memory_and_maps(small):
             translated(module, x)
             assert translated(module, x) > 0.9
             module.close()
-            gpu.zeros(1, np.uint8).numpy()
+            x.numpy()  # a round trip, so that the module has gone
             code_maps = Path(f"/proc/{worker}/maps").read_text().count(" r-xp 00000000 00:00 0")
             seen.append((code_maps, small.metric("wavepool_device_memory_bytes")))
         assert seen[-1][0] <= seen[1][0] and seen[-1][1] <= seen[1][1]
