@@ -38,7 +38,7 @@ def test_bad_and_missing_calls_say_why(run, cases):
     done = run(*cases, "bad_arguments", "unimplemented")
     assert done.stdout == "bad_arguments passed\nunimplemented passed\n"
     assert "hsa_queue_create: a queue's size must be a power of two" in done.stderr
-    assert "hsa_amd_ipc_memory_detach: this call is not implemented" in done.stderr
+    assert "hsa_amd_interop_unmap_buffer: this call is not implemented" in done.stderr
 
 
 def test_faults_reach_the_programs_handlers(run, cases):

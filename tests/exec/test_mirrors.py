@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from wavepool._wire.twin import Change, Twin
+from wavepool._wire.patches import Baseline, Change
 from wavepool._wire.waiting import block
 from wavepool.v1 import session_pb2 as pb
 
@@ -18,12 +18,12 @@ def test_each_side_gets_exactly_the_others_changes(server, density):
     size, random = 2_500_003, np.random.default_rng(1)
     changed, by_host = random.random(size) < density, random.random(size) < 0.5
     values = random.integers(1, 256, size, np.uint8) * changed
-    host, twin = values * by_host, Twin(size)
+    host, baseline = values * by_host, Baseline(size)
     with server.connect() as session:
         array = session.allocate(size)
         ask(session, mirror=pb.Mirror(address=array.address))
         array.write(values * ~by_host)
-        for offset, data, mask in twin.take_changes(host.ctypes.data, 0, size):
+        for offset, data, mask in baseline.take_changes(host.ctypes.data, 0, size):
             ask(session, patch=pb.Patch(address=array.address + offset, data=data, mask=mask))
         received, collected = np.zeros(size, np.uint8), pb.Collected(next=1)
         while collected.next:

@@ -1,4 +1,4 @@
-"""What the launcher does inside a process on its own account: standard streams, fine-grained stores, and ending it."""
+"""What the launcher does inside a process on its own account: standard streams, its pages, and ending it."""
 
 import contextlib
 import io
@@ -7,10 +7,14 @@ import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from wavepool._runtimes import freezing
 from wavepool._runtimes.process import Gone, Process, Shared, Thread
 from wavepool._terminal import escape_controls
-from wavepool._wire.twin import Change
+from wavepool._wire.pages import File
+from wavepool._wire.patches import Change
+from wavepool.errors import OutOfMemory
 
 _BUFFER_BYTES = 1 << 19
 _PIECE = _BUFFER_BYTES // 2
@@ -45,6 +49,11 @@ class Helper:
         self._process = process
         self._ended = threading.Event()
         self._errands = _LentThread(process, via, self._ended)
+        self._pager = _LentThread(process, via, self._ended)  # Printing may block too.
+        self._pager_id = 0
+        self._frozen: bool | None = None
+        self._can_freeze = False
+        self._file_numbers: WeakKeyDictionary[File, int] = WeakKeyDictionary({process.file: process.file_number})
         self._reader: _LentThread | None = None  # Reading may block, so it gets a thread of its own.
         self._constants = process.share(via, _CONSTANTS_BYTES)
         self._constant_offsets: dict[str, int] = {}
@@ -89,13 +98,84 @@ class Helper:
         if not change.mask:
             self._process.write(address, change.data)
             return
-        with self._errands.use() as (thread, buffer):
+        with self._process.memory_lock, self._pager.use() as (thread, buffer):
             for at in range(0, len(change.data), _PIECE):
                 buffer.put(0, piece := change.data[at : at + _PIECE])
                 buffer.put(_PIECE, change.mask[at // 8 : (at + _PIECE) // 8])
                 thread.run(
                     self._process.helpers.merge, address + at, buffer.address, buffer.address + _PIECE, len(piece)
                 )
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[bool]:
+        """Stops the process, but for the thread that changes its pages. Gives False if that is not allowed."""
+        process = self._process
+        with process.memory_lock:
+            if self._frozen is not None:
+                yield self._frozen
+                return
+            self._pager_id = self._pager_id or self._page(process.helpers.thread_id)
+            try:
+                with freezing.frozen(process.pid, self._pager_id) as self._frozen:
+                    yield self._frozen
+            finally:
+                self._frozen = None
+
+    def can_freeze(self) -> bool:
+        if not self._can_freeze:
+            with self.frozen() as self._can_freeze:
+                pass
+        return self._can_freeze
+
+    # link/pages.h describes these.
+
+    def map_pages(self, address: int, size: int, file: File, offset: int) -> None:
+        self._change_pages(self._process.helpers.map_pages, address, size, file, offset)
+
+    def replace_pages(self, address: int, size: int, file: File | None, offset: int) -> None:
+        self._change_pages(self._process.helpers.replace_pages, address, size, file, offset)
+
+    def overlay_pages(self, address: int, size: int, file: File, offset: int) -> None:
+        self._change_pages(self._process.helpers.overlay_pages, address, size, file, offset)
+
+    def unmap_pages(self, address: int, size: int) -> None:
+        self._page(self._process.helpers.unmap_pages, address, size)
+
+    def drop_pages(self, address: int, size: int) -> bool:
+        return self._page(self._process.helpers.drop_pages, address, size) == 0
+
+    def reserve_addresses(self, size: int, alignment: int, wish: int) -> int:
+        if address := self._page(self._process.helpers.reserve_addresses, size, alignment, wish):
+            return address
+        raise OutOfMemory(f"the program has no room for {size:,} bytes of addresses")
+
+    def give_file(self, file: File) -> int:
+        """Returns a new descriptor of the process's."""
+        with self._process.memory_lock, self._pager.use() as (thread, _):
+            return thread.give_file(self._process.helpers.receive_file, file)
+
+    def read_file(self, descriptor: int, size: int) -> bytes:
+        """The first bytes of a file that the process has open, or none if they cannot be read."""
+        with self._errands.use() as (thread, buffer):
+            count = thread.run(self._process.helpers.pread, descriptor, buffer.address, size, 0)
+            return buffer.bytes[: count if count <= size else 0].tobytes()
+
+    def close_file(self, file: File) -> None:
+        """Closes the descriptor that the process was given for mapping it."""
+        with self._process.memory_lock:
+            if file in self._file_numbers:
+                self._page(self._process.helpers.close, self._file_numbers.pop(file))
+
+    def _change_pages(self, function: int, address: int, size: int, file: File | None, offset: int) -> None:
+        with self._process.memory_lock:
+            if file and file not in self._file_numbers:
+                self._file_numbers[file] = self.give_file(file)
+            if not self._page(function, address, size, self._file_numbers[file] if file else -1, offset):
+                raise OutOfMemory(f"the program has no room for {size:,} bytes at {address:#x}")
+
+    def _page(self, function: int, *arguments: int) -> int:
+        with self._process.memory_lock, self._pager.use() as (thread, _):
+            return thread.run(function, *arguments)
 
     def leave(self, status: int) -> None:
         with contextlib.suppress(Gone), self._errands.use() as (thread, _):

@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn])
             if child is None:
                 early.append(number)
             elif number not in _FROM_TERMINAL or not _in_foreground():  # A terminal has told it already.
-                child.send_signal(number)
+                os.kill(child.pid, number)
 
         environment = _prepare(folder, drop_ins)
         options = dataclasses.replace(options, target=_choose_target(command[0], options))
@@ -66,12 +67,19 @@ def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn])
             raise NotRunnable(command[0], error) from None
         try:
             for missed in early:
-                child.send_signal(missed)
+                os.kill(child.pid, missed)
             _allow_all_descriptors()
             with contextlib.closing(Service(listener, options, drop_ins)):
-                return child.wait()
+                return _wait_for_end(child.pid)
         finally:
-            child.kill()
+            os.kill(child.pid, signal.SIGKILL)
+
+
+def _wait_for_end(pid: int) -> int:
+    """Reaps nothing: the process's id stays its own, and its stops are left for the thread that has frozen it."""
+    while (result := os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)) is None or result.si_code == os.CLD_TRAPPED:
+        time.sleep(0.001)
+    return result.si_status if result.si_code == os.CLD_EXITED else -result.si_status
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The launcher's hold on one of the program's processes: its memory and its threads. link/link.c is the other end."""
 
 import builtins
+import contextlib
 import ctypes
 import mmap
 import os
@@ -9,25 +10,26 @@ import socket
 import struct
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from typing_extensions import Buffer
 
-from wavepool._wire.twin import Bytes
+from wavepool._wire.pages import Bytes, File, map_file, whole_pages
 from wavepool.errors import InvalidArgument, OutOfMemory
 
-CALL = struct.Struct("<Q10Q104s")
+CALL = struct.Struct("<Q14Q72s")
 _ORDER = struct.Struct("<5Q")
 _WORD = (1 << 64) - 1
 _SYS_FUTEX = {"x86_64": 202}.get(platform.machine(), 98)
 _FUTEX_WAKE = 1
+_BULK_BYTES = 64 << 10
+_Vector = ctypes.c_size_t * 2
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_libc.mmap.restype = ctypes.c_long
-_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
-_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
-_libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 _libc.syscall.argtypes = [ctypes.c_long] * 4
+_libc.process_vm_readv.restype = _libc.process_vm_writev.restype = ctypes.c_ssize_t
 
 
 class Gone(Exception):
@@ -45,8 +47,15 @@ class BadAddress(InvalidArgument):
 class Helpers(NamedTuple):
     """Addresses of functions in the process."""
 
-    map: int
-    unmap: int
+    map_pages: int
+    unmap_pages: int
+    replace_pages: int
+    overlay_pages: int
+    drop_pages: int
+    reserve_addresses: int
+    receive_file: int
+    close: int
+    thread_id: int
     merge: int
     spawn: int
     print: int
@@ -58,35 +67,24 @@ class Helpers(NamedTuple):
 
 
 class _Control(ctypes.Structure):
-    _fields_ = (("epoch", ctypes.c_uint32), ("endless_waits", ctypes.c_uint32), ("publishing", ctypes.c_uint32))
+    _fields_ = tuple(
+        (name, ctypes.c_uint32) for name in ("epoch", "waits", "endless_waits", "publishing", "registered")
+    )
 
 
-class _File:
-    """Stays open while anything refers to it, so that no thread can use a descriptor that has been reused."""
+class Mapping(NamedTuple):
+    """A line of /proc/PID/maps."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
+    start: int
+    end: int
+    access: str
+    offset: int
+    inode: int
+    name: str
 
-    def __del__(self) -> None:
-        os.close(self.descriptor)
-
-
-class _Pages:
-    """Part of the shared file, mapped here while any array refers to it. (mmap.mmap would hold a descriptor each.)"""
-
-    def __init__(self, file: _File, offset: int, size: int) -> None:
-        self.size = size
-        self.address = _libc.mmap(
-            None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, file.descriptor, offset
-        )
-        if self.address == -1:
-            raise OutOfMemory(f"cannot map {size:,} bytes: {os.strerror(ctypes.get_errno())}")
-        self.__array_interface__ = {"data": (self.address, False), "shape": (size,), "typestr": "u1", "version": 3}
-
-    def __del__(self, release: Any = _libc) -> None:
-        if self.address != -1:
-            release.madvise(self.address, self.size, mmap.MADV_REMOVE)
-            release.munmap(self.address, self.size)
+    @property
+    def addresses(self) -> range:
+        return range(self.start, self.end)
 
 
 class Shared(NamedTuple):
@@ -102,34 +100,54 @@ class Shared(NamedTuple):
 
 
 class Process:
-    def __init__(self, pid: int, helpers: int, memory: int, shared: int) -> None:
+    def __init__(self, pid: int, helpers: int, file_number: int, memory: int, file: int) -> None:
         self.pid = pid
-        self._memory, self._shared = _File(memory), _File(shared)
+        self._memory = File(memory)
+        self.file, self.file_number = File(file), file_number
+        """Memory for the two to share, and its descriptor in the process."""
+        self.memory_lock = threading.RLock()
+        """Held by whoever reads, writes or replaces the process's pages from here."""
+        self.on_access: Callable[[int, int], None] | None = None
+        """Told the address and size of each such read or write."""
+        self.on_fork: Callable[[bool], None] | None = None
+        """Called with True before a fork and False after it, once `control.registered` is set."""
         self.helpers = Helpers(*self.unpack(f"{len(Helpers._fields)}Q", helpers))
-        self._control = _Pages(self._shared, 0, mmap.PAGESIZE)
-        self.control = _Control.from_address(self._control.address)
+        self.control = _Control.from_buffer(map_file(self.file, 0, mmap.PAGESIZE).data)
         self._next_offset = mmap.PAGESIZE
         self._lock = threading.Lock()
         self._roles: dict[int, Callable[[Thread], None]] = {}
         self.lent_threads = 0
+        self._waiting_here = 0
 
-    def read_into(self, address: int, buffer: Any) -> None:
-        self._move(os.preadv, address, memoryview(buffer).cast("B"))
+    def read_into(self, address: int, buffer: Buffer) -> None:
+        self._move(address, memoryview(buffer).cast("B"), write=False)
 
-    def write(self, address: int, data: Any) -> None:
-        self._move(os.pwritev, address, memoryview(data).cast("B"))
+    def write(self, address: int, data: Buffer) -> None:
+        self._move(address, memoryview(data).cast("B"), write=True)
 
-    def _move(self, transfer: Callable[[int, list[Any], int], int], address: int, view: memoryview) -> None:
+    def _move(self, address: int, view: memoryview, *, write: bool) -> None:
         if not address:
             raise BadAddress(0)
-        while view:
-            try:
-                done = transfer(self._memory.descriptor, [view], address)
-            except (OSError, OverflowError):
-                raise BadAddress(address) from None
-            if not done:
-                raise Gone
-            view, address = view[done:], address + done
+        transfer, done = os.pwritev if write else os.preadv, 0
+        with self.memory_lock:
+            while done < len(view):
+                bulk = len(view) >= _BULK_BYTES and not done
+                try:
+                    moved = transfer(self._memory.descriptor, [view[:1] if bulk else view[done:]], address + done)
+                except (OSError, OverflowError):
+                    raise BadAddress(address + done) from None
+                if not moved:
+                    raise Gone
+                done += max(moved, self._move_directly(address, view, write)) if bulk else moved
+            if self.on_access:
+                self.on_access(address, done)
+
+    def _move_directly(self, address: int, view: memoryview, write: bool) -> int:
+        """Twice as fast as /proc/PID/mem, where it is allowed. That must be tried first: it knows if the process has
+        ended or executed another program."""
+        here, there = _Vector(np.frombuffer(view, np.uint8).ctypes.data, len(view)), _Vector(address, len(view))
+        transfer, one = _libc.process_vm_writev if write else _libc.process_vm_readv, ctypes.c_ulong(1)
+        return int(transfer(self.pid, here, one, there, one, ctypes.c_ulong(0)))
 
     def read(self, address: int, size: int) -> bytes:
         buffer = bytearray(size)
@@ -150,48 +168,67 @@ class Process:
             text += self.read(at, mmap.PAGESIZE - at % mmap.PAGESIZE)
         return text.partition(b"\0")[0].decode(errors="replace")
 
-    def share(self, thread: "Thread", size: int, address: int = 0) -> Shared:
-        """Zeroed memory in both processes, at `address` in the program's if that is given."""
+    def mappings(self) -> list[Mapping]:
+        try:
+            lines = os.fsdecode(Path(f"/proc/{self.pid}/maps").read_bytes()).split("\n")[:-1]
+        except (FileNotFoundError, ProcessLookupError):
+            raise Gone from None
+        mappings = []
+        for span, access, offset, _, inode, *name in (line.split(maxsplit=5) for line in lines):
+            start, _, end = span.partition("-")
+            mappings.append(Mapping(int(start, 16), int(end, 16), access, int(offset, 16), int(inode), "".join(name)))
+        return mappings
+
+    def take_pages(self, size: int) -> tuple[int, Bytes]:
+        """Zeroed pages of `file`, which last while any view of them does, and their offset."""
         with self._lock:
             offset = self._next_offset
-            self._next_offset += size + -size % mmap.PAGESIZE
-        pages = _Pages(self._shared, offset, size)
-        mapped = thread.run(self.helpers.map, address, size, offset)
+            self._next_offset += whole_pages(size)
+        return offset, map_file(self.file, offset, size, discard=True)
+
+    def share(self, thread: "Thread", size: int, address: int = 0) -> Shared:
+        """Zeroed memory in both processes, at `address` in the program's if that is given."""
+        offset, pages = self.take_pages(size)
+        mapped = thread.run(self.helpers.map_pages, address, size, self.file_number, offset)
         if not mapped:
             raise OutOfMemory(f"the program has no room for {size:,} bytes at {address:#x}")
-        return Shared(mapped, pages.address, offset, np.asarray(pages))
+        return Shared(mapped, pages.ctypes.data, offset, pages)
 
     def unshare(self, thread: "Thread", shared: Shared) -> None:
-        thread.run(self.helpers.unmap, shared.address, len(shared.bytes))
+        thread.run(self.helpers.unmap_pages, shared.address, len(shared.bytes))
 
-    def touched(self, shared: Shared) -> Iterator[tuple[int, int]]:
-        """Offset and size of each stretch that has pages. Reading the rest would give it pages too."""
-        at, end = shared.offset, shared.offset + len(shared.bytes)
-        if len(shared.bytes) <= 1 << 16:
-            yield 0, len(shared.bytes)
-            return
-        while at < end:
-            try:
-                start = os.lseek(self._shared.descriptor, at, os.SEEK_DATA)
-            except OSError:
-                return
-            if start >= end:
-                return
-            at = min(end, os.lseek(self._shared.descriptor, start, os.SEEK_HOLE))
-            yield start - shared.offset, at - start
+    def stretches_with_pages(self, offsets: range) -> Iterator[range]:
+        """Of `file`. Reading the rest would give it pages too."""
+        at = offsets.start
+        with contextlib.suppress(OSError):  # There are none further on.
+            while at < offsets.stop and (start := os.lseek(self.file.descriptor, at, os.SEEK_DATA)) < offsets.stop:
+                at = min(offsets.stop, os.lseek(self.file.descriptor, start, os.SEEK_HOLE))
+                yield range(start, at)
 
     def wake(self) -> None:
         """Make the threads that wait on the epoch look again."""
         self.control.epoch += 1
-        _libc.syscall(_SYS_FUTEX, self._control.address, _FUTEX_WAKE, 0x7FFFFFFF)
+        _libc.syscall(_SYS_FUTEX, ctypes.addressof(self.control), _FUTEX_WAKE, 0x7FFFFFFF)
 
-    def only_waits(self) -> bool:
-        """Whether each of the program's own threads is in a signal wait that has no timeout."""
+    @contextlib.contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Around a call's wait for the device. That thread cannot look at memory, so it need not be stopped."""
+        with self._lock:
+            self._waiting_here += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiting_here -= 1
+
+    def only_waits(self, *, endlessly: bool = True) -> bool:
+        """Whether each of the program's own threads waits for the device, by default in the shim, with no timeout."""
         try:
             threads = len(os.listdir(f"/proc/{self.pid}/task"))
         except OSError:
             return False
-        return threads - self.lent_threads == self.control.endless_waits > 0
+        waits = self.control.endless_waits if endlessly else self.control.waits + self._waiting_here
+        return bool(threads - self.lent_threads == waits > 0)
 
     def borrow_thread(self, thread: "Thread", role: Callable[["Thread"], None]) -> None:
         """Start a thread in the process, and give it to `role`."""
@@ -221,6 +258,17 @@ class Thread:
         """Have the thread, which is inside a call, run a function of up to four word-sized arguments."""
         self._order(function, *arguments)
         return self.serve()
+
+    def give_file(self, receive_file: int, file: File) -> int:
+        """Returns its descriptor in the process."""
+        self._order(receive_file)
+        try:
+            socket.send_fds(self._link, [b"f"], [file.descriptor])
+        except OSError:
+            raise Gone from None
+        if (number := self.serve()) == _WORD:
+            raise OutOfMemory("the program has too many files open")
+        return number
 
     def serve(self, frame: bytes = b"") -> int:
         """Answer calls until the thread sends a function's result."""

@@ -29,6 +29,10 @@ class _Client:
         if name == "lend_thread":
             self.process.play(thread, arguments[0])
             return 0
+        if name == "fork":
+            if self.process.on_fork:
+                self.process.on_fork(bool(arguments[0]))
+            return 0
         assert self.attachment
         return self.attachment.answer(thread, name, arguments)
 
@@ -75,10 +79,10 @@ class Service:
             frame, files, _, _ = socket.recv_fds(link, CALL.size, 2, socket.MSG_CMSG_CLOEXEC)
             if len(frame) != CALL.size:
                 return
-            number, helpers, pid, *_, name = CALL.unpack(frame)
+            number, helpers, pid, file_number, *_, name = CALL.unpack(frame)
             if files:
                 drop_in = self._drop_ins[name.rstrip(b"\0").decode()]
-                self._attach(link, _Client(Process(pid, helpers, *files)), drop_in)
+                self._attach(link, _Client(Process(pid, helpers, file_number, *files)), drop_in)
             elif client := self._clients.get(number):
                 Thread(link, client.answer).serve(frame)
 

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wavepool._reports import sources as _sources
 from wavepool._reports.progress import Progress
@@ -23,6 +23,9 @@ from wavepool._wire.waiting import Driver, Pending, Steps, fresh
 from wavepool.errors import ConnectionLost, Deadlock, Error, InvalidArgument, Timeout
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
+
+if TYPE_CHECKING:
+    from wavepool._wire.heap import Heap
 
 _BATCH_BYTES = 64 << 10  # a message is sent once it has this much, so that the server can start on it
 _SILENT_HEARTBEATS, _SILENT_SECONDS = 6, 30.0
@@ -102,6 +105,9 @@ class Connection:
         self._ids = itertools.count(1)
         self._replies: dict[int, Reply] = {}
         self._module_parts: list[pb.Module] = []
+        self._heap: Heap | None = None
+        self._heap_offer: pb.Heap | None = None
+        self._heap_lock = threading.Lock()
         self._listening = True
         self._silent_seconds = 0.0
         self._listeners: dict[str, list[Callable[..., object]]] = {
@@ -114,8 +120,19 @@ class Connection:
         """Has the reader thread pass each event of a kind to `listener`, after those that listen already.
 
         The kinds are the fields of `Event`, and "ended", whose listeners get the error that ended the session.
+        "handled" follows the last event of each message.
         """
         self._listeners.setdefault(kind, []).append(listener)
+
+    @property
+    def heap(self) -> "Heap | None":
+        """Memory that the server maps too, if it is on this machine."""
+        with self._heap_lock:
+            if self._heap_offer:
+                from wavepool._wire import heap  # which needs Linux, as such a server does
+
+                self._heap, self._heap_offer = heap.fetch(self.route.target, self._heap_offer), None
+            return self._heap
 
     def start(self, route: Route) -> None:
         self.route = route
@@ -282,6 +299,8 @@ class Connection:
             for message in self._stream.responses():
                 self._listening = False  # time spent in a slow output stream is not the server's silence
                 self._handle(message)
+                for listener in self._listeners.get("handled", ()):
+                    listener(None)
                 self._listening, self._silent_seconds = True, 0.0
         except Broken as broken:
             error, self.retry_seconds = broken.error, broken.retry_seconds
@@ -319,6 +338,8 @@ class Connection:
         if reply := self._replies.get(message.id):
             if reply.into is not None and message.HasField("data"):
                 reply.into[:] = message.data
+            if message.id == 1 and message.opened.HasField("heap"):
+                self._heap_offer = message.opened.heap
             if reply.callback:
                 reply.callback(message)
             reply.message = _NO_RESULT if reply.callback else message

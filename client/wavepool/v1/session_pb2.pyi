@@ -20,7 +20,7 @@ class SessionResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class Command(_message.Message):
-    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect")
+    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach")
     ID_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     SUBMIT_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +47,10 @@ class Command(_message.Message):
     MIRROR_FIELD_NUMBER: _ClassVar[int]
     PATCH_FIELD_NUMBER: _ClassVar[int]
     COLLECT_FIELD_NUMBER: _ClassVar[int]
+    SHARE_FIELD_NUMBER: _ClassVar[int]
+    MAP_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FIELD_NUMBER: _ClassVar[int]
+    ATTACH_FIELD_NUMBER: _ClassVar[int]
     id: int
     open: Open
     submit: Submit
@@ -73,10 +77,14 @@ class Command(_message.Message):
     mirror: Mirror
     patch: Patch
     collect: Collect
-    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ...) -> None: ...
+    share: Share
+    map: Map
+    export: Export
+    attach: Attach
+    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part")
+    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part", "changed")
     REPLY_FIELD_NUMBER: _ClassVar[int]
     QUEUE_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FAILED_FIELD_NUMBER: _ClassVar[int]
@@ -86,6 +94,7 @@ class Event(_message.Message):
     HOST_CALL_TIMED_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
     MODULE_PART_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
     reply: Reply
     queue_progress: QueueProgress
     queue_failed: QueueFailed
@@ -95,10 +104,11 @@ class Event(_message.Message):
     host_call_timed: HostCallTimed
     closed: Error
     module_part: Module
-    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ...) -> None: ...
+    changed: Patch
+    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ..., changed: _Optional[_Union[Patch, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected")
+    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected", "attached")
     ID_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +119,7 @@ class Reply(_message.Message):
     DIAGNOSIS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     COLLECTED_FIELD_NUMBER: _ClassVar[int]
+    ATTACHED_FIELD_NUMBER: _ClassVar[int]
     id: int
     error: Error
     opened: Opened
@@ -119,7 +130,8 @@ class Reply(_message.Message):
     diagnosis: Diagnosis
     profile: Profile
     collected: Collected
-    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ...) -> None: ...
+    attached: Attached
+    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ..., attached: _Optional[_Union[Attached, _Mapping]] = ...) -> None: ...
 
 class Error(_message.Message):
     __slots__ = ("code", "message", "kernel", "pc", "instruction", "workgroup", "wave", "lane", "address", "kind", "sources", "exit_status", "host_request")
@@ -210,7 +222,7 @@ class Open(_message.Message):
     def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ("session_id", "agents", "heartbeat_seconds", "clock_ns", "max_object_bytes", "max_queue_size", "memory_bytes")
+    __slots__ = ("session_id", "agents", "heartbeat_seconds", "clock_ns", "max_object_bytes", "max_queue_size", "memory_bytes", "heap")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -218,6 +230,7 @@ class Opened(_message.Message):
     MAX_OBJECT_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_QUEUE_SIZE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    HEAP_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     agents: _containers.RepeatedCompositeFieldContainer[Agent]
     heartbeat_seconds: float
@@ -225,7 +238,8 @@ class Opened(_message.Message):
     max_object_bytes: int
     max_queue_size: int
     memory_bytes: int
-    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[_Union[Agent, _Mapping]]] = ..., heartbeat_seconds: _Optional[float] = ..., clock_ns: _Optional[int] = ..., max_object_bytes: _Optional[int] = ..., max_queue_size: _Optional[int] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    heap: Heap
+    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[_Union[Agent, _Mapping]]] = ..., heartbeat_seconds: _Optional[float] = ..., clock_ns: _Optional[int] = ..., max_object_bytes: _Optional[int] = ..., max_queue_size: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., heap: _Optional[_Union[Heap, _Mapping]] = ...) -> None: ...
 
 class Agent(_message.Message):
     __slots__ = ("name", "target", "wave_size", "compute_units", "lds_bytes", "cache_line_bytes", "timestamp_hz", "max_workgroup_size", "max_scratch_bytes", "waves_per_compute_unit")
@@ -305,6 +319,68 @@ class Fill(_message.Message):
     pattern: bytes
     def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., pattern: _Optional[bytes] = ...) -> None: ...
 
+class Heap(_message.Message):
+    __slots__ = ("handle", "size")
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    handle: bytes
+    size: int
+    def __init__(self, handle: _Optional[bytes] = ..., size: _Optional[int] = ...) -> None: ...
+
+class Share(_message.Message):
+    __slots__ = ("address", "tracked", "keep_contents")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    TRACKED_FIELD_NUMBER: _ClassVar[int]
+    KEEP_CONTENTS_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    tracked: bool
+    keep_contents: bool
+    def __init__(self, address: _Optional[int] = ..., tracked: _Optional[bool] = ..., keep_contents: _Optional[bool] = ...) -> None: ...
+
+class Map(_message.Message):
+    __slots__ = ("address", "mappings")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    MAPPINGS_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    mappings: _containers.RepeatedCompositeFieldContainer[Mapping]
+    def __init__(self, address: _Optional[int] = ..., mappings: _Optional[_Iterable[_Union[Mapping, _Mapping]]] = ...) -> None: ...
+
+class Mapping(_message.Message):
+    __slots__ = ("address", "size", "offset", "read_only", "label")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    READ_ONLY_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    size: int
+    offset: int
+    read_only: bool
+    label: str
+    def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., offset: _Optional[int] = ..., read_only: _Optional[bool] = ..., label: _Optional[str] = ...) -> None: ...
+
+class Export(_message.Message):
+    __slots__ = ("address",)
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    def __init__(self, address: _Optional[int] = ...) -> None: ...
+
+class Attach(_message.Message):
+    __slots__ = ("handle", "label")
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    handle: bytes
+    label: str
+    def __init__(self, handle: _Optional[bytes] = ..., label: _Optional[str] = ...) -> None: ...
+
+class Attached(_message.Message):
+    __slots__ = ("address", "size")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    size: int
+    def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
+
 class Mirror(_message.Message):
     __slots__ = ("address",)
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
@@ -312,14 +388,16 @@ class Mirror(_message.Message):
     def __init__(self, address: _Optional[int] = ...) -> None: ...
 
 class Patch(_message.Message):
-    __slots__ = ("address", "data", "mask")
+    __slots__ = ("address", "data", "mask", "more")
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     address: int
     data: bytes
     mask: bytes
-    def __init__(self, address: _Optional[int] = ..., data: _Optional[bytes] = ..., mask: _Optional[bytes] = ...) -> None: ...
+    more: bool
+    def __init__(self, address: _Optional[int] = ..., data: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., more: _Optional[bool] = ...) -> None: ...
 
 class Collect(_message.Message):
     __slots__ = ("start", "final")

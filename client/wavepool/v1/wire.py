@@ -8,6 +8,8 @@ from wavepool.v1 import session_pb2 as pb
 PROTOCOL_VERSION = 1
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_READ_BYTES = 1 << 20
+MAX_LABEL = 200
+HANDLE_BYTES = 32
 BULK_BYTES = 32 << 10  # from this size, a message is worth a look by split_write or split_data
 
 _CLASSES: dict[int, type[errors.Error]] = {
@@ -82,6 +84,14 @@ def key(field: int, length: int) -> bytes:
         encoded.append(length & 0x7F | 0x80)
         length >>= 7
     return bytes((*encoded, length))
+
+
+def heap_socket(target: str) -> str | None:
+    """Where a server on a Unix socket hands clients their heaps. None for any other gRPC target."""
+    scheme, _, path = target.partition(":")
+    if scheme == "unix-abstract":
+        return f"\0{path}.heap"
+    return f"{path.removeprefix('//')}.heap" if scheme == "unix" else None
 
 
 def encode_error(error: errors.Error) -> pb.Error:

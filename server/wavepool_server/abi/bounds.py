@@ -9,7 +9,7 @@ from ctypes import c_uint64
 
 WINDOW_BITS = 32
 WINDOW_BYTES = 1 << WINDOW_BITS
-ROWS = 0x8000  # the last is always empty, and stands for all higher windows
+ROWS = 0x8001  # for addresses below 2^47; the last is always empty, and stands for all higher windows
 
 
 class Row(ctypes.Structure):

@@ -211,6 +211,14 @@ class Engine:
         self._shared.epoch += 1
 
     @property
+    def epoch(self) -> int:
+        return int(self._shared.epoch)
+
+    @property
+    def has_dispatches(self) -> bool:
+        return bool(self._runs)
+
+    @property
     def idle(self) -> bool:
         epoch = self._shared.epoch
         return all(run.parked_at == epoch for run in self._runs)

@@ -55,6 +55,7 @@ async def serve(
 
             metrics_address = stack.enter_context(metrics.serving(gateway, settings.metrics))
         address = listener.bind(server, settings)
+        stack.enter_context(gateway.files.serving(address))
         await server.start()
         logs.info("listening", address=address, metrics=metrics_address, confined=settings.confine)
         announce(address)

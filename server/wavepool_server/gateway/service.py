@@ -12,6 +12,7 @@ from wavepool.v1 import status_pb2
 from wavepool_server import logs
 from wavepool_server.gateway.admission import Admission
 from wavepool_server.gateway.session import Ending, Session
+from wavepool_server.gateway.sharing import SharedFiles
 from wavepool_server.gateway.tokens import Keyring, Token, digest_of
 from wavepool_server.gateway.translators import TranslatorPool
 from wavepool_server.settings import Settings, available_cores
@@ -27,6 +28,7 @@ class Gateway:
         self.settings = settings
         self.translators = translators
         self.admission = Admission(settings)
+        self.files = SharedFiles()
         self.sessions: dict[str, Session] = {}
         self.endings: collections.Counter[str] = collections.Counter()
         self.auth_failures = 0
@@ -88,7 +90,7 @@ class Gateway:
         token = await self._authenticate(context)
         if not self._accepting:
             return await _report(context, _DRAINING)
-        session = Session(context, token, self.settings, self.admission, self.translators)
+        session = Session(context, token, self.settings, self.admission, self.translators, self.files)
         self.sessions[session.id] = session
         try:
             ending = await session.run()

@@ -20,6 +20,7 @@ from wavepool_server import logs
 from wavepool_server.gateway.admission import Admission
 from wavepool_server.gateway.frames import Frames
 from wavepool_server.gateway.processes import Child
+from wavepool_server.gateway.sharing import Holder, SharedFiles
 from wavepool_server.gateway.tokens import Token
 from wavepool_server.gateway.translators import Account, TranslatorPool
 from wavepool_server.ledger import Ledger
@@ -39,7 +40,13 @@ class Ending:
 
 class Session:
     def __init__(
-        self, context: Any, token: Token, settings: Settings, admission: Admission, translators: TranslatorPool
+        self,
+        context: Any,
+        token: Token,
+        settings: Settings,
+        admission: Admission,
+        translators: TranslatorPool,
+        files: SharedFiles,
     ) -> None:
         self.id = os.urandom(8).hex()
         self.token = token
@@ -56,6 +63,7 @@ class Session:
         self._context = context
         self._admission = admission
         self._translators = translators
+        self._files = files
         self._account = Account(translators, self.id)
         self._ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._heartbeat_seconds = min(_HEARTBEAT_SECONDS, settings.heartbeat_timeout / 4)
@@ -179,10 +187,12 @@ class Session:
         }
         line, their_line = socket.socketpair()
         page = os.dup(self.tenant.page_descriptor)
-        descriptors = [theirs.detach(), their_line.detach(), page]
+        holder = Holder(self._files, self.token.name, self.ledger.memory_limit)
+        descriptors = [theirs.detach(), their_line.detach(), page, holder.their_line]
         worker = self.worker = self._translators.processes.spawn("worker", arguments, descriptors, session=self.id)
 
         def leave(_: object) -> None:
+            holder.close()
             self._settle(worker)
             self.ledger.clear()
             self.ledger = Ledger()

@@ -1,10 +1,10 @@
-"""Allocations of which the client keeps a copy, and the changes that kernels make to them."""
+"""Mirrors, which clients of version 0.1 use. Each has a whole second copy, and is compared with it on request."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from wavepool._wire.twin import Change, Twin
+from wavepool._wire.patches import Baseline, Change
 from wavepool.errors import InvalidArgument, OutOfMemory
 from wavepool.v1 import session_pb2 as pb
 from wavepool_server.memory.space import AddressSpace, Allocation
@@ -16,7 +16,7 @@ _PATCH_OVERHEAD = 32
 class Mirrors:
     def __init__(self, memory: AddressSpace) -> None:
         self._memory = memory
-        self._mirrored: dict[int, tuple[Allocation, Twin]] = {}
+        self._mirrored: dict[int, tuple[Allocation, Baseline]] = {}
 
     def __iter__(self) -> Iterator[Allocation]:
         return (allocation for allocation, _ in self._mirrored.values())
@@ -26,7 +26,7 @@ class Mirrors:
             return
         self._memory.charge(allocation.size)
         try:
-            self._mirrored[allocation.address] = allocation, Twin(allocation.size)
+            self._mirrored[allocation.address] = allocation, Baseline(allocation.size)
         except OSError as error:
             self._memory.refund(allocation.size)
             raise OutOfMemory(f"the server cannot mirror {allocation.size:,} bytes: {error}") from None
@@ -36,26 +36,30 @@ class Mirrors:
             self._memory.refund(mirrored[0].size)
 
     def apply(self, patch: pb.Patch) -> None:
-        data, mask = patch.data, patch.mask
-        target = self._memory.view(patch.address, len(data))
         allocation = self._memory.find(patch.address)
         if allocation is None or allocation.address not in self._mirrored:
             raise InvalidArgument(f"address {patch.address:#x} is not in mirrored memory")
-        if mask and len(mask) != (len(data) + 7) // 8:
-            raise InvalidArgument(f"a mask of {len(mask)} bytes does not fit a patch of {len(data)}")
-        change = Change(patch.address - allocation.address, data, mask)
-        change.store(np.frombuffer(target, np.uint8))
-        change.store(self._mirrored[allocation.address][1].bytes[change.offset : change.offset + len(data)])
+        change = read_patch(self._memory, allocation, patch)
+        change.blend(np.frombuffer(allocation.view[change.span], np.uint8))
+        change.blend(self._mirrored[allocation.address][1].bytes[change.span])
 
     def collect(self, start: int) -> pb.Collected:
         collected, room = pb.Collected(), _REPLY_BYTES
         for address in sorted(self._mirrored):
-            allocation, twin = self._mirrored[address]
+            allocation, baseline = self._mirrored[address]
             skip = max(0, start - address)
-            for offset, data, mask in twin.take_changes(allocation.host + skip, skip, allocation.size - skip):
+            for offset, data, mask in baseline.take_changes(allocation.host + skip, skip, allocation.size - skip):
                 collected.patches.add(address=address + offset, data=data, mask=mask)
                 room -= len(data) + len(mask) + _PATCH_OVERHEAD
                 if room <= 0:
                     collected.next = address + offset + len(data)
                     return collected
         return collected
+
+
+def read_patch(memory: AddressSpace, allocation: Allocation, patch: pb.Patch) -> Change:
+    data, mask = patch.data, patch.mask
+    memory.view(patch.address, len(data))
+    if mask and len(mask) != (len(data) + 7) // 8:
+        raise InvalidArgument(f"a mask of {len(mask)} bytes does not fit a patch of {len(data)}")
+    return Change(patch.address - allocation.address, data, mask)

@@ -137,6 +137,12 @@ class AddressSpace:
             else:
                 self._table.set_part(window, Part(start=first % WINDOW_BYTES, row=row))
 
+    def move(self, allocation: Allocation, backing: HostMemory) -> None:
+        """Puts other memory of the same size behind an allocation."""
+        self._heap.released(allocation.backing)
+        allocation.backing = backing
+        self.protect(allocation, allocation.writable.start, allocation.writable.stop)
+
     def free(self, address: int) -> None:
         allocation = self._starts.get(address)
         if allocation is None or allocation.address != address:

@@ -46,7 +46,8 @@ def enter(memory_bytes: int) -> None:
     for name in _ALLOWED:
         with contextlib.suppress(OSError):  # not on this architecture, or newer than this libseccomp
             rules.add_rule(seccomp.ALLOW, name)
-    # Shared mappings and stacks would not count towards RLIMIT_DATA.
+    # Shared mappings and stacks do not count towards RLIMIT_DATA. Files may be shared: the gateway sizes them.
+    rules.add_rule(seccomp.ALLOW, "mmap", seccomp.Arg(3, seccomp.EQ, mmap.MAP_SHARED))
     rules.add_rule(seccomp.ALLOW, "mmap", seccomp.Arg(3, seccomp.MASKED_EQ, mmap.MAP_SHARED | _MAP_GROWSDOWN, 0))
     rules.add_rule(seccomp.ALLOW, "ioctl", seccomp.Arg(1, seccomp.EQ, _FIONBIO))
     rules.add_rule(seccomp.ALLOW, "tgkill", seccomp.Arg(0, seccomp.EQ, os.getpid()))

@@ -1,10 +1,11 @@
 """What a worker tells its client.
 
 Invariant: events are sent in the order things happened. Queues' progress is gathered, so that one event covers many
-packets, and is reported before any other event.
+packets, and is reported before any other event. Changes to tracked memory come before that.
 """
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.message import Message
@@ -21,8 +22,8 @@ _REPORT_SECONDS = 0.01
 
 
 class Events:
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
+    def __init__(self, stream: Stream, send_changes: Callable[[], None]) -> None:
+        self._stream, self._send_changes = stream, send_changes
         self.progressed: dict[Queue, None] = {}
         """The queues with something to report."""
         self._due = 0.0
@@ -38,6 +39,7 @@ class Events:
 
     def report_progress(self) -> None:
         self._due = 0.0
+        self._send_changes()
         for queue in self.progressed:
             completed, executed, cancelled = queue.take_progress()
             for first in range(0, max(1, len(completed) // 3, len(cancelled)), _PACKETS_AN_EVENT):
@@ -89,6 +91,5 @@ class Events:
         self._send("host_call_timed", pb.HostCallTimed(name=name, start_ns=start_ns, end_ns=end_ns))
 
     def _send(self, kind: str, message: Message) -> None:
-        if self.progressed:
-            self.report_progress()
+        self.report_progress()
         getattr(self._stream.event(message.ByteSize() + 16), kind).CopyFrom(message)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from wavepool.errors import ConnectionLost, Error, InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
+from wavepool_server.files import FileLine
 from wavepool_server.ledger import Ledger
 from wavepool_server.translator.link import Translators
 from wavepool_server.worker.session import Session
@@ -21,13 +22,18 @@ _FAREWELL_SECONDS = 5.0
 
 
 def serve(
-    connection: socket.socket, settings: Settings, ledger: Ledger, translators: Translators, confine: Callable[[], None]
+    connection: socket.socket,
+    settings: Settings,
+    ledger: Ledger,
+    translators: Translators,
+    files: FileLine,
+    confine: Callable[[], None],
 ) -> None:
     """Returns when the socket closes or the client breaks the protocol. Only Open is acted on before `confine`."""
     stream = Stream(connection)
     try:
         first = _first_command(stream)
-        session = Session(first.open, settings, ledger, translators, stream)
+        session = Session(first.open, settings, ledger, translators, files, stream)
         confine()
         session.greet(first.id)
         while True:
@@ -38,7 +44,7 @@ def serve(
             had_room = stream.room
             stream.flush()
             if not busy and had_room == stream.room:
-                stream.wait()
+                stream.wait(session.pause)
     except Disconnected:
         pass
     except Error as error:

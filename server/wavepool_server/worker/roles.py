@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wavepool_server import ledger
+from wavepool_server.files import FileLine
 from wavepool_server.settings import Limits
 from wavepool_server.translator import build, process
 from wavepool_server.translator.link import Translators
@@ -62,7 +63,15 @@ def _introduce(name: str) -> None:
 
 
 def _worker(
-    stream: int, line: int, page: int, *, row: int, limits: dict[str, Any], session: dict[str, Any], confined: bool
+    stream: int,
+    line: int,
+    page: int,
+    files: int,
+    *,
+    row: int,
+    limits: dict[str, Any],
+    session: dict[str, Any],
+    confined: bool,
 ) -> None:
     _introduce("wp-worker")
     allowed = Limits(**limits)
@@ -71,7 +80,14 @@ def _worker(
     memory_bytes = allowed.session_memory + 4 * allowed.object_size + _OVERHEAD_BYTES
     enter = functools.partial(confine.enter, memory_bytes) if confined else lambda: None
     connection = socket.socket(fileno=stream)
-    loop.serve(connection, Settings(**session), account, Translators(socket.socket(fileno=line)), enter)
+    loop.serve(
+        connection,
+        Settings(**session),
+        account,
+        Translators(socket.socket(fileno=line)),
+        FileLine(socket.socket(fileno=files)),
+        enter,
+    )
     # Closing with requests unread would reset the socket, and lose the last event, which says why the session ended.
     with contextlib.suppress(OSError):
         connection.setblocking(True)

@@ -11,6 +11,7 @@ from wavepool.errors import ConnectionLost, Error, InvalidArgument, OutOfMemory,
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
 from wavepool_server.engine import Engine
+from wavepool_server.files import FileLine
 from wavepool_server.hostcall import HostCalls
 from wavepool_server.hsa import agents, deadlock
 from wavepool_server.hsa.fences import FenceChecker
@@ -19,17 +20,18 @@ from wavepool_server.hsa.processor import PacketProcessor
 from wavepool_server.hsa.profile import Profiler
 from wavepool_server.hsa.waits import SignalBoard
 from wavepool_server.ledger import Ledger
-from wavepool_server.memory import AddressSpace, Signals
+from wavepool_server.memory import AddressSpace, Allocation, Signals
 from wavepool_server.memory.mirror import Mirrors
 from wavepool_server.translator.link import Translators
 from wavepool_server.worker.events import Events
+from wavepool_server.worker.retries import Retries
 from wavepool_server.worker.settings import Settings
+from wavepool_server.worker.sharing import Sharing
 from wavepool_server.worker.signal_commands import SignalCommands
 from wavepool_server.worker.stream import BulkWrite, Stream
 
 CHECKERS = ("race", "waitcnt", "fence", "uninit")
 
-_MAX_LABEL = 200
 _MAX_PATTERN_BYTES = 1 << 20
 # These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
 _PASSIVE = frozenset({"read", "collect", "wait_signal", "withdraw", "diagnose", "read_profile"})
@@ -40,7 +42,13 @@ Result = dict[str, Any] | None
 
 class Session:
     def __init__(
-        self, request: pb.Open, settings: Settings, ledger: Ledger, translators: Translators, stream: Stream
+        self,
+        request: pb.Open,
+        settings: Settings,
+        ledger: Ledger,
+        translators: Translators,
+        files: FileLine,
+        stream: Stream,
     ) -> None:
         _check_open(request)
         self._settings = settings
@@ -52,6 +60,7 @@ class Session:
         self._memory_bytes = ledger.memory_limit
         self._arrays: set[int] = set()
         self._mirrors = Mirrors(memory)
+        self._sharing = Sharing(memory, files, stream)
         self._engine = engine = Engine(
             memory,
             translators,
@@ -65,7 +74,8 @@ class Session:
             strict=settings.strict_translation,
         )
         engine.warm_up()
-        self._events = events = Events(stream)
+        self._retries = Retries(engine)
+        self._events = events = Events(stream, self._sharing.send_changes)
         self._calls = calls = HostCalls(memory, events.from_device)
         if request.trace:
             calls.trace = events.host_call_timed
@@ -89,6 +99,10 @@ class Session:
             "read": self._read,
             "copy": self._copy,
             "fill": self._fill,
+            "share": self._share,
+            "map": self._map,
+            "export": self._export,
+            "attach": self._attach,
             "mirror": self._mirror,
             "patch": self._patch,
             "collect": self._collect,
@@ -117,6 +131,7 @@ class Session:
             max_object_bytes=self._settings.max_object_bytes,
             max_queue_size=self._settings.max_queue_size,
             memory_bytes=self._memory_bytes,
+            heap=self._sharing.open_heap(),
         )
         self._events.reply(id, opened=opened)
 
@@ -145,32 +160,44 @@ class Session:
 
     def run(self) -> bool:
         """Give the device a turn. False means that nothing more can happen without a command or room to send."""
+        if self._sharing.holds_device:
+            self._events.report_progress()
+            return False
+        if self._sharing.shared_count and self._engine.has_dispatches:
+            self._retries.begin_if_due()
         worked, busy = self._processor.run(self._stream.room)
-        if worked:
+        if not self._retries.fruitless(self._active_at) and worked:
             self._active_at = time.monotonic()
         if busy:
+            self._sharing.send_changes_if_due()
             self._events.report_progress_if_due()
         else:
             self._events.report_progress()
         return busy
 
+    @property
+    def pause(self) -> float | None:
+        """How soon an idle device needs another turn, even without a command."""
+        waiting = self._sharing.shared_count and self._engine.has_dispatches and not self._sharing.holds_device
+        return self._retries.pause if waiting else None
+
     def _allocate(self, request: pb.Allocate, id: int) -> Result:
         data = request.data
         if len(data) > request.size:
             raise InvalidArgument(f"{len(data):,} bytes of data do not fit an allocation of {request.size:,}")
-        allocation = self._memory.allocate(request.size, request.label[:_MAX_LABEL] or "an allocation")
+        allocation = self._memory.allocate(request.size, request.label[: wire.MAX_LABEL] or "an allocation")
         allocation.view[: len(data)] = data
         self._arrays.add(allocation.address)
         return {"address": allocation.address}
 
     def _free(self, request: pb.Free, id: int) -> Result:
         address = request.address
-        if address not in self._arrays:
-            raise InvalidArgument(f"cannot free {address:#x}, which is {self._memory.describe(address)}")
+        allocation = self._array(address, "free")
         if self._fences:
             self._fences.forget(address)
         self._arrays.remove(address)
         self._mirrors.discard(address)
+        self._sharing.forget(allocation)
         self._memory.free(address)
         self._engine.touch()
         return {}
@@ -203,20 +230,44 @@ class Session:
         destination[whole:] = row[: size - whole]
         return self._written(request.address, size)
 
-    def _mirror(self, request: pb.Mirror, id: int) -> Result:
-        allocation = self._memory.find(address := request.address)
+    def _array(self, address: int, verb: str) -> Allocation:
+        """One that the client has allocated."""
+        allocation = self._memory.find(address)
         if allocation is None or address not in self._arrays:
-            raise InvalidArgument(f"cannot mirror {address:#x}, which is {self._memory.describe(address)}")
-        self._mirrors.add(allocation)
+            raise InvalidArgument(f"cannot {verb} {address:#x}, which is {self._memory.describe(address)}")
+        return allocation
+
+    def _share(self, request: pb.Share, id: int) -> Result:
+        allocation = self._array(request.address, "share")
+        offset = self._sharing.share(allocation, request.tracked, request.keep_contents)
+        self._written(allocation.address, allocation.size)
+        return {"address": offset}
+
+    def _map(self, request: pb.Map, id: int) -> Result:
+        self._sharing.map(self._array(request.address, "map"), list(request.mappings))
+        self._engine.touch()
+        return {}
+
+    def _export(self, request: pb.Export, id: int) -> Result:
+        return {"data": self._sharing.export(self._array(request.address, "export"))}
+
+    def _attach(self, request: pb.Attach, id: int) -> Result:
+        allocation = self._sharing.attach(request.handle, request.label[: wire.MAX_LABEL] or "an attached allocation")
+        self._arrays.add(allocation.address)
+        return {"attached": pb.Attached(address=allocation.address, size=allocation.size)}
+
+    def _mirror(self, request: pb.Mirror, id: int) -> Result:
+        self._mirrors.add(self._array(request.address, "mirror"))
         return {}
 
     def _patch(self, request: pb.Patch, id: int) -> Result:
-        self._mirrors.apply(request)
+        if not self._sharing.patch(request):
+            self._mirrors.apply(request)
         return self._written(request.address, len(request.data))
 
     def _collect(self, request: pb.Collect, id: int) -> Result:
         if self._fences and request.final:
-            for allocation in self._mirrors:
+            for allocation in (*self._mirrors, *self._sharing.host_visible()):
                 self._fences.host_reads(allocation.address, allocation.size)
         return {"collected": self._mirrors.collect(request.start)}
 
@@ -228,6 +279,7 @@ class Session:
 
     def _destination(self, address: int, size: int) -> memoryview:
         """The client may write what kernels may, and a module's constants too."""
+        self._sharing.check_write(address, size)
         image = self._loader.image_at(address)
         return self._memory.view(address, size, write=not (image and image.holds_data(address, size)))
 
@@ -246,7 +298,7 @@ class Session:
         self._drop_object(None)
         if error:
             raise error
-        agent, name, limit = self._agent(request.agent), request.name[:_MAX_LABEL], self._settings.max_object_bytes
+        agent, name, limit = self._agent(request.agent), request.name[: wire.MAX_LABEL], self._settings.max_object_bytes
         module = self._loader.load(agent, data, name, request, limit)
         if id:
             self._events.reply_with_module(id, module.description)
@@ -335,7 +387,9 @@ def _check_open(request: pb.Open) -> None:
             f"{wire.PROTOCOL_VERSION}: upgrade the older of the two"
         )
     if request.lds_out_of_range not in ("", "fault", "zero"):
-        raise InvalidArgument(f'lds_out_of_range is "fault" or "zero", not {request.lds_out_of_range[:_MAX_LABEL]!r}')
+        raise InvalidArgument(
+            f'lds_out_of_range is "fault" or "zero", not {request.lds_out_of_range[: wire.MAX_LABEL]!r}'
+        )
     for name in request.check:
         if name not in CHECKERS:
-            raise InvalidArgument(f"unknown checker {name[:_MAX_LABEL]!r}; the checkers are {', '.join(CHECKERS)}")
+            raise InvalidArgument(f"unknown checker {name[: wire.MAX_LABEL]!r}; the checkers are {', '.join(CHECKERS)}")

@@ -19,6 +19,7 @@ from wavepool.v1 import wire
 
 _PREFIX = 4
 _MESSAGE_BYTES = 256 << 10  # a response is sealed once it has about this much
+_SMALL_BYTES = 256
 _ROOM_BYTES = 1 << 20
 _CONGESTED_BYTES = 4 << 20
 
@@ -64,7 +65,8 @@ class Stream:
 
     def event(self, size: int = 32) -> pb.Event:
         """A new event to fill in, of about `size` bytes."""
-        if self._response_bytes + size > _MESSAGE_BYTES:
+        # Small events of one moment stay together, so that a client can show them all at once.
+        if self._response_bytes + size > _MESSAGE_BYTES * (1 if size > _SMALL_BYTES else 2):
             self._seal()
         if self._response is None:
             self._response = pb.SessionResponse()
@@ -108,11 +110,12 @@ class Stream:
             if self._frames.popleft().obj is self._lent:
                 self._lent = None
 
-    def wait(self) -> None:
+    def wait(self, seconds: float | None = None) -> None:
         """Sleep until there may be a command to carry out, or more can be sent."""
         congested = self._congested
         if congested or self._commands is _NO_COMMANDS:
-            self._poll((0 if congested else select.POLLIN) | (select.POLLOUT if self._frames else 0), None)
+            events = (0 if congested else select.POLLIN) | (select.POLLOUT if self._frames else 0)
+            self._poll(events, None if seconds is None else seconds * 1000)
 
     def drain(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -60,7 +60,7 @@ static void bad_arguments(void) {
   run("add_one.kd", 64, device, 8);
 }
 
-static void unimplemented(void) { CHECK(hsa_amd_ipc_memory_detach(NULL) == HSA_STATUS_ERROR); }
+static void unimplemented(void) { CHECK(hsa_amd_interop_unmap_buffer(NULL) == HSA_STATUS_ERROR); }
 
 static void check_operations(void) {
   hsa_signal_t signal = new_signal(-3), other = new_signal(9), which;

@@ -75,8 +75,8 @@ class Queues:
         self.doorbells: dict[int, Ring] = {}
         self.late: set[Ring] = set()
         """Those whose doorbell is ahead of a header that has yet to be published."""
-        self.stops = 0
-        """Counts queues stopped by the program. Until the next collect, news of their packets may be on its way."""
+        self.stopping = 0
+        """Queues that the program has stopped, of whose packets news may still be on its way."""
         self.have_news = False
         self.signalled = False
         """The news includes a packet that the program can wait for."""
@@ -89,7 +89,7 @@ class Queues:
 
     @property
     def busy(self) -> bool:
-        return any(ring.completions for ring in self._by_id.values())
+        return any(ring.completions for ring in list(self._by_id.values()))
 
     def get(self, address: int) -> Ring:
         if ring := self._rings.get(address):
@@ -116,12 +116,17 @@ class Queues:
         return ring
 
     def stop(self, ring: Ring) -> None:
-        self.stops += 1
         ring.stopped = True
         ring.completions.clear()
         self.late.discard(ring)
         if ring.queue:
             ring.queue.close()
+            self.stopping += 1
+            self._runtime.post(pb.Command(collect=pb.Collect()), lambda _: self._runtime.defer(self._on_stopped))
+
+    def _on_stopped(self) -> None:
+        self.stopping -= 1
+        self.have_news = True
 
     def destroy(self, thread: Thread, ring: Ring) -> None:
         self.stop(ring)
@@ -153,19 +158,19 @@ class Queues:
             self.late.discard(ring)
         if packets:
             self._runtime.signals.before_packets()
-            self._runtime.memory.flush()
+            self._runtime.memory.before_launch()
             for packet in packets:
                 self._submit(ring.queue, packet)
         if self.late and not watched:
-            self._runtime.defer(lambda: None)  # The follower looks again by itself, but only once it is awake.
+            self._runtime.wake_follower()  # The follower looks again by itself, but only once it is awake.
 
     def _submit(self, queue: Queue, packet: bytes) -> None:
         """Programs often allocate only the explicit arguments, and rely on the rest of the page being there."""
         if packet[0] == aql.PacketType.KERNEL_DISPATCH:
             kernel_object, address = _KERNEL_OBJECT_AND_ARGUMENTS.unpack_from(packet)
             kernel, block = self._runtime.kernels.get(kernel_object), self._runtime.memory.find(address)
-            if kernel and block and block.shared and not block.holds(address, kernel.kernarg_bytes):
-                arguments = block.shared.bytes[address - block.address :].tobytes()
+            if kernel and block and block.pages and not block.holds(address, kernel.kernarg_bytes):
+                arguments = block.pages.bytes[address - block.address :].tobytes()
                 if all(argument.offset + argument.size <= len(arguments) for argument in kernel.arguments):
                     queue.submit(
                         packet[:40] + bytes(8) + packet[48:], kernargs=[arguments.ljust(kernel.kernarg_bytes, b"\0")]

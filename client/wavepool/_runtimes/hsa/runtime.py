@@ -2,7 +2,7 @@
 
 Invariant: `lock` guards every part's state. It may be held while waiting for the server, because the client's reader
 thread never takes it: that thread only defers events to the follower. It is never held while the program's own code
-runs. The follower takes in events in order, brings back the memory that they cover, and only then shows them.
+runs. The follower takes in all the events of a message, in order, and only then shows them.
 """
 
 import contextlib
@@ -20,17 +20,19 @@ from wavepool._runtimes.dropin import Options
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa import faults, topology
 from wavepool._runtimes.hsa.copies import Copies
-from wavepool._runtimes.hsa.memory import Memory
+from wavepool._runtimes.hsa.memory import Details, SharedVirtualMemory
 from wavepool._runtimes.hsa.queues import Queues
 from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal
+from wavepool._runtimes.memory import Memory, Transfers, VirtualMemory
 from wavepool._runtimes.process import Gone, Process, Thread
 from wavepool._wire.connection import Reply
 from wavepool._wire.waiting import block
-from wavepool.errors import Error
+from wavepool.errors import ConnectionLost, Error
 from wavepool.v1 import session_pb2 as pb
 
 _T = TypeVar("_T")
+_Event = tuple[Callable[..., object], tuple[object, ...]]
 _LATE_HEADER_SECONDS = 0.001
 _QUIET_SECONDS = 0.5
 
@@ -41,13 +43,13 @@ class Runtime:
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)
         self.closed = False
-        self.observed = bool(options.session.get("trace") or options.session.get("check"))
-        """Transfers are timed or checked, so each has to be waited for."""
+        self._checks_fences = not {"fence", "all"}.isdisjoint(options.session.get("check", ()))
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
         self.executables: list[Any] = []
         self.event_handlers: list[tuple[int, int]] = []
-        self._events: SimpleQueue[tuple[Callable[..., object], tuple[Any, ...]] | None] = SimpleQueue()
+        self._events: SimpleQueue[list[_Event]] = SimpleQueue()
+        self._arriving: list[_Event] = []
         self._callbacks: deque[Callable[[Thread], object]] = deque()
         self._in_callback = self._explained = False
         self._next_look = 0.0
@@ -57,11 +59,15 @@ class Runtime:
             self.connection = self.session.context.connection
             gpus = [self.session.agent(options.target, index) for index in range(options.devices)]
             self.nodes = topology.nodes(gpus, self.session.context.opened.memory_bytes)
-            self.memory, self.signals, self.queues = Memory(self), Signals(self), Queues(self)
+            self.signals, self.queues = Signals(self), Queues(self)
+            self.memory: Memory[Details] = Memory(self.session, process, helper, lambda: self.queues.busy)
+            self.virtual, self.svm = VirtualMemory(self.memory), SharedVirtualMemory(self.memory)
+            self.transfers = Transfers(self.memory, self.virtual)
             self.copies = Copies(self)
             self.connection.listen("signal_changed", self.signals.on_changed)
             self.connection.listen("queue_progress", self.queues.on_progress)
-            self.connection.listen("ended", lambda _: self.defer(self.connection.check))
+            self.connection.listen("ended", lambda _: self._events.put([(self.connection.check, ())]))
+            self.connection.listen("handled", self._hand_over_events)
             process.borrow_thread(thread, self._call_back)
         except BaseException:
             self.session.close()
@@ -74,24 +80,15 @@ class Runtime:
             self.closed = True
             self.changed.notify_all()
             if thread:
-                with contextlib.suppress(Gone):
+                with contextlib.suppress(Gone, ConnectionLost):
                     for ring in self.queues:
                         self.queues.destroy(thread, ring)
-                    self.memory.unmap_all(thread)
+                    self.memory.unmap_all()
                     self.signals.unmap_all(thread)
         self.session.close()
 
-    def ask(self, command: pb.Command, on_reply: Callable[[], object] | None = None) -> pb.Reply:
-        """`on_reply` runs on the reader thread, in order with the events."""
-        replies: list[pb.Reply] = []
-
-        def keep(reply: pb.Reply) -> None:
-            replies.append(reply)
-            if on_reply:
-                on_reply()
-
-        block(self.connection.call(command, keep).get())
-        return replies[0]
+    def ask(self, command: pb.Command) -> pb.Reply:
+        return block(self.connection.call(command).get())
 
     def post(self, command: pb.Command, on_reply: Callable[[pb.Reply], object] | None = None) -> Reply:
         """Send a command that should not fail, without waiting."""
@@ -104,9 +101,17 @@ class Runtime:
 
         return self.connection.call(command, check)
 
-    def defer(self, action: Callable[..., object], *arguments: Any) -> None:
-        """Have the follower take in an event."""
-        self._events.put((action, arguments))
+    def defer(self, action: Callable[..., object], *arguments: object) -> None:
+        """On the reader thread: have the follower take in an event."""
+        self._arriving.append((action, arguments))
+
+    def wake_follower(self) -> None:
+        self._events.put([])
+
+    def _hand_over_events(self, _: None) -> None:
+        if self._arriving:
+            self._events.put(self._arriving)
+            self._arriving = []
 
     def announce(self) -> None:
         """Signal values have changed."""
@@ -158,30 +163,24 @@ class Runtime:
 
     def _follow_once(self) -> None:
         try:
-            events = [self._events.get(timeout=_LATE_HEADER_SECONDS if self.queues.late else _QUIET_SECONDS)]
+            events = self._events.get(timeout=_LATE_HEADER_SECONDS if self.queues.late else _QUIET_SECONDS)
         except Empty:
             events = []
             if time.monotonic() > self._next_look:
                 self._next_look = time.monotonic() + _QUIET_SECONDS
                 self._look_for_deadlock()
         while not self._events.empty():
-            events.append(self._events.get())
+            events += self._events.get()
         with self.lock:
-            for action, arguments in filter(None, events):
+            for action, arguments in events:
                 action(*arguments)
             news = self.queues.have_news or self.signals.have_news
-            stops = self.queues.stops
-            final = self.queues.signalled and not self.queues.busy
-            if not news:
-                self._show()
-        if news:
-            self.memory.collect(started=lambda: self._events.put(None), final=final)
-            with self.lock:
-                for action, arguments in iter(self._events.get, None):
-                    action(*arguments)
+            if self._checks_fences and self.queues.signalled and not self.queues.busy:
+                self.ask(pb.Command(collect=pb.Collect(final=True)))  # The program may now read host-visible memory.
+            self._show()
+            if news:
                 self._explained = False
-                self._show()
-                self.signals.device_idle = not self.queues.busy and stops == self.queues.stops
+                self.signals.device_idle = not (self.queues.busy or self.queues.stopping)
                 self.announce()
 
     def _show(self) -> None:

@@ -4,6 +4,7 @@
  * The launcher reads arguments and writes results through this process's /proc/self/mem, so nothing is marshalled. */
 #define _GNU_SOURCE
 #include "link.h"
+#include "pages.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,6 +17,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -23,7 +25,7 @@
 struct call {
   uint64_t process;
   uint64_t arguments[MAX_ARGUMENTS];
-  char name[104];
+  char name[72];
 };
 
 /* From the launcher. With no function it is the result of a call, in the first argument. */
@@ -38,6 +40,7 @@ static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t process; /* The launcher's number for us; 0 until attached. */
 static struct sockaddr_un launcher = {.sun_family = AF_UNIX};
 static pthread_key_t socket_key; /* Holds the descriptor plus one. */
+static pthread_key_t forking_key; /* Set while the launcher has been told of this thread's fork. */
 static int shared = -1;
 static int lifeline = -1; /* Its closing tells the launcher that this process has ended. */
 
@@ -91,15 +94,16 @@ uint64_t forward(const char *name, const uint64_t *arguments, size_t count) {
 
 /* Helpers: what the launcher needs done inside this process. */
 
-static void *map(void *address, size_t size, off_t offset) {
-  void *got = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, shared, offset);
-  if (got == MAP_FAILED) return NULL;
-  if (address && got != address) {
-    munmap(got, size);
-    return NULL;
-  }
-  madvise(got, size, MADV_DONTFORK);
-  return got;
+/* The next datagram on this thread's socket carries a descriptor. */
+static long receive_file(void) {
+  char byte;
+  _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))];
+  struct iovec body = {&byte, 1};
+  struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof space};
+  if (TEMP_FAILURE_RETRY(recvmsg(thread_socket(), &message, MSG_CMSG_CLOEXEC)) != 1) lose_launcher();
+  int file = -1;
+  if (CMSG_FIRSTHDR(&message)) memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof file);
+  return file;
 }
 
 /* Stores only the bytes that the mask names, so that other threads' stores beside them survive. */
@@ -137,6 +141,8 @@ static size_t read_line(char *line, size_t capacity) {
   return size;
 }
 
+static long thread_id(void) { return syscall(SYS_gettid); }
+
 static void *find_export(const char *name) { return dlsym(RTLD_DEFAULT, name); }
 
 /* Exit handlers would take the runtime apart under the threads that are still waiting on it. */
@@ -146,7 +152,10 @@ static void leave(long status) {
 }
 
 /* In the order of process.Helpers. */
-static void *const helpers[] = {map, munmap, merge, spawn, print, read_line, find_export, pread, leave, abort};
+static void *const helpers[] = {
+    map_pages, unmap_pages, replace_pages, overlay_pages, drop_pages, reserve_addresses, receive_file, close, thread_id,
+    merge,     spawn,       print,         read_line,     find_export, pread,            leave,        abort,
+};
 
 static bool attach(const char *library) {
   const char *path = getenv("WAVEPOOL_EXEC_SOCKET");
@@ -159,12 +168,12 @@ static bool attach(const char *library) {
   int files[2] = {open("/proc/self/mem", O_RDWR | O_CLOEXEC), memfd_create("wavepool", MFD_CLOEXEC)};
   shared = files[1];
   if (fd < 0 || files[0] < 0 || shared < 0 || ftruncate(shared, (off_t)1 << 48) < 0 ||
-      !(control = map(NULL, sizeof *control, 0))) {
+      !(control = map_pages(NULL, sizeof *control, shared, 0))) {
     perror("wavepool: cannot attach to `wavepool exec`");
     close(fd), close(files[0]), close(files[1]);
     return false;
   }
-  struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid()}};
+  struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid(), (uint64_t)shared}};
   strcpy(call.name, library);
   _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof files)] = {0};
   struct iovec body = {&call, sizeof call};
@@ -185,15 +194,30 @@ static void detach_child(void) {
   if (stored) close_socket(stored);
   if (process) close(shared), close(lifeline);
   pthread_setspecific(socket_key, NULL);
+  pthread_setspecific(forking_key, NULL);
   pthread_mutex_init(&attaching, NULL);
   process = 0;
 }
 
+/* Registered memory is shared with the server, and must not be with a child. */
+static void before_fork(void) {
+  if (!process || !control->registered) return;
+  pthread_setspecific(forking_key, &forking_key);
+  FORWARD("fork", 1);
+}
+
+static void after_fork(void) {
+  if (!pthread_getspecific(forking_key)) return;
+  pthread_setspecific(forking_key, NULL);
+  FORWARD("fork", 0);
+}
+
 static void set_up(void) {
   pthread_key_create(&socket_key, close_socket);
+  pthread_key_create(&forking_key, NULL);
   /* pthread_atfork itself is in the part of glibc that is linked statically. */
   extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
-  __register_atfork(NULL, NULL, detach_child, NULL);
+  __register_atfork(before_fork, after_fork, detach_child, NULL);
 }
 
 bool link_attach(const char *library) {

@@ -7,13 +7,14 @@
 #include <stdint.h>
 
 #define EXPORT __attribute__((visibility("default")))
-#define MAX_ARGUMENTS 10
+#define MAX_ARGUMENTS 14
 
 /* The launcher stores a signal's value, then raises `epoch` and wakes the futex on it. */
 struct control {
   _Atomic uint32_t epoch;
-  _Atomic uint32_t endless_waits;
+  _Atomic uint32_t waits, endless_waits;
   _Atomic uint32_t publishing; /* Set while several values that must be seen together are being stored. */
+  _Atomic uint32_t registered; /* Set once the program has registered memory of its own. */
 };
 extern struct control *control;
 

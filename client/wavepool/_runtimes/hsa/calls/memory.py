@@ -4,19 +4,27 @@ import struct
 
 from wavepool._runtimes.hsa.calls.registry import Caller, call
 from wavepool._runtimes.hsa.copies import Span
-from wavepool._runtimes.hsa.memory import DEVICE_ADDRESSES, Block
+from wavepool._runtimes.hsa.memory import Details
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool._runtimes.hsa.topology import COARSE_GRAINED, GLOBAL_SEGMENT, Node, Pool
+from wavepool._runtimes.memory import DEVICE_ADDRESSES, Block, Registration
 
 _POINTER_INFO = struct.Struct("<IIQQQQQI4x")
-_UNKNOWN, _ALLOCATED, _LOCKED = 0, 1, 2
+_UNKNOWN, _ALLOCATED, _LOCKED, _IMPORTED = 0, 1, 2, 4
 
 
-def _block(c: Caller, address: int, otherwise: Status = Status.INVALID_ARGUMENT) -> Block:
-    block = c.runtime.memory.find(address) or c.runtime.memory.find_locked(address)
-    if block is None:
-        raise Refusal(otherwise)
-    return block
+def _find(c: Caller, address: int) -> Block[Details] | Registration[Details] | None:
+    memory = c.runtime.memory
+    locks = (each for each in memory.registered if each.details.pool and each.address <= address < each.end)
+    return memory.find(address) or next(locks, None)
+
+
+def _block(
+    c: Caller, address: int, otherwise: Status = Status.INVALID_ARGUMENT
+) -> Block[Details] | Registration[Details]:
+    if block := _find(c, address):
+        return block
+    raise Refusal(otherwise)
 
 
 @call
@@ -25,7 +33,9 @@ def hsa_amd_memory_pool_allocate(c: Caller, handle: int, size: int, flags: int, 
     pool = c.get(Pool, handle)
     require(pool.segment == GLOBAL_SEGMENT, Status.INVALID_ALLOCATION)
     require(size <= pool.size, Status.INVALID_ALLOCATION, f"{size:,} bytes are more than the pool's {pool.size:,}")
-    c.process.pack("Q", result, c.runtime.memory.allocate(c.thread, pool, size).address)
+    label = "a host-visible allocation" if pool.host_visible else "a device allocation"
+    block = c.runtime.memory.allocate(size, label, Details(pool), visible=pool.host_visible)
+    c.process.pack("Q", result, block.address)
 
 
 @call
@@ -39,12 +49,12 @@ def hsa_memory_free(c: Caller, address: int) -> None:
     if not address:
         return
     block = c.runtime.memory.find(address)
-    if block is None or block.address != address or block.locked:
+    if block is None or block.address != address or block.imported:
         raise Refusal(Status.INVALID_ALLOCATION, f"{address:#x} is not the start of a live allocation")
-    while block.on_free:
-        callback, data = block.on_free.pop(0)
+    while block.details.on_free:
+        callback, data = block.details.on_free.pop(0)
         c.thread.run(callback, address, data)
-    c.runtime.memory.free(c.thread, block)
+    c.runtime.memory.free(block)
 
 
 @call
@@ -55,33 +65,33 @@ def hsa_amd_memory_pool_free(c: Caller, address: int) -> None:
 @call
 def hsa_amd_register_deallocation_callback(c: Caller, address: int, callback: int, data: int) -> None:
     require(address and callback)
-    _block(c, address, Status.INVALID_ALLOCATION).on_free.append((callback, data))
+    _block(c, address, Status.INVALID_ALLOCATION).details.on_free.append((callback, data))
 
 
 @call
 def hsa_amd_deregister_deallocation_callback(c: Caller, address: int, callback: int) -> None:
-    block = _block(c, address)
-    kept = [entry for entry in block.on_free if entry[0] != callback]
-    require(len(kept) < len(block.on_free))
-    block.on_free = kept
+    details = _block(c, address).details
+    kept = [entry for entry in details.on_free if entry[0] != callback]
+    require(len(kept) < len(details.on_free))
+    details.on_free = kept
 
 
 @call
 def hsa_amd_agents_allow_access(c: Caller, count: int, agents: int, flags: int, address: int) -> None:
     """Every GPU reaches all of the session's memory already. Giving the CPU access makes memory host-visible."""
     require(count and not flags)
-    nodes, block = c.agents(agents, count), _block(c, address)
-    if c.runtime.nodes[0] in nodes and not block.locked and not block.shared:
-        c.runtime.memory.make_visible(c.thread, block)
-        c.runtime.memory.collect()
+    nodes = c.agents(agents, count)
+    if c.runtime.virtual.find(address) and all(node.gpu for node in nodes):
+        return
+    if isinstance(block := _block(c, address), Block) and c.runtime.nodes[0] in nodes:
+        c.runtime.memory.make_visible(block)
 
 
 @call
 def hsa_memory_assign_agent(c: Caller, address: int, agent: int, access: int) -> None:
     require(address and 1 <= access <= 3)
-    if c.get(Node, agent).gpu is None and (block := c.runtime.memory.find(address)) and not block.locked:
-        c.runtime.memory.make_visible(c.thread, block)
-        c.runtime.memory.collect()
+    if c.get(Node, agent).gpu is None and (block := c.runtime.memory.find(address)):
+        c.runtime.memory.make_visible(block)
 
 
 @call
@@ -109,15 +119,20 @@ def hsa_amd_memory_lock_to_pool(
     pool = c.get(Pool, handle)
     require(pool.owner.gpu is None, Status.INVALID_MEMORY_POOL)
     c.agents(agents, count)
-    for end in (host, host + size - 1):
-        c.process.read(end, 1)
-    c.process.pack("Q", result, host if host in DEVICE_ADDRESSES else c.runtime.memory.lock(pool, host, size).address)
+    if host not in DEVICE_ADDRESSES:
+        # Runtimes lock to the coarse-grained pool for their own copies, and to a fine-grained one for the program.
+        c.runtime.memory.registered.add(host, size, Details(pool), defer=pool.flags == COARSE_GRAINED)
+    c.process.pack("Q", result, host)
 
 
 @call
 def hsa_amd_memory_unlock(c: Caller, host: int) -> None:
     if host and host not in DEVICE_ADDRESSES:
-        c.runtime.memory.unlock(c.thread, host)
+        registered = c.runtime.memory.registered
+        lock = next((each for each in registered if each.address == host and each.details.pool), None)
+        if lock is None:
+            raise Refusal(Status.INVALID_ARGUMENT, f"{host:#x} is not the start of locked memory")
+        registered.remove(lock)
 
 
 @call
@@ -125,15 +140,13 @@ def hsa_amd_pointer_info(c: Caller, address: int, info: int, allocate: int, coun
     require(address and info)
     size = min(c.process.unpack("I", info)[0], _POINTER_INFO.size)
     require(size)
-    with c.runtime.lock:
-        block = c.runtime.memory.find(address) or c.runtime.memory.find_locked(address)
-        if block:
-            block.disclosed = True
     fields, nodes = (_UNKNOWN, 0, 0, 0, 0, 0, 0), []
-    if block:
-        host = block.locked or (block.address if block.shared else 0)
-        kind, pool = _LOCKED if block.locked else _ALLOCATED, block.pool
-        fields = (kind, block.address, host, block.size, block.user_data, c.handle(pool.owner), pool.flags)
+    if (block := _find(c, address)) and (pool := block.details.pool):
+        if isinstance(block, Block):
+            kind, host = _IMPORTED if block.imported else _ALLOCATED, block.address if block.pages else 0
+        else:
+            kind, host = _LOCKED, block.address
+        fields = (kind, block.address, host, block.size, block.details.user_data, c.handle(pool.owner), pool.flags)
         nodes = [c.handle(node) for node in c.runtime.nodes if node.gpu or host]
     c.process.write(info, _POINTER_INFO.pack(size, *fields)[:size])
     if count and allocate and accessible:
@@ -147,23 +160,23 @@ def hsa_amd_pointer_info(c: Caller, address: int, info: int, allocate: int, coun
 
 @call
 def hsa_amd_pointer_info_set_userdata(c: Caller, address: int, data: int) -> None:
-    _block(c, address).user_data = data
+    _block(c, address).details.user_data = data
 
 
 @call
 def hsa_memory_copy(c: Caller, destination: int, source: int, size: int) -> None:
     require(destination and source)
     if size:
-        c.runtime.copies.copy(destination, source, size)
+        c.runtime.transfers.copy(destination, source, size)
 
 
 @call
 def hsa_amd_memory_fill(c: Caller, address: int, value: int, count: int) -> None:
     require(address and address % 4 == 0)
-    if address not in DEVICE_ADDRESSES:
-        _block(c, address, Status.INVALID_ALLOCATION)
+    if not c.runtime.transfers.on_device(address) and not c.runtime.memory.registered.find(address):
+        raise Refusal(Status.INVALID_ALLOCATION)
     if count:
-        c.runtime.copies.fill(address, 4 * count, value.to_bytes(4, "little"))
+        c.runtime.transfers.fill(address, 4 * count, value.to_bytes(4, "little"))
 
 
 def _start(c: Caller, spans: list[Span], count: int, dependencies: int, completion: int) -> None:

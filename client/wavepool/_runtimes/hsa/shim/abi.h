@@ -34,6 +34,8 @@ typedef struct hsa_amd_event_s hsa_amd_event_t;
 typedef struct hsa_amd_pointer_info_s hsa_amd_pointer_info_t;
 typedef struct hsa_amd_profiling_async_copy_time_s hsa_amd_profiling_async_copy_time_t;
 typedef struct hsa_amd_profiling_dispatch_time_s hsa_amd_profiling_dispatch_time_t;
+typedef struct hsa_amd_ipc_memory_s hsa_amd_ipc_memory_t;
+typedef struct hsa_amd_svm_attribute_pair_s hsa_amd_svm_attribute_pair_t;
 typedef struct hsa_dim3_s hsa_dim3_t;
 typedef struct hsa_pitched_ptr_s hsa_pitched_ptr_t;
 typedef struct hsa_queue_s hsa_queue_t;

@@ -92,9 +92,9 @@ static int64_t wait_for(hsa_signal_t signal, uint32_t condition, int64_t bound, 
     uint32_t epoch = control->epoch;
     int64_t value = load(signal);
     if (holds(condition, value, bound) || now() >= deadline) return value;
-    control->endless_waits += timeout >= endless;
+    control->waits++, control->endless_waits += timeout >= endless;
     syscall(SYS_futex, &control->epoch, FUTEX_WAIT_BITSET, epoch, &until, NULL, FUTEX_BITSET_MATCH_ANY);
-    control->endless_waits -= timeout >= endless;
+    control->waits--, control->endless_waits -= timeout >= endless;
   }
 }
 

@@ -1,0 +1,49 @@
+"""The line on which a worker, which can make no file, asks the gateway for files of shared memory.
+
+A request is one datagram. The answer is a GRANT, with the file's descriptor, or else the text of a refusal.
+"""
+
+import enum
+import socket
+import struct
+
+from wavepool._wire.pages import File
+from wavepool.errors import InvalidArgument, OutOfMemory
+from wavepool.v1.wire import HANDLE_BYTES
+
+REQUEST = struct.Struct(f"<BQ{HANDLE_BYTES}s")  # operation, size, handle
+GRANT = struct.Struct(f"<{HANDLE_BYTES}sQ")  # handle, size
+
+
+class Operation(enum.IntEnum):
+    CREATE_HEAP = 1
+    CREATE_EXPORT = 2
+    OPEN_EXPORT = 3
+    RELEASE = 4  # has no answer
+
+
+class FileLine:
+    def __init__(self, line: socket.socket) -> None:
+        self._line = line
+
+    def create_heap(self) -> tuple[bytes, File, int]:
+        """The handle, file and size of the session's shared heap."""
+        return self._ask(Operation.CREATE_HEAP, 0, b"", OutOfMemory)
+
+    def create_export(self, size: int) -> tuple[bytes, File, int]:
+        return self._ask(Operation.CREATE_EXPORT, size, b"", OutOfMemory)
+
+    def open_export(self, handle: bytes) -> tuple[bytes, File, int]:
+        return self._ask(Operation.OPEN_EXPORT, 0, handle, InvalidArgument)
+
+    def release(self, handle: bytes) -> None:
+        """Undoes one `create_export` or `open_export`."""
+        self._line.send(REQUEST.pack(Operation.RELEASE, 0, handle))
+
+    def _ask(self, operation: Operation, size: int, handle: bytes, refusal: type[Exception]) -> tuple[bytes, File, int]:
+        self._line.send(REQUEST.pack(operation, size, handle))
+        answer, descriptors, _, _ = socket.recv_fds(self._line, 1024, 1)
+        if not descriptors:
+            raise refusal(answer.decode())
+        handle, size = GRANT.unpack(answer)
+        return handle, File(descriptors[0]), size
