@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #pragma omp begin declare target device_type(nohost)
-#include "../_toolchain/include/wavepool/rpc.h"
+#include "../../_toolchain/include/wavepool/rpc.h"
 
 __WP_BEGIN_C
 
