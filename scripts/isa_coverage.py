@@ -1,11 +1,11 @@
-"""Write into docs/isa.md how many of the opcodes that LLVM's disassembler knows are implemented, and which are not."""
+"""Write into docs/isa.md the table of families: their chips, and how many of the opcodes that LLVM knows run."""
 
 import re
 from pathlib import Path
 
 from wavepool_server.isa import registry
 from wavepool_server.isa.decoding import tables
-from wavepool_server.isa.targets import FAMILIES
+from wavepool_server.isa.families import FAMILIES, TARGETS
 
 PAGE = Path(__file__).parents[1] / "docs" / "isa.md"
 SECTION = re.compile(r"(?<=<!-- coverage -->\n).*(?=<!-- end of coverage -->)", re.DOTALL)
@@ -18,11 +18,21 @@ def coverage(family: str) -> tuple[int, list[str]]:
 
 
 def updated(page: str) -> str:
-    lines = ["| Family | Opcodes | Implemented | Missing |", "|---|---|---|---|"]
-    for family in FAMILIES:
+    lines = ["| Family | Chips | Generic target | Wave sizes | Opcodes | Implemented | Refused |", "|---" * 7 + "|"]
+    for family, architecture in FAMILIES.items():
         count, missing = coverage(family)
-        done = count - len(missing)
-        lines.append(f"| {family} | {count} | {done} ({done / count:.1%}) | {', '.join(f'`{n}`' for n in missing)} |")
+        chips = [each for each in TARGETS.values() if each.family == family and each.name != each.generic]
+        names = dict.fromkeys(re.sub("^ds_gws_.*", "ds_gws_*", name) for name in missing)
+        cells = (
+            architecture.title,
+            ", ".join(sorted(chip.name for chip in chips)),
+            chips[0].generic or "",
+            ", ".join(map(str, architecture.wave_sizes)),
+            str(count),
+            f"{count - len(missing)} ({1 - len(missing) / count:.1%})",
+            ", ".join(f"`{name}`" for name in names),
+        )
+        lines.append(f"| {' | '.join(cells)} |")
     return SECTION.sub("\n".join(lines) + "\n", page)
 
 

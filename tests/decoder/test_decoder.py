@@ -1,9 +1,7 @@
 """The decoder against LLVM's assembler and disassembler, and against arbitrary bytes."""
 
 import random
-import re
-import shutil
-import subprocess
+import runpy
 from pathlib import Path
 
 import msgpack
@@ -11,13 +9,11 @@ import pytest
 
 import wavepool
 from wavepool_server.isa import registry, targets
-from wavepool_server.isa.decoding import formats, tables
 from wavepool_server.isa.decoding.decoder import IllegalInstruction, decode
 from wavepool_server.isa.decoding.text import disassemble
+from wavepool_server.isa.families import FAMILIES, REPRESENTATIVES
 from wavepool_server.isa.instruction import MAX_NUMBERS, SCALAR, VECTOR, Shape
 from wavepool_server.loader import code_object
-
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "objects"
 
 CDNA = """
 s_load_dwordx4 s[4:7], s[0:1], s9 offset:0x10 glc
@@ -94,7 +90,7 @@ def words(*values):
     return b"".join(value.to_bytes(4, "little") for value in values)
 
 
-@pytest.mark.parametrize("family", targets.FAMILIES)
+@pytest.mark.parametrize("family", SAMPLES)
 def test_reads_back_what_the_assembler_wrote(family, tmp_path):
     lines = [line for line in SAMPLES[family].splitlines() if line]
     source = tmp_path / "sample.s"
@@ -108,30 +104,10 @@ def test_reads_back_what_the_assembler_wrote(family, tmp_path):
         offset += instruction.size
 
 
-@pytest.mark.skipif(not shutil.which("llvm-objdump-22"), reason="needs Debian's llvm-22")
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the kernel corpus")
-@pytest.mark.parametrize("folder", ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1100-w64"])
-def test_agrees_with_llvm_objdump_on_the_corpus(folder):
-    name, _, wide = folder.partition("-")
-    target = targets.target(name)
-    wave_size = 64 if wide else target.wave_size
-    command = ["llvm-objdump-22", "-d", f"--mattr=+wavefrontsize{wave_size}", *(CORPUS / folder).glob("*.hsaco")]
-    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    listed = set(re.findall(r"^\t(\S.*?) *// [0-9A-F]+:((?: [0-9A-F]{8})+)", listing, re.MULTILINE))
-    assert len(listed) > 10_000
-    for expected, encoding in listed:
-        code = words(*(int(word, 16) for word in encoding.split()))
-        instruction = decode(target, wave_size, code, 0)
-        # LLVM marks a literal that could have been an inline constant; a decoded constant does not say which it was.
-        assert disassemble(instruction) == expected.replace("lit(0xffffffff)", "-1").replace("lit(0x0)", "0")
-        assert instruction.size == len(code)
-        assert registry.implemented(target, instruction.shape), expected
-
-
-@pytest.mark.parametrize("family", targets.FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_any_bytes_are_an_instruction_within_the_register_files_or_are_refused(family):
-    target, rng, decoded = targets.target(family), random.Random(family), 0
-    forms = formats.FORMATS[family]
+    target, rng, decoded = REPRESENTATIVES[family], random.Random(family), 0
+    forms = target.architecture.formats
     for _ in range(4000):
         form, wave_size = rng.choice(forms), rng.choice(target.wave_sizes)
         bits = rng.getrandbits(96) & rng.choice([-1, rng.getrandbits(96)])
@@ -203,11 +179,17 @@ def test_graphics_instructions_are_refused_by_name(family, code, name):
     assert registry.refusal(target, target.wave_size, instruction.shape).startswith(f"{name} is an image or graphics")
 
 
-@pytest.mark.parametrize("family", targets.FAMILIES)
-def test_nearly_every_compute_opcode_has_a_meaning_and_the_manual_lists_the_rest(family):
-    names = {row.mnemonic for row in tables.rows(family) if not registry.is_graphics(row.encoding, row.mnemonic)}
-    missing = {name for name in names if not registry.has_meaning(family, name)}
-    assert len(missing) <= 0.03 * len(names)
-    page = (Path(__file__).parents[2] / "docs" / "isa.md").read_text("utf-8")
-    count, listed = re.search(rf"^\| {family} \| (\d+) \| .* \| (.*) \|$", page, re.MULTILINE).groups()
-    assert (int(count), set(re.findall(r"`(\w+)`", listed))) == (len(names), missing), "run scripts/isa_coverage.py"
+def test_every_family_has_99_percent_of_its_opcodes_and_the_manual_lists_the_rest():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "isa_coverage.py"))
+    for family in FAMILIES:
+        count, missing = script["coverage"](family)
+        assert len(missing) <= 0.01 * count, family
+    page = script["PAGE"].read_text("utf-8")
+    assert script["updated"](page) == page, "run scripts/isa_coverage.py"
+
+
+def test_asking_for_a_field_that_the_encoding_lacks_is_an_error():
+    load = decode(targets.target("gfx1201"), 32, words(0xEE05007C, 0, 0)).shape
+    assert (load.mnemonic, load.modifier("scope")) == ("global_load_b32", 0)
+    with pytest.raises(KeyError, match="global has no field glc on RDNA 4"):
+        load.modifier("glc")

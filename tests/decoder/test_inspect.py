@@ -61,7 +61,7 @@ def test_data_that_is_jumped_over_is_not_code(inspect):
     assert inspect(assembly=r"s_branch 2\n.long 0xffffffff, 0").exit_code == 0
 
 
-@pytest.mark.parametrize(("target", "expected"), [("gfx942", "built for gfx1100"), ("gfx1200", "gfx11-generic")])
+@pytest.mark.parametrize(("target", "expected"), [("gfx942", "built for gfx1100"), ("gfx1250", "gfx11-generic")])
 def test_another_target_is_named(inspect, target, expected):
     result = inspect("--target", target)
     assert result.exit_code == 1

@@ -53,8 +53,8 @@ def test_refuses_code_for_a_relative(session, build, built_for, agent):
 
 
 def test_another_name_gets_the_list(session):
-    with pytest.raises(wavepool.Error, match="gfx1200") as caught:
-        session.agent("gfx1200")
+    with pytest.raises(wavepool.Error, match="gfx1250") as caught:
+        session.agent("gfx1250")
     assert all(name in str(caught.value) for name in [*CHIPS, *GENERIC])
 
 

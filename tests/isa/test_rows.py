@@ -13,7 +13,7 @@ from isa.formats import F32
 from isa.harness import Row, check
 from isa.rows.examples import KNOWN_FAULTS
 from isa.rows.inputs import EVERYTHING, opcodes, sampled
-from wavepool_server.isa import registry
+from wavepool_server.isa import registry, targets
 
 SHARE_ON_REGIONS = 0.03
 ALWAYS_ON_REGIONS = ("examples", "constants")
@@ -48,7 +48,9 @@ def test_faults_that_other_emulators_shipped(chip, tiers, tmp_path):
 
 @pytest.mark.parametrize("chip", CHIPS, ids=str)
 def test_every_implemented_opcode_has_a_row(chip):
-    implemented = {name for name in opcodes(chip.target) if registry.has_meaning(chip.target, name)}
+    implemented = {
+        name for name in opcodes(chip.target) if registry.has_meaning(targets.target(chip.target).family, name)
+    }
     if chip.lanes == 64:
         implemented = {name for name in implemented if not name.startswith("v_dual_")}  # wave32 only
     assert len(implemented) > 1000

@@ -22,6 +22,8 @@ class AgentInfo(Handle[Mode]):
         self.timestamp_hz: int = message.timestamp_hz
         self.max_workgroup_size: int = message.max_workgroup_size
         self.max_scratch_bytes: int = message.max_scratch_bytes
+        self.chip: pb.Chip = message.chip
+        """Its family, target id, caches, registers and so on."""
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"

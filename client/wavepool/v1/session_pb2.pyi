@@ -242,7 +242,7 @@ class Opened(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[_Union[Agent, _Mapping]]] = ..., heartbeat_seconds: _Optional[float] = ..., clock_ns: _Optional[int] = ..., max_object_bytes: _Optional[int] = ..., max_queue_size: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., heap: _Optional[_Union[Heap, _Mapping]] = ...) -> None: ...
 
 class Agent(_message.Message):
-    __slots__ = ("name", "target", "wave_size", "compute_units", "lds_bytes", "cache_line_bytes", "timestamp_hz", "max_workgroup_size", "max_scratch_bytes", "waves_per_compute_unit")
+    __slots__ = ("name", "target", "wave_size", "compute_units", "lds_bytes", "cache_line_bytes", "timestamp_hz", "max_workgroup_size", "max_scratch_bytes", "waves_per_compute_unit", "chip")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
     WAVE_SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -253,6 +253,7 @@ class Agent(_message.Message):
     MAX_WORKGROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
     MAX_SCRATCH_BYTES_FIELD_NUMBER: _ClassVar[int]
     WAVES_PER_COMPUTE_UNIT_FIELD_NUMBER: _ClassVar[int]
+    CHIP_FIELD_NUMBER: _ClassVar[int]
     name: str
     target: str
     wave_size: int
@@ -263,7 +264,54 @@ class Agent(_message.Message):
     max_workgroup_size: int
     max_scratch_bytes: int
     waves_per_compute_unit: int
-    def __init__(self, name: _Optional[str] = ..., target: _Optional[str] = ..., wave_size: _Optional[int] = ..., compute_units: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., cache_line_bytes: _Optional[int] = ..., timestamp_hz: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., max_scratch_bytes: _Optional[int] = ..., waves_per_compute_unit: _Optional[int] = ...) -> None: ...
+    chip: Chip
+    def __init__(self, name: _Optional[str] = ..., target: _Optional[str] = ..., wave_size: _Optional[int] = ..., compute_units: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., cache_line_bytes: _Optional[int] = ..., timestamp_hz: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., max_scratch_bytes: _Optional[int] = ..., waves_per_compute_unit: _Optional[int] = ..., chip: _Optional[_Union[Chip, _Mapping]] = ...) -> None: ...
+
+class Chip(_message.Message):
+    __slots__ = ("family", "target_id", "generic_target", "product", "chip_id", "wave_sizes", "shader_engines", "shader_arrays_per_engine", "simds_per_compute_unit", "workgroups_per_compute_unit", "vgprs_per_simd", "vgpr_granule", "sgprs_per_simd", "sgpr_granule", "lds_granule", "lds_banks", "l1_bytes", "l2_bytes", "l3_bytes", "clock_mhz", "half_arithmetic")
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
+    TARGET_ID_FIELD_NUMBER: _ClassVar[int]
+    GENERIC_TARGET_FIELD_NUMBER: _ClassVar[int]
+    PRODUCT_FIELD_NUMBER: _ClassVar[int]
+    CHIP_ID_FIELD_NUMBER: _ClassVar[int]
+    WAVE_SIZES_FIELD_NUMBER: _ClassVar[int]
+    SHADER_ENGINES_FIELD_NUMBER: _ClassVar[int]
+    SHADER_ARRAYS_PER_ENGINE_FIELD_NUMBER: _ClassVar[int]
+    SIMDS_PER_COMPUTE_UNIT_FIELD_NUMBER: _ClassVar[int]
+    WORKGROUPS_PER_COMPUTE_UNIT_FIELD_NUMBER: _ClassVar[int]
+    VGPRS_PER_SIMD_FIELD_NUMBER: _ClassVar[int]
+    VGPR_GRANULE_FIELD_NUMBER: _ClassVar[int]
+    SGPRS_PER_SIMD_FIELD_NUMBER: _ClassVar[int]
+    SGPR_GRANULE_FIELD_NUMBER: _ClassVar[int]
+    LDS_GRANULE_FIELD_NUMBER: _ClassVar[int]
+    LDS_BANKS_FIELD_NUMBER: _ClassVar[int]
+    L1_BYTES_FIELD_NUMBER: _ClassVar[int]
+    L2_BYTES_FIELD_NUMBER: _ClassVar[int]
+    L3_BYTES_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_MHZ_FIELD_NUMBER: _ClassVar[int]
+    HALF_ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
+    family: str
+    target_id: str
+    generic_target: str
+    product: str
+    chip_id: int
+    wave_sizes: _containers.RepeatedScalarFieldContainer[int]
+    shader_engines: int
+    shader_arrays_per_engine: int
+    simds_per_compute_unit: int
+    workgroups_per_compute_unit: int
+    vgprs_per_simd: int
+    vgpr_granule: int
+    sgprs_per_simd: int
+    sgpr_granule: int
+    lds_granule: int
+    lds_banks: int
+    l1_bytes: int
+    l2_bytes: int
+    l3_bytes: int
+    clock_mhz: int
+    half_arithmetic: bool
+    def __init__(self, family: _Optional[str] = ..., target_id: _Optional[str] = ..., generic_target: _Optional[str] = ..., product: _Optional[str] = ..., chip_id: _Optional[int] = ..., wave_sizes: _Optional[_Iterable[int]] = ..., shader_engines: _Optional[int] = ..., shader_arrays_per_engine: _Optional[int] = ..., simds_per_compute_unit: _Optional[int] = ..., workgroups_per_compute_unit: _Optional[int] = ..., vgprs_per_simd: _Optional[int] = ..., vgpr_granule: _Optional[int] = ..., sgprs_per_simd: _Optional[int] = ..., sgpr_granule: _Optional[int] = ..., lds_granule: _Optional[int] = ..., lds_banks: _Optional[int] = ..., l1_bytes: _Optional[int] = ..., l2_bytes: _Optional[int] = ..., l3_bytes: _Optional[int] = ..., clock_mhz: _Optional[int] = ..., half_arithmetic: _Optional[bool] = ...) -> None: ...
 
 class Allocate(_message.Message):
     __slots__ = ("size", "label", "data", "unwritten")

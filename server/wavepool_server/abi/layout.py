@@ -112,7 +112,8 @@ class Dispatch(ctypes.Structure):
         *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
         *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
         *_words("express entry_pc"),  # the express path's code, or zero
-        *_words("id_x_at id_y_at id_z_at info_at"),  # scalar registers
+        *_words("id_x_at id_y_at id_z_at info_at id_yz_at id_copies_at wave_number_at"),  # scalar registers
+        *_words("id_z_mask info_wave_bit wave_number_bit"),
         *_words("shadow_at pending_at cells_at"),  # the checkers' parts of a workgroup's place
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
     ]

@@ -11,7 +11,7 @@ import numpy as np
 from ..abi.layout import SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
 from ..isa.decoding.decoder import decode
-from ..isa.instruction import MAX_NUMBERS, IllegalInstruction, Instruction, Shape
+from ..isa.instruction import MAX_BYTES, MAX_NUMBERS, IllegalInstruction, Instruction, Shape
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator import jobs
@@ -62,8 +62,8 @@ class Program:
 
     def _decode(self, offset: int) -> Instruction:
         """Large programs repeat themselves, and no encoding is the start of another."""
-        window, known = bytes(self.code[offset : offset + 12]), self._encodings
-        found = known.get(window[:4]) or known.get(window[:8]) or known.get(window)
+        window, known = bytes(self.code[offset : offset + MAX_BYTES]), self._encodings
+        found = known.get(window[:4]) or known.get(window[:8]) or known.get(window[:12]) or known.get(window)
         if found is None:
             found = decode(self.target, self.wave_size, self.code, offset)
             known[bytes(self.code[offset : offset + found.size])] = found

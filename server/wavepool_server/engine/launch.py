@@ -8,6 +8,7 @@ from wavepool.errors import Error, InvalidPacket
 
 from ..abi.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from ..isa.block import SCALARS, SCRATCH_WINDOW
+from ..isa.families.traits import Accumulators, Architecture, TrapRegisters
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator.express.emit import Start
@@ -19,7 +20,7 @@ _DESCRIPTOR = struct.Struct("<16xq20xIIIHH4x")
 _HEAD = struct.Struct(f"<{Dispatch.user.offset // 8}Q")
 _USER_AND_COUNTERS = bytes(Dispatch.capacity.offset - Dispatch.user.offset)
 _USER_SGPRS = (4, 2, 2, 2, 2, 2, 1)  # the registers that each of the descriptor's lowest property bits enables
-_NOWHERE = SCALARS - 1  # takes the start-up values that a kernel has not asked for
+_NOWHERE = SCALARS - 3  # this and the next two take the start-up values that a kernel has not asked for
 _PRELOAD_PROLOGUE = 256
 _MAX_SCRATCH = 1 << 30  # for one dispatch; fewer workgroups are resident rather than pass it
 _MAX_BATCH_WAVES = 2048
@@ -61,7 +62,7 @@ class Descriptor(NamedTuple):
 
     def preloaded(self, target: Target) -> int:
         """The kernarg dwords that arrive in registers."""
-        return self.preload & 0x7F if target.kernarg_preload else 0
+        return self.preload & 0x7F if target.architecture.kernarg_preload else 0
 
     def entry(self, target: Target) -> int:
         return self.entry_offset + (_PRELOAD_PROLOGUE if self.preloaded(target) else 0)
@@ -93,12 +94,12 @@ class Residence:
         d.packed_ids, d.id_dimensions = target.packed_work_item_ids, min(descriptor.rsrc2 >> 11 & 3, 2)
         d.compute_units, d.timestamp_hz, d.clock_mhz = launch.compute_units, launch.timestamp_hz, target.clock_mhz
         d.lds_bytes, d.scratch_bytes = launch.lds_bytes, round_up(launch.scratch_bytes, 4)
-        registers = ((descriptor.rsrc1 & 0x3F) + 1) * target.vgpr_granule(width)
-        d.vgprs = min(registers, 256, 4 * (descriptor.rsrc3 & 0x3F) + 4 if target.accumulation_registers else 256)
-        d.agprs = min(registers - d.vgprs, 256)
-        self._place_system_registers(descriptor.rsrc2)
+        registers = self._count_vector_registers(descriptor, target.architecture)
+        self._choose_system_registers(descriptor.rsrc2, target.architecture)
         d.entry_pc = table.program.address + self.entry
-        self.start = Start(launch.workgroup, d.id_dimensions, (d.id_x_at, d.id_y_at, d.id_z_at))
+        derived = (d.info_at, d.wave_number_at, *range(d.id_copies_at, d.id_copies_at + 3))
+        ids = (d.id_x_at, d.id_y_at, d.id_z_at), (d.id_yz_at, d.id_z_mask)
+        self.start = Start(launch.workgroup, d.id_dimensions, *ids, derived)
 
         scratch = waves * width * d.scratch_bytes
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
@@ -125,13 +126,33 @@ class Residence:
             raise
         d.groups = self._pages.address
 
-    def _place_system_registers(self, rsrc2: int) -> None:
-        register, places = rsrc2 >> 1 & 0x1F, []
-        for bit in (7, 8, 9, 10):
-            places.append(register if rsrc2 >> bit & 1 else _NOWHERE)
-            register += rsrc2 >> bit & 1
+    def _count_vector_registers(self, descriptor: Descriptor, architecture: Architecture) -> int:
+        """Divide the allocation between VGPRs and AccVGPRs, and return its size."""
         d = self.dispatch
-        d.id_x_at, d.id_y_at, d.id_z_at, d.info_at = places
+        count = ((descriptor.rsrc1 & 0x3F) + 1) * architecture.descriptor_vgpr_granules[d.width]
+        d.vgprs, d.agprs = min(count, 256), 0
+        if architecture.accumulators is Accumulators.SEPARATE:
+            d.agprs = d.vgprs
+        elif architecture.accumulators is Accumulators.UNIFIED:
+            d.vgprs = min(d.vgprs, 4 * (descriptor.rsrc3 & 0x3F) + 4)
+            d.agprs = min(count - d.vgprs, 256)
+        return int(d.vgprs + d.agprs)
+
+    def _choose_system_registers(self, rsrc2: int, architecture: Architecture) -> None:
+        d, ttmp, kind = self.dispatch, architecture.ttmp_code, architecture.trap_registers
+        register, chosen = rsrc2 >> 1 & 0x1F, []
+        for bit in (7, 8, 9, 10):
+            enabled = rsrc2 >> bit & 1 and (bit == 10 or kind is not TrapRegisters.WORKGROUP_IDS)
+            chosen.append(register if enabled else _NOWHERE)
+            register += enabled
+        d.id_x_at, d.id_y_at, d.id_z_at, d.info_at = chosen
+        d.id_yz_at = d.id_copies_at = d.wave_number_at = _NOWHERE
+        d.info_wave_bit = architecture.wave_number_bit
+        if kind is TrapRegisters.DISPATCH:
+            d.id_copies_at, d.wave_number_at = ttmp + 8, ttmp + 11
+        elif kind is TrapRegisters.WORKGROUP_IDS:  # compilers count on z being zero unless they ask for it
+            d.id_x_at, d.id_yz_at, d.id_z_mask = ttmp + 9, ttmp + 7, 0xFFFF * (rsrc2 >> 9 & 1)
+            d.wave_number_at, d.wave_number_bit = ttmp + 8, 25
         # The scratch wave offset comes next, and is zero: every wave sees its own scratch at one address.
         if register >= 32 and rsrc2 & 1:
             raise InvalidPacket(f"the kernel descriptor asks for {register + 1} start-up scalar registers")
@@ -165,12 +186,13 @@ class Residence:
         return user
 
     def _scratch_register(self, bit: int) -> int:
-        base = SCRATCH_WINDOW << 32
+        base, architecture = SCRATCH_WINDOW << 32, self.table.program.target.architecture
         if bit == 0:  # a swizzled buffer of dwords, with the lane as its index
             index_stride = 2 if self.dispatch.width == 32 else 3
-            data_format = 0x21016000 if self.table.program.target.rdna else 0x7000
+            data_format = architecture.scratch_descriptor_format
             return base | 1 << 63 | 0xFFFFFFFF << 64 | (0xFAC | data_format | index_stride << 21 | 1 << 23) << 96
-        return base if bit == 5 else int(self.dispatch.scratch_bytes)
+        size = int(self.dispatch.scratch_bytes)
+        return size if bit != 5 else size << 32 if architecture.scratch_init_has_size else base
 
     def groups(self) -> list[Group]:
         """Those that are resident."""

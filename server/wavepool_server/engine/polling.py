@@ -155,9 +155,10 @@ class Loops:
 
     def _polls(self, offset: int) -> bool:
         cycle, shape = self.cycle(offset), self._program.instruction(offset).shape
-        # Unoptimised code passes the value through memory, where it cannot be followed; and gfx90a alone leaves its
+        # Unoptimised code passes the value through memory, where it cannot be followed; and older families leave their
         # workgroup-scope atomic loads unmarked.
-        if cycle and (shape.family, shape.encoding) == ("gfx90a", "flat") and self._sleeps(offset):
+        unmarked = shape.encoding == "flat" and not shape.architecture.marks_workgroup_atomic_loads
+        if cycle and unmarked and self._sleeps(offset):
             return True
         return bool(cycle) and self._decides(2 * cycle) and self._stays(cycle)
 

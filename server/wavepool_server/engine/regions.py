@@ -133,7 +133,7 @@ class Regions:
     def _job(self, table: Table, offset: int) -> bytes | None:
         program = table.program
         before = table.planned.get(offset)
-        if (before and not before.withdrawn) or Mode.from_key(table.variant.mode).gpr_index:
+        if (before and not before.withdrawn) or Mode.from_key(table.variant.mode).redirects_operands:
             return None
         if program not in self._flows:
             self._flows[program] = Flow(program)

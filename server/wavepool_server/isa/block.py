@@ -29,6 +29,7 @@ FLAT_SCRATCH = 129  # two dwords; kept for kernels to read, since Space.SCRATCH 
 MODE = 131  # starts from the descriptor; write it with set_mode
 WAVE_IN_GROUP, WAVES_IN_GROUP, GROUP_SLOT = 132, 133, 134  # the slot is the workgroup's place among the resident ones
 LDS_BYTES, VGPR_COUNT, COMPUTE_UNITS = 135, 136, 137
+BARRIER_SIGNAL = 138  # a Signalled
 FIRST_SPARE = 140  # free for hardware registers that only hold what was written
 SCALARS = 160
 VECTORS = 512  # v0-v255, then a0-a255
@@ -55,6 +56,15 @@ class Stop(enum.IntEnum):
     UNSUPPORTED = 6  # for what shows only at run time; otherwise raise registry.Unsupported
 
 
+class Signalled(enum.IntEnum):
+    """Where a wave is between the two halves of a split barrier. The scheduler moves it on from YES and ASKING."""
+
+    NO = 0
+    YES = 1  # so the others need not wait for it
+    ASKING = 2  # and it has yielded, to be told in SCC whether it was the first
+    PASSED = 3  # all have signalled, so its own wait will not block
+
+
 class Mode(NamedTuple):
     """The part of MODE that code is specialised on. Rounding: 0 nearest even, 1 up, 2 down, 3 towards zero."""
 
@@ -66,14 +76,21 @@ class Mode(NamedTuple):
     ieee: bool = True
     fp16_overflow: bool = False
     gpr_index: int = 0  # while gfx9's GPR indexing is on, M0 bits 12-15: src0, src1, src2, destination
+    skips_vectors: bool = False  # VSKIP
 
     @classmethod
     def from_key(cls, key: int) -> Mode:
         two = [key >> shift & 3 for shift in (0, 2, 4, 6)]
-        return cls(two[0], two[1], two[2], two[3], bool(key & 256), bool(key & 512), bool(key & 1024), key >> 11)
+        one = [bool(key >> shift & 1) for shift in (8, 9, 10, 15)]
+        return cls(two[0], two[1], two[2], two[3], one[0], one[1], one[2], key >> 11 & 15, one[3])
+
+    @property
+    def redirects_operands(self) -> bool:
+        """Whether vector instructions may not read and write the registers that they name."""
+        return bool(self.gpr_index or self.skips_vectors)
 
 
-MODE_KEYS = 1 << 15
+MODE_KEYS = 1 << 16
 
 
 class Access(NamedTuple):
@@ -344,7 +361,7 @@ class Block:
         """Write MODE. Pass the new M0 if this instruction changes it too, since GPR indexing (bit 27) depends on it."""
         self.set_sgpr(MODE, register)
         indexing = select(register.bit(27), (self.sgpr(M0) if m0 is None else m0).field(12, 4), 0)
-        key = register & 0x3FF | register.field(23, 1) << 10 | indexing << 11
+        key = register & 0x3FF | register.field(23, 1) << 10 | indexing << 11 | register.field(28, 1) << 15
         self.exit = Exit("mode", key.node, BOOL(1).node)
 
     def stop(self, why: Stop, detail: Value | int = 0, condition: Value | None = None) -> None:

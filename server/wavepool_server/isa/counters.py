@@ -1,4 +1,4 @@
-"""Each generation's rules for wait counters: what an instruction adds to them, and what a wait guarantees.
+"""The rules of wait counters: what an instruction adds to them, and what a wait guarantees.
 
 An instruction is outstanding on a counter from when it issues until its data has returned. A wait for a count of *n*
 lets at most *n* stay outstanding. So an instruction is known to be complete after that wait if *n* is zero, or if at
@@ -6,12 +6,16 @@ least *n* instructions of the same *stream* have issued on that counter after it
 Something with no stream may complete at any time, and only a wait for zero covers it.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from .families import FAMILIES
+from .families.traits import EXP, KM, LGKM, VM, VS, Waits
 from .instruction import NULL, Operand, Shape
-from .targets import RDNA
 
-VM, LGKM, VS, EXP = "vmcnt", "lgkmcnt", "vscnt", "expcnt"
+__all__ = ["EXP", "KM", "LGKM", "VM", "VS"]
+
+WITH_RESULTS = (VM, LGKM, KM)  # the counters that a register can be waiting on
 MEMORY, LDS = "memory", "lds"  # the streams
 
 
@@ -20,37 +24,44 @@ class Issue(NamedTuple):
     stream: str | None
 
 
-# The pieces of each count in s_waitcnt's immediate, lowest first, as (first bit, width).
-_CDNA_FIELDS = {VM: ((0, 4), (14, 2)), EXP: ((4, 3),), LGKM: ((8, 4),)}
-_FIELDS: dict[str, dict[str, tuple[tuple[int, int], ...]]] = {
-    "gfx90a": dict(_CDNA_FIELDS),
-    "gfx942": dict(_CDNA_FIELDS),
-    "gfx1030": {**_CDNA_FIELDS, LGKM: ((8, 6),)},
-    "gfx1100": {VM: ((10, 6),), EXP: ((0, 3),), LGKM: ((4, 6),)},
+_SPLIT_WAITS = {
+    VM: "s_wait_loadcnt",
+    LGKM: "s_wait_dscnt",
+    KM: "s_wait_kmcnt",
+    VS: "s_wait_storecnt",
+    EXP: "s_wait_expcnt",
 }
 _SINGLE_WAITS = {f"s_waitcnt_{counter}": counter for counter in (VM, LGKM, VS, EXP)}
+_SINGLE_WAITS |= {mnemonic: counter for counter, mnemonic in _SPLIT_WAITS.items()}
+_PAIRED_WAITS = {"s_wait_loadcnt_dscnt": VM, "s_wait_storecnt_dscnt": VS}
 _MESSAGES = ("s_sendmsg", "s_sendmsghalt", "s_sendmsg_rtn_b32", "s_sendmsg_rtn_b64")
 _VECTOR_MEMORY = ("flat", "global", "scratch", "mubuf", "mtbuf")
+_OTHER_WIDTHS = {VS: ((0, 6),), KM: ((0, 5),)}
 
 
 def capacity(family: str, counter: str) -> int:
     """The highest count. A wave stalls rather than pass it, so that many later issues complete an earlier one."""
-    return (1 << sum(width for _, width in _FIELDS[family].get(counter, ((0, 6),)))) - 1
+    pieces = _OTHER_WIDTHS.get(counter) or FAMILIES[family].waitcnt_fields[counter]
+    return (1 << sum(width for _, width in pieces)) - 1
 
 
 def issues(shape: Shape) -> tuple[Issue, ...]:
     """The counters that an instruction adds one to. Its result is there once it is complete on all of them."""
+    kind = shape.architecture.waits
     if shape.encoding == "smem" or shape.mnemonic in _MESSAGES:
-        return (Issue(LGKM, None),)
+        return (Issue(KM if kind is Waits.SPLIT else LGKM, None),)
     if shape.encoding == "ds":
         return () if shape.mnemonic == "ds_nop" else (Issue(LGKM, LDS),)
-    if shape.encoding not in _VECTOR_MEMORY or (shape.family in RDNA and not shape.operands):
+    if shape.encoding not in _VECTOR_MEMORY or (kind is Waits.STORES_APART and not shape.operands):
         return ()
-    counter = VS if shape.family in RDNA and shape.operand("data") and not shape.operand("vdst") else VM
+    only_writes = shape.mnemonic in ("global_wb", "global_wbinv") or (
+        shape.operand("data") and not shape.operand("vdst")
+    )
+    counter = VS if only_writes and kind is not Waits.SHARED else VM
     if shape.encoding != "flat":
         return (Issue(counter, MEMORY),)
-    # Each lane goes to LDS or to memory. CDNA takes the instruction off the other counter at once, out of turn.
-    return (Issue(counter, MEMORY), Issue(LGKM, LDS)) if shape.family in RDNA else (Issue(VM, None), Issue(LGKM, None))
+    # Each lane goes to LDS or to memory. Older chips take the instruction off the other counter at once, out of turn.
+    return (Issue(VM, None), Issue(LGKM, None)) if kind is Waits.SHARED else (Issue(counter, MEMORY), Issue(LGKM, LDS))
 
 
 def results(shape: Shape) -> tuple[Operand, ...]:
@@ -62,7 +73,7 @@ def results(shape: Shape) -> tuple[Operand, ...]:
 def counts(family: str, simm16: int) -> dict[str, int]:
     """Every count in s_waitcnt's immediate."""
     found = {}
-    for counter, pieces in _FIELDS[family].items():
+    for counter, pieces in FAMILIES[family].waitcnt_fields.items():
         count = 0
         for start, width in reversed(pieces):
             count = count << width | simm16 >> start & (1 << width) - 1
@@ -72,12 +83,22 @@ def counts(family: str, simm16: int) -> dict[str, int]:
 
 def waits(shape: Shape) -> dict[str, int]:
     """The most that the instruction leaves outstanding on each counter that it waits for."""
-    if shape.mnemonic == "s_wait_idle":
-        return dict.fromkeys((VM, LGKM, VS, EXP), 0)
+    split = shape.architecture.waits is Waits.SPLIT
+    if shape.mnemonic == "s_wait_idle" or (shape.mnemonic == "s_waitcnt" and split):
+        return dict.fromkeys(_SPLIT_WAITS, 0)
     if shape.mnemonic == "s_waitcnt":
         asked = counts(shape.family, shape.modifier("simm16"))
+    elif counter := _PAIRED_WAITS.get(shape.mnemonic):
+        asked = {counter: shape.modifier("simm16") >> 8 & 63, LGKM: shape.modifier("simm16") & 63}
     elif counter := _SINGLE_WAITS.get(shape.mnemonic):  # a register, if it is not null, can only raise the count
         asked = {counter: shape.modifier("simm16") & capacity(shape.family, counter)}
     else:
         return {}
     return {counter: count for counter, count in asked.items() if count < capacity(shape.family, counter)}
+
+
+def wait_text(family: str, wanted: Mapping[str, int]) -> str:
+    """The assembly that waits for these counts, on counters with results."""
+    if FAMILIES[family].waits is Waits.SPLIT:
+        return " and ".join(f"{_SPLIT_WAITS[counter]} {count}" for counter, count in wanted.items())
+    return "s_waitcnt " + " ".join(f"{counter}({count})" for counter, count in wanted.items())

@@ -1,15 +1,20 @@
-"""Which function gives each mnemonic its meaning. Generations share one under their different names."""
+"""Which function gives each mnemonic its meaning. Generations share one under their different names.
+
+A meaning asks for a trait wherever families differ. A mnemonic that is another instruction altogether on some family
+is among that family's homonyms.
+"""
 
 import importlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from ..ir.values import U32, Value
 from .block import Block, Mode
 from .decoding import formats, tables
+from .families import FAMILIES
 from .instruction import MAX_NUMBERS, Shape
 from .step import Step, Unsupported
-from .targets import FAMILIES, Target
+from .targets import Target
 
 __all__ = ["Meaning", "Step", "Unsupported", "execute", "implemented", "lookup", "meaning", "register"]
 
@@ -17,21 +22,29 @@ Meaning = Callable[[Step], None]
 
 DUAL_ISSUE = "v_dual"
 _MODULES = ("scalar", "control", "hardware_registers", "memory", "vector")
-_MEANINGS: dict[tuple[str, str], Meaning] = {}
-_GRAPHICS_NAMES = ("v_interp_", "ds_ordered_count", "ds_add_gs_reg", "ds_sub_gs_reg", "ds_bvh_", "v_screen_partition")
+_SCALAR_ENCODINGS = ("sop1", "sop2", "sopc", "sopk", "sopp", "smem")
+_MEANINGS: dict[str, Meaning] = {}
+_GRAPHICS_NAMES = (
+    "v_interp_",
+    "ds_ordered_count",
+    "ds_add_gs_reg",
+    "ds_sub_gs_reg",
+    "ds_bvh_",
+    "v_screen_partition",
+    "global_atomic_ordered_add",
+)
 
 
-def register(names: str, function: Meaning, families: Iterable[str] = FAMILIES) -> None:
+def register(names: str, function: Meaning) -> None:
     """Give a meaning to mnemonics, separated by spaces. A family that lacks one of them never asks for it."""
-    for family in families:
-        for name in names.split():
-            if _MEANINGS.setdefault((family, name), function) is not function:
-                raise ValueError(f"{name} has two meanings on {family}")
+    for name in names.split():
+        if _MEANINGS.setdefault(name, function) is not function:
+            raise ValueError(f"{name} has two meanings")
 
 
-def meaning(names: str, families: Iterable[str] = FAMILIES) -> Callable[[Meaning], Meaning]:
+def meaning(names: str) -> Callable[[Meaning], Meaning]:
     def decorate(function: Meaning) -> Meaning:
-        register(names, function, families)
+        register(names, function)
         return function
 
     return decorate
@@ -49,24 +62,31 @@ def is_graphics(encoding: str, mnemonic: str) -> bool:
     return encoding in formats.GRAPHICS or mnemonic.startswith(_GRAPHICS_NAMES)
 
 
-def has_meaning(family: str, mnemonic: str) -> bool:
+def find(family: str, mnemonic: str) -> Meaning | None:
     preload()
-    return (family, mnemonic) in _MEANINGS
+    return _MEANINGS.get(FAMILIES[family].homonyms.get(mnemonic, mnemonic))
+
+
+def has_meaning(family: str, mnemonic: str) -> bool:
+    return find(family, mnemonic) is not None
 
 
 def lookup(shape: Shape) -> Meaning:
     for part in shape.parts or (shape,):
-        if has_meaning(part.family, part.mnemonic):
+        if found := find(part.family, part.mnemonic):
             continue
         if is_graphics(part.encoding, part.mnemonic):
             raise Unsupported(f"{part.mnemonic} is an image or graphics instruction, and only compute is emulated")
         raise Unsupported(f"{part.mnemonic} is not implemented")
-    return _MEANINGS[shape.family, DUAL_ISSUE if shape.parts else shape.mnemonic]
+    assert found
+    return _MEANINGS[DUAL_ISSUE] if shape.parts else found
 
 
 def execute(block: Block, shape: Shape, numbers: Sequence[Value]) -> None:
     """Apply an instruction to the block, or raise Unsupported."""
-    lookup(shape)(Step(block, shape, numbers))
+    function = lookup(shape)
+    if not block.mode.skips_vectors or shape.encoding in _SCALAR_ENCODINGS:
+        function(Step(block, shape, numbers))
 
 
 def refusal(target: Target, wave_size: int, shape: Shape) -> str | None:

@@ -1,9 +1,9 @@
-"""The scalar ALU."""
+"""The scalar ALU. Its floating-point instructions share their meanings with the vector ALU's."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..ir.values import (
     I32,
@@ -24,9 +24,8 @@ from ..ir.values import (
 from .block import EXEC, M0
 from .registry import Step, meaning, register
 from .step import join, split
-from .targets import FAMILIES
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Value | tuple[Value, Value]])
 Binary = Callable[[Value, Value], Value]
 
 # Sources other than src0 and src1, which are given as a bare type.
@@ -43,9 +42,7 @@ _OTHER_SOURCES: dict[Type | str, Callable[[Step], Value]] = {
 _ADDRESSABLE = 106  # relative indexing reaches s0 to s105
 
 
-def instruction(
-    names: str, *sources: Type | str, nonzero: bool = False, families: Iterable[str] = FAMILIES
-) -> Callable[[Function], Function]:
+def instruction(names: str, *sources: Type | str, nonzero: bool = False) -> Callable[[Function], Function]:
     """The function returns the result, or the result and SCC, or SCC alone if the instruction has no other result.
 
     With `nonzero`, SCC tells whether the result is.
@@ -66,36 +63,36 @@ def instruction(
             if flag is not None:
                 step.block.set_scc(flag)
 
-        register(names, apply, families)
+        register(names, apply)
         return function
 
     return decorate
 
 
-@instruction("s_add_u32", U32, U32)
-@instruction("s_addc_u32", U32, U32, SCC)
+@instruction("s_add_u32 s_add_co_u32", U32, U32)
+@instruction("s_addc_u32 s_add_co_ci_u32", U32, U32, SCC)
 def add_unsigned(a: Value, b: Value, carry: Value | None = None) -> tuple[Value, Value]:
     return add_with_carry(a, b, carry)
 
 
-@instruction("s_sub_u32", U32, U32)
+@instruction("s_sub_u32 s_sub_co_u32", U32, U32)
 def subtract_unsigned(a: Value, b: Value) -> tuple[Value, Value]:
     return a - b, a < b
 
 
-@instruction("s_subb_u32", U32, U32, SCC)
+@instruction("s_subb_u32 s_sub_co_ci_u32", U32, U32, SCC)
 def subtract_with_borrow(a: Value, b: Value, borrow: Value) -> tuple[Value, Value]:
     return a - b - borrow.to(U32), (a < b) | (borrow & (a == b))
 
 
-@instruction("s_add_i32", I32, I32)
-@instruction("s_addk_i32", SIGNED_D, SIGNED_K)
+@instruction("s_add_i32 s_add_co_i32", I32, I32)
+@instruction("s_addk_i32 s_addk_co_i32", SIGNED_D, SIGNED_K)
 def add_signed(a: Value, b: Value) -> tuple[Value, Value]:
     total = a + b
     return total, ((a ^ total) & (b ^ total)) < 0
 
 
-@instruction("s_sub_i32", I32, I32)
+@instruction("s_sub_i32 s_sub_co_i32", I32, I32)
 def subtract_signed(a: Value, b: Value) -> tuple[Value, Value]:
     difference = a - b
     return difference, ((a ^ b) & (a ^ difference)) < 0
@@ -109,6 +106,9 @@ def shift_and_add(count: int, a: Value, b: Value) -> tuple[Value, Value]:
 for _count in (1, 2, 3, 4):
     instruction(f"s_lshl{_count}_add_u32", U32, U32)(partial(shift_and_add, _count))
 
+instruction("s_add_nc_u64", U64, U64)(operator.add)
+instruction("s_sub_nc_u64", U64, U64)(operator.sub)
+instruction("s_mul_u64", U64, U64)(operator.mul)
 instruction("s_mul_i32", I32, I32)(operator.mul)
 instruction("s_mulk_i32", SIGNED_D, SIGNED_K)(operator.mul)
 instruction("s_mul_hi_u32", U32, U32)(multiply_high)
@@ -130,6 +130,13 @@ def choose(prefer: Binary, a: Value, b: Value) -> tuple[Value, Value]:
     return select(first, a, b), first
 
 
+def _greater(type: Type, step: Step) -> None:
+    prefer = operator.ge if step.architecture.scalar_max_sets_scc_on_tie else operator.gt
+    result, first = choose(prefer, step.get("src0", type), step.get("src1", type))
+    step.set("sdst", result)
+    step.block.set_scc(first)
+
+
 RELATIONS: dict[str, Binary] = {
     "eq": operator.eq,
     "lg": operator.ne,
@@ -141,9 +148,7 @@ RELATIONS: dict[str, Binary] = {
 
 for _type, _suffix, _register, _constant in ((I32, "i32", SIGNED_D, SIGNED_K), (U32, "u32", UNSIGNED_D, UNSIGNED_K)):
     instruction(f"s_min_{_suffix}", _type, _type)(partial(choose, operator.lt))
-    # The manuals differ on what SCC says of equal operands.
-    instruction(f"s_max_{_suffix}", _type, _type, families=("gfx90a", "gfx1030"))(partial(choose, operator.gt))
-    instruction(f"s_max_{_suffix}", _type, _type, families=("gfx942", "gfx1100"))(partial(choose, operator.ge))
+    register(f"s_max_{_suffix}", partial(_greater, _type))
     for _name, _relation in RELATIONS.items():
         instruction(f"s_cmp_{_name}_{_suffix}", _type, _type)(_relation)
         instruction(f"s_cmpk_{_name}_{_suffix}", _register, _constant)(_relation)

@@ -32,7 +32,7 @@ def split(value: Value) -> list[Value]:
 class Step:
     def __init__(self, block: Block, shape: Shape, numbers: Sequence[Value]) -> None:
         self.block, self.shape, self.numbers = block, shape, numbers
-        self.operand, self.modifier = shape.operand, shape.modifier
+        self.operand, self.modifier, self.architecture = shape.operand, shape.modifier, block.target.architecture
 
     def __getitem__(self, role: str) -> Operand:
         """An operand that the instruction is known to have."""

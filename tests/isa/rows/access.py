@@ -84,7 +84,10 @@ def transfer(chip, name, where, active, rng, file="v"):
         for lane in active_lanes(chip, active):
             expect[where.memory] |= written(where, lane, kind.size, old[lane] >> (kind.half or 0))
     else:
-        loaded = {n: kind.loaded(read(memory, where, n, kind.size), old[n]) for n in active_lanes(chip, active)}
+        loaded = {
+            n: kind.loaded(read(memory, where, n, kind.size), old[n] * (not chip.cdna))
+            for n in active_lanes(chip, active)
+        }
         expect = {data: [loaded.get(lane) for lane in range(chip.lanes)]}
     return Row(f"{name} {where.text.format(data)}", given, expect=expect)
 

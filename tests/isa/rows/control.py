@@ -65,6 +65,25 @@ def branches(chip):
     yield Row("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\ns_endpgm", expect={"finished": 0}, on="gfx1100")
 
 
+def forks():
+    """Each side of a fork runs once with its own lanes, the smaller party first, and both meet at the join."""
+    sides = "v_mov_b32 v0, s28\ns_add_u32 s28, s28, 1\ns_branch 2f\n1: v_mov_b32 v1, s28\ns_add_u32 s28, s28, 1\n"
+    sides += "2: s_cbranch_join s29\ns_mov_b64 exec, s[30:31]"
+    aim = "s_getpc_b64 s[40:41]\n3: s_add_u32 s40, s40, 1f - 3b\ns_addc_u32 s41, s41, 0\n"
+    for fork in ("s_cbranch_i_fork s[26:27], 1f", f"{aim}s_cbranch_g_fork s[26:27], s[40:41]"):
+        for passing, fail_turn, pass_turn in [(0x1F, 0, 0), (0xE0, 0, 0), (0x03, 1, 0), (0x1E, 0, 1)]:
+            diverges = fail_turn + pass_turn
+            given = {"exec": 0x1F, "s[30:31]": 0x1F, "s[26:27]": passing, "s[28:29]": 0, "v0": 9, "v1": 9}
+            expect = {"v0": [9 if passing >> n & 1 else fail_turn for n in range(64)], "s28": 1 + diverges, "scc": 0}
+            expect["v1"] = [pass_turn if passing >> n & 1 else 9 for n in range(64)]
+            if diverges:  # the stack keeps the mask of the party that went second
+                expect |= {"s[0:1]": 0x1F & (passing if pass_turn else ~passing), "s[2:3]": ANY}
+            yield Row(f"{fork}\n{sides}", given, expect=expect)
+    skipped = "s_setvskip s4, 3\nv_mov_b32 v0, 1\ns_mov_b32 s2, 5\ns_setvskip 0, 0\nv_mov_b32 v1, 1"
+    yield Row(skipped, s4=8, expect={"s2": 5, "v1": 1})
+    yield Row(skipped, s4=7, expect={"s2": 5, "v0": 1, "v1": 1})
+
+
 def hardware_registers():
     every = "s_getreg_b32 s2, hwreg(HW_REG_MODE, 0, 10)\ns_getreg_b32 s3, hwreg(HW_REG_MODE, 23, 1)"
     for mode in (Mode(), FLUSHING, Mode(UP, DOWN, 1, 2, 0, 0, 1)):
@@ -120,6 +139,7 @@ def rows(chip):
     yield from branches(chip)
     yield from hardware_registers()
     yield from clocks()
+    yield from forks()
     yield from (Row(text.strip()) for line in QUIET.strip().splitlines() for text in line.split(";"))
     memory = {"global": bytes(WINDOW), "s[4:5]": Pointer(0), "s[8:11]": descriptor(chip, 0, WINDOW)}
     yield Row("s_dcache_discard s[4:5], 0\ns_dcache_discard_x2 s[4:5], 0", memory)

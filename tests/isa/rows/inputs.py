@@ -7,6 +7,7 @@ import zlib
 from functools import cache
 
 from isa.formats import ones
+from wavepool_server.isa import targets
 from wavepool_server.isa.decoding import tables
 
 EVERYTHING = bool(os.environ.get("WAVEPOOL_TEST_EVERYTHING"))
@@ -25,7 +26,8 @@ def sampled(share, *key):
 def opcodes(target):
     """{mnemonic: {encoding: the extension words that it takes}}, as LLVM's disassembler knows them."""
     found = {}
-    for row in tables.rows(target):
+    chip = targets.target(target)
+    for row in filter(lambda row: row.holds_for(chip), tables.rows(chip.family)):
         found.setdefault(row.mnemonic, {})[row.encoding] = row.flags
     return found
 

@@ -81,10 +81,11 @@ def converting(chip, name, layout, number, swizzle):
         values = [component(bits, width, number) for bits, width in zip(element, widths, strict=True)]
         choices = [0, 1, None, None, *values]
         parts = [register_bits(choices[select]) for select in selects[:count]]
+        kept = old[lane] * (store or not chip.cdna)
         if "_hi_" in name:
-            held.append(insert(old[lane], 16, 16, parts[0]))
+            held.append(insert(kept, 16, 16, parts[0]))
         else:
-            held.append(join(real.width, [*parts, *[field(old[lane], 16 * count, 16)] * (half and count % 2)]))
+            held.append(join(real.width, [*parts, *[field(kept, 16 * count, 16)] * (half and count % 2)]))
     code, spelled = encoded(chip, layout, number)
     resource = descriptor(
         chip, 0, records if store else 64, stride=32, check=1, form=None if typed else code, select=join(3, selects)

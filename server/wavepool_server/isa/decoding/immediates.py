@@ -1,15 +1,9 @@
 """The assembler's names for immediates that select behaviour."""
 
 from .. import counters
+from ..families import FAMILIES
+from ..families.traits import Dpp, ElementFormats
 from ..memory.element_formats import ELEMENT_FORMATS, NUMERIC_NAMES
-from ..targets import RDNA
-
-_COMMON_REGISTERS = {1: "MODE", 2: "STATUS", 3: "TRAPSTS", 5: "GPR_ALLOC", 6: "LDS_ALLOC", 7: "IB_STS"}
-_CDNA_REGISTERS = _COMMON_REGISTERS | {4: "HW_ID", 15: "SH_MEM_BASES"}
-_RDNA_REGISTERS = _COMMON_REGISTERS | {15: "SH_MEM_BASES", 20: "FLAT_SCR_LO", 21: "FLAT_SCR_HI"}
-_RDNA_REGISTERS |= {23: "HW_ID1", 24: "HW_ID2", 29: "SHADER_CYCLES"}
-_REGISTERS = {"gfx90a": _CDNA_REGISTERS, "gfx942": _CDNA_REGISTERS | {20: "XCC_ID"}}
-_GFX1100_MESSAGES = {1: "INTERRUPT", 3: "DEALLOC_VGPRS", 128: "RTN_GET_DOORBELL", 131: "RTN_GET_REALTIME"}
 
 _DEPENDENCIES = (
     "NO_DEP VALU_DEP_1 VALU_DEP_2 VALU_DEP_3 VALU_DEP_4 TRANS32_DEP_1 TRANS32_DEP_2 TRANS32_DEP_3 FMA_ACCUM_CYCLE_1 "
@@ -44,9 +38,8 @@ def wait_counts(family: str, value: int) -> str:
 def dependency_counts(family: str, value: int) -> str:
     if value & 0x60:
         return hex(value)
-    counts = [
-        (f"depctr_{name}({value >> low & mask})", ~value >> low & mask) for name, low, mask in _DEPENDENCY_COUNTERS
-    ]
+    fields = _DEPENDENCY_COUNTERS[0 if FAMILIES[family].depctr_hold_count else 1 :]
+    counts = [(f"depctr_{name}({value >> low & mask})", ~value >> low & mask) for name, low, mask in fields]
     return " ".join([text for text, limited in counts if limited] or [text for text, _ in counts])
 
 
@@ -61,13 +54,13 @@ def delay(family: str, value: int) -> str:
 
 
 def hardware_register(family: str, value: int) -> str:
-    name = _REGISTERS.get(family, _RDNA_REGISTERS).get(value & 63)
+    name = FAMILIES[family].hardware_registers.get(value & 63)
     bits = "" if value >> 6 == 31 << 5 else f", {value >> 6 & 31}, {(value >> 11) + 1}"
     return f"hwreg({f'HW_REG_{name}' if name else value & 63}{bits})"
 
 
 def message(family: str, value: int) -> str:
-    name = (_GFX1100_MESSAGES if family == "gfx1100" else {1: "INTERRUPT"}).get(value)
+    name = FAMILIES[family].messages.get(value)
     return f"sendmsg(MSG_{name})" if name else str(value)
 
 
@@ -97,7 +90,7 @@ def swizzle(value: int) -> str:
 def dpp_control(family: str, value: int) -> str:
     if value < 0x100:
         return f"quad_perm:[{digits(value, 4, 2)}]"
-    if value >> 4 == 0x15 and family not in RDNA:
+    if value >> 4 == 0x15 and Dpp.ROW_XMASK not in FAMILIES[family].dpp:
         return f"row_newbcast:{value & 15}"
     if value >> 4 in _DPP_ROWS:
         return f"{_DPP_ROWS[value >> 4]}:{value & 15}"
@@ -105,12 +98,23 @@ def dpp_control(family: str, value: int) -> str:
 
 
 def element_format(family: str, value: int) -> str:
-    element = ELEMENT_FORMATS[family].get(value)
+    numbering = FAMILIES[family].element_formats
+    element = ELEMENT_FORMATS[numbering].get(value)
     if element is None:
         return f"format:{value}"
     layout, numeric = element.layout, NUMERIC_NAMES[element.numeric]
-    if family in RDNA:
+    if numbering is not ElementFormats.TWO_FIELDS:
         names = [f"BUF_FMT_{layout}_{numeric}"] * (value != 1)
     else:
         names = [f"BUF_DATA_FORMAT_{layout}"] * (layout != "8") + [f"BUF_NUM_FORMAT_{numeric}"] * (numeric != "UNORM")
     return f"format:[{','.join(names)}]" if names else ""
+
+
+def temporal_hint(kind: str, hint: int, scope: int) -> str:
+    """For a LOAD, STORE or ATOMIC."""
+    if kind == "ATOMIC":
+        name = {1: "RETURN", 2: "NT", 3: "NT_RETURN", 4: "CASCADE_RT", 6: "CASCADE_NT"}.get(hint)
+    else:
+        third = "BYPASS" if scope == 3 else "LU" if kind == "LOAD" else "WB"
+        name = {1: "NT", 2: "HT", 3: third, 4: "NT_RT", 5: "RT_NT", 6: "NT_HT", 7: "NT_WB"}.get(hint)
+    return f"th:TH_{kind}_{name}" if name else f"th:{hint:#x}"

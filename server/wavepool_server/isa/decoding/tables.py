@@ -1,14 +1,17 @@
-"""The opcode tables, which scripts/derive_opcodes.py writes.
+"""The opcode tables, one for each family, which scripts/derive_opcodes.py writes.
 
-A row is ``encoding opcode mnemonic operand... +flag...``, and an operand is ``role[@field]:accepts:width[:type]``.
+A row is ``encoding opcode mnemonic operand... +flag... =chip...``. It holds for the instruction sets of the chips that
+it names, or for all of the family's if it names none. An operand is ``role[@field]:accepts:width[:type]``.
 
 - The field is where the operand is encoded, if not in the field named as its role. ``vcc`` and ``literal`` are implied.
 - It accepts some of ``v`` (a VGPR), ``a`` (an AGPR), ``s`` (a scalar register) and ``c`` (a constant).
 - The width is in registers: ``1/2`` for wave32 and wave64 where they differ, and ``h`` for half of one.
 - The type says what a constant stands for.
 - Flags name the extension words that the opcode takes, and: ``pair``, two LDS offsets; ``atomic``; ``swap``, an atomic
-  that returns half as much as it sends; ``matrix``, the MFMA fields; ``number``, an immediate that is a quantity;
-  ``selector``, a field that selects behaviour where others of the encoding have an operand.
+  that returns half as much as it sends; ``blind``, one that cannot return; ``matrix``, the MFMA fields; ``formats``, an
+  MFMA whose cbsz and blgp give the formats of A and B; ``scales``, the prefix of such an MFMA; ``truth``, a truth table
+  in the modifiers' bits; ``number``, an immediate that is a quantity; ``selector``, a field that selects behaviour
+  where others of the encoding have an operand.
 """
 
 from collections.abc import Iterator
@@ -16,12 +19,17 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .formats import FORMATS, Format
+from ..families import FAMILIES
+from ..families.traits import Architecture, Target
+from .formats import Format
 
 DIRECTORY = Path(__file__).with_name("opcodes")
+SCALED = 128  # what a prefix of scales adds to the opcode of an MFMA
 
 
-class Slot(NamedTuple):
+class Parameter(NamedTuple):
+    """What an opcode takes as one of its operands."""
+
     role: str
     field: str
     accepts: str
@@ -35,55 +43,77 @@ class Row(NamedTuple):
     encoding: str
     opcode: int
     mnemonic: str
-    operands: tuple[Slot, ...]
+    operands: tuple[Parameter, ...]
     flags: frozenset[str]
+    instruction_sets: frozenset[str]
+
+    def holds_for(self, target: Target) -> bool:
+        return not self.instruction_sets or target.instruction_set in self.instruction_sets
 
 
 @cache
-def _by_prefix(family: str) -> list[Format | None]:
+def _by_prefix(architecture: Architecture) -> list[Format | None]:
     found: list[Format | None] = [None] * 512
-    for form in sorted(FORMATS[family], key=lambda form: len(form.prefix)):
+    for form in sorted(architecture.formats, key=lambda form: len(form.prefix)):
         count = 1 << 9 - len(form.prefix)
         first = int(form.prefix, 2) * count
         found[first : first + count] = [form] * count
     return found
 
 
-def format_of(family: str, word: int) -> Format | None:
+def format_of(architecture: Architecture, word: int) -> Format | None:
     """The format that an instruction's first word belongs to."""
-    return _by_prefix(family)[word >> 23]
+    return _by_prefix(architecture)[word >> 23]
 
 
 @cache
-def _lines(family: str) -> dict[tuple[str, int], str]:
-    rows = (line.split(" ", 2) for line in (DIRECTORY / f"{family}.txt").read_text("ascii").splitlines())
-    return {(encoding, int(opcode)): rest for encoding, opcode, rest in rows}
+def _text(family: str) -> bytes:
+    return (DIRECTORY / f"{family}.txt").read_bytes()
 
 
-def _slot(text: str) -> Slot:
+@cache
+def _lines(family: str) -> dict[tuple[str, int], list[str]]:
+    found: dict[tuple[str, int], list[str]] = {}
+    for line in _text(family).decode().splitlines():
+        encoding, opcode, rest = line.split(" ", 2)
+        found.setdefault((encoding, int(opcode)), []).append(rest)
+    return found
+
+
+def _parameter(text: str) -> Parameter:
     name, accepts, size, *rest = text.split(":")
     role, _, field = name.partition("@")
     narrow, _, wide = size.replace("h", "1").partition("/")
-    return Slot(role, field or role, accepts, int(narrow), int(wide or narrow), size == "h", "".join(rest))
+    return Parameter(role, field or role, accepts, int(narrow), int(wide or narrow), size == "h", "".join(rest))
+
+
+def parse(encoding: str, opcode: int, line: str) -> Row:
+    """From the part of a line that follows the opcode."""
+    mnemonic, *words = line.split()
+    operands = tuple(_parameter(word) for word in words if word[0] not in "+=")
+    flags, sets = (frozenset(word[1:] for word in words if word[0] == mark) for mark in "+=")
+    return Row(encoding, opcode, mnemonic, operands, flags, sets)
 
 
 @cache
-def row(family: str, encoding: str, opcode: int) -> Row | None:
-    line = _lines(family).get((encoding, opcode))
-    if line is None:
-        return None
-    mnemonic, *words = line.split()
-    operands = tuple(_slot(word) for word in words if word[0] != "+")
-    return Row(encoding, opcode, mnemonic, operands, frozenset(word[1:] for word in words if word[0] == "+"))
+def _candidates(family: str, encoding: str, opcode: int) -> tuple[Row, ...]:
+    return tuple(parse(encoding, opcode, line) for line in _lines(family).get((encoding, opcode), ()))
+
+
+def row(target: Target, encoding: str, opcode: int) -> Row | None:
+    for found in _candidates(target.family, encoding, opcode):
+        if found.holds_for(target):
+            return found
+    return None
 
 
 def rows(family: str) -> Iterator[Row]:
+    """Those of all the family's chips."""
     for encoding, opcode in _lines(family):
-        if found := row(family, encoding, opcode):
-            yield found
+        yield from _candidates(family, encoding, opcode)
 
 
 def preload() -> None:
-    """Read every table now, for a process that is about to give up opening files."""
-    for family in FORMATS:
-        _lines(family)
+    """Read every table now, for a process that is about to give up opening files. Each is parsed on first use."""
+    for family in FAMILIES:
+        _text(family)

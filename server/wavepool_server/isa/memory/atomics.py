@@ -65,8 +65,8 @@ def _flushed(bits: Value, keep: int) -> Value:
 
 
 def _mode(step: Step, bits: Value) -> int:
-    """The denormal mode. CDNA's L2 cache does not follow MODE."""
-    if step.shape.encoding != "ds" and not step.block.target.rdna:
+    """The denormal mode."""
+    if step.shape.encoding != "ds" and not step.architecture.memory_atomics_follow_mode:
         return _KEEP
     return step.block.mode.denorm32 if bits.type.bits == 32 else step.block.mode.denorm64
 
@@ -83,7 +83,7 @@ def _sum(a: Value, b: Value, mode: int) -> Value:
 def add_f32(step: Step, old: Value, data: Value) -> Value:
     if step.shape.encoding == "ds":
         return _sum(old, data, step.block.mode.denorm32)
-    return _sum(old, data, 0 if step.shape.family == "gfx90a" else _KEEP)
+    return _sum(old, data, 0 if step.architecture.memory_atomic_add_flushes else _KEEP)
 
 
 def add_f64(step: Step, old: Value, data: Value) -> Value:
@@ -104,8 +104,8 @@ def add_bf16_pair(step: Step, old: Value, data: Value) -> Value:
     return add(old << 16, data << 16) >> 16 | add(old & 0xFFFF0000, data & 0xFFFF0000)
 
 
-def _float_extreme(larger: bool, step: Step, old: Value, data: Value) -> Value:
-    """A signalling NaN wins, quietened, and a quiet one loses. Flushing affects the comparison only."""
+def _float_extreme(larger: bool, signalling_wins: bool, step: Step, old: Value, data: Value) -> Value:
+    """A NaN loses, unless it signals and such win, quietened. Flushing affects the comparison only."""
 
     def rank(bits: Value) -> Value:
         bits = _flushed(bits, _mode(step, bits) & _KEEP_INPUTS)
@@ -116,10 +116,12 @@ def _float_extreme(larger: bool, step: Step, old: Value, data: Value) -> Value:
 
     better = rank(data) > rank(old) if larger else rank(data) < rank(old)
     result = select(~is_nan(_float(data)) & (better | is_nan(_float(old))), data, old)
+    if not signalling_wins:
+        return select(is_nan(_float(result)), _quiet(data), result)
     return select(signalling(old), _quiet(old), select(signalling(data), _quiet(data), result))
 
 
-float_min, float_max = partial(_float_extreme, False), partial(_float_extreme, True)
+float_min, float_max = partial(_float_extreme, False, True), partial(_float_extreme, True, True)
 
 
 def compare_swap(step: Step, old: Value, new: Value, expected: Value) -> Value:
@@ -139,7 +141,7 @@ def _expected_first(update: Callable[..., Value]) -> Callable[..., Value]:
     return lambda step, old, expected, new: update(step, old, new, expected)
 
 
-# The name before gfx1100 (where 64 bits add _x2), the names on it and in LDS, the letter of its type, and the update.
+# The name before gfx11 (where 64 bits add _x2), the names since and in LDS, the letter of its type, and the update.
 _SIZED: tuple[tuple[str, str, str, Callable[..., Value]], ...] = (
     ("swap", "swap wrxchg storexchg", "b", exchange),
     ("cmpswap", "cmpswap cmpstore", "b", compare_swap),
@@ -147,7 +149,8 @@ _SIZED: tuple[tuple[str, str, str, Callable[..., Value]], ...] = (
     ("add", "add", "u", lambda step, old, data: old + data),
     ("sub", "sub", "u", lambda step, old, data: old - data),
     ("", "rsub", "u", lambda step, old, data: data - old),
-    ("csub", "csub", "u", lambda step, old, data: select(old < data, 0, old - data)),
+    ("csub", "csub sub_clamp", "u", lambda step, old, data: select(old < data, 0, old - data)),
+    ("", "cond_sub", "u", lambda step, old, data: select(old < data, old, old - data)),
     ("smin", "min", "i", lambda step, old, data: minimum(old, data)),
     ("umin", "min", "u", lambda step, old, data: minimum(old, data)),
     ("smax", "max", "i", lambda step, old, data: maximum(old, data)),
@@ -161,12 +164,14 @@ _SIZED: tuple[tuple[str, str, str, Callable[..., Value]], ...] = (
     ("dec", "dec", "u", lambda step, old, limit: select((old == 0) | (old > limit), limit, old - 1)),
     ("fmin", "min", "f", float_min),
     ("fmax", "max", "f", float_max),
+    ("", "min_num", "f", partial(_float_extreme, False, False)),
+    ("", "max_num", "f", partial(_float_extreme, True, False)),
     ("fcmpswap", "cmpswap cmpstore", "f", float_compare_swap),
     ("", "cmpst", "f", _expected_first(float_compare_swap)),
 )
 
 
-def _named() -> Iterator[tuple[list[str], Atomic]]:
+def named_atomics() -> Iterator[tuple[list[str], Atomic]]:
     """Each atomic with the ends of its mnemonics. LDS puts _rtn before the type to ask for the old value."""
     for old_name, names, letter, update in _SIZED:
         for unsigned, signed, old_suffix in ((U32, I32, ""), (U64, I64, "_x2")):
@@ -179,5 +184,5 @@ def _named() -> Iterator[tuple[list[str], Atomic]]:
 
 
 def register_atomics(starts: str, function: Callable[[Atomic, Step], None]) -> None:
-    for ends, atomic in _named():
+    for ends, atomic in named_atomics():
         register(" ".join(combinations(starts, " ".join(ends))), partial(function, atomic))

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from ...ir.values import BOOL, U32, U64, Value, pack, saturating_sub, seldom, select
 from ..block import Space
+from ..families.traits import ElementFormats, RangeCheck, Swizzle
 from ..registry import Step, Unsupported, meaning
 from .atomics import Atomic, register_atomics
 from .caches import coherence
 from .transfers import LOADS, STORES, Transfer, deliver, outgoing, own_lds_dword, register_transfers
 
-# The width of the descriptor's format, which starts at bit 12 of its last word.
-FORMAT_BITS = {"gfx90a": 7, "gfx942": 7, "gfx1030": 7, "gfx1100": 6}
+_STRUCTURED, _INDEX_ONLY, _UNCHECKED, _RAW = range(4)  # OOB_SELECT
 
 
 class Piece(NamedTuple):
@@ -23,28 +23,35 @@ class Buffer:
     """One instruction's view of its descriptor. The descriptor is uniform, so most of the work here is too."""
 
     def __init__(self, step: Step, *, typed: bool = False) -> None:
-        if step.modifier("tfe"):
+        if step.shape.is_set("tfe"):
             raise Unsupported("tfe is for partially resident textures, and only compute is emulated")
-        self._rdna, self._indexed = step.block.target.rdna, bool(step.modifier("idxen"))
+        architecture = step.architecture
+        self._check, self._indexed = architecture.range_check, bool(step.modifier("idxen"))
         low, high, self._records, self.flags = step.read("resource")
         self._soffset = step.get("soffset")
         self._base = pack(low, high & 0xFFFF) + self._soffset.to(U64)
         self._by_lane = self.flags.bit(23)
-        self.format = self.flags.field(12, FORMAT_BITS[step.shape.family])
-        layout = self.format if self._rdna else self.format >> 3
+        self.format = self.flags.field(12, 6 if architecture.element_formats is ElementFormats.SIX_BITS else 7)
+        layout = self.format >> 3 if architecture.element_formats is ElementFormats.TWO_FIELDS else self.format
         self._bound = (layout != 0) | self._by_lane if step.shape.encoding == "mubuf" else BOOL(1)
 
         self._stride = high.field(16, 14)
-        if not (self._rdna or typed):  # with lanes added to the index, the format's bits extend the stride
+        if architecture.format_extends_stride and not typed:
             self._stride |= select(self._by_lane, layout << 14, 0)
-        if step.shape.family == "gfx1100":
-            self._swizzled, self._element_shift = high >> 30 != 0, select(high.bit(31), 4, 2)
-        else:
-            self._swizzled, self._element_shift = high.bit(31), U32(2)
+        if architecture.stride_scale:  # 1, 4, 8 or 32
+            self._stride <<= U32(0x5320) >> 4 * self.flags.field(18, 2) & 7
+        self._swizzled, self._element_shift = {
+            Swizzle.ELEMENT_SIZE: (high.bit(31), self.flags.field(19, 2) + 1),
+            Swizzle.DWORD: (high.bit(31), U32(2)),
+            Swizzle.IN_ENABLE: (high >> 30 != 0, select(high.bit(31), 4, 2)),
+        }[architecture.swizzle]
 
         registers = step.read("addr") if step.operand("addr") else []
         self._index = (registers[0] if self._indexed else U32(0)) + (step.block.lane & 0 - self._by_lane.to(U32))
         self._offset = (registers[-1] if step.modifier("offen") else U32(0)) + step.number("offset")
+        self._addr64 = step.shape.is_set("addr64")
+        if self._addr64:
+            self._base += pack(*registers)
 
     def address(self, skip: int = 0) -> Value:
         """Of the byte `skip` bytes into the access. A linear buffer is a swizzled one with groups of one record."""
@@ -57,18 +64,27 @@ class Buffer:
         return self._base + (record + ((offset - in_element << group_shift) + in_element)).to(U64)
 
     def holds(self, size: Value | int, skip: int = 0) -> Value:
-        """Whether that many bytes are in range."""
-        offset, index, records = self._offset + skip, self._index, self._records
-        if not self._rdna:
-            if self._indexed:
-                return self._bound & select(self._stride != 0, index < records, offset < records)
-            return self._bound & (self._by_lane | (offset < records))
-        check = self.flags.field(28, 2)
-        structured = (check == 0) | ((check == 3) & self._swizzled & (self._stride != 0))
-        limit = select(structured, self._stride, saturating_sub(records, self._soffset))
-        offset_fits = (check == 1) | (check == 2) | (offset < saturating_sub(limit, U32(size) - 1))
-        index_fits = ~(structured | (check == 1)) | (index < records)
-        return self._bound & (records != 0) & offset_fits & index_fits
+        """Whether that many bytes are in range. An access that starts near the top does not wrap round to 0."""
+        if self._addr64:
+            return self._bound
+
+        def ends_by(limit: Value) -> Value:
+            return self._offset < saturating_sub(limit, U32(size) + (skip - 1))
+
+        records, has_records = self._records, self._stride != 0
+        index_fits, bytes_left = self._index < records, saturating_sub(records, self._soffset)
+        if self._check is RangeCheck.SELECTED:
+            check = self.flags.field(28, 2)
+            structured = (check == _STRUCTURED) | ((check == _RAW) & self._swizzled & has_records)
+            offset_fits = (check == _INDEX_ONLY) | (check == _UNCHECKED)
+            offset_fits |= ends_by(select(structured, self._stride, bytes_left))
+            return self._bound & (records != 0) & offset_fits & (~(structured | (check == _INDEX_ONLY)) | index_fits)
+        if not self._indexed:
+            return self._bound & (self._by_lane | ends_by(bytes_left))
+        if self._check is RangeCheck.WHEN_INDEXED:
+            return self._bound & select(has_records, index_fits, ends_by(bytes_left))
+        in_bytes = ends_by(saturating_sub(bytes_left, self._index * self._stride))
+        return self._bound & select(has_records & self._swizzled, index_fits, in_bytes)
 
     def pieces(self, size: int) -> list[Piece]:
         """The accesses that move `size` bytes. Dwords are checked and swizzled one by one."""

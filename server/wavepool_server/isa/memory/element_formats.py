@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ..families.traits import ElementFormats
+
 UNORM, SNORM, USCALED, SSCALED, UINT, SINT, FLOAT = 0, 1, 2, 3, 4, 5, 7
 NUMERIC_NAMES = {0: "UNORM", 1: "SNORM", 2: "USCALED", 3: "SSCALED", 4: "UINT", 5: "SINT", 7: "FLOAT"}
 
@@ -25,7 +27,7 @@ LAYOUTS = {
     "32_32_32": _WHOLE,
     "32_32_32_32": _WHOLE,
 }
-_GFX1100_LAYOUTS = LAYOUTS | {"10_11_11": (FLOAT,), "11_11_10": (FLOAT,), "10_10_10_2": (UNORM, SNORM, UINT, SINT)}
+_FEWER_LAYOUTS = LAYOUTS | {"10_11_11": (FLOAT,), "11_11_10": (FLOAT,), "10_10_10_2": (UNORM, SNORM, UINT, SINT)}
 
 
 class ElementFormat(NamedTuple):
@@ -42,15 +44,14 @@ def _in_order(layouts: dict[str, tuple[int, ...]]) -> dict[int, ElementFormat]:
     return dict(enumerate((ElementFormat(name, numeric) for name in layouts for numeric in layouts[name]), 1))
 
 
-# As in CDNA's typed instructions; its descriptors have the two parts the other way round.
-_CDNA = {
+# As in typed instructions; descriptors have the two parts the other way round.
+_IN_TWO_FIELDS = {
     numeric << 4 | number: ElementFormat(name, numeric)
     for number, name in enumerate(LAYOUTS, 1)
     for numeric in LAYOUTS[name]
 }
 ELEMENT_FORMATS = {
-    "gfx90a": _CDNA,
-    "gfx942": _CDNA,
-    "gfx1030": _in_order(LAYOUTS),
-    "gfx1100": _in_order(_GFX1100_LAYOUTS),
+    ElementFormats.TWO_FIELDS: _IN_TWO_FIELDS,
+    ElementFormats.SEVEN_BITS: _in_order(LAYOUTS),
+    ElementFormats.SIX_BITS: _in_order(_FEWER_LAYOUTS),
 }

@@ -1,7 +1,7 @@
 """Flat, global and scratch instructions: each lane has an address of its own."""
 
-from ...ir.values import I32, I64, U32, U64, Value
-from ..block import Space
+from ...ir.values import I32, I64, U32, U64, Value, select
+from ..block import M0, Space
 from ..registry import Step, meaning
 from .atomics import Atomic, register_atomics
 from .caches import coherence
@@ -56,3 +56,20 @@ def load_by_lane(step: Step) -> None:
 @meaning("global_store_dword_addtid global_store_addtid_b32")
 def store_by_lane(step: Step) -> None:
     step.block.store(Space.GLOBAL, _own_dword(step), 4, step.read("data"))
+
+
+@meaning("global_load_block scratch_load_block")
+def load_block(step: Step) -> None:
+    """Those of 32 registers whose bits are set in M0. The others leave holes in memory."""
+    (space, address), chosen, words = locate(step), step.block.sgpr(M0), []
+    with coherence(step):
+        for n, old in enumerate(step.read("vdst")):
+            words.append(select(chosen.bit(n), step.block.load(space, address + 4 * n, 4, where=chosen.bit(n))[0], old))
+    step.write("vdst", words)
+
+
+@meaning("global_store_block scratch_store_block")
+def store_block(step: Step) -> None:
+    space, address = locate(step)
+    for n, word in enumerate(step.read("data")):
+        step.block.store(space, address + 4 * n, 4, [word], where=step.block.sgpr(M0).bit(n))

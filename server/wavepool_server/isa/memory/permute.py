@@ -12,14 +12,20 @@ def _offered(step: Step, role: str) -> Shared:
 
 
 def _named_lane(step: Step, address: Value) -> Value:
-    """RDNA permutes each half of a wave64 on its own."""
-    lane = address + step.number("offset") >> 2
-    return lane & 31 | step.block.lane & 32 if step.block.target.rdna else lane & 63
+    """Some families permute each half of a wave64 on its own."""
+    reach = min(step.architecture.permute_reach, step.block.wave_size)
+    return address + step.number("offset") >> 2 & reach - 1 | step.block.per_lane(lambda lane: lane & -reach)
 
 
 @meaning("ds_bpermute_b32")
 def gather(step: Step) -> None:
     step.set("vdst", _offered(step, "data").at(_named_lane(step, step.get("addr"))))
+
+
+@meaning("ds_bpermute_fi_b32")
+def gather_from_any(step: Step) -> None:
+    """Inactive lanes supply their values too."""
+    step.set("vdst", step.block.share(step.read("data", inactive=True)[0]).at(_named_lane(step, step.get("addr"))))
 
 
 @meaning("ds_permute_b32")

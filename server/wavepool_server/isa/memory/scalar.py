@@ -1,15 +1,15 @@
-"""Scalar memory: one access for the whole wave, at a dword-aligned address."""
+"""Scalar memory: one access for the whole wave, at an address aligned to a dword or to its size if smaller."""
 
 from functools import partial
 
-from ...ir.values import I32, I64, U64, Value, maximum, pack
+from ...ir.values import I32, I64, U32, U64, Value, maximum, pack
 from ..block import Space
 from ..registry import Step, meaning, register
 from .atomics import Atomic, register_atomics
 from .caches import coherence
-from .transfers import combinations
+from .transfers import LOADS, Transfer, combinations, deliver
 
-SIZES = "dword dwordx2 dwordx4 dwordx8 dwordx16 b32 b64 b128 b256 b512"
+SIZES = "dword dwordx2 dwordx4 dwordx8 dwordx16 b32 b64 b96 b128 b256 b512"
 SCRATCH_UNIT = 64  # what s_scratch_* counts its register offset in
 
 
@@ -57,6 +57,20 @@ def store_to_buffer(step: Step) -> None:
     for n, word in enumerate(step.read("data")):
         address, inside = _in_buffer(step, 4 * n)
         step.block.store(Space.GLOBAL, address, 4, [word], where=inside, scalar=True)
+
+
+def load_narrow(transfer: Transfer, step: Step) -> None:
+    if step["base"].width == 2:
+        offset, address, inside = step.get("base", U64) + _offset(step), _address(step), None
+    else:
+        offset, (address, inside) = _offset(step), _in_buffer(step, 0)
+    with coherence(step):
+        [word] = step.block.load(Space.GLOBAL, address, 4, where=inside, scalar=True)
+    deliver(step, transfer, [(word >> 8 * (offset.to(U32) & 4 - transfer.size)).field(0, 8 * transfer.size)])
+
+
+for _ends in ("ubyte u8", "sbyte i8", "ushort u16", "sshort i16"):
+    register(" ".join(combinations("s_load s_buffer_load", _ends)), partial(load_narrow, LOADS[_ends]))
 
 
 def update(atomic: Atomic, step: Step) -> None:

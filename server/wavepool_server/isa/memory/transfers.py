@@ -15,7 +15,7 @@ class Transfer(NamedTuple):
     half: int | None = None  # which half of the register a d16 form uses
 
 
-# The ends of the mnemonics: before gfx1100, on it, and for LDS on any.
+# The ends of the mnemonics: before gfx11, since then, and for LDS on any.
 LOADS = {
     "ubyte u8": Transfer(1),
     "sbyte i8": Transfer(1, True),
@@ -53,9 +53,31 @@ def register_transfers(starts: str, forms: dict[str, Transfer], function: Callab
         register(" ".join(combinations(starts, ends)), partial(function, transfer))
 
 
+def lds_base(step: Step) -> Value:
+    """Where M0 and the instruction's offset point to. M0 gives as many bits as an address in LDS can need."""
+    bits = (step.architecture.lds_bytes - 1).bit_length()
+    return step.block.sgpr(M0).field(0, bits) + step.number("offset")
+
+
 def own_lds_dword(step: Step) -> Value:
-    """Each lane's dword in the row of LDS that M0 and the instruction's offset point to."""
-    return step.block.lane * 4 + (step.block.sgpr(M0) & 0xFFFF) + step.number("offset")
+    """Each lane's dword in the row of LDS that starts there."""
+    return step.block.lane * 4 + lds_base(step)
+
+
+def d16_background(step: Step) -> list[Value]:
+    """What a d16 load leaves in the halves that it does not fill. With SRAM ECC, only whole registers are written."""
+    if step.architecture.d16_loads_merge and not step.block.target.sram_ecc:
+        return step.read("vdst")
+    return [U32(0)] * step["vdst"].width
+
+
+def _deliver_to_lds(step: Step, transfer: Transfer, words: list[Value]) -> None:
+    if transfer.size <= 4 and transfer.half is None:
+        step.block.store(Space.LDS, own_lds_dword(step), 4, words)
+    elif transfer.size >= 12 and step.architecture.wide_loads_to_lds:  # 12 bytes take the room of 16 too
+        step.block.store(Space.LDS, step.block.lane * 16 + lds_base(step), transfer.size, words)
+    else:
+        raise Unsupported(f"{step.shape.mnemonic} cannot load to LDS")
 
 
 def deliver(step: Step, transfer: Transfer, words: list[Value]) -> None:
@@ -63,15 +85,13 @@ def deliver(step: Step, transfer: Transfer, words: list[Value]) -> None:
     if transfer.signed:
         words = [words[0].view(I32).field(0, 8 * transfer.size).view(U32)]
     if step.operand("vdst") is None:
-        if transfer.size > 4 or transfer.half is not None:
-            raise Unsupported(f"{step.shape.mnemonic} cannot load to LDS")
-        step.block.store(Space.LDS, own_lds_dword(step), 4, words[:1])
+        _deliver_to_lds(step, transfer, words)
     elif transfer.half is None:
         step.write("vdst", words)
     elif transfer.half:
-        step.set("vdst", step.get("vdst") & 0xFFFF | words[0] << 16)
+        step.set("vdst", d16_background(step)[0] & 0xFFFF | words[0] << 16)
     else:
-        step.set("vdst", step.get("vdst") & 0xFFFF0000 | words[0] & 0xFFFF)
+        step.set("vdst", d16_background(step)[0] & 0xFFFF0000 | words[0] & 0xFFFF)
 
 
 def outgoing(step: Step, transfer: Transfer) -> list[Value]:

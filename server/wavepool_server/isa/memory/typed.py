@@ -8,11 +8,12 @@ from itertools import accumulate
 
 from ...ir.values import F16, F32, I32, U16, U32, Value, is_nan, maximum, minimum, round_even, select
 from ..block import Space
+from ..families.traits import ElementFormats
 from ..registry import Step, Unsupported, register
 from .buffer import Buffer
 from .caches import coherence
 from .element_formats import ELEMENT_FORMATS, FLOAT, SINT, SNORM, SSCALED, UINT, UNORM
-from .transfers import Transfer, combinations, deliver
+from .transfers import Transfer, combinations, d16_background, deliver
 
 ONE, FIRST_COMPONENT = 1, 4  # what a descriptor's destination selectors hold, besides 0 for zero
 
@@ -47,7 +48,7 @@ class Element:
 
     def __init__(self, step: Step) -> None:
         self.block, self.buffer = step.block, Buffer(step, typed=True)
-        formats = ELEMENT_FORMATS[step.shape.family]
+        formats = ELEMENT_FORMATS[step.architecture.element_formats]
         if step.shape.encoding == "mtbuf":
             if step.modifier("format") not in formats:
                 raise Unsupported(f"there is no buffer format {step.modifier('format')}")
@@ -55,7 +56,8 @@ class Element:
             self.selectors = [U32(FIRST_COMPONENT + n) for n in range(4)]
         else:
             code = self.buffer.format
-            code = code if step.block.target.rdna else code >> 3 | (code & 7) << 4
+            if step.architecture.element_formats is ElementFormats.TWO_FIELDS:
+                code = code >> 3 | (code & 7) << 4
             self.selectors = [self.buffer.flags.field(3 * n, 3) for n in range(4)]
         described = U32(0)  # six bits for each width, then the numeric format; an invalid format has no components
         for number, element in formats.items():
@@ -146,22 +148,26 @@ def store(count: int, step: Step) -> None:
     Element(step).store(step.read("data"))
 
 
+def _used_halves(registers: int, count: int, first: int) -> slice:
+    return slice(first, None, 2) if registers == count else slice(count)
+
+
 def load_halves(count: int, first: int, step: Step) -> None:
-    """Load into `count` register halves from the `first`, keeping any other half."""
+    """Load into `count` register halves from the `first`, or into as many whole registers if it has those."""
     if step.operand("vdst") is None:
         raise Unsupported(f"{step.shape.mnemonic} cannot load to LDS")
     element = Element(step)
     with coherence(step):
         loaded = [element.narrow(value) for value in element.load(count)]
-    halves = [word.field(shift, 16) for word in step.read("vdst") for shift in (0, 16)]
-    halves[first : first + count] = loaded
+    halves = [word.field(shift, 16) for word in d16_background(step) for shift in (0, 16)]
+    halves[_used_halves(step["vdst"].width, count, first)] = loaded
     step.write("vdst", [low | high << 16 for low, high in zip(halves[::2], halves[1::2], strict=True)])
 
 
 def store_halves(count: int, first: int, step: Step) -> None:
     element = Element(step)
     halves = [word >> shift for word in step.read("data") for shift in (0, 16)]
-    element.store([element.widen(half) for half in halves[first : first + count]])
+    element.store([element.widen(half) for half in halves[_used_halves(step["data"].width, count, first)]])
 
 
 for _verb, _whole, _halves in (("load", load, load_halves), ("store", store, store_halves)):

@@ -79,6 +79,42 @@ def shift_right(alu: Alu, count: Value, a: Value) -> Value:
     return a >> count
 
 
+@instruction("v_lshl_b32", U32, U32, result=U32)
+@instruction("v_lshl_b64", U64, U32, result=U64)
+def shift_first_left(alu: Alu, a: Value, count: Value) -> Value:
+    return a << count
+
+
+@instruction("v_lshr_b32", U32, U32, result=U32)
+@instruction("v_lshr_b64", U64, U32, result=U64)
+@instruction("v_ashr_i32", I32, U32, result=I32)
+@instruction("v_ashr_i64", I64, U32, result=I64)
+def shift_first_right(alu: Alu, a: Value, count: Value) -> Value:
+    return a >> count
+
+
+def _by_truth_table(table: int, sources: tuple[Value, ...]) -> Value:
+    """The first source chooses between the table's halves."""
+    first, half = sources[0], 1 << len(sources) - 1
+    parts = table & (1 << half) - 1, table >> half
+    clear, set_ = (_by_truth_table(part, sources[1:]) if half > 1 else first.type(-part) for part in parts)
+    if parts[0] == parts[1]:
+        return clear
+    return first ^ clear if parts[0] ^ parts[1] == (1 << half) - 1 else first & set_ | ~first & clear
+
+
+@instruction("v_bitop3_b32", U32, U32, U32, result=U32)
+@instruction("v_bitop3_b16", U16, U16, U16, result=U16)
+def any_logic(alu: Alu, *sources: Value) -> Value:
+    return _by_truth_table(alu.modifier("truth"), sources)
+
+
+@instruction("v_prng_b32", U32, result=U32)
+def next_random(alu: Alu, a: Value) -> Value:
+    """One step of a linear-feedback shift register."""
+    return a << 1 ^ select(a.bit(31), 197, 0)
+
+
 @instruction("v_alignbit_b32", U32, U32, U32, result=U32)
 def align_bits(alu: Alu, high: Value, low: Value, count: Value) -> Value:
     return funnel_right(high, low, count)

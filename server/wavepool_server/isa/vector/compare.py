@@ -1,7 +1,11 @@
-"""Comparisons. Each has a v_cmp form, which writes a scalar mask, and a v_cmpx form, which writes EXEC."""
+"""Comparisons. Each has a v_cmp form, which writes a scalar mask, and a v_cmpx form, which writes EXEC.
+
+v_cmps and v_cmpsx differ from them only in the exceptions that they raise, which are not recorded.
+"""
 
 import operator
 from collections.abc import Callable
+from functools import partial
 
 from ...ir.values import (
     BOOL,
@@ -85,8 +89,13 @@ def _comparison(name: str, left: Kind, right: Kind, test: Test) -> None:
         alu = Alu(step)
         alu.write_mask(test(alu.source(0, left), alu.source(1, right)), to_exec=to_exec)
 
-    register(f"v_cmp_{name}", lambda step: apply(step, False))
-    register(f"v_cmpx_{name}", lambda step: apply(step, True))
+    register(f"v_cmp_{name} v_cmps_{name}", lambda step: apply(step, False))
+    register(f"v_cmpx_{name} v_cmpsx_{name}", lambda step: apply(step, True))
+
+
+def _scalar_comparison(kind: Kind, test: Test, step: Step) -> None:
+    alu = Alu(step)
+    step.block.set_scc(test(alu.source(0, kind), alu.source(1, kind)))
 
 
 def _register() -> None:
@@ -94,6 +103,8 @@ def _register() -> None:
         suffix, kind = type.name.lower(), HALF if type is F16 else type
         for relation, test in (_FLOAT if type.floating else _INTEGER).items():
             _comparison(f"{relation}_{suffix}", kind, kind, test)
+            if type in (F16, F32):
+                register(f"s_cmp_{relation}_{suffix}", partial(_scalar_comparison, kind, test))
         if type.floating:
             _comparison(f"class_{suffix}", UNSIGNED[type.bits], U16 if type is F16 else U32, _in_classes(type))
 

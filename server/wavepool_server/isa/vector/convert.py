@@ -9,29 +9,27 @@ from ...ir.values import (
     U8,
     U16,
     U32,
-    U64,
     Type,
     Value,
     ceil,
     floor,
     is_nan,
     maximum,
-    pack,
     round_even,
     seldom,
     select,
     trunc,
 )
-from ..targets import CDNA
 from . import ieee
-from .float8 import FLOAT8, Float8
 from .frame import (
     HALF,
     PLAIN_F32,
     PLAIN_F64,
     Alu,
+    half_of,
     insert,
     instruction,
+    irregular,
     join_halves,
 )
 from .integer import saturate
@@ -50,8 +48,8 @@ def _to_integer(x: Value, type: Type) -> Value:
     return seldom(~fits, select(fits, x.to(I32), limit), x.to(I32))
 
 
-@instruction("v_cvt_i32_f32", PLAIN_F32, result=I32)
-@instruction("v_cvt_u32_f32", PLAIN_F32, result=U32)
+@instruction("v_cvt_i32_f32 s_cvt_i32_f32", PLAIN_F32, result=I32)
+@instruction("v_cvt_u32_f32 s_cvt_u32_f32", PLAIN_F32, result=U32)
 @instruction("v_cvt_i32_f64", PLAIN_F64, result=I32)
 @instruction("v_cvt_u32_f64", PLAIN_F64, result=U32)
 @instruction("v_cvt_i16_f16", HALF, result=I16)
@@ -71,8 +69,8 @@ def round_half_up(alu: Alu, x: Value) -> Value:
     return _to_integer(select(x - below >= 0.5, below + 1, below), I32)
 
 
-@instruction("v_cvt_f32_i32", I32, result=F32)
-@instruction("v_cvt_f32_u32", U32, result=F32)
+@instruction("v_cvt_f32_i32 s_cvt_f32_i32", I32, result=F32)
+@instruction("v_cvt_f32_u32 s_cvt_f32_u32", U32, result=F32)
 def integer_to_single(alu: Alu, n: Value) -> Value:
     return n.to(F32 if alu.rounding == ieee.NEAREST else F64)
 
@@ -91,10 +89,31 @@ def integer_to_half(alu: Alu, n: Value) -> Value:
 
 
 @instruction("v_cvt_f32_f64", F64, result=F32)
-@instruction("v_cvt_f16_f32", F32, result=F16)
-@instruction("v_cvt_f32_f16", HALF, result=F32)
+@instruction("v_cvt_f16_f32 s_cvt_f16_f32", F32, result=F16)
+@instruction("v_cvt_f32_f16 s_cvt_f32_f16", HALF, result=F32)
 def change_width(alu: Alu, x: Value) -> Value:
     return x  # the frame widens sources and rounds results
+
+
+@instruction("s_cvt_hi_f32_f16", U32, result=F32)
+def widen_high_half(alu: Alu, word: Value) -> Value:
+    return alu.typed(half_of(word, 1), HALF)
+
+
+@instruction("v_cvt_f32_bf16", U16, result=PLAIN_F32)
+def widen_bfloat(alu: Alu, bits: Value) -> Value:
+    return ieee.from_bfloat(bits)
+
+
+@irregular("v_cvt_pk_f16_f32", F16)
+def pack_nearest_halves(alu: Alu) -> None:
+    alu.rounding = ieee.NEAREST
+    alu.write(join_halves(*(alu.finish(alu.source(index, F32), F16) for index in (0, 1))))
+
+
+@instruction("v_cvt_pk_bf16_f32", PLAIN_F32, PLAIN_F32, result=U32)
+def pack_nearest_bfloats(alu: Alu, a: Value, b: Value) -> Value:
+    return join_halves(ieee.to_bfloat(alu.clamped(a)), ieee.to_bfloat(alu.clamped(b)))
 
 
 @instruction("v_cvt_i32_i16", I16, result=I32)
@@ -116,7 +135,7 @@ def sixteenths(alu: Alu, n: Value) -> Value:
     return n.field(0, 4).to(F32) * 0.0625
 
 
-@instruction("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32", F32, F32, result=U32)
+@instruction("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32 s_cvt_pk_rtz_f16_f32", F32, F32, result=U32)
 def pack_halves_towards_zero(alu: Alu, a: Value, b: Value) -> Value:
     halves = [ieee.narrow(alu.clamped(x), F16, ieee.TOWARDS_ZERO) for x in (a, b)]
     return join_halves(*(half if alu.denormals(F16) & 2 else ieee.flush(half) for half in halves))
@@ -143,11 +162,21 @@ def pack_truncated(alu: Alu, a: Value, b: Value) -> Value:
     return join_halves(_to_integer(a, U16), _to_integer(b, U16))
 
 
-@instruction("v_sat_pk_u8_i16", I32, result=U32, families=(*CDNA, "gfx1030"))
-@instruction("v_sat_pk_u8_i16", I32, result=U16, families=("gfx1100",))
-def pack_saturated_bytes(alu: Alu, pair: Value) -> Value:
-    low, high = (ieee.clip(pair.field(start, 16), 0, 255) for start in (0, 16))
-    return (low | high << 8).to(alu.result)
+@irregular("v_sat_pk_u8_i16")
+def pack_saturated_bytes(alu: Alu) -> None:
+    low, high = (ieee.clip(alu.source(0, I32).field(start, 16), 0, 255) for start in (0, 16))
+    alu.write((low | high << 8).to(U16 if alu.step["vdst"].half else U32))
+
+
+def _shifted_bytes(letter: str, lowest: int) -> None:
+    @instruction(f"v_ashr_pk_{letter}8_i32", I32, I32, U32, result=U16)
+    def shift_and_pack(alu: Alu, a: Value, b: Value, count: Value) -> Value:
+        low, high = (ieee.clip(n >> count, lowest, lowest + 255) & 0xFF for n in (a, b))
+        return (low | high << 8).to(U16)
+
+
+_shifted_bytes("i", -128)
+_shifted_bytes("u", 0)
 
 
 @instruction("v_cvt_pk_u8_f32", F32, U32, U32, result=U32)
@@ -176,27 +205,3 @@ def pack_normalised_signed(alu: Alu, a: Value, b: Value) -> Value:
 @instruction("v_cvt_pknorm_u16_f16 v_cvt_pk_norm_u16_f16", HALF, HALF, result=U32)
 def pack_normalised(alu: Alu, a: Value, b: Value) -> Value:
     return join_halves(normalise(alu, a), normalise(alu, b))
-
-
-def _float8_conversions(name: str, format: Float8) -> None:
-    @instruction(f"v_cvt_f32_{name}", U32, result=F32)
-    def widen(alu: Alu, word: Value) -> Value:
-        return format.decode(word & 0xFF)
-
-    @instruction(f"v_cvt_pk_f32_{name}", U32, result=U64)
-    def widen_two(alu: Alu, word: Value) -> Value:
-        return pack(*(format.decode(word.field(start, 8)).raw for start in (0, 8)))
-
-    @instruction(f"v_cvt_pk_{name}_f32", F32, F32, result=U16)
-    def narrow_two(alu: Alu, a: Value, b: Value) -> Value:
-        low, high = (format.encode(x, saturate=alu.mode.fp16_overflow) for x in (a, b))
-        return (low | high << 8).to(U16)
-
-    @instruction(f"v_cvt_sr_{name}_f32", F32, U32, result=U32, accumulate=True)
-    def narrow_stochastically(alu: Alu, x: Value, random: Value, word: Value) -> Value:
-        byte = format.encode(x, saturate=alu.mode.fp16_overflow, random=random)
-        return insert(word, byte, 8 * (alu.step.modifier("op_sel") >> 2), 8)
-
-
-for _name, _format in FLOAT8.items():
-    _float8_conversions(_name, _format)

@@ -1,8 +1,8 @@
 """Dot products of packed operands."""
 
 from ...ir.values import F16, F32, I16, I32, I64, U16, U32, Value, fma, saturating_add
-from . import ieee
-from .frame import FLUSHED_F32, FLUSHED_HALF, PLAIN_HALF, Alu, Kind, irregular
+from . import ieee, minifloats
+from .frame import FLUSHED_F32, FLUSHED_HALF, PLAIN_F32, PLAIN_HALF, Alu, Kind, irregular
 from .integer import saturate
 
 
@@ -17,7 +17,7 @@ def _addend(alu: Alu, kind: Kind) -> Value:
 
 def _float_dot(alu: Alu, pairs: list[list[Value]], total: Value) -> Value:
     alu.rounding = ieee.NEAREST
-    alu.clamp &= alu.block.target.family != "gfx1100"
+    alu.clamp &= alu.architecture.float_dots_clamp
     for a, b in zip(*pairs, strict=True):
         total = fma(a, b, total)
     return total
@@ -29,11 +29,11 @@ def _bfloat_pairs(alu: Alu) -> list[list[Value]]:
 
 @irregular("v_dot2_f32_f16 v_dot2c_f32_f16 v_dot2acc_f32_f16 v_dual_dot2acc_f32_f16", F32)
 def halves_into_single(alu: Alu) -> None:
-    half, single = (PLAIN_HALF, F32) if alu.block.target.rdna else (FLUSHED_HALF, FLUSHED_F32)
+    half, single = (FLUSHED_HALF, FLUSHED_F32) if alu.architecture.float_dots_flush else (PLAIN_HALF, F32)
     alu.write(alu.finish(_float_dot(alu, _pairs(alu, half), _addend(alu, single)), single))
 
 
-@irregular("v_dot2_f32_bf16 v_dual_dot2acc_f32_bf16", F32)
+@irregular("v_dot2_f32_bf16 v_dot2c_f32_bf16 v_dual_dot2acc_f32_bf16", F32)
 def bfloats_into_single(alu: Alu) -> None:
     alu.write(alu.finish(_float_dot(alu, _bfloat_pairs(alu), _addend(alu, F32)), F32))
 
@@ -48,6 +48,19 @@ def bfloats_into_bfloat(alu: Alu) -> None:
     pairs = [[ieee.flush(x) for x in pair] for pair in _bfloat_pairs(alu)]
     total = _float_dot(alu, pairs, ieee.flush(ieee.from_bfloat(alu.source(2, U16))))
     alu.write(ieee.to_bfloat(ieee.flush(total)))
+
+
+def _eight_bit_floats(first: str, second: str) -> None:
+    @irregular(f"v_dot4_f32_{first}_{second}", F32)
+    def dot(alu: Alu) -> None:
+        formats = (minifloats.named(alu.architecture, name) for name in (first, second))
+        sources = [format.unpack(alu.words(f"src{n}")) for n, format in enumerate(formats)]
+        addend = alu.typed(alu.words("src2")[0], PLAIN_F32, alu.flag("neg_hi", 2), alu.flag("neg", 2))
+        alu.write(_float_dot(alu, sources, addend).raw)
+
+
+for _first, _second in minifloats.EIGHT_BIT_PAIRS:
+    _eight_bit_floats(_first, _second)
 
 
 def integer_fields(word: Value, width: int, signed: int) -> list[Value]:

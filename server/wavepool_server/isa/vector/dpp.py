@@ -2,6 +2,7 @@
 
 from ...ir.values import BOOL, I32, Value, select
 from ..block import EXEC, Block
+from ..families.traits import Dpp
 from ..registry import Step, Unsupported
 
 
@@ -11,7 +12,7 @@ def is_active(block: Block, lane: Value) -> Value:
     return (word << ~lane).view(I32) < 0
 
 
-def _source_lane(control: int, lane: int, rdna: bool) -> tuple[int, bool]:
+def _source_lane(control: int, lane: int, kinds: Dpp) -> tuple[int, bool]:
     """The lane that `lane` reads, and whether it exists. Past an end, the pattern wraps, which keeps it one shuffle."""
     row, column, count = lane & ~15, lane & 15, control & 15
     match control >> 4, count:
@@ -23,25 +24,25 @@ def _source_lane(control: int, lane: int, rdna: bool) -> tuple[int, bool]:
             return row | (column - count) % 16, column >= count
         case 0x12, _ if count:  # row_ror
             return row | (column - count) % 16, True
-        case 0x13, 0 if not rdna:  # wave_shl
+        case 0x13, 0 if Dpp.ACROSS_WAVE in kinds:  # wave_shl
             return (lane + 1) % 64, lane < 63
-        case 0x13, 4 if not rdna:  # wave_rol
+        case 0x13, 4 if Dpp.ACROSS_WAVE in kinds:  # wave_rol
             return (lane + 1) % 64, True
-        case 0x13, 8 if not rdna:  # wave_shr
+        case 0x13, 8 if Dpp.ACROSS_WAVE in kinds:  # wave_shr
             return (lane - 1) % 64, lane > 0
-        case 0x13, 12 if not rdna:  # wave_ror
+        case 0x13, 12 if Dpp.ACROSS_WAVE in kinds:  # wave_ror
             return (lane - 1) % 64, True
         case 0x14, 0:  # row_mirror
             return lane ^ 15, True
         case 0x14, 1:  # row_half_mirror
             return lane ^ 7, True
-        case 0x14, 2 if not rdna:  # row_bcast:15
+        case 0x14, 2 if Dpp.ACROSS_WAVE in kinds:  # row_bcast:15
             return row - 1 if row else lane, True
-        case 0x14, 3 if not rdna:  # row_bcast:31
+        case 0x14, 3 if Dpp.ACROSS_WAVE in kinds:  # row_bcast:31
             return min(lane, 31), True
-        case 0x15, _:  # row_share, which CDNA calls row_newbcast
+        case 0x15, _ if Dpp.ROW_SHARE in kinds:  # row_share, which CDNA calls row_newbcast
             return row | count, True
-        case 0x16, _ if rdna:  # row_xmask
+        case 0x16, _ if Dpp.ROW_XMASK in kinds:  # row_xmask
             return lane ^ count, True
     raise Unsupported(f"DPP control {control:#x} is reserved")
 
@@ -57,7 +58,7 @@ class Permutation:
             sources = [(n & ~7 | step.modifier("dpp8") >> 3 * (n & 7) & 7, True) for n in lanes]
             rows, banks, self._zero_if_missing = 15, 15, True
         else:
-            sources = [_source_lane(step.modifier("dpp_ctrl"), n, block.target.rdna) for n in lanes]
+            sources = [_source_lane(step.modifier("dpp_ctrl"), n, step.architecture.dpp) for n in lanes]
             rows, banks = step.modifier("row_mask"), step.modifier("bank_mask")
             self._zero_if_missing = bool(step.modifier("bound_ctrl"))
         self._source = lambda n: sources[n][0]

@@ -4,7 +4,6 @@ F16 is computed in F32, which has enough bits for a sum or product that is round
 """
 
 from collections.abc import Callable
-from functools import reduce
 
 from ...ir.values import (
     F16,
@@ -12,17 +11,14 @@ from ...ir.values import (
     F64,
     I16,
     I32,
+    Type,
     Value,
     ceil,
     floor,
-    is_nan,
-    maximum,
     minimum,
     round_even,
-    seldom,
     select,
     trunc,
-    unordered,
 )
 from . import ieee
 from .frame import (
@@ -31,6 +27,7 @@ from .frame import (
     FLUSHED_HALF,
     HALF,
     Alu,
+    Kind,
     each,
     half_of,
     instruction,
@@ -39,7 +36,7 @@ from .frame import (
 )
 
 
-@each("v_add", *FLOATS, arity=2)
+@each("v_add s_add", *FLOATS, arity=2)
 @each("v_dual_add", F32, arity=2)
 @packed("v_pk_add_f16", HALF, HALF, result=HALF)
 @packed("v_pk_add_f32", F32, F32, result=F32)
@@ -47,7 +44,7 @@ def add(alu: Alu, a: Value, b: Value) -> Value:
     return ieee.add(a, b, alu.rounding)
 
 
-@each("v_sub", HALF, F32, arity=2)
+@each("v_sub s_sub", HALF, F32, arity=2)
 @each("v_dual_sub", F32, arity=2)
 def subtract(alu: Alu, a: Value, b: Value) -> Value:
     return ieee.subtract(a, b, alu.rounding)
@@ -59,7 +56,7 @@ def subtract_reversed(alu: Alu, a: Value, b: Value) -> Value:
     return ieee.subtract(b, a, alu.rounding)
 
 
-@each("v_mul", *FLOATS, arity=2)
+@each("v_mul s_mul", *FLOATS, arity=2)
 @each("v_dual_mul", F32, arity=2)
 @packed("v_pk_mul_f16", HALF, HALF, result=HALF)
 @packed("v_pk_mul_f32", F32, F32, result=F32)
@@ -68,7 +65,8 @@ def multiply(alu: Alu, a: Value, b: Value) -> Value:
 
 
 @instruction("v_fma_f32 v_fmaak_f32 v_fmamk_f32 v_dual_fmaak_f32 v_dual_fmamk_f32", F32, F32, F32, result=F32)
-@instruction("v_fmac_f32 v_dual_fmac_f32", F32, F32, result=F32, accumulate=True)
+@instruction("s_fmaak_f32 s_fmamk_f32", F32, F32, F32, result=F32)
+@instruction("v_fmac_f32 v_dual_fmac_f32 s_fmac_f32", F32, F32, result=F32, accumulate=True)
 @instruction("v_fma_f64", F64, F64, F64, result=F64)
 @instruction("v_fmac_f64", F64, F64, result=F64, accumulate=True)
 @packed("v_pk_fma_f32", F32, F32, F32, result=F32)
@@ -77,7 +75,7 @@ def fused_multiply_add(alu: Alu, a: Value, b: Value, c: Value) -> Value:
 
 
 @instruction("v_fma_f16 v_fma_legacy_f16 v_fmaak_f16 v_fmamk_f16", HALF, HALF, HALF, result=HALF)
-@instruction("v_fmac_f16", HALF, HALF, result=HALF, accumulate=True)
+@instruction("v_fmac_f16 s_fmac_f16", HALF, HALF, result=HALF, accumulate=True)
 @packed("v_pk_fma_f16", HALF, HALF, HALF, result=HALF)
 @packed("v_pk_fmac_f16", HALF, HALF, result=HALF, accumulate=True)
 def fused_multiply_add_half(alu: Alu, a: Value, b: Value, c: Value) -> Value:
@@ -108,6 +106,7 @@ def fused_multiply_add_dx9(alu: Alu, a: Value, b: Value, c: Value) -> Value:
 
 
 @instruction("v_mad_legacy_f32", *[FLUSHED_F32] * 3, result=FLUSHED_F32)
+@instruction("v_mac_legacy_f32", *[FLUSHED_F32] * 2, result=FLUSHED_F32, accumulate=True)
 def multiply_then_add_dx9(alu: Alu, a: Value, b: Value, c: Value) -> Value:
     return add(alu, ieee.flush(multiply_dx9(alu, a, b)), c)
 
@@ -118,103 +117,44 @@ def multiply_for_lighting(alu: Alu, a: Value, b: Value, c: Value) -> Value:
     return select((b > lowest) & (c > 0), multiply_dx9(alu, a, b), lowest)
 
 
-def _mixed_fma(alu: Alu) -> Value:
-    """An F32 fma of sources that op_sel_hi may mark as F16."""
+def _mixed(alu: Alu, single: Kind) -> list[Value]:
+    """F32 sources, which op_sel_hi may mark as F16."""
     sources = []
     for index in range(3):
         [word], signs = alu.words(f"src{index}"), (alu.flag("neg_hi", index), alu.flag("neg", index))
         if alu.flag("op_sel_hi", index):
             sources.append(alu.typed(half_of(word, alu.flag("op_sel", index)), HALF, *signs))
         else:
-            sources.append(alu.typed(word, F32, *signs))
-    a, b, c = sources
-    return ieee.fused(a, b, c, alu.mode.round32)
+            sources.append(alu.typed(word, single, *signs))
+    return sources
 
 
-@irregular("v_fma_mix_f32", F32)
-def mixed_fma(alu: Alu) -> None:
-    alu.write(alu.finish(_mixed_fma(alu), F32))
+def _mixed_forms(end: str, result: Type, high: int = 0) -> None:
+    @irregular(f"v_fma_{end}", result)
+    def fused(alu: Alu) -> None:
+        a, b, c = _mixed(alu, F32)
+        alu.write(alu.finish(ieee.fused(a, b, c, alu.mode.round32), result), high=high)
+
+    @irregular(f"v_mad_{end}", result)
+    def unfused(alu: Alu) -> None:
+        a, b, c = _mixed(alu, FLUSHED_F32)
+        total = ieee.add(ieee.flush(ieee.multiply(a, b, alu.mode.round32)), c, alu.mode.round32)
+        alu.write(alu.finish(ieee.flush(total), result), high=high)
 
 
-@irregular("v_fma_mixlo_f16", F16)
-def mixed_fma_to_low_half(alu: Alu) -> None:
-    alu.write(alu.finish(_mixed_fma(alu), F16))
+_mixed_forms("mix_f32", F32)
+_mixed_forms("mixlo_f16", F16)
+_mixed_forms("mixhi_f16", F16, high=1)
 
 
-@irregular("v_fma_mixhi_f16", F16)
-def mixed_fma_to_high_half(alu: Alu) -> None:
-    alu.write(alu.finish(_mixed_fma(alu), F16), high=1)
+def _to_whole(stems: str, function: Callable[[Value], Value]) -> None:
+    each(stems, *FLOATS, arity=1)(lambda alu, a: function(a))
 
 
-def _extreme_of_numbers(a: Value, b: Value, *, greatest: bool) -> Value:
-    """The lesser or greater of two values that are not NaN, with -0 below +0."""
-    pick = maximum if greatest else minimum
-    if a.node is b.node:
-        return a
-    for x, constant in ((a, b), (b, a)):
-        if constant.known not in (None, a.type(-0.0 if greatest else 0.0).known):  # it is right to win a tie
-            return pick(x, constant)
-    # The two orders differ only for zeros of opposite signs.
-    one, other = pick(a, b).raw, pick(b, a).raw
-    return (one & other if greatest else one | other).view(a.type)
-
-
-def _extreme(alu: Alu, a: Value, b: Value, *, greatest: bool) -> Value:
-    """A NaN loses to a number, unless it signals in IEEE mode."""
-    usual = _extreme_of_numbers(a, b, greatest=greatest)
-    # Of two quiet NaNs, gfx1100 returns the first and the others the second.
-    x, y = (b, a) if alu.block.target.family == "gfx1100" else (a, b)
-    result = select(is_nan(x), y, select(is_nan(y), x, usual))
-    if alu.mode.ieee:
-        for source in (b, a):
-            signals = is_nan(source) & ((source.raw & ieee.LAYOUT[a.type].quiet) == 0)
-            result = select(signals, ieee.quieten(source), result)
-    return seldom(unordered(a, b), result, usual)
-
-
-@each("v_min", F16, F32, F64, arity=2)
-@each("v_min3", F16, F32, arity=3)
-@each("v_dual_min", F32, arity=2)
-@packed("v_pk_min_f16", F16, F16, result=F16)
-def least(alu: Alu, *sources: Value) -> Value:
-    return reduce(lambda a, b: _extreme(alu, a, b, greatest=False), sources)
-
-
-@each("v_max", F16, F32, F64, arity=2)
-@each("v_max3", F16, F32, arity=3)
-@each("v_dual_max", F32, arity=2)
-@packed("v_pk_max_f16", F16, F16, result=F16)
-def greatest(alu: Alu, *sources: Value) -> Value:
-    return reduce(lambda a, b: _extreme(alu, a, b, greatest=True), sources)
-
-
-@each("v_minmax", F16, F32, arity=3)
-def least_then_greatest(alu: Alu, a: Value, b: Value, c: Value) -> Value:
-    return greatest(alu, least(alu, a, b), c)
-
-
-@each("v_maxmin", F16, F32, arity=3)
-def greatest_then_least(alu: Alu, a: Value, b: Value, c: Value) -> Value:
-    return least(alu, greatest(alu, a, b), c)
-
-
-@each("v_med3", F16, F32, arity=3)
-def median(alu: Alu, a: Value, b: Value, c: Value) -> Value:
-    # The greater of the two that remain when the first greatest is set aside.
-    a_goes, b_goes = (a >= b) & (a >= c), b >= c
-    usual = _extreme_of_numbers(select(a_goes, b, a), select(a_goes | b_goes, c, b), greatest=True)
-    any_nan = unordered(a, b) | is_nan(c)
-    return seldom(any_nan, select(any_nan, least(alu, a, b, c), usual), usual)
-
-
-def _to_whole(stem: str, function: Callable[[Value], Value]) -> None:
-    each(stem, *FLOATS, arity=1)(lambda alu, a: function(a))
-
-
-_to_whole("v_floor", floor)
-_to_whole("v_ceil", ceil)
-_to_whole("v_trunc", trunc)
-_to_whole("v_rndne", round_even)
+_to_whole("v_floor s_floor", floor)
+_to_whole("v_ceil s_ceil", ceil)
+_to_whole("v_trunc s_trunc", trunc)
+_to_whole("v_rndne s_rndne", round_even)
 
 
 @each("v_fract", *FLOATS, arity=1)

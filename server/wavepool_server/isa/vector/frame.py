@@ -2,17 +2,19 @@
 
 An instruction is a function of an `Alu` and its typed sources. A source passes through relative indexing, DPP,
 the choice of a byte or half, flushing, abs and neg. A float result may be returned wider than its format; it passes
-through omod, clamp, rounding and flushing. Integer clamping is the function's own business.
+through omod, clamp, rounding and flushing. Integer clamping is the function's own business. The scalar ALU's
+floating-point instructions use the frame too, with no modifiers.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ...ir.values import BOOL, F16, F32, F64, I32, U16, U32, UNSIGNED, Type, Value, is_nan, pack, select
 from ..block import EXEC, M0, VCC, VGPR_COUNT
+from ..decoding.formats import VECTOR_ALU
+from ..families.traits import HighHalf
 from ..instruction import SCALAR, VECTOR
 from ..registry import Step, lookup, register
-from ..targets import FAMILIES
 from . import ieee
 from .dpp import Permutation
 
@@ -23,6 +25,7 @@ class Format(NamedTuple):
     type: Type
     widened: bool = False  # the function sees an F32
     denormals: int | None = None  # in place of MODE's field: 0 always flushes, 3 never
+    chosen: bool = False  # the result is one of the sources, which some families never flush
 
 
 HALF = Format(F16, widened=True)
@@ -30,20 +33,22 @@ FLUSHED_HALF, FLUSHED_F32 = Format(F16, widened=True, denormals=0), Format(F32, 
 # Never flushed: also for where flushing would change nothing, or the function does it itself.
 PLAIN_HALF, PLAIN_F32, PLAIN_F64 = (Format(type, widened=type is F16, denormals=3) for type in (F16, F32, F64))
 FLOATS = (HALF, F32, F64)
+CHOSEN_F16, CHOSEN_F32, CHOSEN_F64 = (Format(type, chosen=True) for type in (F16, F32, F64))
 MASK = BOOL  # as a source: the lane's bit of a scalar mask, which is VCC if the instruction names none
 
 Kind = Type | Format
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Value | tuple[Value, Value]])
 
 _OUTPUT_FACTORS = {1: 2.0, 2: 4.0, 3: 0.5}
 _INDEX_ENABLES = {"src0": 1, "src1": 2, "src2": 4, "vdst": 8}
 _DWORD, _SIGN_EXTEND, _PRESERVE = 6, 1, 2
 
-# Writing the low half of a register clears the high half on CDNA, except for these. RDNA always keeps it.
+# Those that keep the high half of a register, where the older instructions clear it.
 _KEEP_HIGH_HALF = frozenset(
     [f"v_{name}_{type}" for name in ("mad", "min3", "max3", "med3") for type in ("f16", "i16", "u16")]
-    + [f"v_{name}_f16" for name in ("mac", "madak", "madmk", "fma", "div_fixup", "fma_mixlo")]
+    + [f"v_{name}_f16" for name in ("mac", "madak", "madmk", "fma", "div_fixup", "fma_mixlo", "mad_mixlo")]
     + ["v_add_i16", "v_sub_i16", "v_cvt_pk_fp8_f32", "v_cvt_pk_bf8_f32"]
+    + ["v_bitop3_b16", "v_ashr_pk_i8_i32", "v_ashr_pk_u8_i32"]
 )
 
 
@@ -73,10 +78,15 @@ class Alu:
     """One instruction, while it is applied to a block."""
 
     def __init__(self, step: Step, result: Kind = U32) -> None:
-        self.step, self.block, self.mode = step, step.block, step.block.mode
+        self.step, self.block, self.mode, self.architecture = step, step.block, step.block.mode, step.architecture
+        if not self.architecture.ieee_mode_bits:
+            self.mode = self.mode._replace(dx10_clamp=True, ieee=True)
+        vector = step.shape.encoding in VECTOR_ALU
+        self.modifier = step.modifier if vector else lambda name: 0
+        self._destination = "vdst" if vector else "sdst"
         self.result = _format(result).type
         self.rounding = self.mode.round32 if self.result is F32 else self.mode.round64
-        self.clamp = bool(step.modifier("clamp"))
+        self.clamp = bool(self.modifier("clamp"))
         self.offsets: dict[str, Value] = {}  # by role: what relative indexing adds to a register number
         if self.mode.gpr_index:
             offset = self.block.sgpr(M0) & 0xFF
@@ -86,7 +96,7 @@ class Alu:
 
     def flag(self, modifier: str, index: int) -> int:
         """One bit of a modifier that has a bit for each operand."""
-        return self.step.modifier(modifier) >> index & 1
+        return self.modifier(modifier) >> index & 1
 
     def register(self, role: str) -> Value:
         """The register that an operand names. Relative indexing past the wave's allocation gives v0."""
@@ -94,7 +104,7 @@ class Alu:
         return select(self._in_range(role), number + self.offsets[role], 0) if role in self.offsets else number
 
     def _in_range(self, role: str) -> Value:
-        if role not in self.offsets or not self.block.target.rdna:  # CDNA leaves it undefined
+        if role not in self.offsets or not self.architecture.checks_relative_indices:
             return BOOL(1)
         return self.step.number(role) + self.offsets[role] < self.block.sgpr(VGPR_COUNT)
 
@@ -103,7 +113,7 @@ class Alu:
     def words(self, role: str, *, inactive: bool = False) -> list[Value]:
         """An operand's registers, after indexing, DPP and SDWA."""
         words = self._fetch(role, inactive)
-        if self._sdwa and role in ("src0", "src1") and (selector := self.step.modifier(f"{role}_sel")) != _DWORD:
+        if self._sdwa and role in ("src0", "src1") and (selector := self.modifier(f"{role}_sel")) != _DWORD:
             return [words[0].view(I32 if self.flag("sext", role == "src1") else U32).field(*_sdwa_field(selector)).raw]
         return words
 
@@ -118,13 +128,13 @@ class Alu:
 
     def denormals(self, kind: Kind) -> int:
         """Bit 0 if denormal inputs of this kind are kept, and bit 1 if results are."""
-        type, _, fixed = _format(kind)
-        if not type.floating:
+        type, _, fixed, chosen = _format(kind)
+        if not type.floating or (chosen and not self.architecture.min_max_follow_denormal_mode):
             return 3
         return fixed if fixed is not None else self.mode.denorm32 if type is F32 else self.mode.denorm64
 
     def typed(self, bits: Value, kind: Kind, absolute: int = 0, negate: int = 0) -> Value:
-        type, widened, _ = _format(kind)
+        type, widened, *_ = _format(kind)
         if not type.floating:  # only the sign bit changes, so that v_cndmask can work on floats
             sign = 1 << (type.bits - 1)
             return (bits & ~(sign * absolute) ^ sign * negate).view(type)
@@ -167,7 +177,7 @@ class Alu:
 
     def accumulator(self, kind: Kind) -> Value:
         """The destination's old value."""
-        words, width = self.words("vdst"), _format(kind).type.bits
+        words, width = self.words(self._destination), _format(kind).type.bits
         if width == 16:
             return self.typed(half_of(words[0], self.flag("op_sel", 3)), kind)
         return self.typed(pack(*words) if width == 64 else words[0], kind)
@@ -180,12 +190,13 @@ class Alu:
         if not type.floating:
             return value.view(type).raw
         flushes = not self.denormals(kind) & 2
-        factor = _OUTPUT_FACTORS.get(self.step.modifier("omod")) if flushes and not self.mode.ieee else None
+        scales = (flushes and not self.mode.ieee) or not self.architecture.ieee_mode_bits
+        factor = _OUTPUT_FACTORS.get(self.modifier("omod")) if scales else None
         if factor:
             value = ieee.flush(self.round(value)).to(F32 if type is F16 else type)
             value = ieee.multiply(value, value.type(factor), self.rounding)
         value = self.round(self.clamped(value))
-        if flushes:
+        if flushes or factor:
             value = ieee.flush(value)
         return select(value == 0, 0, value.raw) if factor else value.raw
 
@@ -212,14 +223,16 @@ class Alu:
         if bits.type.bits == 64:
             return self.write_words([bits.low, bits.high])
         word = bits.to(U32)
-        if bits.type.bits == 16 and not self._sdwa:
+        if bits.type.bits == 16 and not self._sdwa and self.step[self._destination].kind == VECTOR:
             high |= self.flag("op_sel", 3)
-            if high or self.block.target.rdna or self.step.shape.mnemonic in _KEEP_HIGH_HALF:
+            rule = self.architecture.high_half
+            newer = rule is HighHalf.KEPT_WITH_OP_SEL and self.step.shape.mnemonic in _KEEP_HIGH_HALF
+            if high or newer or rule is HighHalf.KEPT:
                 word = insert(self.words("vdst")[0], word, 16 * high, 16)
         return self.write_words([word])
 
-    def _place(self, word: Value) -> Value:
-        selector, unused = self.step.modifier("dst_sel"), self.step.modifier("dst_unused")
+    def _into_field(self, word: Value) -> Value:
+        selector, unused = self.modifier("dst_sel"), self.modifier("dst_unused")
         if selector == _DWORD:
             return word
         start, width = _sdwa_field(selector)
@@ -228,10 +241,10 @@ class Alu:
         return word.view(I32 if unused == _SIGN_EXTEND else U32).field(0, width).raw << start
 
     def write_words(self, words: Sequence[Value], *, all_lanes: bool = False) -> None:
-        if self.step["vdst"].kind != VECTOR:
-            return self.step.write("vdst", words)
+        if self.step[self._destination].kind != VECTOR:
+            return self.step.write(self._destination, words)
         if self._sdwa and len(words) == 1:
-            words = [self._place(words[0])]
+            words = [self._into_field(words[0])]
         if self._dpp:
             words = self._only_where(self._dpp.writes, words, "vdst")
         self.set_registers("vdst", words, all_lanes=all_lanes)
@@ -255,9 +268,7 @@ class Alu:
             self.block.set_mask(EXEC, mask)
 
 
-def instruction(
-    names: str, *sources: Kind, result: Kind, accumulate: bool = False, families: Sequence[str] = FAMILIES
-) -> Callable[[Function], Function]:
+def instruction(names: str, *sources: Kind, result: Kind, accumulate: bool = False) -> Callable[[Function], Function]:
     """Register a function that returns its result, or that and a BOOL for sdst.
 
     With `accumulate`, it gets the old destination after its sources.
@@ -275,7 +286,7 @@ def instruction(
                 alu.write_mask(condition)
             alu.write(alu.finish(value, result))
 
-        register(names, apply, families=families)
+        register(names, apply)
         return function
 
     return decorate
@@ -290,7 +301,8 @@ def packed(names: str, *sources: Kind, result: Kind, accumulate: bool = False) -
             pairs = [alu.pair(index, kind) for index, kind in enumerate(sources)]
             if accumulate:
                 pairs.append([alu.typed(part, result) for part in alu.parts("vdst")])
-            low, high = (alu.finish(function(alu, *arguments), result) for arguments in zip(*pairs, strict=True))
+            values = [function(alu, *arguments) for arguments in zip(*pairs, strict=True)]
+            low, high = (alu.finish(value, result) for value in values if isinstance(value, Value))
             alu.write_words([join_halves(low, high)] if low.type is U16 else [low, high])
 
         register(names, apply)
@@ -299,12 +311,13 @@ def packed(names: str, *sources: Kind, result: Kind, accumulate: bool = False) -
     return decorate
 
 
-def each(stem: str, *kinds: Kind, arity: int) -> Callable[[Function], Function]:
-    """Register `stem_f32`, `stem_u16` and so on, whose sources and result are all of that one kind."""
+def each(stems: str, *kinds: Kind, arity: int) -> Callable[[Function], Function]:
+    """Register `stem_f32`, `stem_u16` and so on for each stem, whose sources and result are all of that one kind."""
 
     def decorate(function: Function) -> Function:
         for kind in kinds:
-            instruction(f"{stem}_{_format(kind).type.name.lower()}", *[kind] * arity, result=kind)(function)
+            names = " ".join(f"{stem}_{_format(kind).type.name.lower()}" for stem in stems.split())
+            instruction(names, *[kind] * arity, result=kind)(function)
         return function
 
     return decorate

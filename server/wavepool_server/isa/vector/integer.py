@@ -63,14 +63,14 @@ def subtract_reversed(alu: Alu, a: Value, b: Value) -> Value:
 
 
 @instruction("v_add_co_u32", U32, U32, result=U32)
-@instruction("v_addc_co_u32 v_add_co_ci_u32", U32, U32, MASK, result=U32)
+@instruction("v_addc_u32 v_addc_co_u32 v_add_co_ci_u32", U32, U32, MASK, result=U32)
 def add_carrying(alu: Alu, a: Value, b: Value, carry: Value | None = None) -> tuple[Value, Value]:
     total, carry = add_with_carry(a, b, carry)
     return select(carry, 0xFFFFFFFF, total) if alu.clamp else total, carry
 
 
 @instruction("v_sub_co_u32", U32, U32, result=U32)
-@instruction("v_subb_co_u32 v_sub_co_ci_u32", U32, U32, MASK, result=U32)
+@instruction("v_subb_u32 v_subb_co_u32 v_sub_co_ci_u32", U32, U32, MASK, result=U32)
 def subtract_borrowing(alu: Alu, a: Value, b: Value, borrow: Value | None = None) -> tuple[Value, Value]:
     if borrow is None:
         difference, borrow = a - b, a < b
@@ -80,7 +80,7 @@ def subtract_borrowing(alu: Alu, a: Value, b: Value, borrow: Value | None = None
 
 
 @instruction("v_subrev_co_u32", U32, U32, result=U32)
-@instruction("v_subbrev_co_u32 v_subrev_co_ci_u32", U32, U32, MASK, result=U32)
+@instruction("v_subbrev_u32 v_subbrev_co_u32 v_subrev_co_ci_u32", U32, U32, MASK, result=U32)
 def subtract_reversed_borrowing(alu: Alu, a: Value, b: Value, borrow: Value | None = None) -> tuple[Value, Value]:
     return subtract_borrowing(alu, b, a, borrow)
 
@@ -110,7 +110,7 @@ def add_then_shift(alu: Alu, a: Value, b: Value, count: Value) -> Value:
     return (a + b) << count
 
 
-@instruction("v_mul_lo_u32", U32, U32, result=U32)
+@instruction("v_mul_lo_u32 v_mul_lo_i32", U32, U32, result=U32)
 @instruction("v_mul_lo_u16", U16, U16, result=U16)
 @packed("v_pk_mul_lo_u16", U16, U16, result=U16)
 def multiply(alu: Alu, a: Value, b: Value) -> Value:
@@ -149,13 +149,13 @@ def multiply_add_24(alu: Alu, a: Value, b: Value, c: Value | int = 0) -> Value:
     return multiply_add(alu, a.field(0, 24), b.field(0, 24), a.type(c))
 
 
-@instruction("v_mad_u64_u32", U32, U32, U64, result=U64)
+@instruction("v_mad_u64_u32 v_mad_co_u64_u32", U32, U32, U64, result=U64)
 def multiply_add_wide(alu: Alu, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
     product = a.to(U64) * b.to(U64)
     return add(alu, product, c), product + c < c
 
 
-@instruction("v_mad_i64_i32", I32, I32, I64, result=I64)
+@instruction("v_mad_i64_i32 v_mad_co_i64_i32", I32, I32, I64, result=I64)
 def multiply_add_wide_signed(alu: Alu, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
     # The flag is bit 64 of the sum, which is its true sign.
     product = a.to(I64) * b.to(I64)

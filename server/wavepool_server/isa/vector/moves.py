@@ -97,24 +97,47 @@ def write_lane(alu: Alu) -> None:
     alu.write_words([select(chosen, alu.source(0, U32), old)], all_lanes=True)
 
 
+def _from_lane(alu: Alu, role: str, lane: Value, old: Value) -> Value:
+    """An operand in another lane. If that is inactive, op_sel may ask for its value still, or for zero."""
+    fetches_inactive, zero_if_inactive = alu.flag("op_sel", 0), alu.flag("op_sel", 1)
+    moved = alu.block.share(alu.words(role, inactive=bool(fetches_inactive))[0]).at(lane)
+    return moved if fetches_inactive else select(is_active(alu.block, lane), moved, 0 if zero_if_inactive else old)
+
+
 def _permute_rows(alu: Alu, row_flip: int) -> None:
-    block, fetches_inactive, zero_if_inactive = alu.block, alu.flag("op_sel", 0), alu.flag("op_sel", 1)
-    selectors = select(block.per_lane(lambda n: n & 8) != 0, alu.source(2, U32), alu.source(1, U32))
-    lane = block.per_lane(lambda n: n & ~15 ^ row_flip) | selectors >> block.per_lane(lambda n: n % 8 * 4) & 15
-    moved = block.share(alu.words("src0", inactive=bool(fetches_inactive))[0]).at(lane)
-    if not fetches_inactive:
-        moved = select(is_active(block, lane), moved, 0 if zero_if_inactive else alu.words("vdst")[0])
-    alu.write(moved)
+    block, selector = alu.block, alu.source(1, U32)
+    if alu.step.operand("src2"):  # two scalars hold the selectors of a whole row
+        selectors = select(block.per_lane(lambda n: n & 8) != 0, alu.source(2, U32), selector)
+        selector = selectors >> block.per_lane(lambda n: n % 8 * 4)
+    lane = block.per_lane(lambda n: n & ~15 ^ row_flip) | selector & 15
+    alu.write(_from_lane(alu, "src0", lane, alu.words("vdst")[0]))
 
 
-@irregular("v_permlane16_b32")
+@irregular("v_permlane16_b32 v_permlane16_var_b32")
 def permute_within_rows(alu: Alu) -> None:
     _permute_rows(alu, 0)
 
 
-@irregular("v_permlanex16_b32")
+@irregular("v_permlanex16_b32 v_permlanex16_var_b32")
 def permute_across_rows(alu: Alu) -> None:
     _permute_rows(alu, 16)
+
+
+def _swap_runs(length: int) -> None:
+    @irregular(f"v_permlane{length}_swap_b32")
+    def apply(alu: Alu) -> None:
+        """The odd runs of lanes in vdst change places with the even ones in src0."""
+        odd, partner = alu.block.per_lane(lambda n: n & length) != 0, alu.block.per_lane(lambda n: n ^ length)
+        [source], [destination] = alu.words("src0"), alu.words("vdst")
+        to_source = select(odd, source, _from_lane(alu, "vdst", partner, source))
+        to_destination = select(odd, _from_lane(alu, "src0", partner, destination), destination)
+        same = alu.register("src0") == alu.register("vdst")
+        alu.set_registers("src0", [to_source])
+        alu.write(select(same & ~odd, to_source, to_destination))
+
+
+_swap_runs(16)
+_swap_runs(32)
 
 
 @irregular("v_permlane64_b32")

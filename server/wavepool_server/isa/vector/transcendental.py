@@ -4,12 +4,12 @@ The F32 forms other than sine and cosine flush denormals whatever MODE says. doc
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from ...ir.values import F16, F32, F64, I32, U32, Value, fma, maximum, minimum, pack, round_even, seldom, select, sqrt
 from . import ieee
-from .frame import FLUSHED_F32, HALF, PLAIN_F32, Alu, each, instruction
+from .frame import FLUSHED_F32, HALF, PLAIN_F32, Alu, Kind, each, instruction
 
 _SMALLEST_NORMAL, _ITS_RECIPROCAL, _LARGEST = 0x00800000, 0x7E800000, 0x7F7FFFFF
 
@@ -31,28 +31,28 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-@each("v_rcp", HALF, F64, arity=1)
+@each("v_rcp v_s_rcp", HALF, F64, arity=1)
 def reciprocal(alu: Alu, x: Value) -> Value:
     return 1 / x
 
 
-@instruction("v_rcp_f32 v_rcp_iflag_f32", PLAIN_F32, result=PLAIN_F32)
+@instruction("v_rcp_f32 v_rcp_iflag_f32 v_s_rcp_f32", PLAIN_F32, result=PLAIN_F32)
 def reciprocal_single(alu: Alu, x: Value) -> Value:
     return seldom((abs(x) < 2.0**-126) | (abs(x) > 2.0**126), ieee.flush(1 / ieee.flush(x)), 1 / x)
 
 
-@each("v_sqrt", HALF, F64, arity=1)
-@instruction("v_sqrt_f32", FLUSHED_F32, result=PLAIN_F32)
+@each("v_sqrt v_s_sqrt", HALF, F64, arity=1)
+@instruction("v_sqrt_f32 v_s_sqrt_f32", FLUSHED_F32, result=PLAIN_F32)
 def square_root(alu: Alu, x: Value) -> Value:
     return sqrt(x)
 
 
-@each("v_rsq", HALF, F64, arity=1)
+@each("v_rsq v_s_rsq", HALF, F64, arity=1)
 def reciprocal_root(alu: Alu, x: Value) -> Value:
     return 1 / sqrt(x)
 
 
-@each("v_rsq", PLAIN_F32, arity=1)
+@each("v_rsq v_s_rsq", PLAIN_F32, arity=1)
 def reciprocal_root_single(alu: Alu, x: Value) -> Value:
     # In this order the root halves the quotient's error, which keeps the whole within 1 ulp.
     usual = sqrt(1 / x)
@@ -61,7 +61,7 @@ def reciprocal_root_single(alu: Alu, x: Value) -> Value:
     return seldom(extreme, select(extreme, rare, usual), usual)
 
 
-@each("v_exp", HALF, PLAIN_F32, arity=1)
+@each("v_exp v_s_exp", HALF, PLAIN_F32, arity=1)
 @each("v_exp_legacy", PLAIN_F32, arity=1)
 def power_of_two(alu: Alu, x: Value) -> Value:
     rounder = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
@@ -72,7 +72,7 @@ def power_of_two(alu: Alu, x: Value) -> Value:
     return select(x >= -126, power, maximum(0, whole))  # zero, or the NaN
 
 
-@each("v_log", HALF, PLAIN_F32, arity=1)
+@each("v_log v_s_log", HALF, PLAIN_F32, arity=1)
 @each("v_log_legacy", PLAIN_F32, arity=1)
 def logarithm(alu: Alu, x: Value) -> Value:
     exponent = (x.raw - F32(math.sqrt(0.5)).raw).view(I32) >> 23
@@ -81,6 +81,26 @@ def logarithm(alu: Alu, x: Value) -> Value:
     special = ieee.outside(x, _SMALLEST_NORMAL, _LARGEST)
     rare = select(ieee.flush(x) == 0, -ieee.INFINITY, select(x < 0, ieee.default_nan(F32), x + x))
     return seldom(special, select(special, rare, usual), usual)
+
+
+def _without_infinity(name: str, kind: Kind, function: Callable[[Alu, Value], Value], *, to_zero: bool = False) -> None:
+    """An infinite result becomes the largest number, or zero, of the same sign."""
+
+    @instruction(name, kind, result=kind)
+    def apply(alu: Alu, x: Value) -> Value:
+        result = function(alu, x)
+        bits = result.raw & ieee.LAYOUT[result.type].sign if to_zero else result.raw - 1
+        return select(abs(result) == ieee.INFINITY, bits.view(result.type), result)
+
+
+_without_infinity("v_log_clamp_f32", PLAIN_F32, logarithm)
+for _stem, _single, _double in (
+    ("v_rcp", reciprocal_single, reciprocal),
+    ("v_rsq", reciprocal_root_single, reciprocal_root),
+):
+    _without_infinity(f"{_stem}_clamp_f32", PLAIN_F32, _single)
+    _without_infinity(f"{_stem}_clamp_f64", F64, _double)
+    _without_infinity(f"{_stem}_legacy_f32", PLAIN_F32, _single, to_zero=True)
 
 
 def _sine_of_turns(x: Value) -> Value:

@@ -10,7 +10,7 @@ from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
 from ...ir.values import I32, U32, U64, Value
-from ...isa.block import Block, Exit, Stop
+from ...isa.block import MODE_KEYS, Block, Exit, Stop
 from ..analysis.liveness import Live, needed_scalar, needed_vector
 from ..analysis.passes import Schedule, WriteBack
 from ..checks.calls import observe, track_waits
@@ -198,9 +198,9 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
             _spend(scope, U64(-JUMP_COST), target)
             _continue_at(scope, target)
         else:
-            slots = peek(wave_field("modes") + (value & 0x7FFF).to(U64) * 8)
+            slots = peek(wave_field("modes") + (value & MODE_KEYS - 1).to(U64) * 8)
             with code.leaving_if(scope((slots == 0).node), UNLIKELY):
-                _leave(scope, Status.MODE, following, value & 0x7FFF)
+                _leave(scope, Status.MODE, following, value & MODE_KEYS - 1)
             target = following - wave_field("slots") + slots
             scope(target.node)
             _set(scope, "slots", slots)

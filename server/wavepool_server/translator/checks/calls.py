@@ -47,7 +47,7 @@ def track_waits(frame: Frame, scope: Scope) -> None:
 
 def is_coherent(shape: Shape) -> bool:
     """Of a load or store. Non-temporal ones may set the same bits."""
-    return bool(shape.modifier("glc") or shape.modifier("scc")) and not shape.modifier("slc")
+    return shape.coherent and not shape.is_set("slc")
 
 
 def is_fixed(shape: Shape) -> bool:

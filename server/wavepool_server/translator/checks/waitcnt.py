@@ -66,7 +66,9 @@ def _events(shape: Shape, numbers: Sequence[Value], wave_size: int) -> Iterator[
     results, in_halves = counters.results(shape), "_d16" in shape.mnemonic
     for operand in shape.operands:
         if operand not in results:
-            half = operand.half or (operand.role == "data" and shape.family == "gfx1100" and _is_narrow(shape))
+            half = operand.half or (
+                operand.role == "data" and "sdwa" not in shape.architecture.extension_words and _is_narrow(shape)
+            )
             yield from ((Kind.USE, register, half) for register in _registers(operand, numbers))
     if shape.mnemonic in _ON_VCC or any(operand.kind == kinds.VCCZ for operand in shape.operands):
         yield from ((Kind.USE, U32(VECTORS + VCC + n), 0) for n in range(wave_size // 32))

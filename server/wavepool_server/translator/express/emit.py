@@ -36,6 +36,8 @@ class Start(NamedTuple):
     workgroup: tuple[int, int, int]
     id_dimensions: int
     group_id_registers: tuple[int, int, int]
+    packed_group_ids: tuple[int, int]  # the register with y and z in its halves, and a mask for z
+    derived_registers: tuple[int, ...]  # others that depend on the workgroup or the wave
 
 
 def id_offsets(start: Start, wave_size: int, packed: bool) -> list[tuple[int, ...]] | None:
@@ -130,6 +132,11 @@ class _Emitter:
             return graph.binary(Op.ADD, first.node, offsets)
         if n.op is Op.SGPR and register in self._start.group_id_registers:
             return graph.low(node(Op.HOISTED, "i64", attr="%" + "xyz"[self._start.group_id_registers.index(register)]))
+        if n.op is Op.SGPR and register == self._start.packed_group_ids[0]:
+            y, z = (Value(node(Op.HOISTED, "i64", attr=name), U64).low for name in ("%y", "%z"))
+            return (y & 0xFFFF | (z & self._start.packed_group_ids[1]) << 16).node
+        if n.op is Op.SGPR and register in self._start.derived_registers:
+            raise Detour
         if n.op is Op.SGPR and register < 32:
             return peek(dispatch + (Dispatch.user.offset + 4 * register), U32).node
         return constant("i32", 0)  # the other registers start undefined

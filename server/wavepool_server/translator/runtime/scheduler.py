@@ -10,9 +10,10 @@ from typing import Any
 
 from ...abi.layout import DONE, GROUP_HEADER, PARKED, TIERS, Dispatch, Group, Range, Shared, Status, Thread, Wave
 from ...ir.values import U64, Value, maximum, minimum, select
-from ...isa.block import Stop
+from ...isa.block import Signalled, Stop
 from .. import host
 from ..checks import scheduling
+from . import split_barriers
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
 from .starting import FUEL, shuffled, start, wave_of
@@ -161,7 +162,12 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                 scheduling.start_turn(f, thread, wave)
                 status = f.enter(wave.detour + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
+                signal = split_barriers.signal_of(f, wave.at("scalars"))
                 with f.when(status == Stop.BARRIER):
+                    split_barriers.set_signal(f, wave.at("scalars"), Signalled.NO)
+                    with f.when(signal == Signalled.PASSED, rarely=True):
+                        wave.synchronised = worked.value = group.progress = 1
+                        next_wave()
                     wave.until, wave.synchronised = barriers + 1, 1
                     group.waiting += 1
                     next_wave()
@@ -169,6 +175,9 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     wave.until, worked.value = DONE, 1
                     group.live -= 1
                     next_wave()
+                with f.when(signal == Signalled.ASKING, rarely=True):
+                    f.call(split_barriers.answer, dispatch.address, group_at, wave.at("scalars"))
+                    wave.synchronised = worked.value = group.progress = 1
                 with f.when((status != Status.FUEL) & (status != Stop.SLEEP), rarely=True):
                     thread.event, thread.status, shared.stop = wave.address, status, 1
                     group.position = position.value - 1
@@ -186,6 +195,8 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                 if not seeded:  # a seeded order must not depend on where slices end
                     group.position = position.value
                     end_turn(shared.stop != 0)
+        with f.when((group.waiting != 0) & (group.waiting != group.live), rarely=True):
+            f.call(split_barriers.complete, shared.dispatch, group_at)
         live, progress, waiting = group.live, group.progress, group.waiting
         group.position = group.progress = 0
         group.passes += 1

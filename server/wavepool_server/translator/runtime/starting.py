@@ -112,7 +112,11 @@ def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[
             (dispatch.id_x_at, x),
             (dispatch.id_y_at, y),
             (dispatch.id_z_at, z),
-            (dispatch.info_at, select(index == 0, waves | 1 << 31, waves)),
+            (dispatch.id_yz_at, y & 0xFFFF | (z & dispatch.id_z_mask) << 16),
+            *((dispatch.id_copies_at + n, each) for n, each in enumerate(ids)),
+            (dispatch.info_at, select(index == 0, waves | 1 << 31, waves | index << dispatch.info_wave_bit)),
+            (dispatch.wave_number_at, index << dispatch.wave_number_bit),
+            (block.BARRIER_SIGNAL, int(block.Signalled.NO)),
             (block.MODE, dispatch.mode),
         ):
             _set(f, wave, register, value)
