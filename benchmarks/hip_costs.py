@@ -58,7 +58,9 @@ def measure_one(name: str, program: Path, url: str | None) -> Iterator[Row]:
             for _ in range(1000):
                 empty.launch(1, 1).wait()
 
-        python, waited, queued = best(partial(milliseconds, from_python), *(partial(time, x) for x in ("waited", "queued")))
+        python, waited, queued = best(
+            partial(milliseconds, from_python), *(partial(time, x) for x in ("waited", "queued"))
+        )
         yield Row(f"{name}: launch and wait, against Python's", waited / 1000, python / 1000, 2)
         yield Row(f"{name}: queued launch, against that", queued / 10_000, waited / 1000, 0.2)
         time("pin")

@@ -11,6 +11,9 @@ from wavepool._wire.pages import File
 from wavepool.errors import InvalidArgument, OutOfMemory
 from wavepool.v1.wire import HANDLE_BYTES
 
+STAGING_BYTES = 16 << 20
+"""At the start of a heap. Like the buffers of the stream, which it stands in for, it counts against no limit."""
+
 REQUEST = struct.Struct(f"<BQ{HANDLE_BYTES}s")  # operation, size, handle
 GRANT = struct.Struct(f"<{HANDLE_BYTES}sQ")  # handle, size
 

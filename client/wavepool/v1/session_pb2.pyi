@@ -20,7 +20,7 @@ class SessionResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class Command(_message.Message):
-    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach")
+    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach", "stage")
     ID_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     SUBMIT_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Command(_message.Message):
     MAP_FIELD_NUMBER: _ClassVar[int]
     EXPORT_FIELD_NUMBER: _ClassVar[int]
     ATTACH_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
     id: int
     open: Open
     submit: Submit
@@ -81,7 +82,8 @@ class Command(_message.Message):
     map: Map
     export: Export
     attach: Attach
-    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ...) -> None: ...
+    stage: Stage
+    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., stage: _Optional[_Union[Stage, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part", "changed")
@@ -368,12 +370,26 @@ class Fill(_message.Message):
     def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., pattern: _Optional[bytes] = ...) -> None: ...
 
 class Heap(_message.Message):
-    __slots__ = ("handle", "size")
+    __slots__ = ("handle", "size", "staging_bytes")
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    STAGING_BYTES_FIELD_NUMBER: _ClassVar[int]
     handle: bytes
     size: int
-    def __init__(self, handle: _Optional[bytes] = ..., size: _Optional[int] = ...) -> None: ...
+    staging_bytes: int
+    def __init__(self, handle: _Optional[bytes] = ..., size: _Optional[int] = ..., staging_bytes: _Optional[int] = ...) -> None: ...
+
+class Stage(_message.Message):
+    __slots__ = ("address", "size", "offset", "write")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    WRITE_FIELD_NUMBER: _ClassVar[int]
+    address: int
+    size: int
+    offset: int
+    write: bool
+    def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., offset: _Optional[int] = ..., write: _Optional[bool] = ...) -> None: ...
 
 class Share(_message.Message):
     __slots__ = ("address", "tracked", "keep_contents")

@@ -19,7 +19,7 @@ from wavepool._wire.pages import File
 from wavepool.errors import Error, InvalidArgument, QuotaExceeded
 from wavepool.v1 import wire
 from wavepool_server import logs
-from wavepool_server.files import GRANT, REQUEST, Operation
+from wavepool_server.files import GRANT, REQUEST, STAGING_BYTES, Operation
 
 MAX_EXPORTS = 256
 """That one session holds. Each costs the gateway a descriptor."""
@@ -89,7 +89,7 @@ class Holder:
 
     def __init__(self, files: SharedFiles, token: str, memory_limit: int) -> None:
         self._files, self._token = files, token
-        self._room = 2 * memory_limit + _SLACK_BYTES  # leaves the heap room for gaps
+        self._room = 2 * memory_limit + STAGING_BYTES + _SLACK_BYTES  # leaves the heap room for gaps
         self._heap: bytes | None = None
         self._held: Counter[bytes] = Counter()
         self._held_bytes = 0

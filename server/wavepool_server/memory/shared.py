@@ -5,6 +5,7 @@ import mmap
 
 from wavepool._wire.pages import Bytes, File, libc, map_file, whole_pages
 from wavepool.errors import OutOfMemory
+from wavepool_server.files import STAGING_BYTES
 from wavepool_server.memory.host import SPARE_BYTES, HostMemory
 
 
@@ -20,9 +21,9 @@ class SharedHeap:
     """Gives out whole pages of one file, first fit. They are zero unless the client has written where it should not."""
 
     def __init__(self, file: File, size: int) -> None:
-        self.size = size
         self._pages = map_file(file, 0, size)
-        self._gaps = [(0, size - size % mmap.PAGESIZE - mmap.PAGESIZE)]  # start and end, in order
+        self.staging = self._pages[:STAGING_BYTES].data
+        self._gaps = [(STAGING_BYTES, size - size % mmap.PAGESIZE - mmap.PAGESIZE)]  # start and end, in order
 
     def take(self, size: int) -> HeapMemory:
         wanted = footprint(size)

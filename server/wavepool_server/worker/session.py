@@ -99,6 +99,7 @@ class Session:
             "read": self._read,
             "copy": self._copy,
             "fill": self._fill,
+            "stage": self._stage,
             "share": self._share,
             "map": self._map,
             "export": self._export,
@@ -214,6 +215,13 @@ class Session:
         if id:
             self._events.reply_with_data(id, data)
         return None
+
+    def _stage(self, request: pb.Stage, id: int) -> Result:
+        staged = self._sharing.staged(request.offset, request.size)
+        if request.write:
+            return self._write(BulkWrite(id, request.address, staged), id)
+        staged[:] = self._source(request.address, request.size)
+        return {}
 
     def _copy(self, request: pb.Copy, id: int) -> Result:
         self._destination(request.destination, request.size)[:] = self._source(request.source, request.size)

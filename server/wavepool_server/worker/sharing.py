@@ -54,7 +54,12 @@ class Sharing:
             self._heap = SharedHeap(file, size)
         except OutOfMemory:
             return None
-        return pb.Heap(handle=handle, size=size)
+        return pb.Heap(handle=handle, size=size, staging_bytes=len(self._heap.staging))
+
+    def staged(self, offset: int, size: int) -> memoryview:
+        if self._heap is None or offset + size > len(self._heap.staging):
+            raise InvalidArgument(f"{size:,} bytes from offset {offset:,} are not in the session's staging area")
+        return self._heap.staging[offset : offset + size]
 
     def share(self, allocation: Allocation, tracked: bool, keep_contents: bool) -> int:
         """Returns its offset in the heap."""

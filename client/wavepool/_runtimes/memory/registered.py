@@ -18,10 +18,12 @@ from wavepool._runtimes.memory.mirrors import Mirror
 from wavepool._runtimes.memory.pages import HostPages, Pages
 from wavepool._runtimes.process import BadAddress, Mapping
 from wavepool._wire.pages import Bytes, whole_pages
-from wavepool.errors import Error
+from wavepool.errors import Error, InvalidArgument, OutOfMemory
 from wavepool.v1 import session_pb2 as pb
 
 Details = TypeVar("Details")
+
+_ALIASES = range(0x5400 << 32, 0x5500 << 32)  # between the program's reservations and where Linux loads it
 
 
 @dataclass(eq=False)
@@ -31,10 +33,15 @@ class Registration(Generic[Details]):
     label: str
     details: Details
     """The library's own."""
+    alias: int = 0
+    """A second address, at which only kernels and copies reach it."""
 
     @property
     def end(self) -> int:
         return self.address + self.size
+
+    def holds(self, address: int) -> bool:
+        return any(start and 0 <= address - start < self.size for start in (self.address, self.alias))
 
 
 @dataclass(eq=False)
@@ -57,6 +64,7 @@ class Registrations(Generic[Details]):
         self._all: dict[Registration[Details], None] = {}
         self._runs: list[_Run] = []
         self._forks = 0
+        self._next_alias = _ALIASES.start
         self.deferred: dict[Registration[Details], None] = {}
         """Those that kernels cannot reach yet."""
         self._process.on_fork = self._on_fork
@@ -66,10 +74,18 @@ class Registrations(Generic[Details]):
         return reversed(list(self._all))
 
     def find(self, address: int) -> Registration[Details] | None:
-        return next((each for each in self if each.address <= address < each.end), None)
+        return next((each for each in self if each.holds(address)), None)
+
+    def host_address(self, address: int, size: int) -> int:
+        """What an alias stands for. Any other address stands for itself."""
+        if address not in _ALIASES or not (found := self.find(address)):
+            return address
+        if (past := address + size - found.alias - found.size) > 0:
+            raise InvalidArgument(f"{size:,} bytes at {address:#x} end {past:,} bytes past the registered memory")
+        return found.address + address - found.alias
 
     def add(
-        self, address: int, size: int, details: Details, label: str = "", *, defer: bool = False
+        self, address: int, size: int, details: Details, label: str = "", *, defer: bool = False, alias: bool = False
     ) -> Registration[Details]:
         """Runtimes register memory just to copy it, so with `defer` the work waits until a kernel is launched."""
         for end in (address, address + size - 1):
@@ -77,6 +93,8 @@ class Registrations(Generic[Details]):
         registration = Registration(address, size, label or "registered host memory", details)
         with self._lock:
             self._process.control.registered = 1
+            if alias:
+                registration.alias = self._take_alias(address, size)
             if defer:
                 self.deferred[registration] = None
             else:
@@ -103,6 +121,18 @@ class Registrations(Generic[Details]):
                     self._pages.commands.connection.check()
                     where = f"{registration.size:,} registered bytes at {registration.address:#x}"
                     self._helper.say(f"kernels cannot use the {where}: {error}")
+
+    def _take_alias(self, address: int, size: int) -> int:
+        """In rotation, with a gap after each, so that a stale one or an overrun faults."""
+        length = whole_pages(size) + 2 * mmap.PAGESIZE
+        ends = (range(each.alias & -mmap.PAGESIZE, whole_pages(each.alias + each.size)) for each in self._all)
+        taken = [each for each in ends if each.start]
+        for first in (self._next_alias, _ALIASES.start):
+            for gap in _gaps(range(first, _ALIASES.stop), taken):
+                if len(gap) >= length:
+                    self._next_alias = gap.start + length
+                    return gap.start + address % mmap.PAGESIZE
+        raise OutOfMemory(f"there are no addresses left for {size:,} more bytes of registered memory")
 
     def _expose(self, registration: Registration[Details]) -> None:
         wanted = range(registration.address & -mmap.PAGESIZE, whole_pages(registration.end))
@@ -180,19 +210,31 @@ class Registrations(Generic[Details]):
 
     def _publish(self, run: _Run) -> None:
         """Tells the server which bytes of a run are registered now."""
-        base = run.host.start
-        mappings: list[pb.Mapping] = []
+        base, read_only = run.host.start, not run.writable
+        command = pb.Command(map=pb.Map(address=run.address))
+        reached: list[range] = []
+
+        def show(address: int, part: range, label: str) -> None:
+            command.map.mappings.add(
+                address=address, size=len(part), offset=part.start - base, read_only=read_only, label=label
+            )
+
+        labels = []
         for user in sorted(run.users, key=lambda each: (each.address, -each.size)):
-            start, end = max(user.address, base), min(user.end, run.host.stop)
-            if mappings and start < mappings[-1].address + mappings[-1].size:
-                mappings[-1].size = max(mappings[-1].size, end - mappings[-1].address)
-            else:
-                mappings.append(pb.Mapping(address=start, size=end - start, offset=start - base, label=user.label))
-                mappings[-1].read_only = not run.writable
-        self._pages.commands.ask(pb.Command(map=pb.Map(address=run.address, mappings=mappings)))
+            part = _overlap(range(user.address, user.end), run.host)
+            if user.alias and part:
+                show(user.alias + part.start - user.address, part, user.label)
+            if reached and part.start < reached[-1].stop:
+                reached[-1] = range(reached[-1].start, max(reached[-1].stop, part.stop))
+            elif part:
+                reached.append(part)
+                labels.append(user.label)
+        for part, label in zip(reached, labels, strict=True):
+            show(part.start, part, label)
+        self._pages.commands.ask(command)
         if mirror := run.mirror:
             with self._process.memory_lock:
-                old, mirror.ranges = mirror.ranges, [range(each.offset, each.offset + each.size) for each in mappings]
+                old, mirror.ranges = mirror.ranges, [range(each.start - base, each.stop - base) for each in reached]
                 if pages := run.pages:
                     for new in (gap for reach in mirror.ranges for gap in _gaps(reach, old)):
                         in_file = range(pages.offset + new.start, pages.offset + new.stop)

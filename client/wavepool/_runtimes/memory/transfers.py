@@ -1,6 +1,6 @@
 """Copies and fills, between any kinds of memory. None waits for a queue."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class Transfers(Generic[Details]):
     def _locate(self, address: int, size: int) -> _End:
         """As many of the bytes as lie together."""
         if not self.on_device(address):
-            return _End(address, size, False)
+            return _End(self._memory.registered.host_address(address, size), size, False)
         if address not in DEVICE_ADDRESSES:
             if not (mapped := self._virtual.find(address)):
                 raise InvalidArgument(f"{address:#x} is reserved, but no memory is mapped there")
@@ -105,23 +105,17 @@ class Transfers(Generic[Details]):
                 self._memory.flush()
             block(transfer.copy(self._connection, to.address, origin.address, size))
         elif to.on_device:
-            block(transfer.upload(self._connection, to.address, size, self._pieces(origin, size), held=False))
+            block(transfer.upload_from(self._connection, to.address, size, partial(self._read, origin)))
         else:
-            buffer = np.empty(min(size, 16 * _PIECE), np.uint8).data
-            for offset in range(0, size, len(buffer)):
-                block(transfer.download(self._connection, origin.address + offset, piece := buffer[: size - offset]))
-                self._write(to, offset, piece)
+            block(transfer.download_to(self._connection, origin.address, size, partial(self._write, to)))
 
     def _post(self, command: pb.Command, size: int) -> None:
         """Its ranges have been checked, and whatever follows reaches the server later, so there is no need to wait."""
         self._commands.post(command, max(size, 1024))
         self._commands.pace()
 
-    def _pieces(self, origin: _End, size: int) -> Iterator[memoryview]:
-        buffer = np.empty(min(size, transfer.CHUNK_BYTES), np.uint8).data
-        for offset in range(0, size, len(buffer)):
-            self._process.read_into(origin.address + offset, piece := buffer[: size - offset])
-            yield piece
+    def _read(self, origin: _End, offset: int, into: memoryview) -> None:
+        self._process.read_into(origin.address + offset, into)
 
     def _on_host(self, to: _End, origin: _End, size: int) -> None:
         if origin.pages:
