@@ -19,6 +19,7 @@ PARTS: dict[str, tuple[str, tuple[int | None, ...]]] = {
     "matmul": ("matmul.measure", (1,)),
     "transport": ("transport.measure", (None,)),
     "latency": ("latency.measure", (None,)),
+    "triton": ("triton_launch.measure", (None,)),
     "scaling": ("scaling.measure", (None,)),
     "checkers": ("opencl.checkers", (1,)),
     "sessions": ("sessions.measure", (None,)),

@@ -27,6 +27,7 @@ from wavepool.errors import (
 
 if TYPE_CHECKING:
     from wavepool import aio, aql
+    from wavepool import triton as triton  # not in __all__, where `import *` would have it hide Triton itself
     from wavepool._api.arguments import Local
     from wavepool._api.array import Array
     from wavepool._api.module import Kernel, Module
@@ -90,7 +91,7 @@ _HOMES = {
 
 
 def _import_on_use(name: str) -> object:
-    if name in ("aio", "aql"):
+    if name in ("aio", "aql", "triton"):
         return importlib.import_module(f"wavepool.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"wavepool.{_HOMES[name]}"), name)

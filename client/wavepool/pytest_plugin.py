@@ -1,5 +1,8 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
+import importlib.util
+import os
+import sys
 import warnings
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, cast
@@ -8,6 +11,8 @@ import pytest
 
 import wavepool
 from wavepool._options import Options, flags, split_names
+from wavepool._triton import settings as triton_settings
+from wavepool._triton.detection import uses_triton
 
 if TYPE_CHECKING:
     from wavepool import Agent, Session
@@ -15,15 +20,19 @@ if TYPE_CHECKING:
 _DEFAULT_TARGET = "gfx942"
 _GENERATIONS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
 _FINISH_SECONDS = 10.0
+_BACKEND = "TRITON_DEFAULT_BACKEND"
+_TRITON_PLUGIN = "wavepool-triton"
 _SESSION = pytest.StashKey["Session"]()
 _FLAGS = {name: flag for name, flag in flags().items() if flag.in_pytest}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("wavepool")
-    targets = "Run each test that uses `gpu` on these targets. `all` is one of each generation."
+    targets = "Run each test that uses `gpu` or Triton on these targets. `all` is one of each generation."
     group.addoption("--wavepool-target", action="append", metavar="NAME[,NAME]", help=targets)
     parser.addini("wavepool_target", targets, type="args")
+    autotune = "How Triton's autotuner chooses: the first configuration that fits, or compare the results of all."
+    group.addoption("--wavepool-autotune", choices=("first", "compare"), help=autotune)
     for name, flag in _FLAGS.items():
         spelling = f"--wavepool-{name.replace('_', '-')}"
         if flag.kind == "switch":
@@ -35,22 +44,40 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             group.addoption(spelling, type=int if flag.kind == "integer" else str, metavar=flag.metavar, help=flag.help)
 
 
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Naming targets chooses wavepool for Triton, in time for what a module asks about its GPU as it is imported."""
+    targets = _targets(early_config.known_args_namespace.wavepool_target or early_config.getini("wavepool_target"))
+    if targets and os.environ.get(_BACKEND, "wavepool") == "wavepool":
+        patch = pytest.MonkeyPatch()
+        early_config.add_cleanup(patch.undo)
+        patch.setenv(_BACKEND, "wavepool")
+        patch.setattr(triton_settings, "pytest_target", targets[0])
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "wavepool(targets=None, **options): the targets that a test is for, and options for wavepool.connect"
     )
+    if os.environ.get(_BACKEND) == "wavepool" and importlib.util.find_spec("triton"):
+        config.pluginmanager.register(_TritonTests(), _TRITON_PLUGIN)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "wavepool_target" not in metafunc.fixturenames or _chooses_its_targets(metafunc):
+    if "wavepool_target" in metafunc.fixturenames:
+        fixture = "wavepool_target"
+    elif "wavepool_triton" in metafunc.fixturenames and _is_triton_test(metafunc):
+        fixture = "wavepool_triton"
+    else:
+        return
+    if _chooses_its_targets(metafunc):
         return
     asked = _targets(_setting(metafunc.config, "wavepool_target"))
     if own := _targets(cast(list[str], _marked(metafunc.definition).get("targets") or [])):
         skip = pytest.mark.skip(reason=f"this test is for {', '.join(own)}")
         cases = [pytest.param(target, marks=() if target in own else skip) for target in asked or own]
-        metafunc.parametrize("wavepool_target", cases, indirect=True, scope="session")
+        metafunc.parametrize(fixture, cases, indirect=True)
     elif asked:
-        metafunc.parametrize("wavepool_target", asked, indirect=True, scope="session")
+        metafunc.parametrize(fixture, asked, indirect=True)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -80,6 +107,37 @@ def wavepool_session(request: pytest.FixtureRequest) -> Iterator["Session"]:
 def gpu(wavepool_session: "Session", wavepool_target: str) -> "Agent":
     """An emulated GPU, in a session of this test's own."""
     return wavepool_session.agent(wavepool_target)
+
+
+class _TritonTests:
+    """Registered only where wavepool has been chosen for Triton."""
+
+    @pytest.fixture(autouse=True)
+    def wavepool_triton(self, request: pytest.FixtureRequest) -> Iterator[None]:
+        """Has Triton launch on this test's target, in its session."""
+        target = getattr(request, "param", None)
+        if "wavepool_target" in request.fixturenames and "triton" in sys.modules:
+            target = request.getfixturevalue("wavepool_target")
+        autotune, options = request.config.getoption("wavepool_autotune"), _options(request.config, request.node)
+        if not (target or ("triton" in sys.modules and (autotune or any(options.values())))):
+            yield
+            return
+        from wavepool.triton import Activation
+
+        def open_session() -> "Session":
+            if "wavepool_session" in request.fixturenames:
+                return request.getfixturevalue("wavepool_session")
+            return wavepool.connect(**triton_settings.with_environment(options))
+
+        with Activation(triton_settings.Settings.choose(target, autotune), open_session):
+            yield
+
+
+def _is_triton_test(metafunc: pytest.Metafunc) -> bool:
+    definitions = metafunc._arg2fixturedefs.values()  # noqa: SLF001 (pytest has no public way to them)
+    fixtures = [each[-1].func for each in definitions if each]
+    marked = metafunc.definition.get_closest_marker("wavepool") is not None
+    return marked or uses_triton(metafunc.function, metafunc.module, fixtures)
 
 
 def _raise_unreported(session: "Session") -> None:

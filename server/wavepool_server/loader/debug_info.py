@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_SECONDS = 5.0  # Spent on one object's DWARF, over all look-ups.
 MAX_TYPE_BYTES = 256 << 10  # Of .debug_info that is read for the types of arguments, which takes up to a second or two.
 
-_LIBRARY_FOLDERS = ("/wavepool/_toolchain/", "/include/hip/", "/lib/clang/", "/ziglang/lib/")
+_LIBRARY_FOLDERS = ("/wavepool/_toolchain/", "/include/hip/", "/lib/clang/", "/ziglang/lib/", "/triton/language/")
 
 
 class Line(NamedTuple):
