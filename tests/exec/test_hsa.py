@@ -153,11 +153,12 @@ def test_declarations_agree_with_amds_headers():
         #include <hsa/hsa_ven_amd_loader.h>
         #define CALL_RETURNING(result, name, ...) result name(__VA_ARGS__);
         #define CALL(name, ...) hsa_status_t name(__VA_ARGS__);
+        #define IMAGE_CALL(name)
         #define MISSING(name)
     """
     subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=prelude + DECLARED, text=True, check=True)
 
 
 def test_every_declared_call_is_answered():
-    declared = set(re.findall(r"^CALL\w*\((?:uint32_t, )?(hsa_\w+)", DECLARED, re.MULTILINE))
-    assert declared - {"hsa_status_string"} == {name for name in CALLS if name.startswith("hsa_")}
+    declared = set(re.findall(r"^\w*CALL\w*\((?:uint32_t, )?(hsa_\w+)", DECLARED, re.MULTILINE))
+    assert declared == {name for name in CALLS if name.startswith("hsa_")}

@@ -70,7 +70,7 @@ def _build(shim: Shim, folder: Path) -> None:
         objects: list[str] = []
         for source in sorted([*LINK_SOURCES.glob("*.c"), *shim.sources.glob("*.c")]):
             objects.append(f"{scratch}/{len(objects)}.o")
-            tools.compile([*options, f"-I{LINK_SOURCES}", *shim.options, str(source), "-o", objects[-1]])
+            tools.compile([*options, f"-iquote{LINK_SOURCES}", *shim.options, str(source), "-o", objects[-1]])
         # The C library is left for the program to supply, so no host toolchain is needed.
         flags = ["-shared", "--eh-frame-hdr", "-Bsymbolic", "-z", "nodelete", f"-soname={library}"]
         tools.link([*flags, f"--version-script={shim.sources / 'versions.map'}", *objects, "-o", str(folder / library)])

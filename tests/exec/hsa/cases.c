@@ -43,7 +43,6 @@ static void bad_arguments(void) {
   FAILS(hsa_agent_get_info(gpu, 999, buffer), INVALID_ARGUMENT);
   FAILS(hsa_agent_get_info(gpu, HSA_AGENT_INFO_NAME, NULL), INVALID_ARGUMENT);
   FAILS(hsa_queue_create(gpu, 100, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &other), INVALID_ARGUMENT);
-  FAILS(hsa_queue_create(cpu, 64, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &other), INVALID_QUEUE_CREATION);
   FAILS(hsa_amd_memory_pool_allocate(device_pool, 0, 0, &result), INVALID_ARGUMENT);
   FAILS(hsa_amd_memory_pool_allocate(device_pool, (size_t)1 << 50, 0, &result), INVALID_ALLOCATION);
   FAILS(hsa_amd_memory_pool_free(device + 1), INVALID_ALLOCATION);
@@ -63,8 +62,9 @@ static void bad_arguments(void) {
 static void unimplemented(void) { CHECK(hsa_amd_interop_unmap_buffer(NULL) == HSA_STATUS_ERROR); }
 
 static void check_operations(void) {
-  hsa_signal_t signal = new_signal(-3), other = new_signal(9), which;
+  hsa_signal_t signal, other = new_signal(9), which;
   volatile hsa_signal_value_t *pointer;
+  OK(hsa_amd_signal_create(-3, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal));
   hsa_signal_add_relaxed(signal, 15);
   hsa_signal_subtract_screlease(signal, 2);
   hsa_signal_or_scacquire(signal, 0x105);

@@ -54,8 +54,8 @@ class HsaAttachment:
             self._initialise(thread)
         elif name == "hsa_shut_down":
             self._shut_down(thread)
-        elif name == "hsa_status_string":
-            self._describe(*arguments[:2])
+        elif self._runtime is None:
+            return Status.NOT_INITIALIZED
         else:
             raise Refusal(Status.ERROR, "this call is not implemented")
         return None
@@ -63,7 +63,10 @@ class HsaAttachment:
     def _initialise(self, thread: Thread) -> None:
         with self._lock:
             if not self._references:
-                self._runtime = Runtime(self.process, self.helper, thread, self._next_options())
+                try:
+                    self._runtime = Runtime(self.process, self.helper, thread, self._next_options())
+                except Error as error:  # ROCR has this one status for a machine without a usable GPU.
+                    raise Refusal(Status.OUT_OF_RESOURCES, f"{type(error).__name__}: {error}") from None
             self._references += 1
 
     def _shut_down(self, thread: Thread) -> None:
@@ -73,13 +76,6 @@ class HsaAttachment:
             self._references -= 1
             if not self._references:
                 self._close_runtime(thread)
-
-    def _describe(self, number: int, result: int) -> None:
-        try:
-            status = Status(number)
-        except ValueError:
-            raise Refusal(Status.INVALID_ARGUMENT) from None
-        self.process.pack("Q", result, self.helper.constant(f"{status.c_name}: {status.text}"))
 
     def _close_runtime(self, thread: Thread | None) -> None:
         runtime, self._runtime = self._runtime, None

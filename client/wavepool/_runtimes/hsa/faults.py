@@ -43,7 +43,7 @@ def report(runtime: "Runtime", thread: Thread, ring: "Ring", error: Error) -> No
     if ring.callback:
         thread.run(ring.callback, status, ring.address, ring.callback_data)
     elif not handled:
-        runtime.helper.say(f"aborting with {status.c_name}, which the program does not handle")
+        runtime.helper.say(f"aborting with HSA_STATUS_ERROR_{status.name}, which the program does not handle")
         runtime.helper.abort()
 
 

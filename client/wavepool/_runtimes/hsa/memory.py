@@ -14,7 +14,8 @@ class Details:
     pool: Pool | None
     """None for shared virtual memory, which belongs to none."""
     user_data: int = 0
-    on_free: list[tuple[int, int]] = field(default_factory=list)
+    on_free: list[tuple[int, int, int]] = field(default_factory=list)
+    """Callbacks, each with its two arguments."""
     memory_type: int = 0
     """Of physical memory."""
 

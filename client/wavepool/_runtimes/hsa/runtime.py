@@ -20,6 +20,7 @@ from wavepool._runtimes.dropin import Options
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa import faults, topology
 from wavepool._runtimes.hsa.copies import Copies
+from wavepool._runtimes.hsa.executables import Executable
 from wavepool._runtimes.hsa.memory import Details, SharedVirtualMemory
 from wavepool._runtimes.hsa.queues import Queues
 from wavepool._runtimes.hsa.signals import Signals
@@ -46,7 +47,7 @@ class Runtime:
         self._checks_fences = not {"fence", "all"}.isdisjoint(options.session.get("check", ()))
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
-        self.executables: list[Any] = []
+        self.executables: list[Executable] = []
         self.event_handlers: list[tuple[int, int]] = []
         self._events: SimpleQueue[list[_Event]] = SimpleQueue()
         self._arriving: list[_Event] = []

@@ -65,6 +65,8 @@ class Signal:
     times: tuple[int, int] = (0, 0)
     """Of the last dispatch that completed it, on the server's clock, or of the last copy, on ours."""
     alive: bool = True
+    interrupts: bool = True
+    """Whether it was made with the CPU among its consumers. On ROCm that decides which calls take it."""
 
     @property
     def value(self) -> int:
@@ -102,7 +104,7 @@ class Signals:
     def get(self, handle: int) -> Signal:
         if signal := self._signals.get(handle):
             return signal
-        raise Refusal(Status.INVALID_SIGNAL)
+        raise Refusal(Status.INVALID_SIGNAL if handle else Status.INVALID_ARGUMENT)
 
     def find(self, handle: int) -> Signal | None:
         return self._signals.get(handle)

@@ -4,13 +4,14 @@ import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from wavepool._api.session import Agent
 from wavepool._runtimes.hsa.status import Refusal, Status
 
 KERNARG, FINE_GRAINED, COARSE_GRAINED = 1, 2, 4
 GLOBAL_SEGMENT, GROUP_SEGMENT = 0, 3
+_NON_COHERENT = 1
 
 
 class Named(Protocol):
@@ -25,7 +26,7 @@ class Handles:
     """A handle is never reused, so a stale one is an error and not another object."""
 
     def __init__(self) -> None:
-        self._objects: dict[int, Any] = {}
+        self._objects: dict[int, object] = {}
         self._handles: dict[int, int] = {}
         self._numbers = itertools.count(0x7E57_0000_0000_0040, 0x40)
 
@@ -77,7 +78,8 @@ class Node:
     isa: Isa | None = None
     caches: list[Cache] = field(default_factory=list)
     pools: list["Pool"] = field(default_factory=list)
-    coherency: int = 0
+    coherency: int = _NON_COHERENT
+    scratch_threshold: int = 0
 
 
 @dataclass(eq=False)

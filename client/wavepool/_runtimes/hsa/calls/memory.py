@@ -8,9 +8,11 @@ from wavepool._runtimes.hsa.memory import Details
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool._runtimes.hsa.topology import COARSE_GRAINED, GLOBAL_SEGMENT, Node, Pool
 from wavepool._runtimes.memory import DEVICE_ADDRESSES, Block, Registration
+from wavepool.errors import InvalidArgument
 
 _POINTER_INFO = struct.Struct("<IIQQQQQI4x")
 _UNKNOWN, _ALLOCATED, _LOCKED, _IMPORTED = 0, 1, 2, 4
+_HOST_TO_HOST = 0
 
 
 def _find(c: Caller, address: int) -> Block[Details] | Registration[Details] | None:
@@ -52,8 +54,7 @@ def hsa_memory_free(c: Caller, address: int) -> None:
     if block is None or block.address != address or block.imported:
         raise Refusal(Status.INVALID_ALLOCATION, f"{address:#x} is not the start of a live allocation")
     while block.details.on_free:
-        callback, data = block.details.on_free.pop(0)
-        c.thread.run(callback, address, data)
+        c.thread.run(*block.details.on_free.pop(0))
     c.runtime.memory.free(block)
 
 
@@ -65,13 +66,13 @@ def hsa_amd_memory_pool_free(c: Caller, address: int) -> None:
 @call
 def hsa_amd_register_deallocation_callback(c: Caller, address: int, callback: int, data: int) -> None:
     require(address and callback)
-    _block(c, address, Status.INVALID_ALLOCATION).details.on_free.append((callback, data))
+    _block(c, address, Status.INVALID_ALLOCATION).details.on_free.append((callback, address, data))
 
 
 @call
 def hsa_amd_deregister_deallocation_callback(c: Caller, address: int, callback: int) -> None:
     details = _block(c, address).details
-    kept = [entry for entry in details.on_free if entry[0] != callback]
+    kept = [entry for entry in details.on_free if entry[:2] != (callback, address)]
     require(len(kept) < len(details.on_free))
     details.on_free = kept
 
@@ -79,11 +80,11 @@ def hsa_amd_deregister_deallocation_callback(c: Caller, address: int, callback: 
 @call
 def hsa_amd_agents_allow_access(c: Caller, count: int, agents: int, flags: int, address: int) -> None:
     """Every GPU reaches all of the session's memory already. Giving the CPU access makes memory host-visible."""
-    require(count and not flags)
+    require(count and address and not flags)
     nodes = c.agents(agents, count)
     if c.runtime.virtual.find(address) and all(node.gpu for node in nodes):
         return
-    if isinstance(block := _block(c, address), Block) and c.runtime.nodes[0] in nodes:
+    if isinstance(block := _block(c, address, Status.INVALID_ALLOCATION), Block) and c.runtime.nodes[0] in nodes:
         c.runtime.memory.make_visible(block)
 
 
@@ -173,15 +174,23 @@ def hsa_memory_copy(c: Caller, destination: int, source: int, size: int) -> None
 @call
 def hsa_amd_memory_fill(c: Caller, address: int, value: int, count: int) -> None:
     require(address and address % 4 == 0)
-    if not c.runtime.transfers.on_device(address) and not c.runtime.memory.registered.find(address):
-        raise Refusal(Status.INVALID_ALLOCATION)
-    if count:
-        c.runtime.transfers.fill(address, 4 * count, value.to_bytes(4, "little"))
+    if not count:
+        return
+    transfers = c.runtime.transfers
+    require(transfers.on_device(address) or c.runtime.memory.registered.find(address), Status.INVALID_ALLOCATION)
+    try:
+        transfers.check(address, 4 * count)
+    except InvalidArgument as error:
+        raise Refusal(Status.INVALID_ALLOCATION, str(error)) from None
+    transfers.fill(address, 4 * count, value.to_bytes(4, "little"))
 
 
 def _start(c: Caller, spans: list[Span], count: int, dependencies: int, completion: int) -> None:
+    require(bool(count) == bool(dependencies))
     after = [c.runtime.signals.get(handle) for handle in c.process.unpack(f"{count}Q", dependencies)]
-    c.runtime.copies.start([span for span in spans if span[2]], after, c.runtime.signals.get(completion))
+    signal = c.runtime.signals.get(completion)
+    if any(size for *_, size in spans):  # As on ROCm, an empty copy leaves its signal alone.
+        c.runtime.copies.start(spans, after, signal)
 
 
 @call
@@ -203,8 +212,14 @@ def hsa_amd_memory_async_copy_on_engine(
 
 @call
 def hsa_amd_memory_copy_engine_status(c: Caller, to: int, origin: int, free_engines: int) -> None:
-    c.get(Node, to), c.get(Node, origin)
+    require(c.get(Node, to) is not c.get(Node, origin), Status.INVALID_AGENT)
     c.process.pack("I", free_engines, 1)
+
+
+@call
+def hsa_amd_memory_get_preferred_copy_engine(c: Caller, to: int, origin: int, engines: int) -> None:
+    """There is only one."""
+    hsa_amd_memory_copy_engine_status(c, to, origin, engines)
 
 
 @call
@@ -221,7 +236,8 @@ def hsa_amd_memory_async_copy_rect(
     after: int,
     completion: int,
 ) -> None:
-    c.get(Node, agent)
+    require(direction != _HOST_TO_HOST)
+    c.gpu(agent)
     width, height, depth = c.process.unpack("3I", extent)
 
     def rows(pitched: int, offset: int) -> list[int]:

@@ -1,8 +1,9 @@
 """What every call is given, and the table of calls."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+from wavepool._api.session import Agent
 from wavepool._runtimes.hsa.runtime import Runtime
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool._runtimes.hsa.topology import Named, Node
@@ -11,8 +12,9 @@ from wavepool._runtimes.process import Process, Thread
 _T = TypeVar("_T", bound=Named)
 _Call = TypeVar("_Call", bound=Callable[..., int | None])
 
-Attributes = Mapping[int, tuple[Any, ...]]
-"""By attribute number, a struct layout and its values."""
+Attribute = tuple[str, *tuple[int | bytes, ...]]
+"""A struct layout and its values."""
+Attributes = Mapping[int, Attribute]
 
 CALLS: dict[str, Callable[..., int | None]] = {}
 
@@ -30,6 +32,11 @@ class Caller(NamedTuple):
 
     def get(self, kind: type[_T], handle: int, otherwise: Status | None = None) -> _T:
         return self.runtime.handles.get(kind, handle, otherwise)
+
+    def gpu(self, agent: int) -> Agent:
+        if gpu := self.get(Node, agent).gpu:
+            return gpu
+        raise Refusal(Status.INVALID_AGENT)
 
     def handle(self, thing: object) -> int:
         return self.runtime.handles.of(thing)

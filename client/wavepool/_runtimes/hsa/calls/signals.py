@@ -7,10 +7,10 @@ from typing import ClassVar
 from wavepool._runtimes.hsa.calls.registry import CALLS, Caller, call
 from wavepool._runtimes.hsa.signals import CONDITIONS, Handler, Signal, Update, signed
 from wavepool._runtimes.hsa.status import Refusal, Status, require
-from wavepool._runtimes.hsa.topology import Node
 from wavepool.v1.session_pb2 import UpdateSignal
 
-_IPC = 2
+_GPU_ONLY, _IPC = 1, 2
+_TIMED_OUT = (1 << 32) - 1
 _ENDLESS_NS = 1 << 56
 
 
@@ -22,21 +22,22 @@ class _Group:
 
 @call
 def hsa_signal_create(c: Caller, value: int, count: int, consumers: int, result: int) -> None:
-    require(result)
-    nodes = c.agents(consumers, count)
-    require(len(set(nodes)) == len(nodes))
-    c.process.pack("Q", result, c.runtime.signals.create(c.thread, signed(value)).handle)
+    hsa_amd_signal_create(c, value, count, consumers, 0, result)
 
 
 @call
 def hsa_amd_signal_create(c: Caller, value: int, count: int, consumers: int, attributes: int, result: int) -> None:
+    require(result)
     require(not attributes & _IPC, reason="signals cannot be shared between processes")
-    hsa_signal_create(c, value, count, consumers, result)
+    nodes = [] if attributes & _GPU_ONLY else c.agents(consumers, count)
+    require(len(set(nodes)) == len(nodes))
+    signal = c.runtime.signals.create(c.thread, signed(value))
+    signal.interrupts = not attributes & _GPU_ONLY and (not nodes or c.runtime.nodes[0] in nodes)
+    c.process.pack("Q", result, signal.handle)
 
 
 @call
 def hsa_signal_destroy(c: Caller, handle: int) -> None:
-    require(handle)
     with c.runtime.lock:
         c.runtime.signals.destroy(c.runtime.signals.get(handle))
 
@@ -75,7 +76,10 @@ def signal_cas(c: Caller, handle: int, expected: int, value: int) -> int:
 
 @call
 def hsa_amd_signal_value_pointer(c: Caller, handle: int, result: int) -> None:
-    c.process.pack("Q", result, c.runtime.signals.get(handle).handle + 8)
+    require(result)
+    reason = "the signal must be made with HSA_AMD_SIGNAL_AMD_GPU_ONLY, or with no CPU among its consumers"
+    require(not c.runtime.signals.get(handle).interrupts, reason=reason)
+    c.process.pack("Q", result, handle + 8)
 
 
 @call
@@ -83,7 +87,9 @@ def hsa_amd_signal_async_handler(c: Caller, handle: int, condition: int, bound: 
     require(function and condition < len(CONDITIONS))
     with c.runtime.lock:
         signals = c.runtime.signals
-        signals.handlers.append(Handler(signals.get(handle), CONDITIONS[condition], signed(bound), function, data))
+        signal = signals.get(handle)
+        require(signal.interrupts, Status.INVALID_SIGNAL, "a signal that only GPUs consume cannot have a handler")
+        signals.handlers.append(Handler(signal, CONDITIONS[condition], signed(bound), function, data))
         c.runtime.changed.notify_all()
 
 
@@ -94,35 +100,55 @@ def hsa_amd_async_function(c: Caller, function: int, data: int) -> None:
         c.runtime.call_back(lambda thread: thread.run(function, data))
 
 
-def _wait_any(
-    c: Caller, signals: Sequence[Signal | None], conditions: int, bounds: int, timeout: float | None
-) -> tuple[int, int] | None:
-    """The index and value of a signal that meets its condition."""
+def _wait(
+    c: Caller, signals: Sequence[Signal | None], conditions: int, bounds: int, ticks: int, enough: int
+) -> dict[int, int]:
+    """Until `enough` signals have met their conditions, not necessarily at once. Their values, by index."""
     kinds, limits = c.process.unpack(f"{len(signals)}I", conditions), c.process.unpack(f"{len(signals)}q", bounds)
     require(all(kind < len(CONDITIONS) for kind in kinds))
+    met: dict[int, int] = {}
 
-    def first_met() -> tuple[int, int] | None:
-        values = ((index, signal.value) for index, signal in enumerate(signals) if signal)
-        return next(((index, value) for index, value in values if CONDITIONS[kinds[index]](value, limits[index])), None)
+    def look() -> bool:
+        for index, signal in enumerate(signals):
+            if signal and CONDITIONS[kinds[index]](value := signal.value, limits[index]):
+                met.setdefault(index, value)
+        return len(met) >= enough
 
     with c.runtime.lock:
-        return c.runtime.wait_until(first_met, timeout)
+        c.runtime.wait_until(look, ticks / 1e9 if ticks < _ENDLESS_NS else None)
+    return met
+
+
+def _valid_ones(c: Caller, handles: int, count: int) -> list[Signal | None]:
+    return [c.runtime.signals.find(handle) for handle in c.process.unpack(f"{count}Q", handles)]
 
 
 @call
 def hsa_amd_signal_wait_any(
     c: Caller, count: int, handles: int, conditions: int, bounds: int, timeout: int, state: int, result: int
 ) -> int:
-    signals = [c.runtime.signals.find(handle) for handle in c.process.unpack(f"{count}Q", handles)]
-    met = any(signals) and _wait_any(c, signals, conditions, bounds, timeout / 1e9 if timeout < _ENDLESS_NS else None)
+    signals = _valid_ones(c, handles, count)
+    met = _wait(c, signals, conditions, bounds, timeout, int(any(signals)))
     if met and result:
-        c.process.pack("q", result, met[1])
-    return met[0] if met else 0xFFFFFFFF
+        c.process.pack("q", result, met[min(met)])
+    return min(met, default=_TIMED_OUT)
+
+
+@call
+def hsa_amd_signal_wait_all(
+    c: Caller, count: int, handles: int, conditions: int, bounds: int, timeout: int, state: int, results: int
+) -> int:
+    signals = _valid_ones(c, handles, count)
+    wanted = count - signals.count(None)
+    met = _wait(c, signals, conditions, bounds, timeout, wanted)
+    if results:
+        c.process.pack(f"{count}q", results, *(met.get(index, 0) for index in range(count)))
+    return 0 if len(met) == wanted else _TIMED_OUT
 
 
 @call
 def hsa_signal_group_create(c: Caller, count: int, handles: int, agent_count: int, agents: int, result: int) -> None:
-    require(count and agent_count)
+    require(count)
     c.agents(agents, agent_count)
     c.give(result, _Group([c.runtime.signals.get(handle) for handle in c.process.unpack(f"{count}Q", handles)]))
 
@@ -138,10 +164,9 @@ def hsa_signal_group_wait_any_scacquire(
 ) -> None:
     signals = c.get(_Group, group).signals
     require(signal and value)
-    met = _wait_any(c, signals, conditions, bounds, None)
-    assert met
-    c.process.pack("Q", signal, signals[met[0]].handle)
-    c.process.pack("q", value, met[1])
+    index, seen = min(_wait(c, signals, conditions, bounds, _ENDLESS_NS, 1).items())
+    c.process.pack("Q", signal, signals[index].handle)
+    c.process.pack("q", value, seen)
 
 
 CALLS["hsa_signal_group_wait_any_relaxed"] = hsa_signal_group_wait_any_scacquire
@@ -150,6 +175,7 @@ CALLS["hsa_signal_group_wait_any_relaxed"] = hsa_signal_group_wait_any_scacquire
 @call
 def hsa_amd_profiling_set_profiler_enabled(c: Caller, queue: int, enable: int) -> None:
     """Timestamps are always kept."""
+    require(queue, Status.INVALID_QUEUE)
     c.runtime.queues.get(queue)
 
 
@@ -164,18 +190,17 @@ def _system_time(c: Caller, server_ns: int) -> int:
 
 @call
 def hsa_amd_profiling_get_dispatch_time(c: Caller, agent: int, signal: int, result: int) -> None:
-    require(c.get(Node, agent).gpu, Status.INVALID_AGENT)
+    c.gpu(agent)
     c.process.pack("2Q", result, *(_system_time(c, moment) for moment in c.runtime.signals.get(signal).times))
 
 
 @call
 def hsa_amd_profiling_get_async_copy_time(c: Caller, signal: int, result: int) -> None:
-    c.process.pack("2Q", result, *c.runtime.signals.get(signal).times)
+    times = c.runtime.signals.get(signal).times
+    require(any(times), Status.ERROR)  # No copy has completed it.
+    c.process.pack("2Q", result, *times)
 
 
 @call
 def hsa_amd_profiling_convert_tick_to_system_domain(c: Caller, agent: int, tick: int, result: int) -> None:
-    gpu = c.get(Node, agent).gpu
-    if gpu is None:
-        raise Refusal(Status.INVALID_AGENT)
-    c.process.pack("Q", result, _system_time(c, tick * 10**9 // gpu.timestamp_hz))
+    c.process.pack("Q", result, _system_time(c, tick * 10**9 // c.gpu(agent).timestamp_hz))

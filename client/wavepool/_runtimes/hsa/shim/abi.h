@@ -14,6 +14,7 @@
 HANDLE(hsa_agent_t);
 HANDLE(hsa_amd_memory_pool_t);
 HANDLE(hsa_cache_t);
+HANDLE(hsa_callback_data_t);
 HANDLE(hsa_code_object_reader_t);
 HANDLE(hsa_code_object_t);
 HANDLE(hsa_executable_symbol_t);
@@ -26,6 +27,13 @@ HANDLE(hsa_signal_t);
 HANDLE(hsa_wavefront_t);
 
 typedef uint32_t hsa_status_t;
+enum {
+  STATUS_SUCCESS = 0,
+  STATUS_INVALID_ARGUMENT = 0x1001,
+  STATUS_OUT_OF_RESOURCES = 0x1008,
+  STATUS_NOT_INITIALIZED = 0x100B,
+};
+
 typedef uint32_t hsa_signal_condition_t;
 typedef int64_t hsa_signal_value_t;
 
@@ -37,5 +45,7 @@ typedef struct hsa_amd_profiling_dispatch_time_s hsa_amd_profiling_dispatch_time
 typedef struct hsa_amd_ipc_memory_s hsa_amd_ipc_memory_t;
 typedef struct hsa_amd_svm_attribute_pair_s hsa_amd_svm_attribute_pair_t;
 typedef struct hsa_dim3_s hsa_dim3_t;
+typedef struct hsa_ext_image_format_s hsa_ext_image_format_t;
 typedef struct hsa_pitched_ptr_s hsa_pitched_ptr_t;
 typedef struct hsa_queue_s hsa_queue_t;
+typedef struct hsa_ven_amd_loader_segment_descriptor_s hsa_ven_amd_loader_segment_descriptor_t;

@@ -1,12 +1,12 @@
 /* The calls that the launcher answers. To add one, declare it here and write a Python function of the same name.
  *
  * CALL(name, parameter types...) returns a status, and CALL_RETURNING another type.
+ * IMAGE_CALL(name) needs an image or a sampler, and is refused whatever its arguments.
  * MISSING(name) is exported so that programs link; calling it says its name and returns an error. */
 
 #define VISITOR(...) hsa_status_t (*)(__VA_ARGS__, void *)
 
 /* System and agents */
-CALL(hsa_status_string, hsa_status_t, const char **)
 CALL(hsa_system_get_info, uint32_t, void *)
 CALL(hsa_extension_get_name, uint16_t, const char **)
 CALL(hsa_system_extension_supported, uint16_t, uint16_t, uint16_t, bool *)
@@ -22,6 +22,9 @@ CALL(hsa_agent_iterate_caches, hsa_agent_t, VISITOR(hsa_cache_t), void *)
 CALL(hsa_cache_get_info, hsa_cache_t, uint32_t, void *)
 CALL(hsa_amd_coherency_get_type, hsa_agent_t, uint32_t *)
 CALL(hsa_amd_coherency_set_type, hsa_agent_t, uint32_t)
+CALL(hsa_amd_agent_preload, hsa_agent_t, uint64_t)
+CALL(hsa_amd_agent_set_async_scratch_limit, hsa_agent_t, size_t)
+CALL(hsa_amd_enable_logging, uint8_t *, void *)
 CALL(hsa_amd_register_system_event_handler, VISITOR(const hsa_amd_event_t *), void *)
 
 /* Instruction sets */
@@ -42,6 +45,7 @@ CALL(hsa_amd_agent_iterate_memory_pools, hsa_agent_t, VISITOR(hsa_amd_memory_poo
 CALL(hsa_amd_memory_pool_get_info, hsa_amd_memory_pool_t, uint32_t, void *)
 CALL(hsa_amd_agent_memory_pool_get_info, hsa_agent_t, hsa_amd_memory_pool_t, uint32_t, void *)
 CALL(hsa_amd_memory_pool_can_migrate, hsa_amd_memory_pool_t, hsa_amd_memory_pool_t, bool *)
+CALL(hsa_amd_memory_migrate, const void *, hsa_amd_memory_pool_t, uint32_t)
 
 /* Memory */
 CALL(hsa_memory_allocate, hsa_region_t, size_t, void **)
@@ -91,6 +95,7 @@ CALL(hsa_amd_memory_async_copy_on_engine, void *, hsa_agent_t, const void *, hsa
 CALL(hsa_amd_memory_async_copy_rect, const hsa_pitched_ptr_t *, const hsa_dim3_t *, const hsa_pitched_ptr_t *,
      const hsa_dim3_t *, const hsa_dim3_t *, hsa_agent_t, uint32_t, uint32_t, const hsa_signal_t *, hsa_signal_t)
 CALL(hsa_amd_memory_copy_engine_status, hsa_agent_t, hsa_agent_t, uint32_t *)
+CALL(hsa_amd_memory_get_preferred_copy_engine, hsa_agent_t, hsa_agent_t, uint32_t *)
 
 /* Signals. Loads, waits and arithmetic are in shim.c. */
 CALL(hsa_signal_create, hsa_signal_value_t, uint32_t, const hsa_agent_t *, hsa_signal_t *)
@@ -107,6 +112,8 @@ CALL(hsa_amd_signal_async_handler, hsa_signal_t, uint32_t, hsa_signal_value_t, b
      void *)
 CALL(hsa_amd_async_function, void (*)(void *), void *)
 CALL_RETURNING(uint32_t, hsa_amd_signal_wait_any, uint32_t, hsa_signal_t *, uint32_t *, hsa_signal_value_t *, uint64_t,
+               uint32_t, hsa_signal_value_t *)
+CALL_RETURNING(uint32_t, hsa_amd_signal_wait_all, uint32_t, hsa_signal_t *, uint32_t *, hsa_signal_value_t *, uint64_t,
                uint32_t, hsa_signal_value_t *)
 
 /* Queues. The indices are in shim.c. */
@@ -132,6 +139,8 @@ CALL(hsa_code_object_reader_create_from_file, int, hsa_code_object_reader_t *)
 CALL(hsa_code_object_reader_create_from_memory, const void *, size_t, hsa_code_object_reader_t *)
 CALL(hsa_code_object_reader_destroy, hsa_code_object_reader_t)
 CALL(hsa_code_object_deserialize, void *, size_t, const char *, hsa_code_object_t *)
+CALL(hsa_code_object_serialize, hsa_code_object_t, hsa_status_t (*)(size_t, hsa_callback_data_t, void **),
+     hsa_callback_data_t, const char *, void **, size_t *)
 CALL(hsa_code_object_destroy, hsa_code_object_t)
 CALL(hsa_executable_create, uint32_t, uint32_t, const char *, hsa_executable_t *)
 CALL(hsa_executable_create_alt, uint32_t, uint32_t, const char *, hsa_executable_t *)
@@ -158,6 +167,7 @@ CALL(hsa_executable_iterate_program_symbols, hsa_executable_t, VISITOR(hsa_execu
 
 /* AMD's loader extension */
 CALL(hsa_ven_amd_loader_query_host_address, const void *, const void **)
+CALL(hsa_ven_amd_loader_query_segment_descriptors, hsa_ven_amd_loader_segment_descriptor_t *, size_t *)
 CALL(hsa_ven_amd_loader_query_executable, const void *, hsa_executable_t *)
 CALL(hsa_ven_amd_loader_executable_iterate_loaded_code_objects, hsa_executable_t,
      VISITOR(hsa_executable_t, hsa_loaded_code_object_t), void *)
@@ -166,46 +176,68 @@ CALL(hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size, in
      hsa_code_object_reader_t *)
 CALL(hsa_ven_amd_loader_iterate_executables, VISITOR(hsa_executable_t), void *)
 
-MISSING(hsa_amd_agent_set_async_scratch_limit)
-MISSING(hsa_amd_enable_logging)
-MISSING(hsa_amd_image_create)
-MISSING(hsa_amd_image_get_info_max_dim)
+/* Images */
+CALL(hsa_amd_image_get_info_max_dim, hsa_agent_t, uint32_t, void *)
+CALL(hsa_ext_image_get_capability, hsa_agent_t, uint32_t, const hsa_ext_image_format_t *, uint32_t *)
+CALL(hsa_ext_image_get_capability_with_layout, hsa_agent_t, uint32_t, const hsa_ext_image_format_t *, uint32_t,
+     uint32_t *)
+IMAGE_CALL(hsa_amd_image_create)
+IMAGE_CALL(hsa_ext_image_clear)
+IMAGE_CALL(hsa_ext_image_copy)
+IMAGE_CALL(hsa_ext_image_create)
+IMAGE_CALL(hsa_ext_image_create_v2)
+IMAGE_CALL(hsa_ext_image_create_with_layout)
+IMAGE_CALL(hsa_ext_image_data_get_info)
+IMAGE_CALL(hsa_ext_image_data_get_info_v2)
+IMAGE_CALL(hsa_ext_image_data_get_info_with_layout)
+IMAGE_CALL(hsa_ext_image_destroy)
+IMAGE_CALL(hsa_ext_image_destroy_v2)
+IMAGE_CALL(hsa_ext_image_export)
+IMAGE_CALL(hsa_ext_image_import)
+IMAGE_CALL(hsa_ext_image_mipmap_array_get_level)
+IMAGE_CALL(hsa_ext_sampler_create)
+IMAGE_CALL(hsa_ext_sampler_create_v2)
+IMAGE_CALL(hsa_ext_sampler_destroy)
+
+MISSING(hsa_amd_ais_file_read)
+MISSING(hsa_amd_ais_file_write)
+MISSING(hsa_amd_counted_queue_acquire)
+MISSING(hsa_amd_counted_queue_release)
 MISSING(hsa_amd_interop_map_buffer)
 MISSING(hsa_amd_interop_unmap_buffer)
 MISSING(hsa_amd_ipc_signal_attach)
 MISSING(hsa_amd_ipc_signal_create)
-MISSING(hsa_amd_memory_get_preferred_copy_engine)
-MISSING(hsa_amd_memory_migrate)
+MISSING(hsa_amd_memory_async_batch_copy)
 MISSING(hsa_amd_portable_close_dmabuf)
 MISSING(hsa_amd_portable_export_dmabuf)
-MISSING(hsa_amd_signal_wait_all)
+MISSING(hsa_amd_portable_export_dmabuf_v2)
+MISSING(hsa_amd_queue_intercept_create)
+MISSING(hsa_amd_queue_intercept_register)
+MISSING(hsa_amd_sdma_queue_create)
+MISSING(hsa_amd_sdma_queue_destroy)
+MISSING(hsa_amd_sdma_queue_get_info)
+MISSING(hsa_amd_sdma_queue_ring_doorbell)
+MISSING(hsa_amd_signal_get_event_id)
 MISSING(hsa_amd_spm_acquire)
 MISSING(hsa_amd_spm_release)
 MISSING(hsa_amd_spm_set_dest_buffer)
+MISSING(hsa_amd_svm_discard_batch_async)
 MISSING(hsa_code_object_get_info)
 MISSING(hsa_code_object_get_symbol)
 MISSING(hsa_code_object_get_symbol_from_name)
 MISSING(hsa_code_object_iterate_symbols)
-MISSING(hsa_code_object_serialize)
 MISSING(hsa_code_symbol_get_info)
 MISSING(hsa_executable_load_program_code_object)
-MISSING(hsa_ext_image_clear)
-MISSING(hsa_ext_image_copy)
-MISSING(hsa_ext_image_create)
-MISSING(hsa_ext_image_create_with_layout)
-MISSING(hsa_ext_image_data_get_info)
-MISSING(hsa_ext_image_data_get_info_with_layout)
-MISSING(hsa_ext_image_destroy)
-MISSING(hsa_ext_image_export)
-MISSING(hsa_ext_image_get_capability)
-MISSING(hsa_ext_image_get_capability_with_layout)
-MISSING(hsa_ext_image_import)
 MISSING(hsa_ext_program_add_module)
 MISSING(hsa_ext_program_create)
 MISSING(hsa_ext_program_destroy)
 MISSING(hsa_ext_program_finalize)
 MISSING(hsa_ext_program_get_info)
 MISSING(hsa_ext_program_iterate_modules)
-MISSING(hsa_ext_sampler_create)
-MISSING(hsa_ext_sampler_destroy)
-MISSING(hsa_ven_amd_loader_query_segment_descriptors)
+MISSING(hsa_ven_amd_pcs_create)
+MISSING(hsa_ven_amd_pcs_create_from_id)
+MISSING(hsa_ven_amd_pcs_destroy)
+MISSING(hsa_ven_amd_pcs_flush)
+MISSING(hsa_ven_amd_pcs_iterate_configuration)
+MISSING(hsa_ven_amd_pcs_start)
+MISSING(hsa_ven_amd_pcs_stop)

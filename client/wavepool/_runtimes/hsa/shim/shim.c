@@ -10,8 +10,6 @@
 #include "abi.h"
 #include "forwarding.h"
 
-enum { STATUS_OUT_OF_RESOURCES = 0x1008, STATUS_NOT_INITIALIZED = 0x100B };
-
 const uint64_t link_unattached_result = STATUS_NOT_INITIALIZED;
 
 EXPORT hsa_status_t hsa_init(void) {
@@ -25,6 +23,7 @@ EXPORT hsa_status_t hsa_shut_down(void) { return (hsa_status_t)FORWARD("hsa_shut
 #define CALL(name, ...) CALL_RETURNING(hsa_status_t, name, __VA_ARGS__)
 #define MISSING(name) \
   EXPORT hsa_status_t name(void) { return (hsa_status_t)FORWARD(#name, 0); }
+#define IMAGE_CALL MISSING
 
 #include "calls.h"
 
