@@ -1,5 +1,6 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
+import functools
 import importlib.util
 import os
 import sys
@@ -28,7 +29,7 @@ _FLAGS = {name: flag for name, flag in flags().items() if flag.in_pytest}
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("wavepool")
-    targets = "Run each test that uses `gpu` or Triton on these targets. `all` is one of each generation."
+    targets = "Run each test of `gpu` or Triton on these. `all` is four common chips, `every` one of each family."
     group.addoption("--wavepool-target", action="append", metavar="NAME[,NAME]", help=targets)
     parser.addini("wavepool_target", targets, type="args")
     autotune = "How Triton's autotuner chooses: the first configuration that fits, or compare the results of all."
@@ -132,6 +133,23 @@ class _TritonTests:
         with Activation(triton_settings.Settings.choose(target, autotune), open_session):
             yield
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        """A set of targets may have chips that Triton cannot compile for."""
+        try:
+            yield
+        except RuntimeError as error:
+            if "PassManager" in str(error):
+                import triton
+
+                from wavepool._triton.probe import compiles_for
+
+                if not compiles_for(target := triton.runtime.driver.active.get_current_target()):
+                    pytest.skip(f"Triton {triton.__version__} cannot compile for {target.arch}")
+            raise
+
+    pytest_runtest_setup = pytest_runtest_call
+
 
 def _is_triton_test(metafunc: pytest.Metafunc) -> bool:
     definitions = metafunc._arg2fixturedefs.values()  # noqa: SLF001 (pytest has no public way to them)
@@ -183,4 +201,15 @@ def _setting(config: pytest.Config, name: str) -> list[str]:
 
 
 def _targets(groups: list[str]) -> list[str]:
-    return split_names([",".join(_GENERATIONS) if name == "all" else name for name in split_names(groups)])
+    sets = {"all": lambda: _GENERATIONS, "every": _one_of_each_family}
+    return split_names([each for name in split_names(groups) for each in (sets[name]() if name in sets else [name])])
+
+
+@functools.cache
+def _one_of_each_family() -> tuple[str, ...]:
+    """The server says which it has."""
+    with wavepool.connect() as session:
+        families: dict[str, str] = {}
+        for agent in session.agents():
+            families.setdefault(agent.chip.family, agent.target)
+    return tuple(families.values())

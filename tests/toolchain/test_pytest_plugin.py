@@ -1,9 +1,12 @@
 """The plugin, in a project of its own."""
 
+import re
 import subprocess
 import sys
 
 import pytest
+
+from wavepool_server.isa.families import REPRESENTATIVES
 
 TESTS = """
 import pathlib, pytest, wavepool
@@ -80,3 +83,9 @@ def test_an_unseen_fault_fails_its_test_and_a_module_compiles_once_for_each_targ
     report = run_pytest(tmp_path, "--wavepool-target=gfx942,gfx1100")
     assert "2 failed, 4 passed in" in report and "memory fault" in report
     assert report.count("FAILED test_faults.py::test_never_looks") == 2
+
+
+def test_every_is_one_chip_of_each_family(tmp_path):
+    (tmp_path / "test_each.py").write_text("def test_it(gpu): pass")
+    report = run_pytest(tmp_path, "--wavepool-target=every", "--collect-only", "-q")
+    assert sorted(re.findall(r"test_it\[(\w+)\]", report)) == sorted(chip.name for chip in REPRESENTATIVES.values())

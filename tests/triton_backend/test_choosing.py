@@ -84,8 +84,8 @@ def test_the_runner_chooses_it_before_the_first_line(tmp_path):
 def test_pytest_runs_triton_tests_on_each_target_and_others_once(tmp_path):
     (tmp_path / "test_kernels.py").write_text(TRITON_TESTS)
     (tmp_path / "test_plain.py").write_text("def test_plain(): pass")
-    result = python("-m", "pytest", "-rA", "--wavepool-target=gfx942,gfx1100", cwd=tmp_path)
-    assert " 5 passed" in result.stdout, result.stdout + result.stderr
+    result = python("-m", "pytest", "-rA", "--wavepool-target=gfx942,gfx1100,gfx803", cwd=tmp_path)
+    assert " 5 passed, 2 skipped" in result.stdout, result.stdout + result.stderr
     assert all(text in result.stdout for text in ("ran on gfx942", "ran on gfx1100", "test_add[gfx1100]"))
 
 

@@ -11,6 +11,9 @@ from wavepool._api.session import Agent, Session
 from wavepool._triton.buffers import Pool
 from wavepool._triton.settings import Settings
 
+REGISTERS_PER_WORKGROUP = 65536
+"""What HIP reports."""
+
 
 class DeviceIndex(int):
     """Device 0. Triton keeps compiled kernels in a dictionary by device, so each target must be a key of its own."""
@@ -61,17 +64,17 @@ class Device:
         return self._pools[session]
 
     def properties(self) -> dict[str, object]:
-        """As Triton's HIP driver names them. An emulator has no clocks and no bus, so those are nominal."""
+        """As Triton's HIP driver names them. An emulator has no memory bus, so those figures are nominal."""
         agent = self.agent
         return {
             "arch": agent.target,
             "warpSize": agent.wave_size,
             "max_shared_mem": agent.lds_bytes,
-            "max_num_regs": 65536,
+            "max_num_regs": REGISTERS_PER_WORKGROUP,
             "multiprocessor_count": agent.compute_units,
             "max_threads_per_sm": agent.waves_per_compute_unit * agent.wave_size,
             "cooperativeLaunch": 1,
-            "sm_clock_rate": 1_000_000,
+            "sm_clock_rate": agent.chip.clock_mhz * 1000,
             "mem_clock_rate": 1_000_000,
             "mem_bus_width": 64,
         }

@@ -48,7 +48,7 @@ class Launcher:
         ]
         self._workgroup = metadata.num_warps * metadata.warp_size
         self._scratch = [getattr(metadata, f"{kind}_scratch_size", 0) or 0 for kind in ("global", "profile")]
-        code = _intermediate_code(metadata)
+        code = _intermediate_code(source.name, metadata)
         # A kernel that turns numbers into pointers, or back, must see tensors where `data_ptr()` says that they are.
         self._handles_addresses = not code or any(operation in code for operation in _ADDRESS_OPERATIONS)
         # The compiler makes a narrow atomic into one on the word that holds it.
@@ -184,7 +184,7 @@ def _agent_for(device: Device, operands: list[Operand]) -> Agent:
     return session.agent(device.settings.target)
 
 
-def _intermediate_code(metadata: Metadata) -> str:
+def _intermediate_code(name: str, metadata: Metadata) -> str:
     """The kernel in Triton's GPU dialect. Empty if Triton was told to keep only binaries."""
-    path = get_cache_manager(metadata.hash).get_file(f"{metadata.name[:150]}.ttgir")
+    path = get_cache_manager(metadata.hash).get_file(f"{name[:150]}.ttgir")
     return Path(path).read_text() if path else ""

@@ -10,7 +10,7 @@ import torch
 
 from wavepool._triton.cuda.patching import overlay, replace
 from wavepool._triton.cuda.tensors import GPU, names_the_gpu
-from wavepool._triton.device import Device
+from wavepool._triton.device import REGISTERS_PER_WORKGROUP, Device
 from wavepool._triton.timing import Event
 
 _HIP_VERSION = "7.1.0"  # that of the headers in Triton's wheel
@@ -65,8 +65,8 @@ def _properties(device: object = None) -> types.SimpleNamespace:
     agent = _device().agent
     major, minor = re.findall(r"gfx(\d+)(\w)\w$", agent.target)[0]
     return types.SimpleNamespace(
-        name=f"wavepool {agent.target}",
-        gcnArchName=agent.target,
+        name=f"{agent.chip.product} (wavepool)",
+        gcnArchName=agent.chip.target_id,
         major=int(major),
         minor=int(minor, 16),
         total_memory=agent.context.opened.memory_bytes,
@@ -77,8 +77,8 @@ def _properties(device: object = None) -> types.SimpleNamespace:
         shared_memory_per_block=agent.lds_bytes,
         shared_memory_per_block_optin=agent.lds_bytes,
         shared_memory_per_multiprocessor=agent.lds_bytes,
-        regs_per_multiprocessor=65536,
-        L2_cache_size=4 << 20,
+        regs_per_multiprocessor=REGISTERS_PER_WORKGROUP,
+        L2_cache_size=agent.chip.l2_bytes,
         is_integrated=0,
         is_multi_gpu_board=0,
     )
@@ -124,7 +124,7 @@ def redirect(undo: contextlib.ExitStack) -> None:
         "get_device_properties": _properties,
         "get_device_name": lambda device=None: _properties().name,
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
-        "get_arch_list": lambda: [_properties().gcnArchName],
+        "get_arch_list": lambda: [_device().agent.target],
         "mem_get_info": lambda device=None: (_properties().total_memory,) * 2,
         "manual_seed": _seed,
         "manual_seed_all": _seed,
