@@ -34,8 +34,8 @@ def test_child_processes_find_the_agents_through_a_shim_that_is_built_once(run, 
     for target in ("gfx1030", "gfx1100"):
         done = run("--target", target, "sh", "-c", twice, sys.executable, XDG_CACHE_HOME=awkward, TMPDIR=awkward)
         assert (done.stdout, done.stderr) == (f"{target}\n" * 2, "")
-        built |= {path.stat().st_mtime_ns for path in awkward.rglob("*.so")}
-    assert len(built) == 1
+        built.add(frozenset((path, path.stat().st_mtime_ns) for path in awkward.rglob("*.so")))
+    assert len(built) == 1 and built.pop()
 
 
 def test_status_and_stdin_pass_through(run):

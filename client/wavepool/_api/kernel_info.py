@@ -42,8 +42,10 @@ class KernelInfo(Handle[Mode]):
         self.wave_size: int = message.wave_size
         self.max_workgroup_size: int = message.max_workgroup_size
         self.required_workgroup: tuple[int, ...] | None = tuple(message.required_workgroup) or None
+        self.vgprs: int = message.vgprs
+        self.grid_sync_offset = message.grid_sync_offset if message.HasField("grid_sync_offset") else None
         self._holding = holding
-        self._whole_workgroups: bool = message.whole_workgroups
+        self.whole_workgroups: bool = message.whole_workgroups
         self._packets: dict[Shape, bytes] = {}
 
     def __repr__(self) -> str:
@@ -108,7 +110,7 @@ class KernelInfo(Handle[Mode]):
                 f"{scratch} bytes of scratch for each work-item of {self.demangled} are past the limit of "
                 f"{agent.max_scratch_bytes}"
             )
-        if self._whole_workgroups and any(size % part for size, part in zip((*grid, 1, 1), workgroup, strict=False)):
+        if self.whole_workgroups and any(size % part for size, part in zip((*grid, 1, 1), workgroup, strict=False)):
             _warn(
                 f"{self.demangled} was compiled for whole workgroups, but a grid of {grid} work-items is no multiple "
                 f"of {workgroup}. HIP refuses such a launch, and the kernel may get gridDim or blockDim wrong"

@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from wavepool._cli.hipcc import runtime_folder
+from wavepool._runtimes.hip.library import folder as runtime_folder
 from wavepool._toolchain.hipcc import sdk
 
 

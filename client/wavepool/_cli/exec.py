@@ -31,6 +31,13 @@ def _print_printf_source(context: click.Context, option: click.Parameter, wanted
     metavar="SECONDS",
     help="Explain a device that has been stuck this long; 0 never does.",
 )
+@click.option(
+    "--hip-runtime",
+    type=click.Choice(["auto", "wavepool", "amd"]),
+    default="auto",
+    envvar="WAVEPOOL_HIP_RUNTIME",
+    help="Whose libamdhip64 runs. By default AMD's if the program was linked with one that is there, else wavepool's.",
+)
 @session_options
 @click.option(
     "--printf-source",
@@ -45,10 +52,11 @@ def command(
     target: str | None,
     devices: int,
     deadlock_after: float,
+    hip_runtime: str,
     url: str | None,
     **session: object,
 ) -> None:
-    """Run COMMAND with wavepool as its HSA runtime, and exit with its status."""
+    """Run COMMAND with wavepool as its GPU, and exit with its status."""
     if sys.platform != "linux":
         raise wavepool.InvalidArgument("exec runs Linux programs, so it needs Linux")
     from wavepool._wire import channel as _channel
@@ -57,11 +65,13 @@ def command(
     if _channel.resolve(url) is None:
         _embedded.prestart()
     from wavepool._runtimes.dropin import Options
+    from wavepool._runtimes.hip import library as hip
     from wavepool._runtimes.hsa.library import HSA
     from wavepool._runtimes.launcher import NotRunnable, launch
 
+    drop_ins = [HSA, hip.drop_in(hip_runtime)]
     try:
-        status = launch(words, Options(target, devices, deadlock_after or None, {"url": url, **session}), [HSA])
+        status = launch(words, Options(target, devices, deadlock_after or None, {"url": url, **session}), drop_ins)
     except NotRunnable as error:
         click.echo(escape_controls(f"wavepool: {error}"), err=True)
         status = error.status

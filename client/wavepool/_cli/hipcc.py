@@ -4,10 +4,10 @@ import os
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import click
 
+from wavepool._runtimes.hip.library import folder as runtime_folder
 from wavepool._toolchain.hipcc import arguments, driver, sdk
 from wavepool._toolchain.tools import Tools
 from wavepool.errors import InvalidArgument
@@ -21,10 +21,6 @@ class _Verbatim(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         super().parse_args(ctx, ["--help"] if args in (["--help"], ["-h"]) else ["--", *args])
         return []
-
-
-def runtime_folder() -> Path:
-    return Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib")
 
 
 @click.command("hipcc", cls=_Verbatim)

@@ -1,15 +1,19 @@
 """Builds a drop-in library on first use, and keeps it in the user's cache."""
 
+import atexit
 import contextlib
+import functools
 import hashlib
 import os
 import platform
 import shutil
+import sys
 import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wavepool._toolchain.tools import Tools
+from wavepool._toolchain.tools import Tools, cache_folder
 from wavepool.errors import CompileError
 
 LINK_SOURCES = Path(__file__).parent / "link"
@@ -25,54 +29,65 @@ class Shim:
     """A folder of C files, which may include link.h, and their version script, versions.map."""
     names: tuple[str, ...]
     """The first is the library. The others are empty and depend on it, so that any of the names finds it."""
-    options: tuple[str, ...] = ()
-    """For the compiler."""
-    headers: tuple[Path, ...] = ()
-    """Files elsewhere that the sources include."""
 
 
 def install(shim: Shim, folder: Path) -> list[Path]:
     """Put the libraries in `folder`."""
-    cached = _cache_path(shim)
-    if all((cached / name).exists() for name in shim.names):
-        for name in shim.names:
-            (folder / name).symlink_to(cached / name)
-    else:
-        _build(shim, folder)
-        with contextlib.suppress(OSError):  # Without a writable cache, each run builds its own.
-            cached.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cached) as beside:
-                for name in shim.names:
-                    os.replace(shutil.copy(folder / name, beside), cached / name)
+    built = cached("wavepool-exec", shim.sources.iterdir(), functools.partial(_build, shim))
+    for name in shim.names:
+        (folder / name).symlink_to(built / name)
     return [folder / name for name in shim.names]
 
 
-def _cache_path(shim: Shim) -> Path:
-    digest = hashlib.sha256(repr((platform.machine(), shim.names, shim.options)).encode())
-    for source in [Path(__file__), *sorted(LINK_SOURCES.iterdir()), *sorted(shim.sources.iterdir()), *shim.headers]:
+def cached(name: str, sources: Iterable[Path], build: Callable[[Path, Path], object]) -> Path:
+    """The folder that `build` fills. It is given a folder to write to, and the path that the folder will have."""
+    digest = hashlib.sha256(f"{platform.machine()} {sys.executable}".encode())
+    for source in [Path(__file__), *sorted(LINK_SOURCES.iterdir()), *sorted(sources)]:
         digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home).absolute() / "wavepool-exec" / digest.hexdigest()[:24]
+    if (home := cache_folder(name) / digest.hexdigest()[:24]).is_dir():
+        return home
+    try:
+        home.parent.mkdir(parents=True, exist_ok=True)
+        output = Path(tempfile.mkdtemp(dir=home.parent))
+    except OSError:  # Without a writable cache, each run builds its own.
+        output = home = Path(tempfile.mkdtemp(prefix=f"{name}-"))
+    atexit.register(shutil.rmtree, output, ignore_errors=True)
+    build(output, home)
+    output.chmod(0o755)
+    with contextlib.suppress(OSError):  # Another process has been quicker.
+        output.rename(home)
+    return home
 
 
-def _build(shim: Shim, folder: Path) -> None:
+def compile_c(source: Path | str, scratch: Path, options: Sequence[str] = ()) -> Path:
+    """Compiles a file, or text, for this machine. The object is put in `scratch`."""
     tools, machine = Tools.find(), platform.machine()
-    options = ["-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector"]
+    output = scratch / f"{len(os.listdir(scratch))}.o"
+    if isinstance(source, str):
+        output.with_suffix(".c").write_text(source)
+        source = output.with_suffix(".c")
+    flags = ["-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector"]
     if machine == "aarch64":
-        options.append("-mno-outline-atomics")
+        flags.append("-mno-outline-atomics")
     if tools.zig_library:
         if machine not in _GLIBC_HEADERS:
             raise CompileError(f"the bundled compiler is not set up for {machine}: set WAVEPOOL_CLANG")
-        options += [f"--target={machine}-linux-gnu", "-D__GLIBC_MINOR__=28", *tools.system_headers(cxx=False)]
-        options += [f"-isystem{tools.zig_library / 'libc' / 'include' / name}" for name in _GLIBC_HEADERS[machine]]
-    library, *aliases = shim.names
+        flags += [f"--target={machine}-linux-gnu", "-D__GLIBC_MINOR__=28", *tools.system_headers(cxx=False)]
+        flags += [f"-isystem{tools.zig_library / 'libc' / 'include' / name}" for name in _GLIBC_HEADERS[machine]]
+    tools.compile([*flags, f"-iquote{LINK_SOURCES}", *options, str(source), "-o", str(output)])
+    return output
+
+
+def link(library: Path, parts: Sequence[Path | str], versions: Path) -> None:
+    """The soname is the file's name. The program supplies the C library, so no host toolchain is needed."""
+    flags = ["-shared", "--eh-frame-hdr", "-Bsymbolic", "-z", "nodelete", f"-soname={library.name}"]
+    Tools.find().link([*flags, f"--version-script={versions}", *map(str, parts), "-o", str(library)])
+
+
+def _build(shim: Shim, output: Path, home: Path) -> None:
+    library, *aliases = (output / name for name in shim.names)
     with tempfile.TemporaryDirectory() as scratch:
-        objects: list[str] = []
-        for source in sorted([*LINK_SOURCES.glob("*.c"), *shim.sources.glob("*.c")]):
-            objects.append(f"{scratch}/{len(objects)}.o")
-            tools.compile([*options, f"-iquote{LINK_SOURCES}", *shim.options, str(source), "-o", objects[-1]])
-        # The C library is left for the program to supply, so no host toolchain is needed.
-        flags = ["-shared", "--eh-frame-hdr", "-Bsymbolic", "-z", "nodelete", f"-soname={library}"]
-        tools.link([*flags, f"--version-script={shim.sources / 'versions.map'}", *objects, "-o", str(folder / library)])
+        sources = sorted([*LINK_SOURCES.glob("*.c"), *shim.sources.glob("*.c")])
+        link(library, [compile_c(source, Path(scratch)) for source in sources], shim.sources / "versions.map")
     for alias in aliases:
-        tools.link(["-shared", f"-soname={alias}", str(folder / library), "-o", str(folder / alias)])
+        Tools.find().link(["-shared", f"-soname={alias.name}", str(library), "-o", str(alias)])

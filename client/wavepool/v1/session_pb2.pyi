@@ -525,7 +525,7 @@ class Module(_message.Message):
     def __init__(self, address: _Optional[int] = ..., size: _Optional[int] = ..., kernels: _Optional[_Iterable[_Union[Kernel, _Mapping]]] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., units_left_out: _Optional[int] = ...) -> None: ...
 
 class Kernel(_message.Message):
-    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments", "whole_workgroups", "unit")
+    __slots__ = ("name", "demangled", "object", "arguments", "kernarg_bytes", "kernarg_alignment", "lds_bytes", "scratch_bytes", "dynamic_stack", "wave_size", "max_workgroup_size", "kind", "required_workgroup", "undescribed_arguments", "whole_workgroups", "unit", "vgprs", "grid_sync_offset")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEMANGLED_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
@@ -542,6 +542,8 @@ class Kernel(_message.Message):
     UNDESCRIBED_ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     WHOLE_WORKGROUPS_FIELD_NUMBER: _ClassVar[int]
     UNIT_FIELD_NUMBER: _ClassVar[int]
+    VGPRS_FIELD_NUMBER: _ClassVar[int]
+    GRID_SYNC_OFFSET_FIELD_NUMBER: _ClassVar[int]
     name: str
     demangled: str
     object: int
@@ -558,7 +560,9 @@ class Kernel(_message.Message):
     undescribed_arguments: bool
     whole_workgroups: bool
     unit: int
-    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ..., whole_workgroups: _Optional[bool] = ..., unit: _Optional[int] = ...) -> None: ...
+    vgprs: int
+    grid_sync_offset: int
+    def __init__(self, name: _Optional[str] = ..., demangled: _Optional[str] = ..., object: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., kernarg_bytes: _Optional[int] = ..., kernarg_alignment: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., dynamic_stack: _Optional[bool] = ..., wave_size: _Optional[int] = ..., max_workgroup_size: _Optional[int] = ..., kind: _Optional[str] = ..., required_workgroup: _Optional[_Iterable[int]] = ..., undescribed_arguments: _Optional[bool] = ..., whole_workgroups: _Optional[bool] = ..., unit: _Optional[int] = ..., vgprs: _Optional[int] = ..., grid_sync_offset: _Optional[int] = ...) -> None: ...
 
 class Argument(_message.Message):
     __slots__ = ("name", "offset", "size", "kind", "type_name", "pointee_alignment", "members")

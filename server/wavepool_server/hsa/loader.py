@@ -53,6 +53,7 @@ class LoadedKernel:
         self.explicit = [argument for argument in info.arguments if not argument.hidden]
         self.explicit_bytes = max((argument.offset + argument.size for argument in self.explicit), default=0)
         self.hidden = {each.kind.removeprefix("hidden_"): each for each in info.arguments if each.hidden}
+        self.grid_sync = self.hidden.get("multigrid_sync_arg")
 
     def describe(self, with_types: bool) -> pb.Kernel:
         info = self.info
@@ -83,6 +84,8 @@ class LoadedKernel:
             required_workgroup=info.required_workgroup,
             undescribed_arguments=bool(info.kernarg_bytes and not info.arguments),
             whole_workgroups=info.uniform_workgroups,
+            vgprs=info.vgprs,
+            grid_sync_offset=self.grid_sync.offset if self.grid_sync else None,
         )
         parameters = argument_types.parameters(info, self.image.debug.parameters) if with_types else []
         for argument, parameter in zip(message.arguments, parameters, strict=False):

@@ -310,7 +310,12 @@ class PacketProcessor:
         kernel, template = plan.kernel, plan.kernargs
         if not address:
             if kernel.explicit_bytes <= len(inline) <= kernel.info.kernarg_bytes:
-                return inline.ljust(len(template), b"\0") if keep_hidden else inline + template[len(inline) :]
+                if keep_hidden:
+                    return inline.ljust(len(template), b"\0")
+                if (sync := kernel.grid_sync) and len(inline) > sync.offset:
+                    explicit = kernel.explicit_bytes
+                    inline = inline[:explicit] + template[explicit : sync.offset] + inline[sync.offset :]
+                return inline + template[len(inline) :]
             raise InvalidPacket(
                 f"kernarg_address is 0 and {len(inline)} bytes of arguments came with the packet, but {kernel.name} "
                 f"takes {kernel.explicit_bytes}"

@@ -53,6 +53,7 @@ class Kernel(NamedTuple):
     max_workgroup: int
     required_workgroup: tuple[int, ...] | None
     uniform_workgroups: bool
+    vgprs: int
     arguments: tuple[Argument, ...]  # Hidden ones too. Empty for hand-written code without metadata.
 
     @property
@@ -190,6 +191,7 @@ def _kernel(entry: Fields, symbol: Symbol, segments: tuple[Segment, ...]) -> Ker
         max_workgroup=entry.get(".max_flat_workgroup_size", int, 1024),
         required_workgroup=required if any(required) else None,
         uniform_workgroups=bool(entry.get(".uniform_work_group_size", int, 0)),
+        vgprs=entry.get(".vgpr_count", int, 0),
         arguments=tuple(_argument(argument, kernarg_bytes) for argument in entry.items(".args", Fields)),
     )
 

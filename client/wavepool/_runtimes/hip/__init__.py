@@ -1,0 +1,1 @@
+"""Our own HIP runtime: libamdhip64 and libhiprtc, for programs that have no ROCm."""

@@ -1,0 +1,172 @@
+"""The order of work: streams, events, and the queues that carry their kernels.
+
+Each operation follows a list of earlier ones. A kernel that follows only its stream's last kernel goes straight to that
+kernel's queue, where the barrier bit keeps the order. Anything else that cannot start yet waits for the stream's
+thread, which is a thread of the program's so that it can run callbacks.
+"""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from wavepool._api.kernel_info import KernelInfo
+from wavepool._api.queue import Dispatch, Queue
+from wavepool._runtimes.hip import abi
+from wavepool._runtimes.hip.program import Handled
+from wavepool._runtimes.hip.status import Refusal
+from wavepool._runtimes.process import Gone, Thread
+from wavepool._wire.waiting import Pending, Steps, block
+from wavepool.errors import Error
+
+if TYPE_CHECKING:
+    from wavepool._runtimes.hip.capture import Capture, CapturePoint
+    from wavepool._runtimes.hip.devices import Device
+
+Action = Callable[[Thread], object]
+"""Runs on the host, without the program's lock."""
+
+_IDLE_SECONDS = 1.0
+
+
+def unfinished(operations: Iterable[Pending]) -> list[Pending]:
+    return [operation for operation in operations if not operation.done]
+
+
+class Marker(Pending):
+    """Finishes when some operations all have, and notes the time."""
+
+    def __init__(self, operations: Sequence[Pending] | None = None) -> None:
+        super().__init__()
+        self.nanoseconds = 0
+        self._once = threading.Lock()
+        if operations is not None:
+            self.follow(operations)
+
+    def follow(self, operations: Sequence[Pending]) -> None:
+        self._operations = operations
+        for operation in operations:
+            operation.watch(self._look)
+        self._look()
+
+    def _look(self) -> None:
+        if not unfinished(self._operations) and self._once.acquire(blocking=False):
+            self.nanoseconds, self._operations = time.monotonic_ns(), ()
+            self.finish()
+
+
+class Event(Handled):
+    def __init__(self, device: "Device", flags: int) -> None:
+        self.device, self.flags = device, flags
+        self.marker: Marker | None = None
+        """Its latest record."""
+        self.captured: CapturePoint | None = None
+
+
+class Stream(Handled):
+    def __init__(self, device: "Device", flags: int = 0, priority: int = 0, units: int = 0) -> None:
+        self.device, self.flags, self.priority = device, flags, priority
+        self.units = units
+        """The mask of compute units that it was asked to keep to, or 0."""
+        self.blocking = not flags & abi.hipStreamNonBlocking
+        self.tail: list[Pending] = []
+        """What must finish for it to be idle."""
+        self.capture: Capture | None = None
+        self._runtime = device.runtime
+        self._queue: Queue | None = None
+        self._last_kernel: Pending | None = None
+        self._backlog: SimpleQueue[Action] | None = None
+
+    def predecessors(self) -> list[Pending]:
+        """What its next operation follows. The null stream and the blocking streams wait for each other."""
+        device, operations = self.device, self.tail
+        if self is device.null_stream:
+            if len(device.busy) > 1 or self not in device.busy:
+                operations = device.outstanding(blocking_only=True)
+        elif self.blocking and device.null_stream.tail:
+            operations = [*dict.fromkeys(operations + device.null_stream.tail)]
+        return unfinished(operations)
+
+    def wait_for(self, operations: Iterable[Pending]) -> None:
+        self._set_tail([*dict.fromkeys([*self.predecessors(), *unfinished(operations)])])
+
+    def mark(self) -> Marker:
+        self.wait_for(())
+        return Marker(self.tail)
+
+    def launch(self, thread: Thread, kernel: KernelInfo, packet: bytes, arguments: bytes) -> None:
+        before = self.predecessors()
+        if not before or before == [self._last_kernel]:
+            self._last_kernel = self._submit(kernel, packet, arguments)
+            return self._set_tail([self._last_kernel])
+        marker = Marker()
+
+        def submit(_: Thread) -> None:
+            block(_finishing(operation for operation in before if operation is not self._last_kernel))
+            with self._runtime.program.lock:
+                marker.follow([self._submit(kernel, packet, arguments)])
+                self._last_kernel = marker
+
+        self._defer(thread, submit, marker)
+
+    def run(self, thread: Thread, action: Action, *, wait: bool = False, brief: bool = False) -> None:
+        """With `wait` the calling thread carries the action out, as it does a `brief` one that can start at once."""
+        before, operation = self.predecessors(), Pending()
+        if wait or (brief and not before):
+            self._set_tail([operation])
+            try:
+                self._runtime.wait(before)
+                with self._runtime.program.unlocked():
+                    action(thread)
+            finally:
+                operation.finish()
+            return
+
+        def act(own: Thread) -> None:
+            block(_finishing(before))
+            with self._runtime.acting():
+                action(own)
+            operation.finish()
+
+        self._defer(thread, act, operation)
+
+    def _set_tail(self, operations: list[Pending]) -> None:
+        self.tail = operations
+        self.device.busy.add(self)
+
+    def _submit(self, kernel: KernelInfo, packet: bytes, arguments: bytes) -> Pending:
+        if self._queue is None or self._last_kernel is None or self._last_kernel.done:
+            self._queue = self.device.idle_queue()
+        self._runtime.allocations.memory.before_launch()
+        dispatch = Dispatch(self._queue, packet, kernel, None)
+        self._queue.ring.push(dispatch, arguments)
+        return dispatch
+
+    def _defer(self, thread: Thread, step: Action, operation: Pending) -> None:
+        if self._backlog is None:
+            backlog: SimpleQueue[Action] = SimpleQueue()
+            self._runtime.process.borrow_thread(thread, lambda own: self._serve(own, backlog))
+            self._backlog = backlog
+        self._backlog.put(step)
+        self._set_tail([operation])
+
+    def _serve(self, thread: Thread, backlog: SimpleQueue[Action]) -> None:
+        with contextlib.suppress(Gone):
+            while True:
+                try:
+                    backlog.get(timeout=_IDLE_SECONDS)(thread)
+                except Empty:
+                    with self._runtime.program.lock:
+                        if backlog.empty():
+                            self._backlog = None
+                            return
+                except (Error, Refusal) as error:  # The call that asked for it has long returned.
+                    self._runtime.fail(error)
+
+
+def _finishing(operations: Iterable[Pending]) -> Steps[None]:
+    for operation in operations:
+        while not operation.done:
+            yield operation, None
