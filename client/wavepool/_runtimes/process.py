@@ -24,6 +24,8 @@ _ORDER = struct.Struct("<5Q")
 _WORD = (1 << 64) - 1
 _SYS_FUTEX = {"x86_64": 202}.get(platform.machine(), 98)
 _FUTEX_WAKE = 1
+_MAX_POSTS = 1024
+_POST = struct.Struct("<3Q")
 _BULK_BYTES = 64 << 10
 _Vector = ctypes.c_size_t * 2
 
@@ -67,8 +69,11 @@ class Helpers(NamedTuple):
 
 
 class _Control(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_uint32) for name in ("epoch", "waits", "endless_waits", "publishing", "registered")
+    _fields_ = (
+        *((name, ctypes.c_uint32) for name in ("epoch", "waits", "endless_waits", "publishing", "registered", "told")),
+        ("posted", ctypes.c_uint64),
+        ("carried_out", ctypes.c_uint64),
+        ("posts", ctypes.c_uint64 * 3 * _MAX_POSTS),
     )
 
 
@@ -111,9 +116,13 @@ class Process:
         """Told the address and size of each such read or write."""
         self.on_fork: Callable[[bool], None] | None = None
         """Called with True before a fork and False after it, once `control.registered` is set."""
+        self.on_posts: Callable[[list[tuple[int, ...]]], None] = lambda _: None
+        """Carries out what the shim has passed to `post`."""
         self.helpers = Helpers(*self.unpack(f"{len(Helpers._fields)}Q", helpers))
-        self.control = _Control.from_buffer(map_file(self.file, 0, mmap.PAGESIZE).data)
-        self._next_offset = mmap.PAGESIZE
+        self.control = _Control.from_buffer(map_file(self.file, 0, ctypes.sizeof(_Control)).data)
+        self._posts = memoryview(self.control.posts).cast("B")
+        self._posts_lock = threading.Lock()
+        self._next_offset = whole_pages(ctypes.sizeof(_Control))
         self._lock = threading.Lock()
         self._roles: dict[int, Callable[[Thread], None]] = {}
         self.lent_threads = 0
@@ -205,9 +214,26 @@ class Process:
                 at = min(offsets.stop, os.lseek(self.file.descriptor, start, os.SEEK_HOLE))
                 yield range(start, at)
 
+    def carry_out_posts(self) -> None:
+        control = self.control
+        if control.posted == control.carried_out:
+            return
+        with self._posts_lock:
+            numbers = range(control.carried_out, control.posted)
+            if numbers:
+                self.on_posts([_POST.unpack_from(self._posts, each % _MAX_POSTS * _POST.size) for each in numbers])
+                control.carried_out = numbers.stop
+                self.wake()
+
+    def take_notice_of_posts(self) -> None:
+        with self._lock:  # also a fence: a post that finds `told` set is seen below
+            self.control.told = 0
+        self.carry_out_posts()
+
     def wake(self) -> None:
         """Make the threads that wait on the epoch look again."""
-        self.control.epoch += 1
+        with self._lock:
+            self.control.epoch += 1
         _libc.syscall(_SYS_FUTEX, ctypes.addressof(self.control), _FUTEX_WAKE, 0x7FFFFFFF)
 
     @contextlib.contextmanager
@@ -249,9 +275,10 @@ class Process:
 
 
 class Thread:
-    """One thread of the program. `answer(thread, name, arguments)` carries out its calls."""
+    """One thread of the program. `answer(thread, name, arguments)` carries out its calls, and gives None
+    for one that awaits no result."""
 
-    def __init__(self, link: socket.socket, answer: Callable[["Thread", str, list[int]], int]) -> None:
+    def __init__(self, link: socket.socket, answer: Callable[["Thread", str, list[int]], int | None]) -> None:
         self._link, self._answer = link, answer
 
     def run(self, function: int, *arguments: int) -> int:
@@ -277,7 +304,8 @@ class Thread:
             if not name[0]:
                 return int(arguments[0])
             frame = b""
-            self.finish(self._answer(self, name.rstrip(b"\0").decode(), arguments))
+            if (result := self._answer(self, name.rstrip(b"\0").decode(), arguments)) is not None:
+                self.finish(result)
 
     def finish(self, result: int) -> None:
         self._order(0, result)

@@ -25,7 +25,13 @@ class _Client:
         self.process = process
         self.attachment: Attachment | None = None
 
-    def answer(self, thread: Thread, name: str, arguments: list[int]) -> int:
+    def answer(self, thread: Thread, name: str, arguments: list[int]) -> int | None:
+        if name == "posted":
+            self.process.take_notice_of_posts()
+            return None
+        self.process.carry_out_posts()
+        if name == "await_posts":
+            return 0
         if name == "lend_thread":
             self.process.play(thread, arguments[0])
             return 0

@@ -36,7 +36,7 @@ struct order {
 
 struct control *control;
 
-static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER, posting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t process; /* The launcher's number for us; 0 until attached. */
 static struct sockaddr_un launcher = {.sun_family = AF_UNIX};
 static pthread_key_t socket_key; /* Holds the descriptor plus one. */
@@ -90,6 +90,20 @@ uint64_t forward(const char *name, const uint64_t *arguments, size_t count) {
   int fd = thread_socket();
   send_call(fd, name, arguments, count);
   return await_result(fd);
+}
+
+uint64_t post(uint64_t kind, uint64_t first, uint64_t second) {
+  pthread_mutex_lock(&posting);
+  while (control->posted - control->carried_out == MAX_POSTS) {
+    pthread_mutex_unlock(&posting);
+    FORWARD("await_posts", 0);
+    pthread_mutex_lock(&posting);
+  }
+  memcpy(control->posts[control->posted % MAX_POSTS], (uint64_t[]){kind, first, second}, sizeof *control->posts);
+  uint64_t count = ++control->posted;
+  pthread_mutex_unlock(&posting);
+  if (!atomic_exchange(&control->told, 1)) send_call(thread_socket(), "posted", &count, 1); /* which has no answer */
+  return count;
 }
 
 /* Helpers: what the launcher needs done inside this process. */
@@ -196,6 +210,7 @@ static void detach_child(void) {
   pthread_setspecific(socket_key, NULL);
   pthread_setspecific(forking_key, NULL);
   pthread_mutex_init(&attaching, NULL);
+  pthread_mutex_init(&posting, NULL);
   process = 0;
 }
 
