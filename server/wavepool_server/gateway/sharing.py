@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavepool._wire.pages import File
-from wavepool.errors import Error, InvalidArgument, QuotaExceeded
+from wavepool.errors import Error, InvalidArgument, MemoryQuotaExceeded, OutOfMemory, QuotaExceeded
 from wavepool.v1 import wire
 from wavepool_server import logs
 from wavepool_server.files import GRANT, REQUEST, STAGING_BYTES, Operation
@@ -115,8 +115,8 @@ class Holder:
                 if granted := self._carry_out(*REQUEST.unpack(request)):
                     handle, descriptor = granted[0], granted[1].descriptor
                     socket.send_fds(self._line, [GRANT.pack(handle, os.fstat(descriptor).st_size)], [descriptor])
-            except (Error, OSError) as error:
-                self._line.send(str(error).encode())
+            except Error as error:
+                self._line.send(wire.encode_error(error).SerializeToString())
         except OSError:  # the worker has gone, or does not keep to the protocol
             asyncio.get_running_loop().remove_reader(self._line)
 
@@ -149,7 +149,7 @@ class Holder:
         if self._held.total() >= MAX_EXPORTS:
             raise QuotaExceeded(f"the session has reached the limit of {MAX_EXPORTS} exported or imported allocations")
         if self._held_bytes + size > self._export_limit:
-            raise QuotaExceeded(f"{size:,} more bytes of exported memory would pass the session's limit")
+            raise MemoryQuotaExceeded(f"{size:,} more bytes of exported memory would pass the session's limit")
 
     def _release(self, handle: bytes) -> None:
         if handle in self._held:
@@ -163,9 +163,12 @@ class Holder:
 
 
 def _create(name: str, size: int, seals: int) -> File:
-    file = File(os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING))
-    os.ftruncate(file.descriptor, min(size, 1 << 44))
-    fcntl.fcntl(file.descriptor, fcntl.F_ADD_SEALS, seals | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+    try:
+        file = File(os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING))
+        os.ftruncate(file.descriptor, min(size, 1 << 44))
+        fcntl.fcntl(file.descriptor, fcntl.F_ADD_SEALS, seals | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+    except OSError as error:
+        raise OutOfMemory(f"the server cannot make a file of shared memory: {error}") from None
     return file
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wavepool._wire.pages import File
-from wavepool.errors import Error, InvalidArgument, OutOfMemory
+from wavepool.errors import Error, InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
 from wavepool_server.files import FileLine
@@ -52,7 +52,7 @@ class Sharing:
         try:
             handle, file, size = self._files.create_heap()
             self._heap = SharedHeap(file, size)
-        except OutOfMemory:
+        except Error:
             return None
         return pb.Heap(handle=handle, size=size, staging_bytes=len(self._heap.staging))
 
