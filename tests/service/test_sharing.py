@@ -227,7 +227,7 @@ def test_an_importers_worker_maps_that_allocation_and_nothing_else(local, new_to
             sizes = {name: (int(end, 16) - int(start, 16)) // MIB for start, end, name in shared}
             assert sizes["export"] == 40
             assert sizes["heap"] <= 2 * 64 + 17
-            assert not any("memfd" in os.readlink(each) for each in Path(f"/proc/{worker}/fd").iterdir())
+            assert not any(re.search("heap|export", os.readlink(each)) for each in Path(f"/proc/{worker}/fd").iterdir())
 
 
 def test_large_transfers_survive_an_error_in_one(local, new_token):

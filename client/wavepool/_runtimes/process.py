@@ -232,9 +232,10 @@ class Process:
 
     def wake(self) -> None:
         """Make the threads that wait on the epoch look again."""
-        with self._lock:
+        with self._lock:  # also a fence
             self.control.epoch += 1
-        _libc.syscall(_SYS_FUTEX, ctypes.addressof(self.control), _FUTEX_WAKE, 0x7FFFFFFF)
+        if self.control.waits:
+            _libc.syscall(_SYS_FUTEX, ctypes.addressof(self.control), _FUTEX_WAKE, 0x7FFFFFFF)
 
     @contextlib.contextmanager
     def waiting(self) -> Iterator[None]:

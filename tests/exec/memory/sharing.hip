@@ -118,7 +118,8 @@ static void stack_and_statics() {
     TRY(hipHostRegister(values, sizeof local, hipHostRegisterDefault));
     void *device;
     TRY(hipHostGetDevicePointer(&device, values, 0));
-    CHECK(device == values);
+    CHECK(device == values || HIP_VERSION_MAJOR == 5);  // which needs a second address, and has both
+    launch_add((int *)device, 3000);
     round_trip(values, 3000);
     TRY(hipHostUnregister(values));
     CHECK(values[2999] == 4999);

@@ -4,10 +4,12 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 
 from wavepool._runtimes.dropin import Options
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa.calls import CALLS, Caller
+from wavepool._runtimes.hsa.calls.signals import carry_out_posts
 from wavepool._runtimes.hsa.runtime import Runtime
 from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._runtimes.process import BadAddress, Gone, Process, Thread
@@ -22,10 +24,18 @@ class HsaAttachment:
         self._runtime: Runtime | None = None
         self._references = 0
         self._lock = threading.Lock()
+        process.on_posts = self._carry_out_posts
+
+    def _carry_out_posts(self, posts: list[tuple[int, ...]]) -> None:
+        if runtime := self._runtime:
+            self._attempt("signal_store", partial(carry_out_posts, runtime, posts))
 
     def answer(self, thread: Thread, name: str, arguments: list[int]) -> int:
+        return self._attempt(name, partial(self._route, thread, name, arguments))
+
+    def _attempt(self, name: str, action: Callable[[], int | None]) -> int:
         try:
-            return self._route(thread, name, arguments) or 0
+            return action() or 0
         except Refusal as refusal:
             status, reason = refusal.status, refusal.reason
         except BadAddress as error:

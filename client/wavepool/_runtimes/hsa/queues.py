@@ -31,7 +31,7 @@ _QUEUE = struct.Struct("<IIQQI4xQ")
 _DOORBELL_SIGNAL = struct.Struct("<qq32xQ")
 _DOORBELL_KIND = -1
 _KERNEL_OBJECT_AND_ARGUMENTS = struct.Struct("<32xQQ")
-_INVALID = aql.PacketType.INVALID
+_INVALID, _KERNEL_DISPATCH = int(aql.PacketType.INVALID), int(aql.PacketType.KERNEL_DISPATCH)
 
 
 @dataclass(eq=False)
@@ -143,12 +143,12 @@ class Queues:
     def send_packets(self, ring: Ring) -> None:
         if ring.stopped or ring.queue is None:
             return
-        memory, packets = ring.shared.bytes.data, []
+        contents, packets = ring.shared.bytes.data, []
         while ring.sent <= ring.doorbell and ring.sent < ring.read + ring.size:
             at = ring.slot(ring.sent)
-            if memory[at] == _INVALID:
+            if contents[at] == _INVALID:
                 break
-            packets.append(packet := bytes(memory[at : at + aql.PACKET_BYTES]))
+            packets.append(packet := bytes(contents[at : at + aql.PACKET_BYTES]))
             ring.completions[ring.sent] = int.from_bytes(packet[56:], "little")
             ring.sent += 1
         watched = bool(self.late)
@@ -158,7 +158,11 @@ class Queues:
             self.late.discard(ring)
         if packets:
             self._runtime.signals.before_packets()
-            self._runtime.memory.before_launch()
+            memory = self._runtime.memory
+            if memory.registered.deferred and any(packet[0] == _KERNEL_DISPATCH for packet in packets):
+                memory.before_launch()
+            else:
+                self._runtime.flush()
             for packet in packets:
                 self._submit(ring.queue, packet)
         if self.late and not watched:
@@ -166,7 +170,7 @@ class Queues:
 
     def _submit(self, queue: Queue, packet: bytes) -> None:
         """Programs often allocate only the explicit arguments, and rely on the rest of the page being there."""
-        if packet[0] == aql.PacketType.KERNEL_DISPATCH:
+        if packet[0] == _KERNEL_DISPATCH:
             kernel_object, address = _KERNEL_OBJECT_AND_ARGUMENTS.unpack_from(packet)
             kernel, block = self._runtime.kernels.get(kernel_object), self._runtime.memory.find(address)
             if kernel and block and block.pages and not block.holds(address, kernel.kernarg_bytes):

@@ -6,10 +6,11 @@ runs. The follower takes in all the events of a message, in order, and only then
 """
 
 import contextlib
+import functools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -34,7 +35,7 @@ from wavepool.v1 import session_pb2 as pb
 
 _T = TypeVar("_T")
 _Event = tuple[Callable[..., object], tuple[object, ...]]
-_LATE_HEADER_SECONDS = 0.001
+_WATCH_SECONDS = 0.001
 _QUIET_SECONDS = 0.5
 
 
@@ -43,6 +44,8 @@ class Runtime:
         self.process, self.helper, self._deadlock_after = process, helper, options.deadlock_after
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)
+        self._callback_due = threading.Condition(self.lock)
+        self._batching: int | None = None  # the thread that is in `batch`
         self.closed = False
         self._checks_fences = not {"fence", "all"}.isdisjoint(options.session.get("check", ()))
         self.handles = topology.Handles()
@@ -80,6 +83,7 @@ class Runtime:
         with self.lock:
             self.closed = True
             self.changed.notify_all()
+            self._callback_due.notify()
             if thread:
                 with contextlib.suppress(Gone, ConnectionLost):
                     for ring in self.queues:
@@ -87,6 +91,11 @@ class Runtime:
                     self.memory.unmap_all()
                     self.signals.unmap_all(thread)
         self.session.close()
+
+    @functools.cached_property
+    def locks_need_aliases(self) -> bool:
+        """HIP 5 neither unlocks nor unregisters memory whose address on the device is the host's own."""
+        return any("/libamdhip64.so.5" in mapping.name for mapping in self.process.mappings())
 
     def ask(self, command: pb.Command) -> pb.Reply:
         return block(self.connection.call(command).get())
@@ -116,8 +125,29 @@ class Runtime:
 
     def announce(self) -> None:
         """Signal values have changed."""
-        self.process.wake()
+        if self._batching != threading.get_ident():
+            self.process.wake()
         self.changed.notify_all()
+        self.wake_callbacks()
+
+    def wake_callbacks(self) -> None:
+        if self._callbacks or self.signals.handler_due:
+            self._callback_due.notify()
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[None]:
+        """Around updates that the program has made already, which one flush covers. The caller wakes its threads."""
+        self.memory.flush()
+        self._batching = threading.get_ident()
+        try:
+            yield
+        finally:
+            self._batching = None
+
+    def flush(self) -> None:
+        """Sends the host's writes, before something that lets the device go on."""
+        if self._batching != threading.get_ident():
+            self.memory.flush()
 
     def wait_until(self, found: Callable[[], _T | None], timeout: float | None = None) -> _T:
         """With the lock held. Returns something false if time runs out."""
@@ -129,7 +159,7 @@ class Runtime:
     def call_back(self, errand: Callable[[Thread], object]) -> None:
         """With the lock held: have the program's callback thread run something."""
         self._callbacks.append(errand)
-        self.changed.notify_all()
+        self.wake_callbacks()
 
     def give_up(self, reason: str) -> None:
         """For a failure that no call can report."""
@@ -144,9 +174,9 @@ class Runtime:
         while True:
             with self.lock:
                 self._in_callback = False
-                try:
-                    errand = self.wait_until(next_errand)
-                except Gone:
+                while not self.closed and not (errand := next_errand()):
+                    self._callback_due.wait()
+                if self.closed or not errand:
                     return
                 self._in_callback = True
             errand(thread)
@@ -163,8 +193,9 @@ class Runtime:
             self.give_up(f"{type(error).__name__}: {error}")
 
     def _follow_once(self) -> None:
+        watching = self.queues.late or (self.signals.exposed and self.queues.busy)
         try:
-            events = self._events.get(timeout=_LATE_HEADER_SECONDS if self.queues.late else _QUIET_SECONDS)
+            events = self._events.get(timeout=_WATCH_SECONDS if watching else _QUIET_SECONDS)
         except Empty:
             events = []
             if time.monotonic() > self._next_look:
@@ -173,6 +204,7 @@ class Runtime:
         while not self._events.empty():
             events += self._events.get()
         with self.lock:
+            self.signals.take_direct_stores()
             for action, arguments in events:
                 action(*arguments)
             news = self.queues.have_news or self.signals.have_news

@@ -98,6 +98,8 @@ class Signals:
         self._answered: list[tuple[Signal, Update]] = []
         self._unsent: dict[Signal, int] = {}  # with the value that the server has
         self.handlers: list[Handler] = []
+        self.exposed: dict[Signal, int] = {}
+        """Those whose value the program has a pointer to, each with what was last put there."""
         self.device_idle = True
         """No packet is unfinished, and all that the finished ones did has been shown."""
 
@@ -127,6 +129,7 @@ class Signals:
         signal.alive = False
         del self._signals[signal.handle]
         self._unsent.pop(signal, None)
+        self.exposed.pop(signal, None)
         self.handlers = [handler for handler in self.handlers if handler.signal is not signal]
         self._runtime.post(pb.Command(destroy_signal=pb.DestroySignal(handle=signal.handle)))
 
@@ -140,27 +143,45 @@ class Signals:
         if self.device_idle and not signal.unanswered:
             old = signal.reported
             self._unsent.setdefault(signal, old)
-            signal.reported = signal.cell.value = update.apply(old)
+            signal.reported = update.apply(old)
+            self._put(signal, signal.reported)
             runtime.announce()
             return old
         if runtime.queues.busy:
-            runtime.memory.flush()
+            runtime.flush()
         update.awaited |= signal.awaited > 0
         self._send(signal, update)
         if update.awaited:
             runtime.wait_until(lambda: update.shown)
         else:
-            signal.cell.value = update.apply(signal.value)
+            self._put(signal, update.apply(signal.value))
             runtime.announce()
         return update.old
 
     def before_packets(self) -> None:
         """The device is about to have work, so it needs the values that have changed while it had none."""
+        if self.exposed:
+            self.take_direct_stores()
+            self._runtime.wake_follower()
         self.device_idle = False
         for signal, known in self._unsent.items():
             if signal.reported != known:
                 self._send(signal, Update(_Operation.OPERATION_EXCHANGE, signal.reported))
         self._unsent.clear()
+
+    def take_direct_stores(self) -> None:
+        """Passes on what the program has stored through the pointers to values."""
+        for signal, known in list(self.exposed.items()):
+            if (value := signal.value) != known:
+                self.exposed[signal] = value
+                self.update(signal, Update(_Operation.OPERATION_EXCHANGE, value))
+
+    def _put(self, signal: Signal, value: int) -> None:
+        if signal in self.exposed:
+            if self.exposed[signal] == value:  # Storing it again could undo a store of the program's.
+                return
+            self.exposed[signal] = value
+        signal.cell.value = value
 
     def _send(self, signal: Signal, update: Update) -> None:
         signal.awaited += update.awaited
@@ -197,13 +218,17 @@ class Signals:
         self._process.control.publishing = len(self._news) > 1
         for signal in self._news:
             if signal.alive:
-                signal.cell.value = signal.predicted()
+                self._put(signal, signal.predicted())
         self._process.control.publishing = 0
         for signal, update in self._answered:
             update.shown = True
             signal.awaited -= 1
         self._news.clear()
         self._answered.clear()
+
+    @property
+    def handler_due(self) -> bool:
+        return any(handler.condition(handler.signal.value, handler.bound) for handler in self.handlers)
 
     def take_due_handler(self) -> Callable[[Thread], None] | None:
         for index, handler in enumerate(self.handlers):

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -19,6 +20,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 /* To the launcher. With no name it is the result of a function, in the first argument. */
@@ -104,6 +106,19 @@ uint64_t post(uint64_t kind, uint64_t first, uint64_t second) {
   pthread_mutex_unlock(&posting);
   if (!atomic_exchange(&control->told, 1)) send_call(thread_socket(), "posted", &count, 1); /* which has no answer */
   return count;
+}
+
+uint64_t link_now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+void link_sleep(uint32_t epoch, uint64_t deadline, bool endless) {
+  struct timespec until = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
+  control->waits++, control->endless_waits += endless;
+  syscall(SYS_futex, &control->epoch, FUTEX_WAIT_BITSET, epoch, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+  control->waits--, control->endless_waits -= endless;
 }
 
 /* Helpers: what the launcher needs done inside this process. */

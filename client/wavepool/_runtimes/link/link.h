@@ -36,5 +36,11 @@ uint64_t forward(const char *name, const uint64_t *arguments, size_t count);
  * before any later call. Returns what `carried_out` will have reached then, when the epoch is raised too. */
 uint64_t post(uint64_t kind, uint64_t first, uint64_t second);
 
+/* The steady clock, in nanoseconds. */
+uint64_t link_now(void);
+
+/* Sleeps until `control->epoch` is no longer `epoch`, or the deadline. `endless` is for finding deadlocks. */
+void link_sleep(uint32_t epoch, uint64_t deadline, bool endless);
+
 #define FORWARD(name, ...) \
   forward(name, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))

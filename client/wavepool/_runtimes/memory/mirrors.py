@@ -101,7 +101,7 @@ class Mirrors:
             patch = None
             for patch in self._one_pass():
                 yield patch
-            if patch is None or not self._busy():
+            if patch is None:
                 return
         with self._helper.frozen():
             last = list(self._one_pass())

@@ -17,7 +17,7 @@ _HOST_TO_HOST = 0
 
 def _find(c: Caller, address: int) -> Block[Details] | Registration[Details] | None:
     memory = c.runtime.memory
-    locks = (each for each in memory.registered if each.details.pool and each.address <= address < each.end)
+    locks = (each for each in memory.registered if each.details.pool and each.holds(address))
     return memory.find(address) or next(locks, None)
 
 
@@ -122,7 +122,8 @@ def hsa_amd_memory_lock_to_pool(
     c.agents(agents, count)
     if host not in DEVICE_ADDRESSES:
         # Runtimes lock to the coarse-grained pool for their own copies, and to a fine-grained one for the program.
-        c.runtime.memory.registered.add(host, size, Details(pool), defer=pool.flags == COARSE_GRAINED)
+        defer, alias = pool.flags == COARSE_GRAINED, c.runtime.locks_need_aliases
+        host = c.runtime.memory.registered.add(host, size, Details(pool), defer=defer, alias=alias).alias or host
     c.process.pack("Q", result, host)
 
 
@@ -144,10 +145,11 @@ def hsa_amd_pointer_info(c: Caller, address: int, info: int, allocate: int, coun
     fields, nodes = (_UNKNOWN, 0, 0, 0, 0, 0, 0), []
     if (block := _find(c, address)) and (pool := block.details.pool):
         if isinstance(block, Block):
-            kind, host = _IMPORTED if block.imported else _ALLOCATED, block.address if block.pages else 0
+            kind = _IMPORTED if block.imported else _ALLOCATED
+            base, host = block.address, block.address if block.pages else 0
         else:
-            kind, host = _LOCKED, block.address
-        fields = (kind, block.address, host, block.size, block.details.user_data, c.handle(pool.owner), pool.flags)
+            kind, base, host = _LOCKED, block.alias or block.address, block.address
+        fields = (kind, base, host, block.size, block.details.user_data, c.handle(pool.owner), pool.flags)
         nodes = [c.handle(node) for node in c.runtime.nodes if node.gpu or host]
     c.process.write(info, _POINTER_INFO.pack(size, *fields)[:size])
     if count and allocate and accessible:

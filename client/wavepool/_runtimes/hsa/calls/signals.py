@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from wavepool._runtimes.hsa.calls.registry import CALLS, Caller, call
+from wavepool._runtimes.hsa.runtime import Runtime
 from wavepool._runtimes.hsa.signals import CONDITIONS, Handler, Signal, Update, signed
 from wavepool._runtimes.hsa.status import Refusal, Status, require
 from wavepool.v1.session_pb2 import UpdateSignal
@@ -12,6 +13,14 @@ from wavepool.v1.session_pb2 import UpdateSignal
 _GPU_ONLY, _IPC = 1, 2
 _TIMED_OUT = (1 << 32) - 1
 _ENDLESS_NS = 1 << 56
+_POSTED = (
+    UpdateSignal.OPERATION_EXCHANGE,
+    UpdateSignal.OPERATION_ADD,
+    UpdateSignal.OPERATION_SUBTRACT,
+    UpdateSignal.OPERATION_AND,
+    UpdateSignal.OPERATION_OR,
+    UpdateSignal.OPERATION_XOR,
+)
 
 
 @dataclass(eq=False)
@@ -42,43 +51,51 @@ def hsa_signal_destroy(c: Caller, handle: int) -> None:
         c.runtime.signals.destroy(c.runtime.signals.get(handle))
 
 
-def _update(c: Caller, handle: int, update: Update) -> int:
-    with c.runtime.lock:
-        if signal := c.runtime.signals.find(handle):
-            return c.runtime.signals.update(signal, update)
-        ring = c.runtime.queues.doorbells.get(handle)
+def _update(runtime: Runtime, handle: int, update: Update) -> int:
+    with runtime.lock:
+        if signal := runtime.signals.find(handle):
+            return runtime.signals.update(signal, update)
+        ring = runtime.queues.doorbells.get(handle)
         if ring is None or update.operation != UpdateSignal.OPERATION_EXCHANGE:
             raise Refusal(
                 Status.INVALID_SIGNAL, "a doorbell takes only stores" if ring else f"{handle:#x} is no signal"
             )
         old = ring.doorbell
-        c.runtime.queues.ring_doorbell(ring, update.value)
+        runtime.queues.ring_doorbell(ring, update.value)
         return old
 
 
-def _define_update(name: str, operation: "UpdateSignal.Operation", awaited: bool = False) -> None:
-    CALLS[f"signal_{name}"] = lambda c, handle, value: _update(c, handle, Update(operation, signed(value), 0, awaited))
+def carry_out_posts(runtime: Runtime, posts: list[tuple[int, ...]]) -> None:
+    """Updates that return nothing, doorbells among them. Together they make one message to the server."""
+    with runtime.lock, runtime.batch():
+        for index, (kind, handle, value) in enumerate(posts):
+            if handle in runtime.queues.doorbells and index + 1 < len(posts):
+                following = posts[index + 1]
+                if following[:2] == (kind, handle) and following[2] > value:
+                    continue
+            _update(runtime, handle, Update(_POSTED[kind], signed(value)))
 
 
-_define_update("store", UpdateSignal.OPERATION_EXCHANGE)
-_define_update("exchange", UpdateSignal.OPERATION_EXCHANGE, awaited=True)
-_define_update("add", UpdateSignal.OPERATION_ADD)
-_define_update("subtract", UpdateSignal.OPERATION_SUBTRACT)
-_define_update("and", UpdateSignal.OPERATION_AND)
-_define_update("or", UpdateSignal.OPERATION_OR)
-_define_update("xor", UpdateSignal.OPERATION_XOR)
+@call
+def signal_exchange(c: Caller, handle: int, value: int) -> int:
+    return _update(c.runtime, handle, Update(UpdateSignal.OPERATION_EXCHANGE, signed(value), 0, True))
 
 
 @call
 def signal_cas(c: Caller, handle: int, expected: int, value: int) -> int:
-    return _update(c, handle, Update(UpdateSignal.OPERATION_COMPARE_AND_SWAP, signed(value), signed(expected), True))
+    return _update(
+        c.runtime, handle, Update(UpdateSignal.OPERATION_COMPARE_AND_SWAP, signed(value), signed(expected), True)
+    )
 
 
 @call
 def hsa_amd_signal_value_pointer(c: Caller, handle: int, result: int) -> None:
     require(result)
     reason = "the signal must be made with HSA_AMD_SIGNAL_AMD_GPU_ONLY, or with no CPU among its consumers"
-    require(not c.runtime.signals.get(handle).interrupts, reason=reason)
+    signal = c.runtime.signals.get(handle)
+    require(not signal.interrupts, reason=reason)
+    with c.runtime.lock:
+        c.runtime.signals.exposed.setdefault(signal, signal.value)
     c.process.pack("Q", result, handle + 8)
 
 
@@ -90,7 +107,7 @@ def hsa_amd_signal_async_handler(c: Caller, handle: int, condition: int, bound: 
         signal = signals.get(handle)
         require(signal.interrupts, Status.INVALID_SIGNAL, "a signal that only GPUs consume cannot have a handler")
         signals.handlers.append(Handler(signal, CONDITIONS[condition], signed(bound), function, data))
-        c.runtime.changed.notify_all()
+        c.runtime.wake_callbacks()
 
 
 @call

@@ -1,11 +1,7 @@
-/* The exported HSA functions. Queue indices, signal loads and signal waits work on shared memory; the rest is
- * forwarded to the launcher, which alone writes signal values. */
+/* The exported HSA functions. Queue indices, signal loads and signal waits work on shared memory. Updates of
+ * signals are posted to the launcher, which alone writes their values, and the rest is forwarded to it. */
 #define _GNU_SOURCE
-#include <linux/futex.h>
 #include <sched.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "abi.h"
 #include "forwarding.h"
@@ -43,6 +39,13 @@ EXPORT hsa_status_t hsa_shut_down(void) { return (hsa_status_t)FORWARD("hsa_shut
 #define write_index(queue) ((_Atomic uint64_t *)((uintptr_t)(queue) + 56))
 #define read_index(queue) ((_Atomic uint64_t *)((uintptr_t)(queue) + 128))
 
+/* Whoever asks about a full ring is about to ask again, on a core that the device needs. */
+static uint64_t load_read_index(const hsa_queue_t *queue) {
+  uint32_t epoch = control->epoch, size = *(uint32_t *)((uintptr_t)queue + 24);
+  if (size > 4 && *write_index(queue) - *read_index(queue) >= size) link_sleep(epoch, link_now() + 1000000, false);
+  return *read_index(queue);
+}
+
 #define LOAD_INDEX(order, index) \
   EXPORT uint64_t hsa_queue_load_##index##_##order(const hsa_queue_t *queue) { return *index(queue); }
 #define STORE_INDEX(order, index) \
@@ -56,7 +59,10 @@ EXPORT hsa_status_t hsa_shut_down(void) { return (hsa_status_t)FORWARD("hsa_shut
     return expected;                                                                                               \
   }
 
-LOAD_ORDERS(LOAD_INDEX, read_index)
+#define LOAD_READ_INDEX(order, unused) \
+  EXPORT uint64_t hsa_queue_load_read_index_##order(const hsa_queue_t *queue) { return load_read_index(queue); }
+
+LOAD_ORDERS(LOAD_READ_INDEX, 0)
 LOAD_ORDERS(LOAD_INDEX, write_index)
 STORE_ORDERS(STORE_INDEX, read_index)
 STORE_ORDERS(STORE_INDEX, write_index)
@@ -64,16 +70,31 @@ ALL_ORDERS(UPDATE_INDEX, write_index)
 
 /* Signals. A handle is the address of an amd_signal_t. */
 
-static int64_t load(hsa_signal_t signal) {
-  int64_t value = *(_Atomic int64_t *)(signal.handle + 8);
-  while (control->publishing) sched_yield();
-  return value;
+#define signal_kind(signal) (*(int64_t *)(signal).handle)
+#define signal_value(signal) ((_Atomic int64_t *)((signal).handle + 8))
+#define last_post(signal) ((_Atomic uint64_t *)((signal).handle + 56)) /* in a reserved field */
+
+enum { USER_SIGNAL = 1, DOORBELL = -1 };
+
+/* In the order of calls/signals.py. */
+enum operation { STORE, ADD, SUBTRACT, AND, OR, XOR };
+
+static void update(enum operation operation, hsa_signal_t signal, int64_t value) {
+  if (signal.handle < 4096 || (signal_kind(signal) != USER_SIGNAL && signal_kind(signal) != DOORBELL)) {
+    FORWARD("signal_exchange", signal.handle, (uint64_t)value); /* which says what is wrong, and does not return */
+    return;
+  }
+  uint64_t count = post(operation, signal.handle, (uint64_t)value), known = *last_post(signal);
+  while (known < count && !atomic_compare_exchange_weak(last_post(signal), &known, count)) continue;
 }
 
-static uint64_t now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+/* Once the program's own updates have been carried out. */
+static int64_t load(hsa_signal_t signal) {
+  for (uint32_t epoch; epoch = control->epoch, *last_post(signal) > control->carried_out;)
+    link_sleep(epoch, link_now() + 1000000000, false);
+  int64_t value = *signal_value(signal);
+  while (control->publishing) sched_yield();
+  return value;
 }
 
 static bool holds(uint32_t condition, int64_t value, int64_t bound) {
@@ -85,15 +106,12 @@ static bool holds(uint32_t condition, int64_t value, int64_t bound) {
  * that the device may need. */
 static int64_t wait_for(hsa_signal_t signal, uint32_t condition, int64_t bound, uint64_t timeout) {
   const uint64_t shortest = 1000000, endless = (uint64_t)1 << 56;
-  uint64_t deadline = now() + (timeout && timeout < shortest ? shortest : timeout < endless ? timeout : endless);
-  struct timespec until = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
+  uint64_t deadline = link_now() + (timeout && timeout < shortest ? shortest : timeout < endless ? timeout : endless);
   for (;;) {
     uint32_t epoch = control->epoch;
     int64_t value = load(signal);
-    if (holds(condition, value, bound) || now() >= deadline) return value;
-    control->waits++, control->endless_waits += timeout >= endless;
-    syscall(SYS_futex, &control->epoch, FUTEX_WAIT_BITSET, epoch, &until, NULL, FUTEX_BITSET_MATCH_ANY);
-    control->waits--, control->endless_waits -= timeout >= endless;
+    if (holds(condition, value, bound) || link_now() >= deadline) return value;
+    link_sleep(epoch, deadline, timeout >= endless);
   }
 }
 
@@ -104,9 +122,7 @@ static int64_t wait_for(hsa_signal_t signal, uint32_t condition, int64_t bound, 
     return wait_for(signal, condition, bound, timeout);                                                    \
   }
 #define UPDATE(order, name, operation) \
-  EXPORT void hsa_signal_##name##_##order(hsa_signal_t signal, int64_t value) { \
-    FORWARD("signal_" #operation, signal.handle, (uint64_t)value);              \
-  }
+  EXPORT void hsa_signal_##name##_##order(hsa_signal_t signal, int64_t value) { update(operation, signal, value); }
 #define SWAP(order, unused)                                                                      \
   EXPORT int64_t hsa_signal_exchange_##order(hsa_signal_t signal, int64_t value) {               \
     return (int64_t)FORWARD("signal_exchange", signal.handle, (uint64_t)value);                  \
@@ -116,12 +132,12 @@ static int64_t wait_for(hsa_signal_t signal, uint32_t condition, int64_t bound, 
   }
 
 LOAD_ORDERS(OBSERVE, 0)
-STORE_ORDERS(UPDATE, store, store)
-UPDATE(relaxed, silent_store, store)
-UPDATE(screlease, silent_store, store)
-ALL_ORDERS(UPDATE, add, add)
-ALL_ORDERS(UPDATE, subtract, subtract)
-ALL_ORDERS(UPDATE, and, and)
-ALL_ORDERS(UPDATE, or, or)
-ALL_ORDERS(UPDATE, xor, xor)
+STORE_ORDERS(UPDATE, store, STORE)
+UPDATE(relaxed, silent_store, STORE)
+UPDATE(screlease, silent_store, STORE)
+ALL_ORDERS(UPDATE, add, ADD)
+ALL_ORDERS(UPDATE, subtract, SUBTRACT)
+ALL_ORDERS(UPDATE, and, AND)
+ALL_ORDERS(UPDATE, or, OR)
+ALL_ORDERS(UPDATE, xor, XOR)
 ALL_ORDERS(SWAP, 0)
