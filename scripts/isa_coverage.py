@@ -22,7 +22,6 @@ def updated(page: str) -> str:
     for family, architecture in FAMILIES.items():
         count, missing = coverage(family)
         chips = [each for each in TARGETS.values() if each.family == family and each.name != each.generic]
-        names = dict.fromkeys(re.sub("^ds_gws_.*", "ds_gws_*", name) for name in missing)
         cells = (
             architecture.title,
             ", ".join(sorted(chip.name for chip in chips)),
@@ -30,7 +29,7 @@ def updated(page: str) -> str:
             ", ".join(map(str, architecture.wave_sizes)),
             str(count),
             f"{count - len(missing)} ({1 - len(missing) / count:.1%})",
-            ", ".join(f"`{name}`" for name in names),
+            ", ".join(f"`{name}`" for name in missing),
         )
         lines.append(f"| {' | '.join(cells)} |")
     return SECTION.sub("\n".join(lines) + "\n", page)

@@ -44,7 +44,7 @@ def test_shows_kernels_and_arguments(inspect):
     ("assembly", "expected"),
     [
         ("image_load v0, v0, s[0:7] dmask:1 dim:1D", "image_load is an image or graphics instruction"),
-        ("ds_gws_sema_v gds", "ds_gws_sema_v is not implemented"),
+        ("s_rfe_b64 s[0:1]", "s_rfe_b64 is not implemented"),
         ("ds_store_b32 v0, v1 gds", "no global data share"),
         (".long 0xffffffff", "0xffffffff is no gfx1100 instruction"),
     ],

@@ -17,6 +17,7 @@ KERNEL = 'extern "C" __global__ void {}() {{}}'
 SECOND_OBJECTS = [
     (KERNEL.format("other"), "gfx942", "SUCCESS"),
     (KERNEL.format("other"), "gfx942:sramecc+:xnack-", "SUCCESS"),
+    (KERNEL.format("other"), "gfx9-4-generic", "SUCCESS"),
     (KERNEL.format("other"), "gfx942:xnack+", "ERROR_INCOMPATIBLE_ARGUMENTS"),
     (KERNEL.format("other"), "gfx942:sramecc-", "ERROR_INCOMPATIBLE_ARGUMENTS"),
     (KERNEL.format("other"), "gfx90a", "ERROR_INCOMPATIBLE_ARGUMENTS"),

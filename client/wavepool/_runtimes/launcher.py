@@ -1,16 +1,12 @@
 """Runs a command with drop-in libraries in place of ROCm's, and serves it until it ends."""
 
 import contextlib
-import dataclasses
-import mmap
 import os
 import re
 import resource
-import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -20,7 +16,7 @@ from typing import Any
 import wavepool
 from wavepool._runtimes.dropin import DropIn, Options, prepend
 from wavepool._runtimes.service import Service
-from wavepool._toolchain import DEFAULT_TARGET
+from wavepool._runtimes.targets import Offer
 
 # The rest keep their usual effect on the launcher, and job control reaches the program through the process group.
 _FORWARDED = (
@@ -33,7 +29,6 @@ _FORWARDED = (
     signal.SIGALRM,
 )
 _FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
-_TARGET_IN_METADATA = re.compile(rb"amdhsa\.target.{1,2}amdgcn-amd-amdhsa--(gfx[0-9a-f]{3,4})(?![\w-])", re.DOTALL)
 
 
 class NotRunnable(Exception):
@@ -57,7 +52,7 @@ def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn])
                 os.kill(child.pid, number)
 
         environment = _prepare(folder, drop_ins)
-        options = dataclasses.replace(options, target=_choose_target(command[0], options))
+        offers = _offers(options)
         for number in _FORWARDED:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, forward)
@@ -69,7 +64,7 @@ def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn])
             for missed in early:
                 os.kill(child.pid, missed)
             _allow_all_descriptors()
-            with contextlib.closing(Service(listener, options, drop_ins)):
+            with contextlib.closing(Service(listener, options, offers, drop_ins)):
                 return _wait_for_end(child.pid)
         finally:
             os.kill(child.pid, signal.SIGKILL)
@@ -101,29 +96,12 @@ def _prepare(folder: Path, drop_ins: Sequence[DropIn]) -> dict[str, str]:
     return environment
 
 
-def _choose_target(program: str, options: Options) -> str:
+def _offers(options: Options) -> list[Offer]:
     """Also fails now on a wrong server or target: a program that finds no GPU may quietly fall back to the host."""
     keywords: dict[str, Any] = options.session | {"profile": False}
     with wavepool.connect(devices=options.devices, **keywords) as session:
-        built_for = _embedded_targets(program)
-        offered = [DEFAULT_TARGET, *(agent.target for agent in session.agents())]
-        fitting = next((target for target in offered if target in built_for), DEFAULT_TARGET)
-        target = session.agent(options.target or fitting).target
-    if built_for and target not in built_for:
-        print(f"wavepool: the agent is {target}, but the program has code for {', '.join(built_for)}", file=sys.stderr)
-    return target
-
-
-def _embedded_targets(program: str) -> list[str]:
-    """Those that the metadata of its uncompressed code objects names."""
-    try:
-        with (
-            open(shutil.which(program) or "", "rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
-        ):
-            return sorted({name.decode() for name in _TARGET_IN_METADATA.findall(contents)})
-    except (OSError, ValueError):
-        return []
+        agents = [session.agent(options.target)] if options.target else session.agents()
+        return list(dict.fromkeys(map(Offer.of, agents)))
 
 
 def _allow_all_descriptors() -> None:

@@ -6,6 +6,7 @@ until the process ends or executes another program, and then its runtime is clos
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import socket
 import sys
@@ -13,6 +14,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from wavepool._runtimes import targets
 from wavepool._runtimes.dropin import Attachment, DropIn, Options
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.process import CALL, Gone, Process, Thread
@@ -48,8 +50,10 @@ class _Client:
 
 
 class Service:
-    def __init__(self, listener: socket.socket, options: Options, drop_ins: Sequence[DropIn]) -> None:
-        self._listener, self._options = listener, options
+    def __init__(
+        self, listener: socket.socket, options: Options, offers: Sequence[targets.Offer], drop_ins: Sequence[DropIn]
+    ) -> None:
+        self._listener, self._options, self._offers = listener, options, offers
         self._drop_ins = {drop_in.name: drop_in for drop_in in drop_ins}
         self._clients: dict[int, _Client] = {}
         self._numbers = itertools.count(1)
@@ -61,7 +65,13 @@ class Service:
         for client in list(self._clients.values()):
             client.close()
 
-    def next_options(self) -> Options:
+    def _next_options(self, process: Process, helper: Helper) -> Options:
+        target, warning = targets.choose(targets.loaded_files(process.pid), self._offers)
+        if warning:
+            helper.say(warning)
+        return dataclasses.replace(self._numbered_options(), target=target)
+
+    def _numbered_options(self) -> Options:
         """The first session writes the trace that was asked for, and later ones `name.2.json` and so on."""
         number, trace = next(self._sessions), self._options.session.get("trace")
         if number == 1 or trace is None:
@@ -98,7 +108,8 @@ class Service:
         try:
             thread.finish(number)  # From now on the process knows its number, which new threads need.
             with contextlib.closing(Helper(client.process, thread)) as helper:
-                client.attachment = drop_in.attach(client.process, helper, self.next_options)
+                next_options = functools.partial(self._next_options, client.process, helper)
+                client.attachment = drop_in.attach(client.process, helper, next_options)
                 thread.finish(0)
                 link.recv(1)
         finally:

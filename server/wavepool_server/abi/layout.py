@@ -104,6 +104,7 @@ class Dispatch(ctypes.Structure):
     _fields_ = [
         # Set for each launch.
         *_words("generation total grid_x grid_y grid_z groups_x groups_y batch entry " + _CODE),
+        *_words("queue"),
         ("user", c_uint32 * 32),
         ("before", c_uint64 * 8),  # all threads write the counters, so these have cache lines to themselves
         *_words("next cursor finished lock spares missed"),  # missed: workgroups that the express path left waves of

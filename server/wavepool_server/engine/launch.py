@@ -168,7 +168,8 @@ class Residence:
         batch = max(1, min(_MAX_BATCH_WAVES // self._waves, total // (16 * threads)))
         entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)
-        _HEAD.pack_into(d, 0, d.generation + 1, total, *launch.grid, groups[0], groups[1], batch, entry, *code)
+        sizes = (total, *launch.grid, groups[0], groups[1], batch)
+        _HEAD.pack_into(d, 0, d.generation + 1, *sizes, entry, *code, launch.queue_address)
         user = self._user_registers(launch)[:128]
         ctypes.memmove(self.address + Dispatch.user.offset, user + _USER_AND_COUNTERS, len(_USER_AND_COUNTERS))
 

@@ -106,7 +106,7 @@ class PacketProcessor:
             queue.drop_packets()
             self._ready.pop(queue, None)
             del self.queues[id]
-            self._memory.free(queue.address)
+            queue.free()
             self._ledger.give("queues", 1)
 
     def submit(self, id: int, raw: bytes, kernargs: list[bytes], keep_hidden: bool) -> None:

@@ -19,6 +19,7 @@ from wavepool_server.hsa.agents import Agent
 from wavepool_server.hsa.packets import BarrierPacket, Plan
 from wavepool_server.hsa.waits import Observer, SignalBoard
 from wavepool_server.isa.block import PRIVATE_APERTURE, SHARED_APERTURE
+from wavepool_server.isa.memory.wave_sync import RESOURCE_BYTES, RESOURCES, RESOURCES_POINTER
 from wavepool_server.loader.code_object import Argument
 from wavepool_server.memory import AddressSpace, Block
 from wavepool_server.memory import signals as signal_layout
@@ -105,6 +106,11 @@ class Barrier(Observer):
 class Queue:
     def __init__(self, id: int, agent: Agent, size: int, memory: AddressSpace) -> None:
         allocation = memory.allocate(_RING + size * PACKET_BYTES, f"queue {id}", writable=False)
+        try:
+            self._wave_sync = memory.allocate(RESOURCES * RESOURCE_BYTES, f"the global wave sync of queue {id}")
+        except Error:
+            memory.free(allocation.address)
+            raise
         self.id = id
         self.agent = agent
         self.size = size
@@ -123,6 +129,7 @@ class Queue:
         self.kernargs: deque[tuple[bytes, bool]] = deque()  # what came with each packet in the ring, and keep_hidden
         self._charged = self._spent = 0  # bytes of those: all that are charged for, and those that have left
         self._words = allocation.view[:_RING].cast("Q")
+        self._words[RESOURCES_POINTER // 8] = self._wave_sync.address
         self._ring = allocation.view[_RING:]
         self._ring[::PACKET_BYTES] = bytes([INVALID]) * size
         layout = (_TYPE_MULTI, _FEATURE_KERNEL_DISPATCH, address + _RING, address + _DOORBELL, size, id)
@@ -132,6 +139,10 @@ class Queue:
 
     def __str__(self) -> str:
         return f"queue {self.id}"
+
+    def free(self) -> None:
+        self._memory.free(self._wave_sync.address)
+        self._memory.free(self.address)
 
     @property
     def awaits_report(self) -> bool:

@@ -30,7 +30,9 @@ MODE = 131  # starts from the descriptor; write it with set_mode
 WAVE_IN_GROUP, WAVES_IN_GROUP, GROUP_SLOT = 132, 133, 134  # the slot is the workgroup's place among the resident ones
 LDS_BYTES, VGPR_COUNT, COMPUTE_UNITS = 135, 136, 137
 BARRIER_SIGNAL = 138  # a Signalled
-FIRST_SPARE = 140  # free for hardware registers that only hold what was written
+WAVE_SYNC_TICKET = 139  # nonzero while the wave waits in a global wave sync instruction
+QUEUE = 140  # two dwords: the address of its amd_queue_t
+FIRST_SPARE = 142  # free for hardware registers that only hold what was written
 SCALARS = 160
 VECTORS = 512  # v0-v255, then a0-a255
 

@@ -81,6 +81,41 @@ static void agents(void) {
   CHECK(most && current == most / 2);
 }
 
+static hsa_status_t append_isa(hsa_isa_t isa, void *end) {
+  *(*(hsa_isa_t **)end)++ = isa;
+  return HSA_STATUS_SUCCESS;
+}
+
+static hsa_isa_t isa_named(const char *target) {
+  char name[80], reported[80];
+  hsa_isa_t isa;
+  sprintf(name, "amdgcn-amd-amdhsa--%s", target);
+  OK(hsa_isa_from_name(name, &isa));
+  OK(hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME, reported));
+  CHECK(!strcmp(name, reported));
+  return isa;
+}
+
+static bool runs(hsa_isa_t agent, const char *code) {
+  bool compatible;
+  OK(hsa_isa_compatible(isa_named(code), agent, &compatible));
+  return compatible;
+}
+
+static void isas(void) {
+  hsa_isa_t listed[4], *end = listed, none;
+  OK(hsa_agent_iterate_isas(cpu, append_isa, &end));
+  OK(hsa_agent_iterate_isas(gpu, append_isa, &end));
+  CHECK(end == listed + 2 && listed[0].handle == isa_named("gfx942:sramecc+:xnack-").handle);
+  CHECK(listed[1].handle == isa_named("gfx9-4-generic:sramecc+:xnack-").handle);
+  CHECK(runs(*listed, "gfx942") && runs(*listed, "gfx942:xnack-") && runs(*listed, "gfx942:sramecc+"));
+  CHECK(!runs(*listed, "gfx942:xnack+") && !runs(*listed, "gfx942:sramecc-") && !runs(*listed, "gfx1100"));
+  FAILS(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx1100:xnack-", &none), INVALID_ISA_NAME);
+  FAILS(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx942:xnack-:sramecc+", &none), INVALID_ISA_NAME);
+  FAILS(hsa_isa_from_name("amdgcn-amd-amdhsa--", &none), INVALID_ISA_NAME);
+  FAILS(hsa_isa_from_name("gfx942", &none), INVALID_ISA_NAME);
+}
+
 static hsa_status_t take_last_pool(hsa_amd_memory_pool_t pool, void *into) {
   *(hsa_amd_memory_pool_t *)into = pool;
   return HSA_STATUS_SUCCESS;
@@ -224,7 +259,7 @@ int main(int count, char **arguments) {
   object_path = arguments[1];
   before_init();
   set_up();
-  extensions(), no_images(), agents(), pools(), memory(), signals(), queues(), executables();
+  extensions(), no_images(), agents(), isas(), pools(), memory(), signals(), queues(), executables();
   for (int i = 2; i < count; i++) {
     const char *text;
     OK(hsa_status_string(load(with_first_object(), gpu, arguments[i]), &text));

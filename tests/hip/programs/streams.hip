@@ -107,6 +107,9 @@ CASE(stream_ordered_allocation) {
     OK(hipStreamSynchronize(stream));
     REQUIRE(out == std::vector<int>(256, round));
   }
+  hipMemPool_t pool;
+  OK(hipDeviceGetDefaultMemPool(&pool, 0));
+  OK(hipMemPoolTrimTo(pool, 0));  // HIP 5.2 loops for ever if a stream is destroyed while a pool holds freed memory.
 }
 
 CASE(several_host_threads) {

@@ -24,7 +24,6 @@ REFUSED = [
     ("v_interp_p1_f32 v0, v1, attr0.x", "gfx1030"),
     ("v_interp_p10_f32 v0, v1, v2, v3", "gfx1100"),
     ("lds_param_load v0, attr0.x", "gfx1100"),
-    ("ds_gws_barrier v0 gds", "gfx"),
     ("ds_add_u32 v0, v1 gds", RDNA),
     ("s_rfe_b64 s[0:1]", "gfx"),
 ]
@@ -62,6 +61,17 @@ def branches(chip):
     for active, passes in [(0, 0), (5, 1), (5 << 32, 1), (6 << 32 | 3, 2)] * (chip.lanes == 64):
         yield Row(halves, exec=active, v0=7, s2=0, scc=0, expect={"v0": 8, "s2": passes})
     yield Row(halves, exec=0, s2=0, expect={"s2": 0})
+    # A lone wave passes these only if the counters are right. tests/isa/test_wave_sync.py has several waves.
+    take = "ds_gws_sema_p gds"
+    yield Row("ds_gws_init v0 gds\nds_gws_barrier v0 gds", v0=0, m0=0, expect={})
+    yield Row(
+        f"ds_gws_init v0 gds\nds_gws_sema_v gds\n{take}\nds_gws_sema_br v2 gds\n{take}\n{take}",
+        v0=0,
+        v2=2,
+        m0=0,
+        expect={},
+    )
+    yield Row("ds_gws_init v0 gds\nds_gws_sema_release_all gds\nds_gws_barrier v0 gds", v0=3, m0=0, expect={})
     yield Row("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\ns_endpgm", expect={"finished": 0}, on="gfx1100")
 
 

@@ -22,12 +22,14 @@ from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa import faults, topology
 from wavepool._runtimes.hsa.copies import Copies
 from wavepool._runtimes.hsa.executables import Executable
+from wavepool._runtimes.hsa.isas import Isas
 from wavepool._runtimes.hsa.memory import Details, SharedVirtualMemory
 from wavepool._runtimes.hsa.queues import Queues
 from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal
 from wavepool._runtimes.memory import Memory, Transfers, VirtualMemory
 from wavepool._runtimes.process import Gone, Process, Thread
+from wavepool._runtimes.targets import loaded_files
 from wavepool._wire.connection import Reply
 from wavepool._wire.waiting import block
 from wavepool.errors import ConnectionLost, Error
@@ -63,6 +65,7 @@ class Runtime:
             self.connection = self.session.context.connection
             gpus = [self.session.agent(options.target, index) for index in range(options.devices)]
             self.nodes = topology.nodes(gpus, self.session.context.opened.memory_bytes)
+            self.isas = Isas(self.session.agents(), loaded_files(process.pid))
             self.signals, self.queues = Signals(self), Queues(self)
             self.memory: Memory[Details] = Memory(self.session, process, helper, lambda: self.queues.busy)
             self.virtual, self.svm = VirtualMemory(self.memory), SharedVirtualMemory(self.memory)

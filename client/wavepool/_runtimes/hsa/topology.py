@@ -47,20 +47,6 @@ class Handles:
 
 
 @dataclass(eq=False)
-class Wavefront:
-    unknown: ClassVar = Status.INVALID_WAVEFRONT
-    size: int
-
-
-@dataclass(eq=False)
-class Isa:
-    unknown: ClassVar = Status.INVALID_ISA
-    name: str
-    gpu: Agent
-    wavefront: Wavefront
-
-
-@dataclass(eq=False)
 class Cache:
     unknown: ClassVar = Status.INVALID_CACHE
     name: str
@@ -75,7 +61,6 @@ class Node:
     unknown: ClassVar = Status.INVALID_AGENT
     number: int
     gpu: Agent | None = None
-    isa: Isa | None = None
     caches: list[Cache] = field(default_factory=list)
     pools: list["Pool"] = field(default_factory=list)
     coherency: int = _NON_COHERENT
@@ -103,14 +88,10 @@ def nodes(gpus: Sequence[Agent], memory_bytes: int) -> list[Node]:
     host_bytes = min(memory_bytes, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     kinds = (FINE_GRAINED, FINE_GRAINED | KERNARG, COARSE_GRAINED)
     cpu.pools = [Pool(cpu, GLOBAL_SEGMENT, flags, host_bytes) for flags in kinds]
-    # With xnack on, runtimes would hand kernels pointers to the program's ordinary memory.
-    features = ":sramecc+:xnack-" if gpus[0].target.startswith("gfx9") else ""
-    isa = Isa(f"amdgcn-amd-amdhsa--{gpus[0].target}{features}", gpus[0], Wavefront(gpus[0].wave_size))
     found = [cpu]
     for gpu in gpus:
-        node = Node(
-            len(found), gpu, isa, [Cache(f"{gpu.target} L1", 1, 32 << 10), Cache(f"{gpu.target} L2", 2, 4 << 20)]
-        )
+        sizes = enumerate((gpu.chip.l1_bytes, gpu.chip.l2_bytes, gpu.chip.l3_bytes), 1)
+        node = Node(len(found), gpu, [Cache(f"{gpu.target} L{level}", level, size) for level, size in sizes if size])
         node.pools = [Pool(node, GLOBAL_SEGMENT, flags, memory_bytes) for flags in (COARSE_GRAINED, FINE_GRAINED)]
         node.pools.append(Pool(node, GROUP_SEGMENT, 0, gpu.lds_bytes))
         found.append(node)

@@ -117,10 +117,12 @@ def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[
             (dispatch.info_at, select(index == 0, waves | 1 << 31, waves | index << dispatch.info_wave_bit)),
             (dispatch.wave_number_at, index << dispatch.wave_number_bit),
             (block.BARRIER_SIGNAL, int(block.Signalled.NO)),
+            (block.WAVE_SYNC_TICKET, 0),
             (block.MODE, dispatch.mode),
         ):
             _set(f, wave, register, value)
         f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
+        f.store(wave.at("scalars") + 4 * block.QUEUE, dispatch.queue)
         wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, select(done >> index & 1 != 0, U64(DONE), 0)
         wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
         scheduling.start_wave(f, shared, dispatch, group, wave, index)

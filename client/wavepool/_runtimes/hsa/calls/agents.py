@@ -10,12 +10,11 @@ from wavepool._runtimes.hsa.calls.registry import Attribute, Attributes, Caller,
 from wavepool._runtimes.hsa.calls.system import EXTENSION_BITS
 from wavepool._runtimes.hsa.status import require
 from wavepool._runtimes.hsa.topology import Cache, Node
+from wavepool.v1 import session_pb2 as pb
 
 MIN_QUEUE_SIZE = 64
 _U32_MAX = (1 << 32) - 1
 _ROUND_TO_NEAREST = 2
-# PCI device ids. libomptarget takes a gfx942 with an even one for an APU that shares the host's memory.
-_CHIPS = {"gfx90a": 0x740F, "gfx942": 0x74A1, "gfx1030": 0x73BF, "gfx1100": 0x744C}
 
 
 @call
@@ -37,6 +36,7 @@ def _clocks(c: Caller, gpu: Agent) -> list[int]:
 def hsa_agent_get_info(c: Caller, agent: int, attribute: int, value: int) -> None:
     node = c.get(Node, agent)
     gpu = node.gpu
+    chip = gpu.chip if gpu else pb.Chip()
     on_gpu = int(gpu is not None)
     name = gpu.target if gpu else f"{platform.machine()} host"
     workgroup = gpu.max_workgroup_size if gpu else 0
@@ -61,25 +61,25 @@ def hsa_agent_get_info(c: Caller, agent: int, attribute: int, value: int) -> Non
         16: ("I", node.number),
         17: ("I", on_gpu),  # device type
         18: ("4I", *[*(cache.size for cache in node.caches), 0, 0, 0][:4]),
-        19: ("Q", c.handle(node.isa) if node.isa else 0),
+        19: ("Q", c.handle(c.runtime.isas.of(gpu)[0]) if gpu else 0),
         20: ("128s", EXTENSION_BITS if gpu else b""),
         21: ("H", 1),  # version
         22: ("H", 1),
         23: ("I", _ROUND_TO_NEAREST),
-        24: ("?", on_gpu),  # fast f16
+        24: ("?", chip.half_arithmetic),
         **IMAGE_LIMITS,
-        0xA000: ("I", _CHIPS.get(name, on_gpu)),
+        0xA000: ("I", chip.chip_id),
         0xA001: ("I", gpu.cache_line_bytes if gpu else 64),
         0xA002: ("I", units),
-        0xA003: ("I", 1000),  # MHz
+        0xA003: ("I", chip.clock_mhz or 1000),
         0xA004: ("I", node.number),
         0xA005: ("I", 0),  # watch points
         0xA006: ("I", node.number << 8),  # PCI bus, device and function
         0xA009: ("64s", (f"wavepool {name}" if gpu else name).encode()),
         0xA00A: ("I", gpu.waves_per_compute_unit if gpu else 0),
-        0xA00B: ("I", (4 if gpu.wave_size == 64 else 2) if gpu else 0),  # SIMDs per compute unit
-        0xA00C: ("I", on_gpu),  # shader engines
-        0xA00D: ("I", on_gpu),  # arrays per engine
+        0xA00B: ("I", chip.simds_per_compute_unit),
+        0xA00C: ("I", chip.shader_engines),
+        0xA00D: ("I", chip.shader_arrays_per_engine),
         0xA00E: ("2Q", 0, 0),  # no HDP flush registers
         0xA00F: ("I", 0),  # PCI domain
         0xA011: ("21s", f"GPU-{node.number:016x}".encode()) if gpu else ("7s", b"CPU-XX"),

@@ -1,24 +1,23 @@
 """Instruction set architectures and their wavefronts."""
 
 from wavepool._runtimes.hsa.calls.registry import Attributes, Caller, call
+from wavepool._runtimes.hsa.isas import Isa, Wavefront
 from wavepool._runtimes.hsa.status import Status, require
-from wavepool._runtimes.hsa.topology import Isa, Node, Wavefront
+from wavepool._runtimes.hsa.topology import Node
 
 _U32_MAX = (1 << 32) - 1
 
 
 @call
 def hsa_agent_iterate_isas(c: Caller, agent: int, callback: int, data: int) -> int:
-    return c.visit(filter(None, [c.get(Node, agent).isa]), callback, data)
+    gpu = c.get(Node, agent).gpu
+    return c.visit(c.runtime.isas.of(gpu) if gpu else [], callback, data)
 
 
 @call
 def hsa_isa_from_name(c: Caller, name: int, result: int) -> None:
-    isa = c.runtime.nodes[1].isa
-    assert isa
-    (wanted, *features), (own, *own_features) = c.process.string(name).split(":"), isa.name.split(":")
-    require(wanted == own and set(features) <= set(own_features), Status.INVALID_ISA_NAME)
-    c.give(result, isa)
+    require(result)
+    c.give(result, c.runtime.isas.named(c.process.string(name)))
 
 
 @call
@@ -41,7 +40,7 @@ def hsa_isa_get_info_alt(c: Caller, handle: int, attribute: int, value: int) -> 
         6: ("2?", True, False),  # base and full profile
         7: ("3?", False, False, True),  # rounding: default, to zero, to nearest
         8: ("3?", False, False, True),
-        9: ("?", True),  # fast f16
+        9: ("?", isa.gpu.chip.half_arithmetic),
         12: ("3H", *[isa.gpu.max_workgroup_size] * 3),
         13: ("I", isa.gpu.max_workgroup_size),
         14: ("3I", *[_U32_MAX] * 3),  # grid
@@ -66,8 +65,8 @@ def hsa_isa_get_round_method(c: Caller, isa: int, float_type: int, flush_mode: i
 
 
 @call
-def hsa_isa_compatible(c: Caller, first: int, second: int, result: int) -> None:
-    c.process.pack("?", result, c.get(Isa, first) is c.get(Isa, second))
+def hsa_isa_compatible(c: Caller, code: int, agent: int, result: int) -> None:
+    c.process.pack("?", result, c.get(Isa, agent).runs(c.get(Isa, code)))
 
 
 @call
