@@ -11,7 +11,7 @@ import os
 from wavepool.errors import MemoryQuotaExceeded, QuotaExceeded
 from wavepool_server.settings import Limits, format_size
 
-COLUMNS = ("memory", "queues", "signals", "dispatches", "faults")
+COLUMNS = ("memory", "queues", "signals", "allocations", "dispatches", "faults")
 _WORD = 8
 
 
@@ -57,7 +57,7 @@ class Ledger:
         self._page[kind][self._row] -= amount
 
     def count(self, kind: str, amount: int = 1) -> None:
-        """Counts "dispatches" or "faults", for metrics."""
+        """Counts "allocations", "dispatches" or "faults", for metrics."""
         self._page[kind][self._row] += amount
 
     def read(self, kind: str) -> int:

@@ -27,3 +27,18 @@ extern "C" __global__ void deep_scratch(int *data) {
 extern "C" __global__ void hoard(unsigned long *taken, unsigned long block) {
   while (*taken < (1ul << 32) && malloc(block)) *taken += block;
 }
+
+// Replacing the constant in the code object makes a distinct hot loop.
+extern "C" __global__ void hot(unsigned *data, unsigned rounds) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x, x = data[i];
+#pragma nounroll
+  for (unsigned n = 0; n < rounds; n++) x = (x ^ 0x5eed5eed) + n;
+  data[i] = x;
+}
+
+extern "C" __global__ void take_blocks(void **blocks, unsigned long size) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  blocks[i] = malloc(size + i % 3 * 5000);
+}
+
+extern "C" __global__ void give_blocks(void **blocks) { free(blocks[blockIdx.x * blockDim.x + threadIdx.x]); }

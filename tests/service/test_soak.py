@@ -1,7 +1,7 @@
 import os
 import random
 
-from service import soak
+from service import soak, wear
 from service.harness import Server, eventually
 
 
@@ -17,3 +17,7 @@ def test_sessions_that_fault_and_vanish_leave_nothing_behind():
         assert soak.churn(server, 0, lambda done: done < 6).total() == 18
         eventually(lambda: not server.pids("wp-worker") and descriptors() <= before)
         assert server.events(level="error") == []
+
+
+def test_a_session_gets_back_all_that_it_has_used():
+    assert wear.run(0, lambda rounds: rounds < 4) == []

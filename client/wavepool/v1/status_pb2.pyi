@@ -33,7 +33,7 @@ class StatusResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., uptime_seconds: _Optional[float] = ..., draining: _Optional[bool] = ..., open_sessions: _Optional[int] = ..., waiting_sessions: _Optional[int] = ..., max_sessions: _Optional[int] = ..., load: _Optional[float] = ..., cores: _Optional[int] = ..., sessions: _Optional[_Iterable[_Union[SessionStatus, _Mapping]]] = ...) -> None: ...
 
 class SessionStatus(_message.Message):
-    __slots__ = ("id", "token", "peer", "waiting", "age_seconds", "idle_seconds", "cpu_seconds", "load", "memory_bytes", "queues", "signals", "dispatches", "faults")
+    __slots__ = ("id", "token", "peer", "waiting", "age_seconds", "idle_seconds", "cpu_seconds", "load", "memory_bytes", "queues", "signals", "dispatches", "faults", "allocations")
     ID_FIELD_NUMBER: _ClassVar[int]
     TOKEN_FIELD_NUMBER: _ClassVar[int]
     PEER_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +47,7 @@ class SessionStatus(_message.Message):
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
     DISPATCHES_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATIONS_FIELD_NUMBER: _ClassVar[int]
     id: str
     token: str
     peer: str
@@ -60,4 +61,5 @@ class SessionStatus(_message.Message):
     signals: int
     dispatches: int
     faults: int
-    def __init__(self, id: _Optional[str] = ..., token: _Optional[str] = ..., peer: _Optional[str] = ..., waiting: _Optional[bool] = ..., age_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ..., cpu_seconds: _Optional[float] = ..., load: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., queues: _Optional[int] = ..., signals: _Optional[int] = ..., dispatches: _Optional[int] = ..., faults: _Optional[int] = ...) -> None: ...
+    allocations: int
+    def __init__(self, id: _Optional[str] = ..., token: _Optional[str] = ..., peer: _Optional[str] = ..., waiting: _Optional[bool] = ..., age_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ..., cpu_seconds: _Optional[float] = ..., load: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., queues: _Optional[int] = ..., signals: _Optional[int] = ..., dispatches: _Optional[int] = ..., faults: _Optional[int] = ..., allocations: _Optional[int] = ...) -> None: ...

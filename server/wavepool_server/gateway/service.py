@@ -159,6 +159,7 @@ def _describe(session: Session, now: float) -> status_pb2.SessionStatus:
         memory_bytes=read("memory"),
         queues=read("queues"),
         signals=read("signals"),
+        allocations=read("allocations"),
         dispatches=read("dispatches"),
         faults=read("faults"),
     )

@@ -84,6 +84,9 @@ class HostCalls:
         self._spare_buffers: list[HostcallBuffer] = []
         self._rocm_heap = 0
         self._replied = self._held_back = False
+        self.served = 0
+        """Rises whenever a call may have changed device memory."""
+        memory.reclaimers.append(self._free_spares)
 
     @property
     def pending(self) -> bool:
@@ -138,6 +141,11 @@ class HostCalls:
 
     def poll(self, room: bool = True) -> bool:
         """Serve what is waiting, while the client has room for more. True if device memory may have changed."""
+        changed = self._poll(room)
+        self.served += changed
+        return changed
+
+    def _poll(self, room: bool) -> bool:
         changed, self._replied, self._held_back = self._replied, False, False
         if not self._ports and not self._buffers:
             return changed
@@ -181,6 +189,12 @@ class HostCalls:
         if not self._rocm_heap:
             self._rocm_heap = self._memory.allocate(_ROCM_HEAP_BYTES, "the state of ROCm's allocator").address
         return self._rocm_heap
+
+    def _free_spares(self) -> None:
+        while self._spare_ports:
+            self._spare_ports.popitem()[1].free()
+        while self._spare_buffers:
+            self._spare_buffers.pop().free()
 
     def _must_wait(self) -> bool:
         self._held_back = self._client.allowance <= 0

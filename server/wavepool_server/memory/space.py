@@ -29,6 +29,8 @@ class Quota(Protocol):
 
     def give(self, kind: str, amount: int, /) -> None: ...
 
+    def count(self, kind: str, amount: int, /) -> None: ...
+
 
 @dataclass(slots=True, eq=False)
 class Allocation:
@@ -155,7 +157,7 @@ class AddressSpace:
                 self._table.remove_part(first >> WINDOW_BITS, first % WINDOW_BYTES)
         if address >> WINDOW_BITS in placement.WINDOWS:
             self._placement.give(address, allocation.size)
-        self.allocations -= 1
+        self._count(-1)
         self._freed[address] = allocation.extent._replace(freed=True)
         if len(self._freed) > _REMEMBERED:
             self._freed.popitem(last=False)
@@ -217,9 +219,14 @@ class AddressSpace:
     def _add(self, allocation: Allocation, writable: bool) -> Allocation:
         self._starts.update(dict.fromkeys(_starts(allocation), allocation))
         self._freed.pop(allocation.address, None)
-        self.allocations += 1
+        self._count(1)
         self.protect(allocation, 0, allocation.size if writable else 0)
         return allocation
+
+    def _count(self, change: int) -> None:
+        self.allocations += change
+        if self._quota is not None:
+            self._quota.count("allocations", change)
 
     def _check_count(self) -> None:
         if self.allocations >= MAX_ALLOCATIONS:
