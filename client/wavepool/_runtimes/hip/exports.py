@@ -6,14 +6,16 @@ from pathlib import Path
 
 from wavepool._toolchain.tools import INCLUDE, Tools
 
+SHIM = Path(__file__).parent / "shim"
 HEADERS = INCLUDE / "hip"
-INCLUDES = "".join(f"#include <hip/{name}.h>\n" for name in ("hip_runtime_api", "hip_deprecated", "hiprtc"))
+INCLUDES = '#include "api.h"\n'
 
 _DECLARATION = re.compile(r"^(hipError_t |hiprtcResult |int |const char \*)(\w*hip\w+)\(([^()]*)\);", re.MULTILINE)
 _RETURNS = {"hipError_t ": "STATUS", "hiprtcResult ": "RTC_RESULT", "int ": "NUMBER", "const char *": "TEXT"}
 # A structure that is passed by value goes as its members, or by address.
 _WORDS = {
     "dim3": "{0}.x, {0}.y, {0}.z",
+    "hipMemLocation": "{0}.type, {0}.id",
     "hipExtent": "{0}.width, {0}.height, {0}.depth",
     "hipPitchedPtr": "(uint64_t){0}.ptr, {0}.pitch, {0}.xsize, {0}.ysize",
     "hipIpcMemHandle_t": "(uint64_t)&{0}",
@@ -24,7 +26,7 @@ _WORDS = {
 def header_options() -> list[str]:
     """For reading the headers as C. They need none of the C library, which hiprtc's macro keeps out."""
     own = Tools.find().system_headers(cxx=False)
-    return ["-x", "c", "-ffreestanding", "-D__HIPCC_RTC__", f"-I{INCLUDE}", *own]
+    return ["-x", "c", "-ffreestanding", "-D__HIPCC_RTC__", f"-I{INCLUDE}", f"-iquote{SHIM}", *own]
 
 
 def declarations(scratch: Path) -> list[tuple[str, str, str]]:

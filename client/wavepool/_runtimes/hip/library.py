@@ -64,12 +64,12 @@ def _build(output: Path, home: Path) -> None:
         scratch = Path(temporary)
 
         def compiled(source: Path | str, *options: str) -> Path:
-            return build.compile_c(source, scratch, [f"-iquote{_HERE / 'shim'}", f"-I{INCLUDE}", *options])
+            return build.compile_c(source, scratch, [f"-iquote{exports.SHIM}", f"-I{INCLUDE}", *options])
 
         calls = exports.declarations(scratch)
-        common = [compiled(source) for source in (*build.LINK_SOURCES.glob("*.c"), _HERE / "shim" / "attach.c")]
+        common = [compiled(source) for source in (*build.LINK_SOURCES.glob("*.c"), exports.SHIM / "attach.c")]
         rtc = [*common, compiled(exports.definitions([call for call in calls if call[1].startswith("hiprtc")]))]
-        hip = [*common, compiled(exports.definitions(calls), "-O1"), compiled(_HERE / "shim" / "local.c")]
+        hip = [*common, compiled(exports.definitions(calls), "-O1"), compiled(exports.SHIM / "local.c")]
         aliases = [f"--defsym={older}={name}" for older, name in _OLDER_NAMES.items()]
         (versions := scratch / "versions.map").write_text("".join(f"{version} {{}};\n" for version in _VERSIONS))
         for major in _MAJORS:

@@ -63,6 +63,8 @@ class Event(Handled):
         self.marker: Marker | None = None
         """Its latest record."""
         self.captured: CapturePoint | None = None
+        self.counts = 0
+        """The address of its RECORD_COUNTS, if another process may have it too."""
 
 
 class Stream(Handled):

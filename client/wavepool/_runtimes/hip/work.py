@@ -24,6 +24,8 @@ GRID_SYNC = struct.Struct("<QIIQQ8xI4x8x")
 """What ROCm's device library synchronises a grid with: the address of the counter that several grids share, this
 grid's number, how many there are, the threads in those before it and in all, its own counter and its blocks. The last
 eight bytes are the shared counter, in the first grid's record."""
+RECORD_COUNTS = struct.Struct("<QQ")
+"""For an event that processes share, how many records have been begun and how many reached."""
 
 
 class Work:
@@ -129,18 +131,30 @@ class EventWork(Work):
     event: Event
 
 
+def record_counts(event: Event) -> tuple[int, int]:
+    return RECORD_COUNTS.unpack(event.device.runtime.allocations.read(event.counts, RECORD_COUNTS.size))
+
+
 class RecordEvent(EventWork):
     node_type: ClassVar = NodeType.hipGraphNodeTypeEventRecord
 
     def enqueue(self, thread: Thread, stream: Stream) -> None:
-        self.event.marker, self.event.captured = stream.mark(), None
+        event = self.event
+        if event.counts:
+            begun = (record_counts(event)[0] + 1).to_bytes(8, "little")
+            stream.device.runtime.session.write(event.counts, begun)
+            Fill(Region(event.counts + 8, 8), begun).enqueue(thread, stream)
+        event.marker, event.captured = stream.mark(), None
 
 
 class WaitEvent(EventWork):
     node_type: ClassVar = NodeType.hipGraphNodeTypeWaitEvent
 
     def enqueue(self, thread: Thread, stream: Stream) -> None:
-        if self.event.marker:
+        if self.event.counts:
+            begun, _ = record_counts(self.event)
+            WaitValue(self.event.counts + 8, 8, abi.hipStreamWaitValueGte, begun, -1).enqueue(thread, stream)
+        elif self.event.marker:
             stream.wait_for([self.event.marker])
 
 

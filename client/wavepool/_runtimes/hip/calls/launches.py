@@ -145,6 +145,23 @@ def hipExtModuleLaunchKernel(c: Caller, function: int, *rest: int) -> None:
     _between_events(c, ordered, launch, start, stop)
 
 
+@call
+def hipLaunchKernelExC(c: Caller, configuration: int, kernel: int, arguments: int) -> None:
+    hipDrvLaunchKernelEx(c, configuration, kernel, arguments, 0)
+
+
+@call
+def hipDrvLaunchKernelEx(c: Caller, configuration: int, function: int, arguments: int, extra: int) -> None:
+    """Its configuration has the layout of the runtime's, but for the width of the size of shared memory."""
+    p = c.read(abi.hipLaunchConfig_t, configuration)
+    ordered, shared = c.stream(p.stream, Status.hipErrorInvalidValue), p.dynamicSmemBytes & 0xFFFFFFFF
+    launch = in_blocks(c, ordered.device, function, sizes(p.gridDim), sizes(p.blockDim), shared, arguments, extra)
+    attributes = [c.read(abi.hipLaunchAttribute, p.attrs, index) for index in range(p.numAttrs)]
+    if any(each.id == abi.hipLaunchAttributeCooperative and each.value.cooperative for each in attributes):
+        _cooperative(c, ordered.device, launch)
+    c.submit(ordered, launch)
+
+
 # One grid on each of several devices
 
 

@@ -33,6 +33,11 @@ def hipGetProcAddress(c: Caller, name: int, function: int, version: int, flags: 
 
 
 @call
+def hipGetDriverEntryPoint(c: Caller, name: int, function: int, flags: int, result: int) -> None:
+    hipGetProcAddress(c, name, function, 100 * c.program.major, flags, result)
+
+
+@call
 def hipGetErrorName(c: Caller, error: int) -> int:
     known = error in TEXTS or error == Status.hipErrorTbd
     return c.program.helper.constant(Status(error if known else Status.hipErrorUnknown).name)

@@ -63,6 +63,23 @@ def hipMemAdvise(c: Caller, pointer: int, size: int, advice: int, device: int) -
             values.pop(page, None)
 
 
+def _device(kind: int, number: int) -> int:
+    """From a hipMemLocation. Each type after the device's is of the host."""
+    require(kind)
+    return number if kind == abi.hipMemLocationTypeDevice else abi.hipCpuDeviceId % (1 << 64)
+
+
+@call
+def hipMemPrefetchAsync_v2(c: Caller, pointer: int, size: int, kind: int, number: int, flags: int, stream: int) -> None:
+    require(not flags)
+    hipMemPrefetchAsync(c, pointer, size, _device(kind, number), stream)
+
+
+@call
+def hipMemAdvise_v2(c: Caller, pointer: int, size: int, advice: int, kind: int, number: int) -> None:
+    hipMemAdvise(c, pointer, size, advice, _device(kind, number))
+
+
 @call
 def hipMemRangeGetAttribute(c: Caller, value: int, capacity: int, attribute: int, pointer: int, size: int) -> None:
     allocation, pages = _pages(c, pointer, size)

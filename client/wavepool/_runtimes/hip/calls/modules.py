@@ -20,7 +20,7 @@ def _load(c: Caller, result: int, image: bytes) -> None:
     c.give(result, module)
 
 
-@call
+@also("hipLibraryLoadFromFile")
 def hipModuleLoad(c: Caller, module: int, path: int) -> None:
     require(module and c.process.string(path))
     try:
@@ -30,9 +30,9 @@ def hipModuleLoad(c: Caller, module: int, path: int) -> None:
     _load(c, module, image)
 
 
-@also("hipModuleLoadDataEx")
+@also("hipModuleLoadDataEx", "hipModuleLoadFatBinary", "hipLibraryLoadData")
 def hipModuleLoadData(c: Caller, module: int, image: int) -> None:
-    """The options of the second form are for a compiler, and a code object needs none."""
+    """The options of the other forms are for a compiler, and a code object needs none."""
     require(module)
     _load(c, module, images.read(c.process, image, c.runtime.session.context.opened.max_object_bytes))
 
@@ -41,12 +41,17 @@ def _module(c: Caller, handle: int) -> Module:
     return c.get(Module, handle, Status.hipErrorNotFound if handle else Status.hipErrorInvalidHandle)
 
 
-@call
+@also("hipLibraryUnload")
 def hipModuleUnload(c: Caller, module: int) -> None:
     _module(c, module).unload()
 
 
-@call
+@also("hipLibraryGetKernelCount")
+def hipModuleGetFunctionCount(c: Caller, count: int, module: int) -> None:
+    c.put("I", count, len(_module(c, module).on(c.thread, c.device).loaded.kernels))
+
+
+@also("hipLibraryGetKernel")
 def hipModuleGetFunction(c: Caller, function: int, module: int, name: int) -> None:
     symbol = c.process.string(name)
     require(function and symbol)

@@ -7,7 +7,7 @@ from wavepool._runtimes.hip.calls.transfers import fill
 from wavepool._runtimes.hip.capture import CapturePoint
 from wavepool._runtimes.hip.status import Refusal, Status, require
 from wavepool._runtimes.hip.streams import Event, Marker, Stream, unfinished
-from wavepool._runtimes.hip.work import HostCall, RecordEvent, WaitEvent, WaitValue
+from wavepool._runtimes.hip.work import HostCall, RecordEvent, WaitEvent, WaitValue, record_counts
 from wavepool._wire.waiting import Pending
 
 LEAST_PRIORITY, GREATEST_PRIORITY = 1, -1
@@ -88,6 +88,11 @@ def hipStreamGetPriority(c: Caller, stream: int, priority: int) -> None:
 def hipStreamGetDevice(c: Caller, stream: int, device: int) -> None:
     require(device)
     c.put("i", device, c.stream(stream).device.number)
+
+
+@call
+def hipStreamGetId(c: Caller, stream: int, number: int) -> None:
+    c.give(number, c.stream(stream, Status.hipErrorInvalidHandle))
 
 
 @call
@@ -199,7 +204,10 @@ def hipEventCreateWithFlags(c: Caller, event: int, flags: int) -> None:
 
 @call
 def hipEventDestroy(c: Caller, event: int) -> None:
-    c.program.drop(c.get(Event, event, Status.hipErrorContextIsDestroyed if event else Status.hipErrorInvalidHandle))
+    chosen = c.get(Event, event, Status.hipErrorContextIsDestroyed if event else Status.hipErrorInvalidHandle)
+    c.program.drop(chosen)
+    if counts := c.runtime.allocations.find(chosen.counts):
+        c.runtime.allocations.free_after(counts, Marker(chosen.device.outstanding()))
 
 
 @call
@@ -212,11 +220,28 @@ def hipEventRecord(c: Caller, event: int, stream: int) -> None:
     RecordEvent(recorded).enqueue(c.thread, ordered)
 
 
+@call
+def hipEventRecordWithFlags(c: Caller, event: int, stream: int, external: int) -> None:
+    """An external record becomes a node of a captured graph, rather than an edge."""
+    require(external < 2)
+    if external and c.stream(stream).capture:
+        c.submit(c.stream(stream), RecordEvent(_event(c, event)))
+    else:
+        hipEventRecord(c, event, stream)
+
+
 def _latest(c: Caller, handle: int) -> Marker | None:
     event = _event(c, handle)
     if point := _capture_point(event):
         point.capture.invalidate()
         raise Refusal(Status.hipErrorCapturedEvent)
+    if event.counts:  # Another process may have recorded it, so only its counts can tell.
+        begun, reached = record_counts(event)
+        if reached >= begun:
+            return None
+        if not event.marker or event.marker.done:
+            WaitEvent(event).enqueue(c.thread, watcher := Stream(event.device, abi.hipStreamNonBlocking))
+            event.marker = watcher.mark()
     return event.marker
 
 

@@ -164,8 +164,8 @@ def _elements(size: int) -> Callable[[Caller, int, int, int], Fill]:
     return lambda c, to, value, count: fill(c, Region(to, count * size), value, size)
 
 
-def _fill_2d(c: Caller, to: int, pitch: int, byte: int, width: int, height: int) -> Fill:
-    return fill(c, Region(to, width, height, 1, pitch), byte)
+def _rows(size: int) -> Callable[[Caller, int, int, int, int, int], Fill]:
+    return lambda c, to, pitch, value, width, height: fill(c, Region(to, width * size, height, 1, pitch), value, size)
 
 
 def _fill_3d(c: Caller, to: int, pitch: int, _: int, rows: int, byte: int, width: int, height: int, depth: int) -> Fill:
@@ -185,10 +185,10 @@ _define("hipMemcpy3D", 1, lambda c, copy: copy_3d(c, c.read(abi.hipMemcpy3DParms
 _define("hipMemcpyParam2D", 1, lambda c, copy: driver_copy(c, c.read(abi.hip_Memcpy2D, copy)))
 _define("hipDrvMemcpy3D", 1, lambda c, copy: driver_copy(c, c.read(abi.HIP_MEMCPY3D, copy)))
 _define("hipMemset", 3, _elements(1))
-_define("hipMemsetD8", 3, _elements(1))
-_define("hipMemsetD16", 3, _elements(2))
-_define("hipMemsetD32", 3, _elements(4))
-_define("hipMemset2D", 5, _fill_2d)
+_define("hipMemset2D", 5, _rows(1))
+for _size in (1, 2, 4):
+    _define(f"hipMemsetD{8 * _size}", 3, _elements(_size))
+    _define(f"hipMemsetD2D{8 * _size}", 5, _rows(_size))
 _define("hipMemset3D", 8, _fill_3d)
 CALLS["hipDrvMemcpy2DUnaligned"] = CALLS["hipMemcpyParam2D"]
 

@@ -1,4 +1,4 @@
-"""Virtual memory management, and memory that is shared with other processes."""
+"""Virtual memory management."""
 
 import struct
 from dataclasses import dataclass
@@ -14,8 +14,6 @@ from wavepool._runtimes.memory.virtual import GRANULE
 from wavepool.errors import InvalidArgument
 from wavepool.v1.wire import HANDLE_BYTES
 
-_IPC_HANDLE = struct.Struct(f"<{HANDLE_BYTES}sQQ")
-"""The server's handle, an offset in the block, and the process that made it."""
 
 
 @dataclass(eq=False)
@@ -117,62 +115,3 @@ def hipMemGetAccess(c: Caller, flags: int, location: int, pointer: int) -> None:
     if not (mapped := c.runtime.allocations.virtual.find(pointer)):
         raise Refusal(reason=f"nothing is mapped at {pointer:#x}")
     c.put("Q", flags, mapped.access.get(device.number, Access.NONE))
-
-
-# Other processes
-
-
-def _require_local(c: Caller) -> None:
-    if not c.runtime.allocations.memory.local:
-        raise unsupported("memory can be shared between processes only on a local server")
-
-
-@call
-def hipMemExportToShareableHandle(c: Caller, shareable: int, handle: int, kind: int, flags: int) -> None:
-    physical = c.get(Physical, handle)
-    require(shareable and kind and kind == physical.properties.requestedHandleType and not flags)
-    _require_local(c)
-    c.put("i", shareable, c.runtime.allocations.virtual.export_file(physical.block))
-
-
-@call
-def hipMemImportFromShareableHandle(c: Caller, handle: int, shareable: int, kind: int) -> None:
-    """ROCm 6 takes the descriptor's address, and ROCm 7 the descriptor itself."""
-    require(handle and shareable and kind == abi.hipMemHandleTypePosixFileDescriptor)
-    (descriptor,) = c.words(shareable, 1, "i") if shareable >= 1 << 20 else (shareable,)
-    location = abi.hipMemLocation(abi.hipMemLocationTypeDevice, c.device.number)
-    properties = abi.hipMemAllocationProp(abi.hipMemAllocationTypePinned, kind, location)
-    c.give(handle, Physical(c.runtime.allocations.virtual.import_file(descriptor, None), properties))
-
-
-@call
-def hipIpcGetMemHandle(c: Caller, handle: int, pointer: int) -> None:
-    allocation = c.runtime.allocations.get(pointer)
-    if not (handle and allocation.kind is Kind.DEVICE and isinstance(allocation.backing, Block)):
-        raise Refusal(reason="only device memory can be shared")
-    _require_local(c)
-    exported = c.runtime.allocations.memory.export(allocation.backing)
-    packed = _IPC_HANDLE.pack(exported, pointer - allocation.address, c.process.pid)
-    c.process.write(handle, packed.ljust(abi.HIP_IPC_HANDLE_SIZE, b"\0"))
-
-
-@call
-def hipIpcOpenMemHandle(c: Caller, pointer: int, handle: int, flags: int) -> None:
-    exported, offset, maker = _IPC_HANDLE.unpack(c.process.read(handle, _IPC_HANDLE.size))
-    require(pointer and maker and flags == abi.hipIpcMemLazyEnablePeerAccess)
-    require(maker != c.process.pid, Status.hipErrorInvalidContext)
-    allocations = c.runtime.allocations
-    try:
-        block = allocations.memory.import_(exported, "memory from hipIpcOpenMemHandle", None)
-    except InvalidArgument as error:
-        raise Refusal(Status.hipErrorInvalidDevicePointer, str(error)) from None
-    allocations.adopt(Allocation(block.address, block.size, Kind.IMPORTED, c.device.number, backing=block))
-    c.put("Q", pointer, block.address + offset)
-
-
-@call
-def hipIpcCloseMemHandle(c: Caller, pointer: int) -> None:
-    allocation = c.runtime.allocations.get(pointer)
-    require(allocation.kind is Kind.IMPORTED)
-    c.runtime.wait(c.device_at(allocation.device).outstanding())
-    c.runtime.allocations.free(allocation)

@@ -1,10 +1,7 @@
 /* What the forwarding functions, which exports.py writes, and the hand-written ones share. */
 #pragma once
 
-#include <hip/hip_deprecated.h>
-#include <hip/hip_runtime_api.h>
-#include <hip/hiprtc.h>
-
+#include "api.h"
 #include "link.h"
 
 #define WEAK __attribute__((weak))
