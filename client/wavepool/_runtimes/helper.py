@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -71,6 +71,11 @@ class Helper:
                 self._constants.put(self._constants_end, text.encode())
                 self._constants_end += len(text.encode()) + 1
             return self._constants.address + self._constant_offsets[text]
+
+    def borrow_thread(self, role: Callable[[Thread], None]) -> None:
+        """As `Process.borrow_thread`, where none of the program's threads is inside a call."""
+        with self._pager.use() as (thread, _):
+            self._process.borrow_thread(thread, role)
 
     def say(self, text: str) -> None:
         """Put a message of ours on the program's stderr."""

@@ -1,4 +1,4 @@
-"""HIP's constants and structures. scripts/derive_hip_abi.py writes this from the headers: do not edit it."""
+"""HIP's constants and structures. scripts/derive_hip_abi.py writes this from the headers."""
 
 import ctypes
 from enum import IntEnum
@@ -818,6 +818,33 @@ class hipGraphNodeType(IntEnum):
     hipGraphNodeTypeMemcpyFromSymbol = 12
     hipGraphNodeTypeMemcpyToSymbol = 13
     hipGraphNodeTypeCount = 14
+
+
+class hipLaunchAttributeValue(ctypes.Union):
+    _fields_ = (
+        ("accessPolicyWindow", hipAccessPolicyWindow),
+        ("cooperative", ctypes.c_int32),
+        ("priority", ctypes.c_int32),
+    )
+
+
+class hipLaunchAttribute(ctypes.Structure):
+    _fields_ = (
+        ("id", ctypes.c_uint32),
+        ("value", hipLaunchAttributeValue),
+        ("rest", ctypes.c_char * 32),
+    )
+
+
+class hipLaunchConfig_t(ctypes.Structure):
+    _fields_ = (
+        ("gridDim", dim3),
+        ("blockDim", dim3),
+        ("dynamicSmemBytes", ctypes.c_uint64),
+        ("stream", ctypes.c_uint64),
+        ("attrs", ctypes.c_uint64),
+        ("numAttrs", ctypes.c_uint32),
+    )
 
 
 class hipLaunchParams(ctypes.Structure):

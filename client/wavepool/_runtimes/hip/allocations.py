@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol
 from wavepool._runtimes.hip.status import Refusal, require
 from wavepool._runtimes.hip.streams import Marker, Stream
 from wavepool._runtimes.memory import Block, Memory, Registration, Transfers, VirtualMemory
-from wavepool._runtimes.process import Thread
 from wavepool._wire.waiting import block
 
 _ROWS_AT_ONCE = 4096
@@ -124,7 +123,7 @@ class Allocations:
             raise Refusal(reason=f"{region.span:,} bytes at {region.address:#x} end {past:,} bytes past {where}")
         return found
 
-    def allocate(self, thread: Thread, size: int, kind: Kind, device: int, call: str, flags: int = 0) -> Allocation:
+    def allocate(self, size: int, kind: Kind, device: int, call: str, flags: int = 0) -> Allocation:
         self.collect()
         backing = self.memory.allocate(size, f"a {call} block", None, visible=kind is not Kind.DEVICE)
         return self.adopt(Allocation(backing.address, size, kind, device, flags, backing))

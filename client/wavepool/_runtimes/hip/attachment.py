@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from wavepool._runtimes.dropin import Options
 from wavepool._runtimes.helper import Helper
-from wavepool._runtimes.hip import abi
+from wavepool._runtimes.hip import abi, repeats
 from wavepool._runtimes.hip.caller import Caller
 from wavepool._runtimes.hip.calls import CALLS
 from wavepool._runtimes.hip.program import Program
@@ -27,6 +27,7 @@ class HipAttachment:
         self._failed = self._verbose = False
         self._said: set[str] = set()
         self._local = threading.local()  # Each of the program's threads is answered by one of ours.
+        process.on_posts = self._on_posts
 
     def answer(self, thread: Thread, name: str, arguments: list[int]) -> int:
         if name == "introduce":
@@ -58,6 +59,14 @@ class HipAttachment:
                 self.runtime.close()
         except Error as error:
             print(f"wavepool: {type(error).__name__}: {error}", file=sys.stderr)
+
+    def _on_posts(self, posts: list[tuple[int, ...]]) -> None:
+        assert self.runtime
+        try:
+            with self._program.lock:
+                repeats.carry_out(self.runtime, posts)
+        except (Error, Refusal) as error:  # The call has long returned.
+            self.runtime.fail(error)
 
     def _route(self, thread: Thread, name: str, arguments: list[int]) -> int | None:
         caller: Caller | None = getattr(self._local, "caller", None)

@@ -58,7 +58,7 @@ class Caller:
         self.call = ""
         self.per_thread = False
         """Whether stream 0 is the thread's own, in the current call."""
-        self.device_number = 0
+        self._device_number = 0
         self.contexts: list[Device] = []
         self.capture_mode: int = abi.hipStreamCaptureModeGlobal
         self._sessions = sessions
@@ -75,7 +75,12 @@ class Caller:
 
     @property
     def device(self) -> Device:
-        return self.runtime.devices[self.device_number]
+        return self.runtime.devices[self._device_number]
+
+    def choose(self, device: Device) -> None:
+        if device.number != self._device_number:
+            self._device_number = device.number
+            self.program.withdraw_plans()
 
     def device_at(self, number: int, otherwise: int = Status.hipErrorInvalidDevice) -> Device:
         devices = self.runtime.devices
@@ -128,7 +133,7 @@ class Caller:
         if stream.capture:
             stream.capture.record(stream, work)
         else:
-            work.enqueue(self.thread, stream)
+            work.enqueue(stream)
 
     def forbid_if_unsafe(self) -> None:
         """For a call that a graph could not replay, such as hipMalloc. The capture modes say when that matters."""

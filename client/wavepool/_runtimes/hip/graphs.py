@@ -13,7 +13,6 @@ from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import require
 from wavepool._runtimes.hip.streams import Stream
 from wavepool._runtimes.hip.work import NodeType, Work
-from wavepool._runtimes.process import Thread
 from wavepool._wire.waiting import Pending
 
 _identities = itertools.count()
@@ -118,17 +117,17 @@ class Executable(Handled):
         self.stream: Stream | None = None
         self.last_launch: list[Pending] = []
 
-    def launch(self, thread: Thread, stream: Stream) -> None:
+    def launch(self, stream: Stream) -> None:
         if stream is not self.stream:  # Launches of one graph never overlap.
             stream.wait_for(self.last_launch)
-        _enqueue(thread, stream, self.nodes)
+        _enqueue(stream, self.nodes)
         self.stream, self.last_launch = stream, stream.tail
 
 
-def _enqueue(thread: Thread, stream: Stream, nodes: list[Node]) -> None:
+def _enqueue(stream: Stream, nodes: list[Node]) -> None:
     for node in nodes:
         if node.enabled:
-            node.work.enqueue(thread, stream)
+            node.work.enqueue(stream)
 
 
 @dataclass
@@ -136,8 +135,8 @@ class Child(Work):
     node_type: ClassVar = NodeType.hipGraphNodeTypeGraph
     graph: Graph
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
-        _enqueue(thread, stream, self.graph.order())
+    def enqueue(self, stream: Stream) -> None:
+        _enqueue(stream, self.graph.order())
 
 
 class GraphMemory:
@@ -167,7 +166,7 @@ class Allocate(Work):
     memory: GraphMemory
     stated: abi.hipMemAllocNodeParams
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         self.memory.acquire()
 
 
@@ -176,7 +175,7 @@ class Free(Work):
     node_type: ClassVar = NodeType.hipGraphNodeTypeMemFree
     allocation: Allocation
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         allocation = self.allocation
         if allocation.live and allocation.owner:
             allocation.owner.release(allocation, stream)

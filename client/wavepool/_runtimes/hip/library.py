@@ -18,6 +18,7 @@ RUNTIMES = ("auto", "wavepool", "amd")
 
 _HERE = Path(__file__).parent
 _CACHE = "wavepool-hip"
+_OWN_CALLS = ("local.c", "repeat.c")
 _MAJORS, _DEFAULT_MAJOR = (5, 6, 7), 6
 _LIBRARIES = ("libamdhip64.so", "libhiprtc.so")
 # The dynamic linker refuses a library that lacks a version that the program names, but binds any to a plain symbol.
@@ -69,7 +70,11 @@ def _build(output: Path, home: Path) -> None:
         calls = exports.declarations(scratch)
         common = [compiled(source) for source in (*build.LINK_SOURCES.glob("*.c"), exports.SHIM / "attach.c")]
         rtc = [*common, compiled(exports.definitions([call for call in calls if call[1].startswith("hiprtc")]))]
-        hip = [*common, compiled(exports.definitions(calls), "-O1"), compiled(exports.SHIM / "local.c")]
+        hip = [
+            *common,
+            compiled(exports.definitions(calls), "-O1"),
+            *(compiled(exports.SHIM / name) for name in _OWN_CALLS),
+        ]
         aliases = [f"--defsym={older}={name}" for older, name in _OLDER_NAMES.items()]
         (versions := scratch / "versions.map").write_text("".join(f"{version} {{}};\n" for version in _VERSIONS))
         for major in _MAJORS:

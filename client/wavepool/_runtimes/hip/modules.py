@@ -43,17 +43,17 @@ class Module(Handled):
         self._instances: dict[Device, _Instance] = {}
         self._unloaded = False
 
-    def on(self, thread: Thread, device: Device) -> _Instance:
+    def on(self, device: Device) -> _Instance:
         if device not in self._instances:
             require(not self._unloaded, Status.hipErrorInvalidHandle, "the module has been unloaded")
-            self._instances[device] = self._load(thread, device)
+            self._instances[device] = self._load(device)
         return self._instances[device]
 
     def function(self, name: str) -> "Function":
         return self.functions.setdefault(name, Function(self, name))
 
-    def variable(self, thread: Thread, device: Device, name: str) -> Allocation | None:
-        variables = self.on(thread, device).variables
+    def variable(self, device: Device, name: str) -> Allocation | None:
+        variables = self.on(device).variables
         return self.managed.get(name) or variables.get(name)
 
     def unload(self) -> None:
@@ -70,7 +70,7 @@ class Module(Handled):
             for variable in self.managed.values():
                 runtime.allocations.free(variable)
 
-    def _load(self, thread: Thread, device: Device) -> _Instance:
+    def _load(self, device: Device) -> _Instance:
         runtime, image = self._runtime, self._image
         if isinstance(image, int):
             image = images.read(runtime.process, image, runtime.session.context.opened.max_object_bytes)
@@ -87,13 +87,13 @@ class Module(Handled):
         for name, pointer in instance.variables.items():
             if initial := instance.variables.get(name + _MANAGED):
                 if name not in self.managed:
-                    self.add_managed(thread, name, initial.address, initial.size)
+                    self.add_managed(name, initial.address, initial.size)
                 runtime.session.write(pointer.address, struct.pack("<Q", self.managed[name].address))
         return instance
 
-    def add_managed(self, thread: Thread, name: str, initial: int, size: int) -> Allocation:
+    def add_managed(self, name: str, initial: int, size: int) -> Allocation:
         allocations = self._runtime.allocations
-        variable = self.managed[name] = allocations.allocate(thread, size or 1, Kind.MANAGED, 0, "__managed__")
+        variable = self.managed[name] = allocations.allocate(size or 1, Kind.MANAGED, 0, "__managed__")
         variable.permanent = True
         allocations.transfers.copy(variable.address, initial, size)
         return variable
@@ -105,8 +105,8 @@ class Function(Handled):
         self.c_name = 0
         """The address of its name in the program, once that has been asked for."""
 
-    def on(self, thread: Thread, device: Device) -> Kernel:
-        if kernel := self.module.on(thread, device).kernels.get(self.name):
+    def on(self, device: Device) -> Kernel:
+        if kernel := self.module.on(device).kernels.get(self.name):
             return kernel
         reason = f"the code for {device.agent.target} has no kernel {self.name}"
         raise Refusal(Status.hipErrorInvalidDeviceFunction, reason, loud=True)
@@ -130,17 +130,22 @@ class Registry:
             self._functions[host] = module.function(name)
         return self._functions[host]
 
+    def known_function(self, host: int) -> Function:
+        require(host in self._functions, reason="a kernel's library was closed while it was being launched")
+        return self._functions[host]
+
     def variable(self, thread: Thread, device: Device, host: int) -> Allocation:
         managed = self._runtime.allocations.find(host)
         if managed and managed.permanent and managed.address == host:
             return managed
         module, name = self._find(thread, host, Status.hipErrorInvalidSymbol, "device variable")
-        if variable := module.variable(thread, device, name):
+        if variable := module.variable(device, name):
             return variable
         raise Refusal(Status.hipErrorInvalidSymbol, f"the code for {device.agent.target} has no variable {name}")
 
     def unregister(self, image: int) -> None:
         if module := self._modules.pop(image, None):
+            self._runtime.program.withdraw_plans()
             for host in [host for host, (owner, _) in self._symbols.items() if owner is module]:
                 del self._symbols[host]
                 self._functions.pop(host, None)
@@ -149,7 +154,7 @@ class Registry:
     def _find(self, thread: Thread, host: int, status: int, what: str) -> tuple[Module, str]:
         if host not in self._symbols:
             program = self._runtime.program
-            entry = thread.run(program.functions.find_registration, host)
+            entry = thread.run(program.addresses.find_registration, host)
             require(entry, status, f"{host:#x} is not the address of a {what}")
             _, image, name = program.process.unpack(REGISTRATION, entry)
             self._symbols[host] = self.module(image), program.process.string(name)

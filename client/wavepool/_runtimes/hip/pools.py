@@ -8,7 +8,6 @@ from wavepool._runtimes.hip.allocations import Allocation, Kind
 from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import Status, require
 from wavepool._runtimes.hip.streams import Marker, Stream
-from wavepool._runtimes.process import Thread
 from wavepool.errors import OutOfMemory
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ class Pool(Handled):
         self.access: dict[int, int] = {device.number: abi.hipMemAccessFlagsProtReadWrite}
         self._spares: list[_Spare] = []
 
-    def allocate(self, thread: Thread, size: int, stream: Stream, call: str) -> Allocation:
+    def allocate(self, size: int, stream: Stream, call: str) -> Allocation:
         opportunistic = self.reuse[abi.hipMemPoolReuseAllowOpportunistic]
         for spare in self._spares:
             if spare.allocation.size == size and (spare.stream is stream or (opportunistic and spare.freed.done)):
@@ -61,11 +60,11 @@ class Pool(Handled):
         require(not self.limit or self.usage.used + size <= self.limit, Status.hipErrorOutOfMemory)
         allocations = self.device.runtime.allocations
         try:
-            allocation = allocations.allocate(thread, size, Kind.DEVICE, self.device.number, call)
+            allocation = allocations.allocate(size, Kind.DEVICE, self.device.number, call)
         except OutOfMemory:
             self.device.runtime.wait([spare.freed for spare in self._spares])
             self.trim(0)
-            allocation = allocations.allocate(thread, size, Kind.DEVICE, self.device.number, call)
+            allocation = allocations.allocate(size, Kind.DEVICE, self.device.number, call)
         allocation.owner = self
         self.usage.add(size, size)
         return allocation

@@ -23,23 +23,24 @@ class Handled:
 _H = TypeVar("_H", bound=Handled)
 
 
-class Functions(NamedTuple):
-    """Addresses in the process. shim/attach.c lists them."""
+class Addresses(NamedTuple):
+    """Of functions and variables in the process. shim/attach.c lists them."""
 
     malloc: int
     free: int
     getenv: int
     find_own_export: int
     find_registration: int
+    plans_generation: int
 
 
 class Program:
     """Invariant: a call holds `lock` except while it waits, transfers or runs the program's code. So does a stream's
     thread. The connection's reader thread never takes it."""
 
-    def __init__(self, process: Process, helper: Helper, functions: int, major: int) -> None:
+    def __init__(self, process: Process, helper: Helper, addresses: int, major: int) -> None:
         self.process, self.helper, self.major = process, helper, major
-        self.functions = Functions(*process.unpack(f"{len(Functions._fields)}Q", functions))
+        self.addresses = Addresses(*process.unpack(f"{len(Addresses._fields)}Q", addresses))
         self.lock = threading.Lock()
         self._handled: dict[int, Handled] = {}
         self._handles = itertools.count(_FIRST_HANDLE, 0x40)
@@ -71,17 +72,21 @@ class Program:
     def drop(self, thing: Handled) -> None:
         self._handled.pop(thing.handle, None)
 
+    def withdraw_plans(self) -> None:
+        """A launch that the shim has seen succeed may now fail, or go to another device."""
+        self.process.pack("Q", self.addresses.plans_generation, next(self._handles))
+
     def getenv(self, thread: Thread, name: str) -> str | None:
-        value = thread.run(self.functions.getenv, self.helper.constant(name))
+        value = thread.run(self.addresses.getenv, self.helper.constant(name))
         return self.process.string(value) if value else None
 
     def lend(self, thread: Thread, data: bytes) -> int:
         """A copy on the program's heap, for a call that returns a pointer to something of ours."""
-        address = thread.run(self.functions.malloc, len(data) or 1)
+        address = thread.run(self.addresses.malloc, len(data) or 1)
         require(address, Status.hipErrorOutOfMemory)
         self.process.write(address, data)
         return address
 
     def take_back(self, thread: Thread, address: int) -> None:
         if address:
-            thread.run(self.functions.free, address)
+            thread.run(self.addresses.free, address)

@@ -99,6 +99,7 @@ TEXTS: dict[int, str] = {
         "the graph update was not performed because it included changes which violated constraints specific to "
         "instantiated graph update"
     ),
+    Status.hipErrorUnknown: "unknown error",
     Status.hipErrorRuntimeMemory: "runtime memory call returned error",
     Status.hipErrorRuntimeOther: "runtime call other than memory returned error",
 }

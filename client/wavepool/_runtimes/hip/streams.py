@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from wavepool._runtimes.hip.capture import Capture, CapturePoint
     from wavepool._runtimes.hip.devices import Device
 
-Action = Callable[[Thread], object]
-"""Runs on the host, without the program's lock."""
+Step = Callable[[Thread], object]
+"""For a stream's thread, which runs it without the program's lock."""
 
 _IDLE_SECONDS = 1.0
 
@@ -79,7 +79,7 @@ class Stream(Handled):
         self._runtime = device.runtime
         self._queue: Queue | None = None
         self._last_kernel: Pending | None = None
-        self._backlog: SimpleQueue[Action] | None = None
+        self._backlog: SimpleQueue[Step] | None = None
 
     def predecessors(self) -> list[Pending]:
         """What its next operation follows. The null stream and the blocking streams wait for each other."""
@@ -98,7 +98,7 @@ class Stream(Handled):
         self.wait_for(())
         return Marker(self.tail)
 
-    def launch(self, thread: Thread, kernel: KernelInfo, packet: bytes, arguments: bytes) -> None:
+    def launch(self, kernel: KernelInfo, packet: bytes, arguments: bytes) -> None:
         before = self.predecessors()
         if not before or before == [self._last_kernel]:
             self._last_kernel = self._submit(kernel, packet, arguments)
@@ -111,28 +111,31 @@ class Stream(Handled):
                 marker.follow([self._submit(kernel, packet, arguments)])
                 self._last_kernel = marker
 
-        self._defer(thread, submit, marker)
+        self._defer(submit, marker)
 
-    def run(self, thread: Thread, action: Action, *, wait: bool = False, brief: bool = False) -> None:
+    def run(self, action: Callable[[], object], *, wait: bool = False, brief: bool = False) -> None:
         """With `wait` the calling thread carries the action out, as it does a `brief` one that can start at once."""
         before, operation = self.predecessors(), Pending()
-        if wait or (brief and not before):
-            self._set_tail([operation])
-            try:
-                self._runtime.wait(before)
-                with self._runtime.program.unlocked():
-                    action(thread)
-            finally:
-                operation.finish()
-            return
+        if not wait and (before or not brief):
+            return self.run_on_own_thread(lambda _: action())
+        self._set_tail([operation])
+        try:
+            self._runtime.wait(before)
+            with self._runtime.program.unlocked():
+                action()
+        finally:
+            operation.finish()
+
+    def run_on_own_thread(self, step: Step) -> None:
+        before, operation = self.predecessors(), Pending()
 
         def act(own: Thread) -> None:
             block(_finishing(before))
             with self._runtime.acting():
-                action(own)
+                step(own)
             operation.finish()
 
-        self._defer(thread, act, operation)
+        self._defer(act, operation)
 
     def _set_tail(self, operations: list[Pending]) -> None:
         self.tail = operations
@@ -146,15 +149,15 @@ class Stream(Handled):
         self._queue.ring.push(dispatch, arguments)
         return dispatch
 
-    def _defer(self, thread: Thread, step: Action, operation: Pending) -> None:
+    def _defer(self, step: Step, operation: Pending) -> None:
         if self._backlog is None:
-            backlog: SimpleQueue[Action] = SimpleQueue()
-            self._runtime.process.borrow_thread(thread, lambda own: self._serve(own, backlog))
+            backlog: SimpleQueue[Step] = SimpleQueue()
+            self._runtime.helper.borrow_thread(lambda own: self._serve(own, backlog))
             self._backlog = backlog
         self._backlog.put(step)
         self._set_tail([operation])
 
-    def _serve(self, thread: Thread, backlog: SimpleQueue[Action]) -> None:
+    def _serve(self, thread: Thread, backlog: SimpleQueue[Step]) -> None:
         with contextlib.suppress(Gone):
             while True:
                 try:

@@ -12,7 +12,6 @@ from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.allocations import Kind, Region
 from wavepool._runtimes.hip.modules import Function
 from wavepool._runtimes.hip.streams import Event, Stream
-from wavepool._runtimes.process import Thread
 
 NodeType = abi.hipGraphNodeType
 Triple = tuple[int, int, int]
@@ -31,7 +30,7 @@ RECORD_COUNTS = struct.Struct("<QQ")
 class Work:
     node_type: ClassVar = NodeType.hipGraphNodeTypeEmpty
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         """An empty node has nothing to do."""
 
     def __str__(self) -> str:
@@ -58,23 +57,23 @@ class Launch(Work):
         x, y, z = (-(-threads // size) for threads, size in zip(self.threads, self.block, strict=True))
         return x, y, z
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         device = stream.device
-        kernel, arguments = self.function.on(thread, device), self.arguments
+        kernel, arguments = self.function.on(device), self.arguments
         scratch = kernel.scratch_bytes
         if kernel.dynamic_stack:  # ROCm's default suits its compiler's frames, which ours need not match.
             scratch = min(scratch + max(device.stack_bytes, DEFAULT_STACK_BYTES), device.agent.max_scratch_bytes)
         sizes = (*self.block, 0, *self.threads, scratch, kernel.lds_bytes + self.shared)
         packet = aql.KERNEL_DISPATCH.pack(_DISPATCH, 3, *sizes, kernel.object, 0, 0, 0)
         if not self.cooperative or kernel.grid_sync_offset is None:
-            return stream.launch(thread, kernel, packet, arguments)
+            return stream.launch(kernel, packet, arguments)
         address, allocations = self.grid_sync, device.runtime.allocations
         if not address:
-            record = allocations.allocate(thread, GRID_SYNC.size, Kind.DEVICE, device.number, "grid synchronisation")
+            record = allocations.allocate(GRID_SYNC.size, Kind.DEVICE, device.number, "grid synchronisation")
             address = record.address
             device.runtime.session.write(address, GRID_SYNC.pack(0, 0, 0, 0, 0, math.prod(self.grid)))
         arguments = arguments.ljust(kernel.grid_sync_offset, b"\0") + address.to_bytes(8, "little")
-        stream.launch(thread, kernel, packet, arguments)
+        stream.launch(kernel, packet, arguments)
         if not self.grid_sync:
             allocations.free_after(record, stream.mark())
 
@@ -91,10 +90,10 @@ class Copy(Work):
     stated: abi.hipMemcpy3DParms | None = None
     """The program's own description, if it gave one."""
 
-    def enqueue(self, thread: Thread, stream: Stream, wait: bool = False) -> None:
+    def enqueue(self, stream: Stream, wait: bool = False) -> None:
         allocations = stream.device.runtime.allocations
         brief = self.to.size <= _BRIEF_BYTES
-        stream.run(thread, lambda _: allocations.copy_region(self.to, self.origin), wait=wait, brief=brief)
+        stream.run(lambda: allocations.copy_region(self.to, self.origin), wait=wait, brief=brief)
 
     def __str__(self) -> str:
         return f"copy {self.to.size:,} bytes from {self.origin.address:#x} to {self.to.address:#x}"
@@ -107,10 +106,10 @@ class Fill(Work):
     pattern: bytes
     stated: abi.hipMemsetParams | None = None
 
-    def enqueue(self, thread: Thread, stream: Stream, wait: bool = False) -> None:
+    def enqueue(self, stream: Stream, wait: bool = False) -> None:
         allocations = stream.device.runtime.allocations
         brief = self.to.size <= _BRIEF_BYTES
-        stream.run(thread, lambda _: allocations.fill_region(self.to, self.pattern), wait=wait, brief=brief)
+        stream.run(lambda: allocations.fill_region(self.to, self.pattern), wait=wait, brief=brief)
 
     def __str__(self) -> str:
         return f"fill {self.to.size:,} bytes at {self.to.address:#x} with 0x{self.pattern[::-1].hex()}"
@@ -122,8 +121,8 @@ class HostCall(Work):
     function: int
     arguments: tuple[int, ...]
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
-        stream.run(thread, lambda own: own.run(self.function, *self.arguments))
+    def enqueue(self, stream: Stream) -> None:
+        stream.run_on_own_thread(lambda own: own.run(self.function, *self.arguments))
 
 
 @dataclass
@@ -138,22 +137,22 @@ def record_counts(event: Event) -> tuple[int, int]:
 class RecordEvent(EventWork):
     node_type: ClassVar = NodeType.hipGraphNodeTypeEventRecord
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         event = self.event
         if event.counts:
             begun = (record_counts(event)[0] + 1).to_bytes(8, "little")
             stream.device.runtime.session.write(event.counts, begun)
-            Fill(Region(event.counts + 8, 8), begun).enqueue(thread, stream)
+            Fill(Region(event.counts + 8, 8), begun).enqueue(stream)
         event.marker, event.captured = stream.mark(), None
 
 
 class WaitEvent(EventWork):
     node_type: ClassVar = NodeType.hipGraphNodeTypeWaitEvent
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         if self.event.counts:
             begun, _ = record_counts(self.event)
-            WaitValue(self.event.counts + 8, 8, abi.hipStreamWaitValueGte, begun, -1).enqueue(thread, stream)
+            WaitValue(self.event.counts + 8, 8, abi.hipStreamWaitValueGte, begun, -1).enqueue(stream)
         elif self.event.marker:
             stream.wait_for([self.event.marker])
 
@@ -168,14 +167,14 @@ class WaitValue(Work):
     value: int
     mask: int
 
-    def enqueue(self, thread: Thread, stream: Stream) -> None:
+    def enqueue(self, stream: Stream) -> None:
         runtime = stream.device.runtime
 
-        def poll(_: Thread) -> None:
+        def poll() -> None:
             while not self._holds(int.from_bytes(runtime.allocations.read(self.address, self.size), "little")):
                 time.sleep(_POLL_SECONDS)
 
-        stream.run(thread, poll)
+        stream.run(poll)
 
     def _holds(self, word: int) -> bool:
         word &= self.mask

@@ -16,6 +16,7 @@ def _begin(c: Caller, stream: int, graph: Graph | None, mode: int) -> Capture:
     require(mode <= abi.hipStreamCaptureModeRelaxed)
     require(not origin.capture, Status.hipErrorIllegalState, "the stream is being captured already")
     c.runtime.captures.append(Capture(origin, graph or Graph(origin.device), mode, c))
+    c.program.withdraw_plans()
     return c.runtime.captures[-1]
 
 

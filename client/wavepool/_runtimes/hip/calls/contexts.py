@@ -22,7 +22,7 @@ def hipCtxDestroy(c: Caller, context: int) -> None:
 @call
 def hipCtxPushCurrent(c: Caller, context: int) -> None:
     c.contexts.append(c.get(Device, context, Status.hipErrorInvalidContext))
-    c.device_number = c.contexts[-1].number
+    c.choose(c.contexts[-1])
 
 
 @call
@@ -30,7 +30,7 @@ def hipCtxPopCurrent(c: Caller, context: int) -> None:
     require(c.contexts, Status.hipErrorInvalidContext)
     c.offer("Q", context, c.contexts.pop().handle)
     if c.contexts:
-        c.device_number = c.contexts[-1].number
+        c.choose(c.contexts[-1])
 
 
 @call

@@ -25,13 +25,13 @@ def hipGetDevice(c: Caller, device: int) -> None:
 
 @call
 def hipSetDevice(c: Caller, device: int) -> None:
-    c.device_number = c.device_at(device).number
+    c.choose(c.device_at(device))
 
 
 @call
 def hipSetValidDevices(c: Caller, devices: int, count: int) -> None:
     valid = [c.device_at(number) for number in c.words(devices, count, "i")]
-    c.device_number = valid[0].number if valid else c.device_number
+    c.choose(valid[0] if valid else c.device)
 
 
 @call
@@ -138,6 +138,7 @@ def hipDeviceReset(c: Caller) -> None:
         if allocation.device == device.number and allocation.kind is Kind.DEVICE and not allocation.in_graph:
             runtime.allocations.free(allocation)
     device.reset()
+    c.program.withdraw_plans()
 
 
 @also("hipCtxGetFlags")

@@ -210,7 +210,7 @@ def hipGraphLaunch(c: Caller, executable: int, stream: int) -> None:
     if ordered.capture:
         c.submit(ordered, Child(chosen.graph.clone()))
     else:
-        chosen.launch(c.thread, ordered)
+        chosen.launch(ordered)
 
 
 @call

@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterable
 
 from wavepool._api.module import Kernel
-from wavepool._runtimes.hip import abi
+from wavepool._runtimes.hip import abi, repeats
 from wavepool._runtimes.hip.allocations import Kind
 from wavepool._runtimes.hip.caller import Caller, also, call
 from wavepool._runtimes.hip.calls.modules import named_function, resident_blocks
 from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.modules import Function
 from wavepool._runtimes.hip.status import Refusal, Status, require
 from wavepool._runtimes.hip.streams import Event, Marker, Stream
 from wavepool._runtimes.hip.work import GRID_SYNC, Launch, RecordEvent, Triple
@@ -22,7 +23,7 @@ def describe(
 ) -> Launch:
     """A refusal is loud, since `<<<>>>` returns nothing and a program that does not ask would never learn of it."""
     function = named_function(c, named)
-    kernel = function.on(c.thread, device)
+    kernel = function.on(device)
     agent, size = device.agent, block[0] * block[1] * block[2]
 
     def refuse(status: int, why: str) -> Refusal:
@@ -71,7 +72,7 @@ def in_blocks(
 
 
 def _cooperative(c: Caller, device: Device, launch: Launch) -> Launch:
-    kernel = launch.function.on(c.thread, device)
+    kernel = launch.function.on(device)
     most = device.agent.compute_units * resident_blocks(kernel, math.prod(launch.block), launch.shared)
     if (blocks := math.prod(launch.grid)) > most:
         why = f"{kernel.demangled} was not launched: only {most:,} of its {blocks:,} blocks can run at once"
@@ -97,9 +98,12 @@ def _module_stream(c: Caller, function: int, stream: int) -> Stream:
 
 @call
 def hipLaunchKernel(c: Caller, kernel: int, *rest: int) -> None:
-    x, y, z, width, height, depth, arguments, shared, stream = rest[:9]
+    x, y, z, width, height, depth, arguments, shared, stream, plan = rest[:10]
     ordered = c.stream(stream)
-    c.submit(ordered, in_blocks(c, ordered.device, kernel, (x, y, z), (width, height, depth), shared, arguments))
+    launch = in_blocks(c, ordered.device, kernel, (x, y, z), (width, height, depth), shared, arguments)
+    c.submit(ordered, launch)
+    if plan and not c.program.find(Function, kernel):
+        repeats.give_plan(c.runtime, plan, launch.function.on(ordered.device), ordered, len(launch.arguments))
 
 
 @call
@@ -139,7 +143,7 @@ def hipExtModuleLaunchKernel(c: Caller, function: int, *rest: int) -> None:
     ordered = _module_stream(c, function, stream)
     launch = describe(c, ordered.device, function, (x, y, z), (width, height, depth), shared, arguments, extra)
     launch.block = min(x, width), min(y, height), min(z, depth)
-    if launch.function.on(c.thread, ordered.device).whole_workgroups:
+    if launch.function.on(ordered.device).whole_workgroups:
         whole = not any(threads % size for threads, size in zip(launch.threads, launch.block, strict=True))
         require(whole, reason="the kernel was compiled for grids of whole blocks")
     _between_events(c, ordered, launch, start, stop)
@@ -198,7 +202,7 @@ def _launch_together(c: Caller, grids: Iterable[tuple[int, int, Triple, Triple, 
         if "Cooperative" in c.call:
             _cooperative(c, stream.device, launches[stream])
     allocations = c.runtime.allocations
-    records = allocations.allocate(c.thread, GRID_SYNC.size * len(launches), Kind.DEVICE, 0, "grid synchronisation")
+    records = allocations.allocate(GRID_SYNC.size * len(launches), Kind.DEVICE, 0, "grid synchronisation")
     threads = [math.prod(launch.threads) for launch in launches.values()]
     counter = records.address + GRID_SYNC.size - 8
     for number, launch in enumerate(launches.values()):

@@ -26,7 +26,7 @@ def hipGetProcAddress(c: Caller, name: int, function: int, version: int, flags: 
     require(symbol and function)
     if symbol in _REVISED and version >= 600:
         name = c.program.helper.constant(f"{symbol}R0600")
-    address = c.thread.run(c.program.functions.find_own_export, name) if symbol.lstrip("_").startswith("hip") else 0
+    address = c.thread.run(c.program.addresses.find_own_export, name) if symbol.lstrip("_").startswith("hip") else 0
     c.put("Q", function, address)
     c.offer("I", result, abi.HIP_GET_PROC_ADDRESS_SUCCESS if address else abi.HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND)
     require(address)

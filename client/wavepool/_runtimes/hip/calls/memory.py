@@ -18,9 +18,7 @@ def allocate(c: Caller, pointer: int, size: int, kind: Kind, flags: int = 0) -> 
     c.put("Q", pointer, 0)
     require(size <= c.runtime.session.context.opened.memory_bytes, Status.hipErrorOutOfMemory)
     if size:
-        c.put(
-            "Q", pointer, c.runtime.allocations.allocate(c.thread, size, kind, c.device.number, c.call, flags).address
-        )
+        c.put("Q", pointer, c.runtime.allocations.allocate(size, kind, c.device.number, c.call, flags).address)
 
 
 @call

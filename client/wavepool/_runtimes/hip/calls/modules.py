@@ -16,7 +16,7 @@ def program_path(c: Caller, address: int) -> Path:
 
 def _load(c: Caller, result: int, image: bytes) -> None:
     module = Module(c.runtime, image)
-    module.on(c.thread, c.device)
+    module.on(c.device)
     c.give(result, module)
 
 
@@ -48,7 +48,7 @@ def hipModuleUnload(c: Caller, module: int) -> None:
 
 @also("hipLibraryGetKernelCount")
 def hipModuleGetFunctionCount(c: Caller, count: int, module: int) -> None:
-    c.put("I", count, len(_module(c, module).on(c.thread, c.device).loaded.kernels))
+    c.put("I", count, len(_module(c, module).on(c.device).loaded.kernels))
 
 
 @also("hipLibraryGetKernel")
@@ -56,7 +56,7 @@ def hipModuleGetFunction(c: Caller, function: int, module: int, name: int) -> No
     symbol = c.process.string(name)
     require(function and symbol)
     chosen = _module(c, module)
-    require(symbol in chosen.on(c.thread, c.device).kernels, Status.hipErrorNotFound, f"there is no kernel {symbol}")
+    require(symbol in chosen.on(c.device).kernels, Status.hipErrorNotFound, f"there is no kernel {symbol}")
     c.give(function, chosen.function(symbol))
 
 
@@ -64,7 +64,7 @@ def hipModuleGetFunction(c: Caller, function: int, module: int, name: int) -> No
 def hipModuleGetGlobal(c: Caller, pointer: int, size: int, module: int, name: int) -> None:
     symbol = c.process.string(name)
     require(symbol and (pointer or size))
-    variable = _module(c, module).variable(c.thread, c.device, symbol)
+    variable = _module(c, module).variable(c.device, symbol)
     if variable is None:
         raise Refusal(Status.hipErrorNotFound, f"there is no variable {symbol}")
     c.offer("Q", pointer, variable.address)
@@ -77,7 +77,7 @@ def hipModuleGetGlobal(c: Caller, pointer: int, size: int, module: int, name: in
 @call
 def register_managed(c: Caller, image: int, pointer: int, name: int, size: int) -> None:
     (initial,) = c.words(pointer, 1)
-    variable = c.runtime.registry.module(image).add_managed(c.thread, c.process.string(name), initial, size)
+    variable = c.runtime.registry.module(image).add_managed(c.process.string(name), initial, size)
     c.put("Q", pointer, variable.address)
 
 
@@ -96,7 +96,7 @@ def named_function(c: Caller, name: int) -> Function:
 
 
 def _kernel(c: Caller, name: int) -> Kernel:
-    return named_function(c, name).on(c.thread, c.device)
+    return named_function(c, name).on(c.device)
 
 
 @call

@@ -91,7 +91,7 @@ def allocation_work(c: Caller, stated: abi.hipMemAllocNodeParams) -> Allocate:
     require(stated.bytesize and properties.allocType == abi.hipMemAllocationTypePinned)
     require(properties.location.type == abi.hipMemLocationTypeDevice)
     device = c.device_at(properties.location.id, Status.hipErrorInvalidValue)
-    allocation = c.runtime.allocations.allocate(c.thread, stated.bytesize, Kind.DEVICE, device.number, c.call)
+    allocation = c.runtime.allocations.allocate(stated.bytesize, Kind.DEVICE, device.number, c.call)
     stated.dptr = allocation.address
     return Allocate(GraphMemory(device, allocation), stated)
 
@@ -198,7 +198,7 @@ def hipGraphKernelNodeGetParams(c: Caller, node: int, parameters: int) -> None:
     """The list of arguments is the node's own, and lasts until the next such call."""
     launch, chosen = _work(c, Launch, node), c.get(Node, node)
     require(parameters)
-    offsets = [argument.offset for argument in launch.function.on(c.thread, chosen.graph.device).arguments]
+    offsets = [argument.offset for argument in launch.function.on(chosen.graph.device).arguments]
     values = launch.arguments + bytes(-len(launch.arguments) % 8)
     if chosen.lent_for is not launch:
         c.program.take_back(c.thread, chosen.lent)

@@ -46,7 +46,7 @@ def hipMallocFromPoolAsync(c: Caller, pointer: int, size: int, pool: int, stream
         c.submit(ordered, work)
         c.put("Q", pointer, work.stated.dptr)
     elif size:
-        c.put("Q", pointer, source.allocate(c.thread, size, ordered, c.call).address)
+        c.put("Q", pointer, source.allocate(size, ordered, c.call).address)
 
 
 @call

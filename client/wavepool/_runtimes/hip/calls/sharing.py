@@ -66,11 +66,13 @@ def hipIpcCloseMemHandle(c: Caller, pointer: int) -> None:
 @call
 def hipIpcGetEventHandle(c: Caller, handle: int, event: int) -> None:
     shared = c.get(Event, event)
-    require(handle and shared.flags & abi.hipEventInterprocess, reason="the event was not made with hipEventInterprocess")
+    require(
+        handle and shared.flags & abi.hipEventInterprocess, reason="the event was not made with hipEventInterprocess"
+    )
     if not shared.counts:
         allocations = c.runtime.allocations
         c.runtime.wait([shared.marker] if shared.marker else [])  # An earlier record is not counted.
-        counts = allocations.allocate(c.thread, RECORD_COUNTS.size, Kind.DEVICE, shared.device.number, c.call)
+        counts = allocations.allocate(RECORD_COUNTS.size, Kind.DEVICE, shared.device.number, c.call)
         shared.counts = counts.address
     _export(c, handle, shared.counts)
 

@@ -63,6 +63,7 @@ def hipStreamDestroy(c: Caller, stream: int) -> None:
         c.runtime.captures.remove(chosen.capture)
         chosen.capture.end()
     chosen.device.streams.remove(chosen)
+    c.program.withdraw_plans()
     c.program.drop(chosen)
 
 
@@ -136,7 +137,7 @@ def hipStreamWaitEvent(c: Caller, stream: int, event: int, flags: int) -> None:
         require(waiting.capture in (None, point.capture), Status.hipErrorStreamCaptureMerge)
         return point.capture.join(waiting, point.nodes)
     require(not flags)
-    WaitEvent(awaited).enqueue(c.thread, waiting)
+    WaitEvent(awaited).enqueue(waiting)
 
 
 @call
@@ -217,7 +218,7 @@ def hipEventRecord(c: Caller, event: int, stream: int) -> None:
         recorded.captured = CapturePoint(capture, list(capture.tails[ordered]))
         return
     require(recorded.device is ordered.device, Status.hipErrorInvalidHandle, "the event is of another device")
-    RecordEvent(recorded).enqueue(c.thread, ordered)
+    RecordEvent(recorded).enqueue(ordered)
 
 
 @call
@@ -240,7 +241,7 @@ def _latest(c: Caller, handle: int) -> Marker | None:
         if reached >= begun:
             return None
         if not event.marker or event.marker.done:
-            WaitEvent(event).enqueue(c.thread, watcher := Stream(event.device, abi.hipStreamNonBlocking))
+            WaitEvent(event).enqueue(watcher := Stream(event.device, abi.hipStreamNonBlocking))
             event.marker = watcher.mark()
     return event.marker
 

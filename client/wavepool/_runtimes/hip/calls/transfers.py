@@ -135,7 +135,7 @@ def _run(c: Caller, work: Copy | Fill, stream: int, wait: bool) -> None:
         wait = not all(_on_device(c, end) for end in ends)
     else:
         wait = not all(c.runtime.allocations.find(end.address) for end in ends)
-    work.enqueue(c.thread, ordered, wait)
+    work.enqueue(ordered, wait)
 
 
 def _define(name: str, count: int, describe: Callable[..., Copy | Fill]) -> None:

@@ -1,6 +1,5 @@
 """Virtual memory management."""
 
-import struct
 from dataclasses import dataclass
 
 from wavepool._runtimes.hip import abi
@@ -8,12 +7,9 @@ from wavepool._runtimes.hip.allocations import Allocation, Kind
 from wavepool._runtimes.hip.caller import Caller, call
 from wavepool._runtimes.hip.calls.pools import located
 from wavepool._runtimes.hip.program import Handled
-from wavepool._runtimes.hip.status import Refusal, Status, require, unsupported
+from wavepool._runtimes.hip.status import Refusal, Status, require
 from wavepool._runtimes.memory import Access, Block
 from wavepool._runtimes.memory.virtual import GRANULE
-from wavepool.errors import InvalidArgument
-from wavepool.v1.wire import HANDLE_BYTES
-
 
 
 @dataclass(eq=False)

@@ -17,12 +17,13 @@ static void *find_own_export(const char *name) {
   return dladdr(&library_major, &self) ? dlsym(dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD), name) : NULL;
 }
 
-/* In the order of program.Functions. libhiprtc has no registrations. */
-static const void *const functions[] = {malloc, free, getenv, find_own_export, find_registration};
+/* In the order of program.Addresses. libhiprtc lacks the last two. */
+static const void *const addresses[] = {malloc, free, getenv, find_own_export, find_registration, (void *)&plans_generation};
 
 static void start_afresh(void) {
   pthread_mutex_init(&starting, NULL);
   state = UNTRIED;
+  if (forget_plans) forget_plans();
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
@@ -37,7 +38,7 @@ bool ready(void) {
   pthread_mutex_lock(&starting);
   if (state == UNTRIED) {
     bool linked = link_attach("hip");
-    if (linked) FORWARD("introduce", (uint64_t)functions, library_major);
+    if (linked) FORWARD("introduce", (uint64_t)addresses, library_major);
     state = linked ? ATTACHED : FAILED;
   }
   pthread_mutex_unlock(&starting);

@@ -31,4 +31,9 @@ struct registration {
   struct registration *next;
 };
 
+/* The rest is not in libhiprtc. */
 WEAK const struct registration *find_registration(const void *host);
+
+/* The launcher changes it when the plans that it has given for launches no longer hold. */
+WEAK extern volatile uint64_t plans_generation;
+WEAK void forget_plans(void);
