@@ -5,7 +5,7 @@ import importlib.util
 import os
 import sys
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, cast
 
 import pytest
@@ -53,6 +53,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         early_config.add_cleanup(patch.undo)
         patch.setenv(_BACKEND, "wavepool")
         patch.setattr(triton_settings, "pytest_target", targets[0])
+    elif os.environ.get(_BACKEND) == "wavepool" and importlib.util.find_spec("triton"):
+        importlib.import_module("triton")  # which gives PyTorch its "cuda"
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -120,7 +122,8 @@ class _TritonTests:
         if "wavepool_target" in request.fixturenames and "triton" in sys.modules:
             target = request.getfixturevalue("wavepool_target")
         autotune, options = request.config.getoption("wavepool_autotune"), _options(request.config, request.node)
-        if not (target or ("triton" in sys.modules and (autotune or any(options.values())))):
+        wanted = target or ("triton" in sys.modules and (autotune or any(options.values())))
+        if not wanted or not triton_settings.is_supported():  # only a test that launches need hear of the version
             yield
             return
         from wavepool.triton import Activation
@@ -201,7 +204,7 @@ def _setting(config: pytest.Config, name: str) -> list[str]:
 
 
 def _targets(groups: list[str]) -> list[str]:
-    sets = {"all": lambda: _GENERATIONS, "every": _one_of_each_family}
+    sets: dict[str, Callable[[], tuple[str, ...]]] = {"all": lambda: _GENERATIONS, "every": _one_of_each_family}
     return split_names([each for name in split_names(groups) for each in (sets[name]() if name in sets else [name])])
 
 

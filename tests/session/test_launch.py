@@ -85,6 +85,26 @@ def test_kernels_are_found_by_plain_name(k):
     assert "add" in k.module.kernels
 
 
+def test_templates_are_found_as_people_spell_them(gpu, tmp_path):
+    spellings = [
+        "tile<unsigned, 4, true>",
+        "tile<size_t, 4, false>",
+        "tile<float4, 16, true>",
+        "tile<half, 4, true>",
+        "tile<uint8_t, 4, true>",
+        "tile<long long, 4, true>",
+        "tile<const float *, 4, true>",
+    ]
+    (tmp_path / "k.hip").write_text(
+        "#include <hip/hip_fp16.h>\n#include <stdint.h>\n"
+        "namespace ns { template <class T, unsigned N, bool B> __global__ void tile() {} }\n"
+        + "".join(f"template __global__ void ns::{each}();\n" for each in spellings)
+    )
+    module = gpu.load(wavepool.compile(tmp_path / "k.hip", target="gfx942"))
+    assert sorted(module.kernel(each).name for each in spellings) == sorted(module.kernels)
+    assert module.kernel("ns::tile<unsigned int,4u,true>").name == "_ZN2ns4tileIjLj4ELb1EEEvv"
+
+
 @pytest.mark.parametrize("version", [4, 5, 6])
 def test_code_object_versions(gpu, load, version):
     x = gpu.zeros(200, np.int32)

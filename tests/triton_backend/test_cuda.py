@@ -69,6 +69,32 @@ def test_modules_train_and_are_saved():
     assert not model.weight.is_cuda
 
 
+def test_custom_operators_take_their_gpu_kernel():
+    @torch.library.custom_op("wavepool_test::where", mutates_args=(), device_types="cuda")
+    def where(x: torch.Tensor) -> torch.Tensor:
+        assert x.is_cuda
+        return torch.ones(1, device="cuda")
+
+    x = torch.zeros(1)
+    assert where(x.cuda()).is_cuda
+    where.register_kernel("cpu")(lambda x: x + 2)
+    assert (where(x.cuda()).item(), where(x).item()) == (1, 2)
+
+
+def test_autocast_is_seen_where_libraries_look():
+    class Single(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)
+        def forward(context, x):
+            return x @ x
+
+    x = torch.ones(2, 2, device="cuda")
+    with torch.autocast("cuda"):
+        assert torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == (x @ x).dtype == torch.float16
+        assert Single.apply(x.half()).dtype == torch.float32
+    assert not torch.is_autocast_enabled()
+
+
 def test_default_devices_and_threads():
     with torch.device("cuda"):
         assert torch.ones(1).is_cuda and torch.nn.Linear(1, 1).weight.is_cuda

@@ -9,6 +9,21 @@ from wavepool.errors import InvalidArgument
 
 _LISTED_NAMES = 50
 _LENGTH = re.compile(r"[0-9]{1,9}")
+_RESPELLINGS = (
+    (r"\([\w ]{1,24}\)(?=-?\d)|(?<=\d)[uUlL]{1,3}\b", ""),  # the type of a number
+    (r"\bconst ([\w: ]{1,64}?) ?(?=[*&,>])", r"\1 const"),
+    (r"\bunsigned\b(?! (char|short|int|long|__int128))", "unsigned int"),
+    (r"\b(short|long) int\b", r"\1"),
+    (r"\bunsigned (char|short|int|long)\b(?! long)", r"u\1"),
+    (r"\b(?:std::)?(u?)int8_t\b", r"\1char"),
+    (r"\b(?:std::)?(u?)int16_t\b", r"\1short"),
+    (r"\b(?:std::)?(u?)int32_t\b", r"\1int"),
+    (r"\b(?:std::)?(u?)int64_t\b", r"\1long"),
+    (r"\b(?:std::)?size_t\b", "ulong"),
+    (r"(?<!un)signed char\b", "char"),
+    (r"\b__half", "half"),
+    (r"HIP_vector_type<(\w+), (\d)> ?", r"\1\2"),
+)
 
 
 class Named(Protocol):
@@ -47,8 +62,9 @@ class Index(Generic[_Entry]):
             raise InvalidArgument(f"the name of a {what} is a str, not a {type(name).__name__}")
         if name in self._by_symbol:
             return self._by_symbol[name]
-        for table in self._by_spelling:
-            found = table.get(name.replace(" ", ""), ())
+        exact, usual = name.replace(" ", ""), _usual(name)
+        for table, spelling in zip(self._by_spelling, (exact, exact, usual, usual, exact, exact), strict=True):
+            found = table.get(spelling, ())
             if len(found) == 1:
                 return found[0]
             if found:
@@ -57,7 +73,7 @@ class Index(Generic[_Entry]):
 
     @cached_property
     def _by_spelling(self) -> list[dict[str, list[_Entry]]]:
-        tables: list[dict[str, list[_Entry]]] = [{}, {}, {}, {}]
+        tables: list[dict[str, list[_Entry]]] = [{} for _ in range(6)]
         for entry in self._by_symbol.values():
             for table, spelling in zip(tables, _spellings(entry.demangled), strict=True):
                 table.setdefault(spelling, []).append(entry)
@@ -92,12 +108,21 @@ def _listing(entries: Iterable[Named]) -> str:
     return ", ".join(names[:_LISTED_NAMES]) + rest
 
 
-def _spellings(demangled: str) -> tuple[str, str, str, str]:
-    """Ever looser: `ns::f<int>(int*)`, `ns::f<int>`, `ns::f` and `f`."""
-    signature = demangled.removeprefix("void ").replace("(anonymous namespace)::", "").replace(" ", "")
+def _spellings(demangled: str) -> tuple[str, ...]:
+    """Ever looser: `ns::f<(int)4>(int*)`, `ns::f<(int)4>`, `ns::f<4>`, `f<4>`, `ns::f` and `f`."""
+    signature = demangled.removeprefix("void ").replace("(anonymous namespace)::", "")
     plain = _without_last(signature, "(", ")")
     template = _without_last(plain, "<", ">")
-    return signature, plain, template, re.sub(r".*::", "", template)
+    bare = re.sub(r".*::", "", template)
+    usual = _usual(plain), _usual(bare + plain[len(template) :])
+    return tuple(each.replace(" ", "") for each in (signature, plain, *usual, template, bare))
+
+
+def _usual(name: str) -> str:
+    """One spelling for the many in which template arguments are written."""
+    for pattern, replacement in _RESPELLINGS if "<" in name else ():
+        name = re.sub(pattern, replacement, name)
+    return name.replace(" ", "")
 
 
 def _without_last(text: str, opening: str, closing: str) -> str:

@@ -38,14 +38,18 @@ def with_environment(options: Options) -> Options:
     return {**options, "check": options.get("check") or split_names(os.environ.get("WAVEPOOL_CHECK", ""))}
 
 
-def check_version() -> None:
+def is_supported() -> bool:
     """A driver depends on Triton's internals, which change from one release to the next."""
-    supported = "Triton {}.{} to {}.{}".format(*OLDEST, *NEWEST)
+    import triton
+
+    return OLDEST <= tuple(map(int, re.findall(r"\d+", triton.__version__)[:2])) <= NEWEST
+
+
+def check_version() -> None:
+    supported, advice = "Triton {}.{} to {}.{}".format(*OLDEST, *NEWEST), 'pip install "wavepool[triton]"'
     try:
         import triton
     except ImportError:
-        raise InvalidArgument(f'this needs {supported}: pip install "wavepool[triton]"') from None
-    if not OLDEST <= tuple(map(int, re.findall(r"\d+", triton.__version__)[:2])) <= NEWEST:
-        raise InvalidArgument(
-            f'wavepool supports {supported}, not {triton.__version__}: pip install "wavepool[triton]"'
-        )
+        raise InvalidArgument(f"this needs {supported}: {advice}") from None
+    if not is_supported():
+        raise InvalidArgument(f"wavepool supports {supported}, not {triton.__version__}: {advice}")

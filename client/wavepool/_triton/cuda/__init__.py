@@ -8,7 +8,7 @@ import contextlib
 import importlib.util
 from collections.abc import Iterator
 
-from wavepool._triton.settings import Settings
+from wavepool._triton.settings import Settings, is_supported
 
 _users = 0
 _undo = contextlib.ExitStack()
@@ -27,7 +27,7 @@ def redirected() -> Iterator[None]:
 
 
 def redirect_for_good() -> None:
-    if Settings.choose(autotune="first").cuda:
+    if Settings.choose(autotune="first").cuda and is_supported():
         _begin()
 
 
@@ -35,7 +35,8 @@ def _begin() -> None:
     global _users
     _users += 1
     if _users == 1 and importlib.util.find_spec("torch"):
-        from wavepool._triton.cuda import modules, tensors
+        from wavepool._triton.cuda import modules, operators, tensors
 
         tensors.redirect(_undo)
         modules.redirect(_undo)
+        operators.redirect(_undo)

@@ -1,13 +1,13 @@
 """Stand-ins for `torch.cuda` and its kin: one AMD GPU, on which all work has finished by the time that it is queued."""
 
 import contextlib
-import functools
 import re
 import types
 from collections.abc import Callable
 
 import torch
 
+from wavepool._triton.cuda.operators import on_cpu
 from wavepool._triton.cuda.patching import overlay, replace
 from wavepool._triton.cuda.tensors import GPU, names_the_gpu
 from wavepool._triton.device import REGISTERS_PER_WORKGROUP, Device
@@ -92,20 +92,6 @@ def _seed(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
-def _on_cpu(function: Callable[..., object], keyword: str, position: int) -> Callable[..., object]:
-    """`function`, with the CPU for the GPU in one of its parameters."""
-
-    @functools.wraps(function)
-    def call(*args: object, **kwargs: object) -> object:
-        if names_the_gpu(kwargs.get(keyword)):
-            kwargs[keyword] = "cpu"
-        elif len(args) > position and names_the_gpu(args[position]):
-            args = (*args[:position], "cpu", *args[position + 1 :])
-        return function(*args, **kwargs)
-
-    return call
-
-
 def redirect(undo: contextlib.ExitStack) -> None:
     stream = Stream()
     common = {
@@ -142,6 +128,5 @@ def redirect(undo: contextlib.ExitStack) -> None:
     if hasattr(torch, "accelerator"):
         accelerator = {"current_accelerator": _returns(torch.device("cuda")), "current_device_index": _returns(0)}
         overlay(undo, torch.accelerator, common | accelerator | {"set_device_index": _returns(None)})
-    replace(undo, torch, "Generator", _GeneratorType("Generator", (), {}))
-    replace(undo, torch, "load", _on_cpu(torch.load, "map_location", 1))
-    replace(undo, torch.autocast, "__init__", _on_cpu(torch.autocast.__init__, "device_type", 1))
+    replace(undo, torch, "Generator", _GeneratorType("Generator", (torch.Generator,), {}))
+    replace(undo, torch, "load", on_cpu(torch.load, "map_location", 1))

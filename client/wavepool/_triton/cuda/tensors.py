@@ -57,7 +57,7 @@ def is_on_gpu(tensor: Tensor) -> bool:
     return _backward.on_gpu or _storage(tensor) in _on_gpu
 
 
-class _Redirect(TorchFunctionMode):
+class Redirect(TorchFunctionMode):
     def __torch_function__(
         self, func: Function, types: object, args: tuple[object, ...] = (), kwargs: Keywords | None = None
     ) -> object:
@@ -76,11 +76,11 @@ class _Redirect(TorchFunctionMode):
             kwargs = kwargs | {"pin_memory": False}
         if names_the_gpu(device):
             result = func(*args, **kwargs | {"device": _CPU})
-            if func in (torch.as_tensor, torch.asarray) and not any(map(is_on_gpu, _tensors(args))):
+            if func in (torch.as_tensor, torch.asarray) and not any(map(is_on_gpu, tensors_in(args))):
                 result = result.clone()  # type: ignore[attr-defined]
             return _marked(result, args)
         result = func(*args, **kwargs)
-        if _on_gpu and device is None and any(map(is_on_gpu, _tensors((*args, *kwargs.values())))):
+        if _on_gpu and device is None and any(map(is_on_gpu, tensors_in((*args, *kwargs.values())))):
             return _marked(result, (*args, *kwargs.values()))
         return result
 
@@ -124,7 +124,7 @@ _SPECIAL: dict[Function, Function] = {
 }
 
 
-def _tensors(values: Iterable[object]) -> Iterator[Tensor]:
+def tensors_in(values: Iterable[object]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, Tensor):
             yield value
@@ -141,9 +141,9 @@ def _storage(tensor: Tensor) -> "torch.UntypedStorage | None":
 
 def _marked(result: object, inputs: Iterable[object]) -> object:
     """What shares an input's memory stays where that is, as after `host.copy_(device)`."""
-    for tensor in _tensors((result,)):
+    for tensor in tensors_in((result,)):
         storage = _storage(tensor)
-        if storage is not None and not any(storage is _storage(each) for each in _tensors(inputs)):
+        if storage is not None and not any(storage is _storage(each) for each in tensors_in(inputs)):
             _on_gpu.add(storage)
     return result
 
@@ -153,9 +153,9 @@ def redirect(undo: contextlib.ExitStack) -> None:
     run_backward, start_thread = torch.autograd._engine_run_backward, threading.Thread.start  # noqa: SLF001
 
     def backward(outputs: tuple[object, ...], *args: object, **kwargs: object) -> object:
-        before, _backward.on_gpu = _backward.on_gpu, any(map(is_on_gpu, _tensors(outputs)))
+        before, _backward.on_gpu = _backward.on_gpu, any(map(is_on_gpu, tensors_in(outputs)))
         try:
-            with _Redirect():
+            with Redirect():
                 return run_backward(outputs, *args, **kwargs)
         finally:
             _backward.on_gpu = before
@@ -163,7 +163,7 @@ def redirect(undo: contextlib.ExitStack) -> None:
     def start(thread: threading.Thread) -> None:
         def run(body: Callable[[], None] = thread.run) -> None:
             del thread.run  # which would be a cycle
-            with _Redirect():
+            with Redirect():
                 body()
 
         thread.run = run  # type: ignore[method-assign]
@@ -171,5 +171,5 @@ def redirect(undo: contextlib.ExitStack) -> None:
 
     replace(undo, torch.autograd, "_engine_run_backward", backward)
     replace(undo, threading.Thread, "start", functools.wraps(start_thread)(start))
-    undo.enter_context(_Redirect())
+    undo.enter_context(Redirect())
     undo.callback(_on_gpu.clear)
