@@ -6,6 +6,7 @@ import ctypes
 import mmap
 import os
 import platform
+import select
 import socket
 import struct
 import threading
@@ -25,7 +26,7 @@ _WORD = (1 << 64) - 1
 _SYS_FUTEX = {"x86_64": 202}.get(platform.machine(), 98)
 _FUTEX_WAKE = 1
 _MAX_POSTS = 1024
-_POST = struct.Struct("<3Q")
+_POST = struct.Struct("<6Q")
 _BULK_BYTES = 64 << 10
 _Vector = ctypes.c_size_t * 2
 
@@ -70,10 +71,10 @@ class Helpers(NamedTuple):
 
 class _Control(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_uint32) for name in ("epoch", "waits", "endless_waits", "publishing", "registered", "told")),
+        *((name, ctypes.c_uint32) for name in ("epoch", "waits", "endless_waits", "publishing", "registered", "alarm")),
         ("posted", ctypes.c_uint64),
         ("carried_out", ctypes.c_uint64),
-        ("posts", ctypes.c_uint64 * 3 * _MAX_POSTS),
+        ("posts", ctypes.c_char * _POST.size * _MAX_POSTS),
     )
 
 
@@ -105,9 +106,9 @@ class Shared(NamedTuple):
 
 
 class Process:
-    def __init__(self, pid: int, helpers: int, file_number: int, memory: int, file: int) -> None:
+    def __init__(self, pid: int, helpers: int, file_number: int, memory: int, file: int, timer: int) -> None:
         self.pid = pid
-        self._memory = File(memory)
+        self._memory, self._timer = File(memory), File(timer)
         self.file, self.file_number = File(file), file_number
         """Memory for the two to share, and its descriptor in the process."""
         self.memory_lock = threading.RLock()
@@ -225,10 +226,18 @@ class Process:
                 control.carried_out = numbers.stop
                 self.wake()
 
-    def take_notice_of_posts(self) -> None:
-        with self._lock:  # also a fence: a post that finds `told` set is seen below
-            self.control.told = 0
-        self.carry_out_posts()
+    def attend(self, lifeline: socket.socket) -> None:
+        """Carries out posts as they fall due, until the process closes that connection."""
+        os.set_blocking(self._timer.descriptor, False)  # The process may set it again at any time.
+        poller = select.poll()
+        for descriptor in (self._timer.descriptor, lifeline.fileno()):
+            poller.register(descriptor, select.POLLIN)
+        while all(descriptor == self._timer.descriptor for descriptor, _ in poller.poll()):
+            with contextlib.suppress(BlockingIOError):
+                os.read(self._timer.descriptor, 8)
+            with self._lock:  # also a fence: a post that finds the alarm still set is seen below
+                self.control.alarm = 0
+            self.carry_out_posts()
 
     def wake(self) -> None:
         """Make the threads that wait on the epoch look again."""
@@ -276,10 +285,9 @@ class Process:
 
 
 class Thread:
-    """One thread of the program. `answer(thread, name, arguments)` carries out its calls, and gives None
-    for one that awaits no result."""
+    """One thread of the program. `answer(thread, name, arguments)` carries out its calls."""
 
-    def __init__(self, link: socket.socket, answer: Callable[["Thread", str, list[int]], int | None]) -> None:
+    def __init__(self, link: socket.socket, answer: Callable[["Thread", str, list[int]], int]) -> None:
         self._link, self._answer = link, answer
 
     def run(self, function: int, *arguments: int) -> int:
@@ -305,8 +313,7 @@ class Thread:
             if not name[0]:
                 return int(arguments[0])
             frame = b""
-            if (result := self._answer(self, name.rstrip(b"\0").decode(), arguments)) is not None:
-                self.finish(result)
+            self.finish(self._answer(self, name.rstrip(b"\0").decode(), arguments))
 
     def finish(self, result: int) -> None:
         self._order(0, result)

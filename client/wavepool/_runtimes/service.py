@@ -27,10 +27,7 @@ class _Client:
         self.process = process
         self.attachment: Attachment | None = None
 
-    def answer(self, thread: Thread, name: str, arguments: list[int]) -> int | None:
-        if name == "posted":
-            self.process.take_notice_of_posts()
-            return None
+    def answer(self, thread: Thread, name: str, arguments: list[int]) -> int:
         self.process.carry_out_posts()
         if name == "await_posts":
             return 0
@@ -92,7 +89,7 @@ class Service:
 
     def _serve(self, link: socket.socket) -> None:
         with link, contextlib.suppress(Gone, ConnectionError):
-            frame, files, _, _ = socket.recv_fds(link, CALL.size, 2, socket.MSG_CMSG_CLOEXEC)
+            frame, files, _, _ = socket.recv_fds(link, CALL.size, 3, socket.MSG_CMSG_CLOEXEC)
             if len(frame) != CALL.size:
                 return
             number, helpers, pid, file_number, *_, name = CALL.unpack(frame)
@@ -111,7 +108,7 @@ class Service:
                 next_options = functools.partial(self._next_options, client.process, helper)
                 client.attachment = drop_in.attach(client.process, helper, next_options)
                 thread.finish(0)
-                link.recv(1)
+                client.process.attend(link)
         finally:
             client.close()
             del self._clients[number]

@@ -37,9 +37,11 @@ def serve(
         confine()
         session.greet(first.id)
         while True:
+            command = None
             for command in stream.commands():
                 session.execute(command)
-            stream.flush()
+            if not (isinstance(command, pb.Command) and command.HasField("submit")):
+                stream.flush()  # Otherwise a short kernel's end can go in the same message as the replies.
             busy = session.run()
             had_room = stream.room
             stream.flush()

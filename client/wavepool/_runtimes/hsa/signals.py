@@ -10,6 +10,7 @@ import ctypes
 import functools
 import mmap
 import operator
+import struct
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from wavepool._runtimes.hsa.runtime import Runtime
 
 CONDITIONS = (operator.eq, operator.ne, operator.lt, operator.ge)
-_USER_KIND = (1).to_bytes(8, "little")
+_SIGNAL = struct.Struct("<qq8xI")  # of an amd_signal_t: its kind, value and event id
+_USER_KIND = 1
 _Operation = pb.UpdateSignal
 _ARITHMETIC: dict[int, Callable[[int, int], int]] = {
     _Operation.OPERATION_EXCHANGE: lambda _, value: value,
@@ -111,22 +113,23 @@ class Signals:
     def find(self, handle: int) -> Signal | None:
         return self._signals.get(handle)
 
-    def create(self, thread: Thread, value: int) -> Signal:
+    def create(self, thread: Thread, value: int, interrupts: bool = True) -> Signal:
         handle = self._runtime.ask(pb.Command(create_signal=pb.CreateSignal(value=value, watch=True))).address
         offset = handle % mmap.PAGESIZE
         with self._runtime.lock:
             if handle - offset not in self._pages:
                 self._pages[handle - offset] = self._process.share(thread, mmap.PAGESIZE, handle - offset)
             page = self._pages[handle - offset]
-            page.put(offset, _USER_KIND)
+            page.put(offset, _SIGNAL.pack(_USER_KIND, value, interrupts))
             signal = self._signals[handle] = Signal(
                 handle, ctypes.c_int64.from_buffer(page.bytes.data, offset + 8), value
             )
-            signal.cell.value = value
+            signal.interrupts = interrupts
             return signal
 
     def destroy(self, signal: Signal) -> None:
         signal.alive = False
+        self._pages[signal.handle & -mmap.PAGESIZE].put(signal.handle % mmap.PAGESIZE, bytes(8))  # no kind
         del self._signals[signal.handle]
         self._unsent.pop(signal, None)
         self.exposed.pop(signal, None)

@@ -19,6 +19,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ static struct sockaddr_un launcher = {.sun_family = AF_UNIX};
 static pthread_key_t socket_key; /* Holds the descriptor plus one. */
 static pthread_key_t forking_key; /* Set while the launcher has been told of this thread's fork. */
 static int shared = -1;
+static int timer = -1;    /* Tells the launcher of posts. */
 static int lifeline = -1; /* Its closing tells the launcher that this process has ended. */
 
 static _Noreturn void lose_launcher(void) {
@@ -94,17 +96,27 @@ uint64_t forward(const char *name, const uint64_t *arguments, size_t count) {
   return await_result(fd);
 }
 
-uint64_t post(uint64_t kind, uint64_t first, uint64_t second) {
+enum { IN_A_MOMENT = 1, AT_ONCE = 2, MOMENT_NS = 300000 };
+
+/* With `posting` held, so that a later time never replaces an earlier. */
+static void set_alarm(uint32_t urgency) {
+  if (control->alarm >= urgency) return;
+  control->alarm = urgency;
+  struct itimerspec when = {.it_value.tv_nsec = urgency == AT_ONCE ? 1 : MOMENT_NS};
+  if (timerfd_settime(timer, 0, &when, NULL) < 0) lose_launcher();
+}
+
+uint64_t post(struct post what) {
   pthread_mutex_lock(&posting);
   while (control->posted - control->carried_out == MAX_POSTS) {
     pthread_mutex_unlock(&posting);
     FORWARD("await_posts", 0);
     pthread_mutex_lock(&posting);
   }
-  memcpy(control->posts[control->posted % MAX_POSTS], (uint64_t[]){kind, first, second}, sizeof *control->posts);
+  control->posts[control->posted % MAX_POSTS] = what;
   uint64_t count = ++control->posted;
+  set_alarm(IN_A_MOMENT);
   pthread_mutex_unlock(&posting);
-  if (!atomic_exchange(&control->told, 1)) send_call(thread_socket(), "posted", &count, 1); /* which has no answer */
   return count;
 }
 
@@ -116,6 +128,11 @@ uint64_t link_now(void) {
 
 void link_sleep(uint32_t epoch, uint64_t deadline, bool endless) {
   struct timespec until = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
+  if (control->alarm == IN_A_MOMENT) {
+    pthread_mutex_lock(&posting);
+    set_alarm(AT_ONCE);
+    pthread_mutex_unlock(&posting);
+  }
   control->waits++, control->endless_waits += endless;
   syscall(SYS_futex, &control->epoch, FUTEX_WAIT_BITSET, epoch, &until, NULL, FUTEX_BITSET_MATCH_ANY);
   control->waits--, control->endless_waits -= endless;
@@ -194,12 +211,12 @@ static bool attach(const char *library) {
   }
   strcpy(launcher.sun_path, path);
   int fd = lifeline = dial();
-  int files[2] = {open("/proc/self/mem", O_RDWR | O_CLOEXEC), memfd_create("wavepool", MFD_CLOEXEC)};
-  shared = files[1];
-  if (fd < 0 || files[0] < 0 || shared < 0 || ftruncate(shared, (off_t)1 << 48) < 0 ||
+  shared = memfd_create("wavepool", MFD_CLOEXEC), timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+  int files[] = {open("/proc/self/mem", O_RDWR | O_CLOEXEC), shared, timer};
+  if (fd < 0 || files[0] < 0 || shared < 0 || timer < 0 || ftruncate(shared, (off_t)1 << 48) < 0 ||
       !(control = map_pages(NULL, sizeof *control, shared, 0))) {
     perror("wavepool: cannot attach to `wavepool exec`");
-    close(fd), close(files[0]), close(files[1]);
+    close(fd), close(files[0]), close(shared), close(timer);
     return false;
   }
   struct call call = {.arguments = {(uintptr_t)helpers, (uint64_t)getpid(), (uint64_t)shared}};
@@ -221,7 +238,7 @@ static bool attach(const char *library) {
 static void detach_child(void) {
   void *stored = pthread_getspecific(socket_key);
   if (stored) close_socket(stored);
-  if (process) close(shared), close(lifeline);
+  if (process) close(shared), close(timer), close(lifeline);
   pthread_setspecific(socket_key, NULL);
   pthread_setspecific(forking_key, NULL);
   pthread_mutex_init(&attaching, NULL);

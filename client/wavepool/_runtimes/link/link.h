@@ -10,15 +10,19 @@
 #define MAX_ARGUMENTS 14
 #define MAX_POSTS 1024
 
+struct post {
+  uint64_t kind, arguments[5];
+};
+
 /* The launcher stores a signal's value, then raises `epoch` and wakes the futex on it. */
 struct control {
   _Atomic uint32_t epoch;
   _Atomic uint32_t waits, endless_waits;
   _Atomic uint32_t publishing; /* Set while several values that must be seen together are being stored. */
   _Atomic uint32_t registered; /* Set once the program has registered memory of its own. */
-  _Atomic uint32_t told;       /* The launcher has been told of posts, and has yet to start on them. */
+  _Atomic uint32_t alarm;      /* How soon the launcher will start on posts: 0 not at all, 1 in a moment, 2 at once. */
   _Atomic uint64_t posted, carried_out;
-  uint64_t posts[MAX_POSTS][3];
+  struct post posts[MAX_POSTS];
 };
 extern struct control *control;
 
@@ -32,9 +36,10 @@ extern const uint64_t link_unattached_result;
 /* Has the launcher carry out `name`, running whatever it asks this thread to run meanwhile. */
 uint64_t forward(const char *name, const uint64_t *arguments, size_t count);
 
-/* Has the launcher carry out something soon, without waiting. The posts of all threads are carried out in order, and
- * before any later call. Returns what `carried_out` will have reached then, when the epoch is raised too. */
-uint64_t post(uint64_t kind, uint64_t first, uint64_t second);
+/* Has the launcher carry out something, without waiting. It starts when a thread sleeps, or else in a moment, so that
+ * a launch and the wait for it go together. The posts of all threads are carried out in order, and before any later
+ * call. Returns what `carried_out` will have reached then, when the epoch is raised too. */
+uint64_t post(struct post what);
 
 /* The steady clock, in nanoseconds. */
 uint64_t link_now(void);

@@ -21,6 +21,7 @@ _POSTED = (
     UpdateSignal.OPERATION_OR,
     UpdateSignal.OPERATION_XOR,
 )
+_ADD_HANDLER = len(_POSTED)
 
 
 @dataclass(eq=False)
@@ -40,8 +41,8 @@ def hsa_amd_signal_create(c: Caller, value: int, count: int, consumers: int, att
     require(not attributes & _IPC, reason="signals cannot be shared between processes")
     nodes = [] if attributes & _GPU_ONLY else c.agents(consumers, count)
     require(len(set(nodes)) == len(nodes))
-    signal = c.runtime.signals.create(c.thread, signed(value))
-    signal.interrupts = not attributes & _GPU_ONLY and (not nodes or c.runtime.nodes[0] in nodes)
+    interrupts = not attributes & _GPU_ONLY and (not nodes or c.runtime.nodes[0] in nodes)
+    signal = c.runtime.signals.create(c.thread, signed(value), interrupts)
     c.process.pack("Q", result, signal.handle)
 
 
@@ -67,13 +68,17 @@ def _update(runtime: Runtime, handle: int, update: Update) -> int:
 
 def carry_out_posts(runtime: Runtime, posts: list[tuple[int, ...]]) -> None:
     """Updates that return nothing, doorbells among them. Together they make one message to the server."""
+    doorbells: dict[int, int] = {}  # They go last, as if the device were slow, which saves telling it of each update.
     with runtime.lock, runtime.batch():
-        for index, (kind, handle, value) in enumerate(posts):
-            if handle in runtime.queues.doorbells and index + 1 < len(posts):
-                following = posts[index + 1]
-                if following[:2] == (kind, handle) and following[2] > value:
-                    continue
-            _update(runtime, handle, Update(_POSTED[kind], signed(value)))
+        for kind, handle, *arguments in posts:
+            if kind == _ADD_HANDLER:
+                _add_handler(runtime, handle, *arguments)
+            elif _POSTED[kind] == UpdateSignal.OPERATION_EXCHANGE and handle in runtime.queues.doorbells:
+                doorbells[handle] = max(signed(arguments[0]), doorbells.get(handle, -1))
+            else:
+                _update(runtime, handle, Update(_POSTED[kind], signed(arguments[0])))
+        for handle, index in doorbells.items():
+            runtime.queues.ring_doorbell(runtime.queues.doorbells[handle], index)
 
 
 @call
@@ -101,13 +106,16 @@ def hsa_amd_signal_value_pointer(c: Caller, handle: int, result: int) -> None:
 
 @call
 def hsa_amd_signal_async_handler(c: Caller, handle: int, condition: int, bound: int, function: int, data: int) -> None:
-    require(function and condition < len(CONDITIONS))
     with c.runtime.lock:
-        signals = c.runtime.signals
-        signal = signals.get(handle)
-        require(signal.interrupts, Status.INVALID_SIGNAL, "a signal that only GPUs consume cannot have a handler")
-        signals.handlers.append(Handler(signal, CONDITIONS[condition], signed(bound), function, data))
-        c.runtime.wake_callbacks()
+        _add_handler(c.runtime, handle, condition, bound, function, data)
+
+
+def _add_handler(runtime: Runtime, handle: int, condition: int, bound: int, function: int, data: int) -> None:
+    require(function and condition < len(CONDITIONS))
+    signal = runtime.signals.get(handle)
+    require(signal.interrupts, Status.INVALID_SIGNAL, "a signal that only GPUs consume cannot have a handler")
+    runtime.signals.handlers.append(Handler(signal, CONDITIONS[condition], signed(bound), function, data))
+    runtime.wake_callbacks()
 
 
 @call

@@ -108,8 +108,6 @@ CALL(hsa_signal_group_wait_any_scacquire, hsa_signal_group_t, const hsa_signal_c
      const hsa_signal_value_t *, uint32_t, hsa_signal_t *, hsa_signal_value_t *)
 CALL(hsa_amd_signal_create, hsa_signal_value_t, uint32_t, const hsa_agent_t *, uint64_t, hsa_signal_t *)
 CALL(hsa_amd_signal_value_pointer, hsa_signal_t, volatile hsa_signal_value_t **)
-CALL(hsa_amd_signal_async_handler, hsa_signal_t, uint32_t, hsa_signal_value_t, bool (*)(hsa_signal_value_t, void *),
-     void *)
 CALL(hsa_amd_async_function, void (*)(void *), void *)
 CALL_RETURNING(uint32_t, hsa_amd_signal_wait_any, uint32_t, hsa_signal_t *, uint32_t *, hsa_signal_value_t *, uint64_t,
                uint32_t, hsa_signal_value_t *)

@@ -72,20 +72,35 @@ ALL_ORDERS(UPDATE_INDEX, write_index)
 
 #define signal_kind(signal) (*(int64_t *)(signal).handle)
 #define signal_value(signal) ((_Atomic int64_t *)((signal).handle + 8))
+#define event_id(signal) (*(uint32_t *)((signal).handle + 24))
 #define last_post(signal) ((_Atomic uint64_t *)((signal).handle + 56)) /* in a reserved field */
 
 enum { USER_SIGNAL = 1, DOORBELL = -1 };
 
 /* In the order of calls/signals.py. */
-enum operation { STORE, ADD, SUBTRACT, AND, OR, XOR };
+enum operation { STORE, ADD, SUBTRACT, AND, OR, XOR, ADD_HANDLER };
+
+static bool is_signal(hsa_signal_t signal) {
+  return control && signal.handle >> 32 && (signal_kind(signal) == USER_SIGNAL || signal_kind(signal) == DOORBELL);
+}
 
 static void update(enum operation operation, hsa_signal_t signal, int64_t value) {
-  if (signal.handle < 4096 || (signal_kind(signal) != USER_SIGNAL && signal_kind(signal) != DOORBELL)) {
+  if (!is_signal(signal)) {
     FORWARD("signal_exchange", signal.handle, (uint64_t)value); /* which says what is wrong, and does not return */
     return;
   }
-  uint64_t count = post(operation, signal.handle, (uint64_t)value), known = *last_post(signal);
+  uint64_t count = post((struct post){operation, {signal.handle, (uint64_t)value}}), known = *last_post(signal);
   while (known < count && !atomic_compare_exchange_weak(last_post(signal), &known, count)) continue;
+}
+
+/* HIP adds one for each wait. Only a wrong call needs the launcher's answer. */
+EXPORT hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, uint32_t condition, int64_t bound,
+                                                 bool (*handler)(int64_t, void *), void *data) {
+  struct post what = {ADD_HANDLER, {signal.handle, condition, (uint64_t)bound, (uintptr_t)handler, (uintptr_t)data}};
+  if (!is_signal(signal) || !event_id(signal) || !handler || condition > 3)
+    return (hsa_status_t)forward("hsa_amd_signal_async_handler", what.arguments, 5);
+  post(what);
+  return 0;
 }
 
 /* Once the program's own updates have been carried out. */
