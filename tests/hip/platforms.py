@@ -49,7 +49,9 @@ class Platform(NamedTuple):
     @property
     def variables(self):
         """What makes a program find this runtime."""
-        return {"LD_LIBRARY_PATH": f"{ROCM}/lib"} if self.runtime == "rocm6" else {}
+        if self.runtime == "rocm6":
+            return {"LD_LIBRARY_PATH": f"{ROCM}/lib", "WAVEPOOL_HIP_RUNTIME": "amd"}
+        return {}
 
 
 # Each runtime, with its compiler and targets.
@@ -59,12 +61,13 @@ RUNTIMES = {
 }
 
 
-def platforms(turn):
+def platforms(turn, most_targets=None):
     """Every one on request. Otherwise one for each runtime: as `turn` counts up, targets and transports take turns."""
     for number, (runtime, (compiler, targets)) in enumerate(RUNTIMES.items()):
-        every = [Platform(runtime, compiler, target, way) for target in targets for way in ("embedded", "tcp")]
+        chosen = targets if EVERYTHING else targets[:most_targets]  # Each target costs a build.
+        every = [Platform(runtime, compiler, target, way) for target in chosen for way in ("embedded", "tcp")]
         yield from every if EVERYTHING else [every[(turn + number) % len(every)]]
 
 
 def each_platform(turn):
-    return pytest.mark.parametrize("platform", list(platforms(turn)), ids=str)
+    return pytest.mark.parametrize("platform", list(platforms(turn, 1)), ids=str)

@@ -22,6 +22,7 @@ from wavepool.errors import InvalidArgument, OutOfMemory
 
 CALL = struct.Struct("<Q14Q72s")
 _ORDER = struct.Struct("<5Q")
+MAX_CALLERS = 32
 _WORD = (1 << 64) - 1
 _SYS_FUTEX = {"x86_64": 202}.get(platform.machine(), 98)
 _FUTEX_WAKE = 1
@@ -67,6 +68,14 @@ class Helpers(NamedTuple):
     pread: int
     leave: int
     abort: int
+    callers: int
+
+
+class CodeMapping(NamedTuple):
+    start: int
+    end: int
+    offset: int
+    path: str
 
 
 class _Control(ctypes.Structure):
@@ -256,6 +265,23 @@ class Process:
         finally:
             with self._lock:
                 self._waiting_here -= 1
+
+    def code_mappings(self) -> list[CodeMapping]:
+        """The executable parts of files that it has mapped."""
+        rows = (
+            line.split(maxsplit=5) for line in os.fsdecode(Path(f"/proc/{self.pid}/maps").read_bytes()).splitlines()
+        )
+        return [
+            CodeMapping(int(span.split("-")[0], 16), int(span.split("-")[1], 16), int(offset, 16), path[0])
+            for span, access, offset, _, _, *path in rows
+            if "x" in access and path and path[0].startswith("/")
+        ]
+
+    def loaded_files(self) -> list[str]:
+        """The program, then its shared libraries."""
+        return list(
+            dict.fromkeys([os.readlink(f"/proc/{self.pid}/exe"), *(each.path for each in self.code_mappings())])
+        )
 
     def only_waits(self, *, endlessly: bool = True) -> bool:
         """Whether each of the program's own threads waits for the device, by default in the shim, with no timeout."""

@@ -63,7 +63,7 @@ class Service:
             client.close()
 
     def _next_options(self, process: Process, helper: Helper) -> Options:
-        target, warning = targets.choose(targets.loaded_files(process.pid), self._offers)
+        target, warning = targets.choose(process.loaded_files(), self._offers)
         if warning:
             helper.say(warning)
         return dataclasses.replace(self._numbered_options(), target=target)

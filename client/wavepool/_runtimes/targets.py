@@ -43,14 +43,6 @@ class Offer(NamedTuple):
         return processor in (self.name, self.generic) and set(features) <= set(self.target_id.split(":"))
 
 
-def loaded_files(pid: int) -> list[str]:
-    """The program, then its shared libraries."""
-    with open(f"/proc/{pid}/maps", errors="surrogateescape") as maps:
-        mappings = [line.rstrip("\n").split(maxsplit=5) for line in maps]
-    libraries = [fields[5] for fields in mappings if len(fields) == 6 and "x" in fields[1] and fields[5][0] == "/"]
-    return list(dict.fromkeys([os.readlink(f"/proc/{pid}/exe"), *libraries]))
-
-
 def choose(files: Sequence[str], offers: Sequence[Offer]) -> tuple[str, str]:
     """A target, and a warning or "". Each file in turn narrows the choice, unless that would leave none."""
     candidates = sorted(offers, key=lambda offer: (*_PREFERRED, offer.name).index(offer.name))

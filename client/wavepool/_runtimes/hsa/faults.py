@@ -27,7 +27,7 @@ _GRACE_SECONDS = 2.0
 
 def report(runtime: "Runtime", thread: Thread, ring: "Ring", error: Error) -> None:
     """An error that the program has no handler for aborts it."""
-    runtime.helper.say(f"{type(error).__name__}: {error}")
+    runtime.helper.say(f"{type(error).__name__}: {error}{runtime.origins.explain(str(error))}")
     if isinstance(error, DeviceExit):
         runtime.helper.leave(error.status)
         return

@@ -36,10 +36,12 @@ class SharedVirtualMemory:
         self._settings: list[_Setting] = []  # a later one overrides an earlier
         self._lock = threading.Lock()
 
-    def make_accessible(self, address: int, size: int) -> None:
+    def make_accessible(self, address: int, size: int) -> bool:
+        """Whether it was not already."""
         with self._lock:
-            if not any(each.address <= address <= each.end - size for each in self._ranges):
+            if new := not any(each.address <= address <= each.end - size for each in self._ranges):
                 self._ranges.append(self._registered.add(address, size, Details(None), "managed memory"))
+            return new
 
     def unmapped(self, address: int, size: int) -> None:
         end = whole_pages(address + size)

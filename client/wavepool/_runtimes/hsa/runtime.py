@@ -28,8 +28,8 @@ from wavepool._runtimes.hsa.queues import Queues
 from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal
 from wavepool._runtimes.memory import Memory, Transfers, VirtualMemory
+from wavepool._runtimes.origins import Origins
 from wavepool._runtimes.process import Gone, Process, Thread
-from wavepool._runtimes.targets import loaded_files
 from wavepool._wire.connection import Reply
 from wavepool._wire.waiting import block
 from wavepool.errors import ConnectionLost, Error
@@ -50,6 +50,9 @@ class Runtime:
         self._batching: int | None = None  # the thread that is in `batch`
         self.closed = False
         self._checks_fences = not {"fence", "all"}.isdisjoint(options.session.get("check", ()))
+        files = process.loaded_files()
+        self.under_hip = any("/libamdhip64" in path for path in files)
+        self.origins = Origins(process)
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
         self.executables: list[Executable] = []
@@ -65,7 +68,7 @@ class Runtime:
             self.connection = self.session.context.connection
             gpus = [self.session.agent(options.target, index) for index in range(options.devices)]
             self.nodes = topology.nodes(gpus, self.session.context.opened.memory_bytes)
-            self.isas = Isas(self.session.agents(), loaded_files(process.pid))
+            self.isas = Isas(self.session.agents(), files)
             self.signals, self.queues = Signals(self), Queues(self)
             self.memory: Memory[Details] = Memory(self.session, process, helper, lambda: self.queues.busy)
             self.virtual, self.svm = VirtualMemory(self.memory), SharedVirtualMemory(self.memory)

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -197,10 +198,18 @@ static void leave(long status) {
   _exit((int)status);
 }
 
+/* The return addresses of this thread's calls, and then a null one. */
+static void **callers(void) {
+  static _Thread_local void *addresses[32];
+  addresses[backtrace(addresses, sizeof addresses / sizeof *addresses - 1)] = NULL;
+  return addresses;
+}
+
 /* In the order of process.Helpers. */
 static void *const helpers[] = {
     map_pages, unmap_pages, replace_pages, overlay_pages, drop_pages, reserve_addresses, receive_file, close, thread_id,
     merge,     spawn,       print,         read_line,     find_export, pread,            leave,        abort,
+    callers,
 };
 
 static bool attach(const char *library) {

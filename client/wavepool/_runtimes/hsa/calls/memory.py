@@ -6,7 +6,7 @@ from wavepool._runtimes.hsa.calls.registry import Caller, call
 from wavepool._runtimes.hsa.copies import Span
 from wavepool._runtimes.hsa.memory import Details
 from wavepool._runtimes.hsa.status import Refusal, Status, require
-from wavepool._runtimes.hsa.topology import COARSE_GRAINED, GLOBAL_SEGMENT, Node, Pool
+from wavepool._runtimes.hsa.topology import COARSE_GRAINED, GLOBAL_SEGMENT, KERNARG, Node, Pool
 from wavepool._runtimes.memory import DEVICE_ADDRESSES, Block, Registration
 from wavepool.errors import InvalidArgument
 
@@ -29,14 +29,21 @@ def _block(
     raise Refusal(otherwise)
 
 
+def _label(c: Caller, pool: Pool) -> str:
+    """What messages call its blocks."""
+    if c.runtime.under_hip and not pool.flags & KERNARG:
+        return "a hipMalloc block" if pool.owner.gpu else "a hipHostMalloc block"
+    return "a host-visible allocation" if pool.host_visible else "a device allocation"
+
+
 @call
 def hsa_amd_memory_pool_allocate(c: Caller, handle: int, size: int, flags: int, result: int) -> None:
     require(size and result)
     pool = c.get(Pool, handle)
     require(pool.segment == GLOBAL_SEGMENT, Status.INVALID_ALLOCATION)
     require(size <= pool.size, Status.INVALID_ALLOCATION, f"{size:,} bytes are more than the pool's {pool.size:,}")
-    label = "a host-visible allocation" if pool.host_visible else "a device allocation"
-    block = c.runtime.memory.allocate(size, label, Details(pool), visible=pool.host_visible)
+    block = c.runtime.memory.allocate(size, _label(c, pool), Details(pool), visible=pool.host_visible)
+    c.runtime.origins.allocated(block.address, c.thread)
     c.process.pack("Q", result, block.address)
 
 
@@ -55,6 +62,7 @@ def hsa_memory_free(c: Caller, address: int) -> None:
         raise Refusal(Status.INVALID_ALLOCATION, f"{address:#x} is not the start of a live allocation")
     while block.details.on_free:
         c.thread.run(*block.details.on_free.pop(0))
+    c.runtime.origins.freed(address, c.thread)
     c.runtime.memory.free(block)
 
 

@@ -33,8 +33,9 @@ def hsa_amd_svm_attributes_set(c: Caller, address: int, size: int, attributes: i
     pages, pairs, svm = _pages(address, size), _pairs(c, attributes, count), c.runtime.svm
     for attribute, value in pairs:
         if attribute in (_ACCESSIBLE, _ACCESSIBLE_IN_PLACE, _NO_ACCESS):
-            if c.get(Node, value).gpu and attribute != _NO_ACCESS and address not in DEVICE_ADDRESSES:
-                svm.make_accessible(address, size)
+            wanted = c.get(Node, value).gpu and attribute != _NO_ACCESS and address not in DEVICE_ADDRESSES
+            if wanted and svm.make_accessible(address, size):
+                c.runtime.origins.allocated(address, c.thread)
         else:
             require(attribute <= _GPU_EXEC and attribute != _PREFETCH_LOCATION)
             require(attribute != _GLOBAL_FLAG or value < _INDETERMINATE)

@@ -1,0 +1,35 @@
+"""What a HIP program's user is told when a kernel is wrong, and that a right one is left in peace."""
+
+import re
+import signal
+
+import pytest
+
+from hip.platforms import PROGRAMS, platforms
+
+SOURCE = (PROGRAMS / "mistakes.hip").read_text().splitlines()
+ALLOCATES, FREES = (
+    next(n for n, line in enumerate(SOURCE, 1) if line.endswith(word)) for word in ("allocates", "frees")
+)
+MISTAKES = {
+    "past_the_end": [
+        r"0 bytes past the end .* a hipMalloc block \(240 bytes",
+        rf"allocated by make_table\(unsigned long\) \(mistakes.hip:{ALLOCATES}\)\n    called from past_the_end_case",
+        r"x\[global_id\(\)\] = ",
+    ],
+    "after_free": ["which has been freed", "allocated by make_table", rf"freed by after_free_case.*hip:{FREES}\)"],
+    "past_the_end_of_managed_memory": ["0 bytes past the end", "allocated by past_the_end_of_managed_memory_case"],
+    "ordinary_host_memory": ["in no allocation"],
+    "false_assertion": ["count > 5"],
+    "race": ["Hazard: reverse_without_barrier"],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "platform"), [(name, each) for turn, name in enumerate(MISTAKES) for each in platforms(turn, 1)], ids=str
+)
+def test_a_mistake_is_explained_and_aborts_the_program(run, name, platform):
+    done = run("mistakes", name, flags=["-g"], options=["--check", "race"] * (name == "race"))
+    assert done.returncode == -signal.SIGABRT and "ok" not in done.stdout.split()
+    for pattern in MISTAKES[name]:
+        assert re.search(pattern, done.stdout + done.stderr), done.stderr
