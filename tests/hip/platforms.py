@@ -58,6 +58,7 @@ class Platform(NamedTuple):
 RUNTIMES = {
     "rocm5": ("debian", ["gfx90a", "gfx1030"]),
     "rocm6": ("rocm" if ROCM_HIPCC else "wavepool", ["gfx942", "gfx1100"]),
+    "ours": ("wavepool", ["gfx942", "gfx1100"]),
 }
 
 

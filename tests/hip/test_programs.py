@@ -15,8 +15,11 @@ OPTIONS = {
     "device_library": [],
     "cooperative": [],
     "devices": ["--devices", "2"],
+    "statuses": [],
 }
 PRINTED = {"device_library": ["item 69 of greet has 1.50 and 0x10000000000"]}
+# The calls whose refusal our runtime explains on stderr, where AMD's only returns an error.
+EXPLAINED = {("ours", "launches"): ["hipLaunchKernel", "hipCreateTextureObject"]}
 # What a runtime lacks, on some targets or on all. Any other case that skips is a failure.
 LACKING = {"rocm5": {"allocation_inside_a_graph", "waiting_for_a_value"}}
 
@@ -25,8 +28,11 @@ LACKING = {"rocm5": {"allocation_inside_a_graph", "waiting_for_a_value"}}
     ("name", "platform"), [(name, each) for turn, name in enumerate(OPTIONS) for each in platforms(turn)], ids=str
 )
 def test_program(run, name, platform):
+    if (name, platform.runtime) == ("statuses", "rocm5"):
+        pytest.skip("the error codes and the calls are ROCm 6's")
     done = run(name, options=OPTIONS[name])
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    said = re.findall(r"^(?:wavepool: (?=hip))?(.+?)(?::.*)?$", done.stderr, re.MULTILINE)
+    assert (done.returncode, said) == (0, EXPLAINED.get((platform.runtime, name), [])), done.stdout + done.stderr
     cases = re.findall(r"^CASE\((\w+)\)", (PROGRAMS / f"{name}.hip").read_text(), re.MULTILINE)
     skipped = set(re.findall(r"^skip (\w+)", done.stdout, re.MULTILINE))
     assert skipped <= LACKING.get(platform.runtime, set())

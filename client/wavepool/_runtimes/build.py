@@ -39,12 +39,17 @@ def install(shim: Shim, folder: Path) -> list[Path]:
     return [folder / name for name in shim.names]
 
 
+def digest(sources: Iterable[Path]) -> str:
+    """Of all that a library depends on. One may start this Python, so that counts too."""
+    hashed = hashlib.sha256(platform.machine().encode() + os.fsencode(sys.executable))
+    for source in [Path(__file__), *sorted(LINK_SOURCES.iterdir()), *sorted(sources)]:
+        hashed.update(source.read_bytes())
+    return hashed.hexdigest()[:24]
+
+
 def cached(name: str, sources: Iterable[Path], build: Callable[[Path, Path], object]) -> Path:
     """The folder that `build` fills. It is given a folder to write to, and the path that the folder will have."""
-    digest = hashlib.sha256(f"{platform.machine()} {sys.executable}".encode())
-    for source in [Path(__file__), *sorted(LINK_SOURCES.iterdir()), *sorted(sources)]:
-        digest.update(source.read_bytes())
-    if (home := cache_folder(name) / digest.hexdigest()[:24]).is_dir():
+    if (home := cache_folder(name) / digest(sources)).is_dir():
         return home
     try:
         home.parent.mkdir(parents=True, exist_ok=True)

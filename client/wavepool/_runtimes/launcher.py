@@ -39,9 +39,7 @@ class NotRunnable(Exception):
 
 def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn]) -> int:
     """Returns the command's status, which is negative if a signal ended it."""
-    with _folder() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-        listener.bind(str(folder / "socket"))
-        listener.listen(socket.SOMAXCONN)
+    with _folder() as folder, _listener(folder) as listener:
         child: subprocess.Popen[bytes] | None = None
         early: list[int] = []
 
@@ -68,6 +66,25 @@ def launch(command: Sequence[str], options: Options, drop_ins: Sequence[DropIn])
                 return _wait_for_end(child.pid)
         finally:
             os.kill(child.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def serving(options: Options, drop_ins: Sequence[DropIn]) -> Iterator[Path]:
+    """Serves a program that is running already. Gives the value for its WAVEPOOL_EXEC_SOCKET."""
+    _allow_all_descriptors()
+    with (
+        _folder() as folder,
+        _listener(folder) as listener,
+        contextlib.closing(Service(listener, options, _offers(options), drop_ins)),
+    ):
+        yield folder / "socket"
+
+
+def _listener(folder: Path) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    listener.bind(str(folder / "socket"))
+    listener.listen(socket.SOMAXCONN)
+    return listener
 
 
 def _wait_for_end(pid: int) -> int:

@@ -1,7 +1,8 @@
 """libamdhip64 and libhiprtc: their files, and how a program comes to load them rather than ROCm's."""
 
 import functools
-import json
+import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -38,9 +39,17 @@ _OLDER_NAMES = {
 
 def folder() -> Path:
     """Has both libraries under each soname, and under the names that `-l` looks for. It is built on first use."""
+    return build.cached(_CACHE, _sources(), _build)
+
+
+def stamp() -> str:
+    """Differs between builds whose shims may not understand each other's launchers."""
+    return build.digest(_sources())
+
+
+def _sources() -> list[Path]:
     sources = [*_HERE.glob("shim/*"), *_HERE.glob("audit/*"), Path(__file__), Path(exports.__file__)]
-    sources += [*exports.HEADERS.glob("api/*"), *exports.HEADERS.glob("hiprtc.h")]
-    return build.cached(_CACHE, sources, _build)
+    return [*sources, *exports.HEADERS.glob("api/*"), exports.HEADERS / "hiprtc.h"]
 
 
 def drop_in(runtime: str) -> DropIn:
@@ -68,7 +77,9 @@ def _build(output: Path, home: Path) -> None:
             return build.compile_c(source, scratch, [f"-iquote{exports.SHIM}", f"-I{INCLUDE}", *options])
 
         calls = exports.declarations(scratch)
-        common = [compiled(source) for source in (*build.LINK_SOURCES.glob("*.c"), exports.SHIM / "attach.c")]
+        common = [compiled(source) for source in build.LINK_SOURCES.glob("*.c")]
+        origin = f"-DPYTHON={_c_string(sys.executable)}", f"-DBUILD={_c_string(stamp())}"
+        common.append(compiled(exports.SHIM / "attach.c", *origin))
         rtc = [*common, compiled(exports.definitions([call for call in calls if call[1].startswith("hiprtc")]))]
         hip = [
             *common,
@@ -83,8 +94,12 @@ def _build(output: Path, home: Path) -> None:
             build.link(output / f"libhiprtc.so.{major}", [*rtc, number], versions)
         for name in _LIBRARIES:
             (output / name).symlink_to(f"{name}.{_DEFAULT_MAJOR}")
-        paths = ",".join(json.dumps(str(home / path.name), ensure_ascii=False) for path in sorted(output.iterdir()))
+        paths = ",".join(_c_string(home / path.name) for path in sorted(output.iterdir()))
         for runtime in RUNTIMES:
             settings = f"-DRUNTIME={runtime.upper()}", f"-DLIBRARIES={paths}", f'-DMARK="/{_CACHE}/"'
             auditor = compiled(_HERE / "audit" / "choose.c", "-ffreestanding", *settings)
             Tools.find().link(["-shared", "--no-undefined", str(auditor), "-o", str(output / f"choose-{runtime}.so")])
+
+
+def _c_string(path: str | Path) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'

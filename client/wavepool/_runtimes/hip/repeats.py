@@ -21,7 +21,7 @@ def give_plan(runtime: Runtime, address: int, kernel: Kernel, stream: Stream, si
 
 
 def carry_out(runtime: Runtime, posts: Iterable[tuple[int, ...]]) -> None:
-    for _, address, size in posts:
+    for _, address, size, *_ in posts:
         packed = runtime.process.read(address, size)
         kernel, stream, x, y, z, width, height, depth, shared = _PACKED.unpack_from(packed)
         function, arguments = runtime.registry.known_function(kernel), packed[_PACKED.size :]

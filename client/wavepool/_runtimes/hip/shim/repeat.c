@@ -60,7 +60,7 @@ static bool repeat(const struct key *key, const struct plan *plan, dim3 grid, vo
   *packed = (struct packed){key->kernel, plan->stream, threads, block, key->shared};
   for (unsigned i = 0; i < plan->count; i++)
     memcpy(packed->arguments + plan->arguments[i].offset, arguments[i], plan->arguments[i].size);
-  post(0, (uint64_t)packed, offsetof(struct packed, arguments) + plan->size);
+  post((struct post){.arguments = {(uint64_t)packed, offsetof(struct packed, arguments) + plan->size}});
   pthread_mutex_unlock(&packing);
   return true;
 }

@@ -21,7 +21,7 @@ hipError_t note(hipError_t status);
 #define STATUS(...) note(ready() ? (hipError_t)FORWARD(__VA_ARGS__) : hipErrorNoDevice)
 #define RTC_RESULT(...) (ready() ? (hiprtcResult)FORWARD(__VA_ARGS__) : HIPRTC_ERROR_INTERNAL_ERROR)
 #define NUMBER(...) (ready() ? (int)FORWARD(__VA_ARGS__) : -1)
-#define TEXT(...) (ready() ? (const char *)FORWARD(__VA_ARGS__) : "no ROCm-capable device is detected")
+#define TEXT(...) (ready() ? (const char *)FORWARD(__VA_ARGS__) : "hipErrorNoDevice")
 
 /* A kernel or variable that the program has registered. In the order of modules.REGISTRATION. */
 struct registration {
