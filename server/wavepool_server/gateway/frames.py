@@ -7,7 +7,6 @@ import asyncio
 import socket
 import struct
 from collections import deque
-from typing import Any
 
 from wavepool.v1 import wire
 
@@ -54,7 +53,7 @@ class Frames(asyncio.BufferedProtocol):
         if not self._transport.is_closing():
             self._transport.write_eof()
 
-    def connection_made(self, transport: Any) -> None:
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._transport = transport
         transport.set_write_buffer_limits(_WINDOW_BYTES, _WINDOW_BYTES // 2)
         transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _WINDOW_BYTES)

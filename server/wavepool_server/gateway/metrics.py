@@ -8,9 +8,9 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -33,7 +33,13 @@ _HELD = {
 }
 
 
-def _family(kind: Any, name: str, summary: str, label: str, values: dict[str, Any]) -> Metric:
+def _family(
+    kind: type[CounterMetricFamily | GaugeMetricFamily],
+    name: str,
+    summary: str,
+    label: str,
+    values: Mapping[str, float],
+) -> Metric:
     family = kind(f"wavepool_{name}", summary, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)
@@ -98,7 +104,7 @@ def serving(gateway: Gateway, address: str) -> Iterator[str]:
     ProcessCollector(registry=registry)
     scrape = make_wsgi_app(registry)
 
-    def application(environ: dict[str, Any], respond: Any) -> Iterable[bytes]:
+    def application(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         live = time.monotonic() - gateway.checked < _STALLED_SECONDS
         healthy = {"/livez": live, "/readyz": live and not gateway.draining}.get(environ["PATH_INFO"])
         if healthy is None:

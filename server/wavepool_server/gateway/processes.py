@@ -12,7 +12,7 @@ import signal
 import socket
 import time
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgpack
 
@@ -86,7 +86,7 @@ class Processes:
         """None if the fork server could not start."""
         self._adopt(launched)
 
-    def spawn(self, role: str, arguments: dict[str, Any], descriptors: list[int], **log_fields: object) -> Child:
+    def spawn(self, role: str, arguments: dict[str, object], descriptors: list[int], **log_fields: object) -> Child:
         """Starts a process, and takes over the descriptors that it is to have."""
         child = Child()
         output, theirs = os.pipe()

@@ -3,7 +3,6 @@
 import asyncio
 import collections
 import time
-from typing import Any
 
 import grpc
 
@@ -73,7 +72,7 @@ class Gateway:
         for session in self.sessions.values():
             session.end("shutdown", ConnectionLost("the server shut down"))
 
-    async def _authenticate(self, context: Any) -> Token:
+    async def _authenticate(self, context: grpc.aio.ServicerContext) -> Token:
         scheme, _, secret = dict(context.invocation_metadata()).get("authorization", "").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         self._keyring.refresh()
@@ -86,7 +85,7 @@ class Gateway:
         assert token is not None
         return token
 
-    async def _session(self, _: object, context: Any) -> None:
+    async def _session(self, _: object, context: grpc.aio.ServicerContext) -> None:
         token = await self._authenticate(context)
         if not self._accepting:
             return await _report(context, _DRAINING)
@@ -117,7 +116,7 @@ class Gateway:
             cpu_seconds=round(session.cpu_seconds, 3),
         )
 
-    async def _status(self, _: bytes, context: Any) -> status_pb2.StatusResponse:
+    async def _status(self, _: bytes, context: grpc.aio.ServicerContext) -> status_pb2.StatusResponse:
         from importlib.metadata import version  # slow to import, and an embedded server seldom needs it
 
         token = await self._authenticate(context)
@@ -136,7 +135,7 @@ class Gateway:
         )
 
 
-async def _report(context: Any, ending: Ending) -> None:
+async def _report(context: grpc.aio.ServicerContext, ending: Ending) -> None:
     if ending == _DRAINING:  # nothing has run, so the client can safely try again, and reach another replica
         await context.abort(grpc.StatusCode.UNAVAILABLE, str(ending.error), (("wavepool-retry", "1"),))
     elif ending.error:

@@ -11,7 +11,6 @@ import dataclasses
 import os
 import socket
 import time
-from typing import Any
 
 import grpc
 
@@ -41,7 +40,7 @@ class Ending:
 class Session:
     def __init__(
         self,
-        context: Any,
+        context: grpc.aio.ServicerContext,
         token: Token,
         settings: Settings,
         admission: Admission,

@@ -16,7 +16,7 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgpack
 
@@ -81,7 +81,7 @@ def _reap(line: socket.socket, children: set[int]) -> None:
 
 
 def _become(
-    role: Callable[..., None], arguments: dict[str, Any], descriptors: list[int], inherited: list[socket.socket]
+    role: Callable[..., None], arguments: dict[str, object], descriptors: list[int], inherited: list[socket.socket]
 ) -> NoReturn:
     """Runs a role in a new child. The first descriptor takes the place of the server's own log."""
     status = 1

@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,7 @@ _MAX_PATTERN_BYTES = 1 << 20
 # These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
 _PASSIVE = frozenset({"read", "collect", "wait_signal", "withdraw", "diagnose", "read_profile"})
 
-Result = dict[str, Any] | None
+Result = dict[str, object] | None
 """The fields of a command's Reply, or None if the command sees to its own."""
 
 
@@ -91,7 +90,7 @@ class Session:
         self._object_bytes = 0
         self._object_error: Error | None = None
         self._active_at = time.monotonic()
-        self._handlers: dict[str, Callable[[Any, int], Result]] = {
+        self._handlers: dict[str, Callable[..., Result]] = {
             "submit": self._submit,
             "allocate": self._allocate,
             "free": self._free,
@@ -142,8 +141,9 @@ class Session:
         try:
             if kind not in self._handlers:
                 raise InvalidArgument("the session is open already" if kind else "this server has no such command")
-            request: Any = command if isinstance(command, BulkWrite) else getattr(command, kind)
-            if kind not in _PASSIVE and (kind != "update_signal" or request.operation != request.OPERATION_LOAD):
+            request = command if isinstance(command, BulkWrite) else getattr(command, kind)
+            is_load = isinstance(request, pb.UpdateSignal) and request.operation == request.OPERATION_LOAD
+            if kind not in _PASSIVE and not is_load:
                 self._active_at = time.monotonic()
             if kind != "submit" and kind != "cancel":
                 self._processor.advance()  # so that the command finds earlier packets launched, as far as they can be

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 from wavepool.errors import Cancelled, Error, InvalidArgument, QuotaExceeded, Timeout
 from wavepool.v1 import session_pb2 as pb
@@ -36,17 +35,17 @@ class SignalCommands:
     def awaited(self) -> list[int]:
         return list(dict.fromkeys(wait.handle for wait in self._waits.values()))
 
-    def create(self, request: pb.CreateSignal, id: int) -> dict[str, Any]:
+    def create(self, request: pb.CreateSignal, id: int) -> dict[str, object]:
         handle = self._board.signals.create(request.value)
         if request.watch:
             self._board.observe(handle, self._watcher)
         return {"address": handle}
 
-    def destroy(self, request: pb.DestroySignal, id: int) -> dict[str, Any]:
+    def destroy(self, request: pb.DestroySignal, id: int) -> dict[str, object]:
         self._board.destroy(request.handle)
         return {}
 
-    def update(self, request: pb.UpdateSignal, id: int) -> dict[str, Any]:
+    def update(self, request: pb.UpdateSignal, id: int) -> dict[str, object]:
         handle, operation = request.handle, request.operation
         old = self._board.signals.words(handle)[VALUE]
         if operation != _Update.OPERATION_LOAD:
@@ -57,7 +56,7 @@ class SignalCommands:
                 self._engine.touch()
         return {"value": old}
 
-    def wait(self, request: pb.WaitSignal, id: int) -> dict[str, Any] | None:
+    def wait(self, request: pb.WaitSignal, id: int) -> dict[str, object] | None:
         handle = request.handle
         value = self._board.signals.words(handle)[VALUE]
         if not 1 <= request.condition <= len(CONDITIONS):
@@ -76,7 +75,7 @@ class SignalCommands:
         self._board.observe(handle, wait)
         return None
 
-    def withdraw(self, request: pb.Withdraw, id: int) -> dict[str, Any]:
+    def withdraw(self, request: pb.Withdraw, id: int) -> dict[str, object]:
         if wait := self._waits.get(request.id):
             value = self._board.signals.words(wait.handle)[VALUE]
             condition = f"signal {wait.handle:#x} {wait.symbol} {wait.wanted}"
