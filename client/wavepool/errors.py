@@ -24,6 +24,10 @@ class DeviceError(Error):
     address: int | None = None
     sources: tuple[tuple[str, int], ...] = ()
     """(file, line) of the instruction, then of the other one that a hazard involves. Needs `-g`."""
+    calls: tuple[tuple[str, int], ...] = ()
+    """(file, line) of the inlined calls that led to the instruction's line, innermost first."""
+    work_item: tuple[int, int, int] | None = None
+    """HIP's `threadIdx`, as `workgroup` is its `blockIdx`."""
     host_request: int = 0
 
     @property

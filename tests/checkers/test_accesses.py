@@ -30,8 +30,7 @@ def test_races_are_told_from_synchronisation(tier, build, line_of, seed):
 
 def test_races_on_rdna_and_through_flat_addresses(build, line_of):
     check_races(build("gfx1100"), "gfx1100", line_of, None)
-    # Unoptimised, every atomic returns its result, which orders what follows it.
-    check_races(build("gfx942", "-O0"), "gfx942", line_of, None, [name for name in RACES if name != "add_then_read"])
+    check_races(build("gfx942", "-O0"), "gfx942", line_of, None)
     check_races(build("gfx90a", "-O0"), "gfx90a", line_of, None, ["early_flag", "late_flag"])
 
 

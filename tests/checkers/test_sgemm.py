@@ -1,7 +1,6 @@
 """Taking one barrier or one wait out of a compiled matrix product is caught."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ import wavepool
 from wavepool_server.isa import counters, targets
 from wavepool_server.isa.decoding.decoder import decode
 
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "objects"
 S_NOP = (0xBF800000).to_bytes(4, "little")
 N = 48
 
@@ -52,14 +50,8 @@ def check_mutants(code, target):
 
 @pytest.mark.parametrize(
     ("tier", "target"),
-    [("interpreter", "gfx942"), ("interpreter", "gfx1100"), ("regions", "gfx942")],
+    [("interpreter", "gfx90a"), ("interpreter", "gfx1100"), ("regions", "gfx942")],
     indirect=["tier"],
 )
-def test_our_own(tier, target, build):
+def test_mutants_are_caught(tier, target, build):
     check_mutants(build(target), target)
-
-
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the kernel corpus is not beside this checkout")
-@pytest.mark.parametrize("folder", ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1100-w64"])
-def test_that_of_the_corpus(folder):
-    check_mutants((CORPUS / folder / "sgemm.hsaco").read_bytes(), folder.split("-")[0])

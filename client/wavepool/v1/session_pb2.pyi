@@ -20,7 +20,7 @@ class SessionResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class Command(_message.Message):
-    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach", "stage")
+    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach", "stage", "read_findings", "read_coverage", "waited", "slices")
     ID_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     SUBMIT_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,10 @@ class Command(_message.Message):
     EXPORT_FIELD_NUMBER: _ClassVar[int]
     ATTACH_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
+    READ_FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    READ_COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    WAITED_FIELD_NUMBER: _ClassVar[int]
+    SLICES_FIELD_NUMBER: _ClassVar[int]
     id: int
     open: Open
     submit: Submit
@@ -83,7 +87,11 @@ class Command(_message.Message):
     export: Export
     attach: Attach
     stage: Stage
-    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., stage: _Optional[_Union[Stage, _Mapping]] = ...) -> None: ...
+    read_findings: ReadFindings
+    read_coverage: ReadCoverage
+    waited: Waited
+    slices: Slices
+    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., stage: _Optional[_Union[Stage, _Mapping]] = ..., read_findings: _Optional[_Union[ReadFindings, _Mapping]] = ..., read_coverage: _Optional[_Union[ReadCoverage, _Mapping]] = ..., waited: _Optional[_Union[Waited, _Mapping]] = ..., slices: _Optional[_Union[Slices, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part", "changed")
@@ -110,7 +118,7 @@ class Event(_message.Message):
     def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ..., changed: _Optional[_Union[Patch, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected", "attached")
+    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected", "attached", "findings", "coverage")
     ID_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
@@ -122,6 +130,8 @@ class Reply(_message.Message):
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     COLLECTED_FIELD_NUMBER: _ClassVar[int]
     ATTACHED_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
     id: int
     error: Error
     opened: Opened
@@ -133,10 +143,12 @@ class Reply(_message.Message):
     profile: Profile
     collected: Collected
     attached: Attached
-    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ..., attached: _Optional[_Union[Attached, _Mapping]] = ...) -> None: ...
+    findings: Findings
+    coverage: Coverage
+    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ..., attached: _Optional[_Union[Attached, _Mapping]] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ...) -> None: ...
 
 class Error(_message.Message):
-    __slots__ = ("code", "message", "kernel", "pc", "instruction", "workgroup", "wave", "lane", "address", "kind", "sources", "exit_status", "host_request")
+    __slots__ = ("code", "message", "kernel", "pc", "instruction", "workgroup", "wave", "lane", "address", "kind", "sources", "exit_status", "host_request", "work_item", "calls")
     class Code(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         CODE_UNSPECIFIED: _ClassVar[Error.Code]
@@ -182,6 +194,8 @@ class Error(_message.Message):
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     EXIT_STATUS_FIELD_NUMBER: _ClassVar[int]
     HOST_REQUEST_FIELD_NUMBER: _ClassVar[int]
+    WORK_ITEM_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
     code: Error.Code
     message: str
     kernel: str
@@ -195,7 +209,9 @@ class Error(_message.Message):
     sources: _containers.RepeatedCompositeFieldContainer[SourceLine]
     exit_status: int
     host_request: int
-    def __init__(self, code: _Optional[_Union[Error.Code, str]] = ..., message: _Optional[str] = ..., kernel: _Optional[str] = ..., pc: _Optional[int] = ..., instruction: _Optional[str] = ..., workgroup: _Optional[_Iterable[int]] = ..., wave: _Optional[int] = ..., lane: _Optional[int] = ..., address: _Optional[int] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., exit_status: _Optional[int] = ..., host_request: _Optional[int] = ...) -> None: ...
+    work_item: _containers.RepeatedScalarFieldContainer[int]
+    calls: _containers.RepeatedCompositeFieldContainer[SourceLine]
+    def __init__(self, code: _Optional[_Union[Error.Code, str]] = ..., message: _Optional[str] = ..., kernel: _Optional[str] = ..., pc: _Optional[int] = ..., instruction: _Optional[str] = ..., workgroup: _Optional[_Iterable[int]] = ..., wave: _Optional[int] = ..., lane: _Optional[int] = ..., address: _Optional[int] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., exit_status: _Optional[int] = ..., host_request: _Optional[int] = ..., work_item: _Optional[_Iterable[int]] = ..., calls: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ...) -> None: ...
 
 class SourceLine(_message.Message):
     __slots__ = ("file", "line")
@@ -206,7 +222,7 @@ class SourceLine(_message.Message):
     def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target", "lds_out_of_range")
+    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target", "lds_out_of_range", "keep_going", "suppress", "coverage", "reports_waits")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -214,6 +230,10 @@ class Open(_message.Message):
     TRACE_FIELD_NUMBER: _ClassVar[int]
     AGENTS_PER_TARGET_FIELD_NUMBER: _ClassVar[int]
     LDS_OUT_OF_RANGE_FIELD_NUMBER: _ClassVar[int]
+    KEEP_GOING_FIELD_NUMBER: _ClassVar[int]
+    SUPPRESS_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_WAITS_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     check: _containers.RepeatedScalarFieldContainer[str]
     seed: int
@@ -221,7 +241,11 @@ class Open(_message.Message):
     trace: bool
     agents_per_target: int
     lds_out_of_range: str
-    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ...) -> None: ...
+    keep_going: bool
+    suppress: _containers.RepeatedScalarFieldContainer[str]
+    coverage: bool
+    reports_waits: bool
+    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ..., keep_going: _Optional[bool] = ..., suppress: _Optional[_Iterable[str]] = ..., coverage: _Optional[bool] = ..., reports_waits: _Optional[bool] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ("session_id", "agents", "heartbeat_seconds", "clock_ns", "max_object_bytes", "max_queue_size", "memory_bytes", "heap")
@@ -316,16 +340,18 @@ class Chip(_message.Message):
     def __init__(self, family: _Optional[str] = ..., target_id: _Optional[str] = ..., generic_target: _Optional[str] = ..., product: _Optional[str] = ..., chip_id: _Optional[int] = ..., wave_sizes: _Optional[_Iterable[int]] = ..., shader_engines: _Optional[int] = ..., shader_arrays_per_engine: _Optional[int] = ..., simds_per_compute_unit: _Optional[int] = ..., workgroups_per_compute_unit: _Optional[int] = ..., vgprs_per_simd: _Optional[int] = ..., vgpr_granule: _Optional[int] = ..., sgprs_per_simd: _Optional[int] = ..., sgpr_granule: _Optional[int] = ..., lds_granule: _Optional[int] = ..., lds_banks: _Optional[int] = ..., l1_bytes: _Optional[int] = ..., l2_bytes: _Optional[int] = ..., l3_bytes: _Optional[int] = ..., clock_mhz: _Optional[int] = ..., half_arithmetic: _Optional[bool] = ...) -> None: ...
 
 class Allocate(_message.Message):
-    __slots__ = ("size", "label", "data", "unwritten")
+    __slots__ = ("size", "label", "data", "unwritten", "origin")
     SIZE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     UNWRITTEN_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
     size: int
     label: str
     data: bytes
     unwritten: bool
-    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ..., unwritten: _Optional[bool] = ...) -> None: ...
+    origin: str
+    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ..., unwritten: _Optional[bool] = ..., origin: _Optional[str] = ...) -> None: ...
 
 class Free(_message.Message):
     __slots__ = ("address",)
@@ -791,8 +817,10 @@ class RunningDispatch(_message.Message):
     def __init__(self, kernel: _Optional[str] = ..., workgroups: _Optional[int] = ..., workgroups_done: _Optional[int] = ...) -> None: ...
 
 class ReadProfile(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("listing",)
+    LISTING_FIELD_NUMBER: _ClassVar[int]
+    listing: bool
+    def __init__(self, listing: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("kernels",)
@@ -801,30 +829,114 @@ class Profile(_message.Message):
     def __init__(self, kernels: _Optional[_Iterable[_Union[KernelProfile, _Mapping]]] = ...) -> None: ...
 
 class KernelProfile(_message.Message):
-    __slots__ = ("kernel", "dispatches", "wave_size", "instructions", "places")
+    __slots__ = ("kernel", "dispatches", "wave_size", "instructions", "places", "target", "vgprs", "sgprs", "vgpr_spills", "sgpr_spills", "lds_bytes", "scratch_bytes", "waves_per_compute_unit", "limited_by", "operations", "listing")
     KERNEL_FIELD_NUMBER: _ClassVar[int]
     DISPATCHES_FIELD_NUMBER: _ClassVar[int]
     WAVE_SIZE_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
     PLACES_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    VGPRS_FIELD_NUMBER: _ClassVar[int]
+    SGPRS_FIELD_NUMBER: _ClassVar[int]
+    VGPR_SPILLS_FIELD_NUMBER: _ClassVar[int]
+    SGPR_SPILLS_FIELD_NUMBER: _ClassVar[int]
+    LDS_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SCRATCH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    WAVES_PER_COMPUTE_UNIT_FIELD_NUMBER: _ClassVar[int]
+    LIMITED_BY_FIELD_NUMBER: _ClassVar[int]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    LISTING_FIELD_NUMBER: _ClassVar[int]
     kernel: str
     dispatches: int
     wave_size: int
     instructions: _containers.RepeatedCompositeFieldContainer[ProfileRow]
     places: _containers.RepeatedCompositeFieldContainer[ProfileRow]
-    def __init__(self, kernel: _Optional[str] = ..., dispatches: _Optional[int] = ..., wave_size: _Optional[int] = ..., instructions: _Optional[_Iterable[_Union[ProfileRow, _Mapping]]] = ..., places: _Optional[_Iterable[_Union[ProfileRow, _Mapping]]] = ...) -> None: ...
+    target: str
+    vgprs: int
+    sgprs: int
+    vgpr_spills: int
+    sgpr_spills: int
+    lds_bytes: int
+    scratch_bytes: int
+    waves_per_compute_unit: int
+    limited_by: str
+    operations: int
+    listing: _containers.RepeatedCompositeFieldContainer[ProfileRow]
+    def __init__(self, kernel: _Optional[str] = ..., dispatches: _Optional[int] = ..., wave_size: _Optional[int] = ..., instructions: _Optional[_Iterable[_Union[ProfileRow, _Mapping]]] = ..., places: _Optional[_Iterable[_Union[ProfileRow, _Mapping]]] = ..., target: _Optional[str] = ..., vgprs: _Optional[int] = ..., sgprs: _Optional[int] = ..., vgpr_spills: _Optional[int] = ..., sgpr_spills: _Optional[int] = ..., lds_bytes: _Optional[int] = ..., scratch_bytes: _Optional[int] = ..., waves_per_compute_unit: _Optional[int] = ..., limited_by: _Optional[str] = ..., operations: _Optional[int] = ..., listing: _Optional[_Iterable[_Union[ProfileRow, _Mapping]]] = ...) -> None: ...
 
 class ProfileRow(_message.Message):
-    __slots__ = ("name", "executions", "lanes", "source")
+    __slots__ = ("name", "executions", "lanes", "source", "lds_conflict_cycles", "bytes_requested", "bytes_moved")
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXECUTIONS_FIELD_NUMBER: _ClassVar[int]
     LANES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    LDS_CONFLICT_CYCLES_FIELD_NUMBER: _ClassVar[int]
+    BYTES_REQUESTED_FIELD_NUMBER: _ClassVar[int]
+    BYTES_MOVED_FIELD_NUMBER: _ClassVar[int]
     name: str
     executions: int
     lanes: int
     source: SourceLine
-    def __init__(self, name: _Optional[str] = ..., executions: _Optional[int] = ..., lanes: _Optional[int] = ..., source: _Optional[_Union[SourceLine, _Mapping]] = ...) -> None: ...
+    lds_conflict_cycles: int
+    bytes_requested: int
+    bytes_moved: int
+    def __init__(self, name: _Optional[str] = ..., executions: _Optional[int] = ..., lanes: _Optional[int] = ..., source: _Optional[_Union[SourceLine, _Mapping]] = ..., lds_conflict_cycles: _Optional[int] = ..., bytes_requested: _Optional[int] = ..., bytes_moved: _Optional[int] = ...) -> None: ...
+
+class ReadFindings(_message.Message):
+    __slots__ = ("final",)
+    FINAL_FIELD_NUMBER: _ClassVar[int]
+    final: bool
+    def __init__(self, final: _Optional[bool] = ...) -> None: ...
+
+class Findings(_message.Message):
+    __slots__ = ("findings", "more", "dropped")
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
+    findings: _containers.RepeatedCompositeFieldContainer[Error]
+    more: bool
+    dropped: int
+    def __init__(self, findings: _Optional[_Iterable[_Union[Error, _Mapping]]] = ..., more: _Optional[bool] = ..., dropped: _Optional[int] = ...) -> None: ...
+
+class ReadCoverage(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Coverage(_message.Message):
+    __slots__ = ("files", "more")
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    files: _containers.RepeatedCompositeFieldContainer[FileCoverage]
+    more: bool
+    def __init__(self, files: _Optional[_Iterable[_Union[FileCoverage, _Mapping]]] = ..., more: _Optional[bool] = ...) -> None: ...
+
+class FileCoverage(_message.Message):
+    __slots__ = ("file", "lines", "branches")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    BRANCHES_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    lines: _containers.RepeatedScalarFieldContainer[int]
+    branches: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, file: _Optional[str] = ..., lines: _Optional[_Iterable[int]] = ..., branches: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Waited(_message.Message):
+    __slots__ = ("queue", "index")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    queue: int
+    index: int
+    def __init__(self, queue: _Optional[int] = ..., index: _Optional[int] = ...) -> None: ...
+
+class Slices(_message.Message):
+    __slots__ = ("queue", "index", "extents")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    EXTENTS_FIELD_NUMBER: _ClassVar[int]
+    queue: int
+    index: int
+    extents: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, queue: _Optional[int] = ..., index: _Optional[int] = ..., extents: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class HostCallTimed(_message.Message):
     __slots__ = ("name", "start_ns", "end_ns")

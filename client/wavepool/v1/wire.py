@@ -105,6 +105,8 @@ def encode_error(error: errors.Error) -> pb.Error:
                 setattr(message, name, number)
         message.workgroup.extend(error.workgroup or ())
         message.sources.extend(pb.SourceLine(file=file, line=line) for file, line in error.sources)
+        message.work_item.extend(error.work_item or ())
+        message.calls.extend(pb.SourceLine(file=file, line=line) for file, line in error.calls)
         message.host_request = error.host_request
     if isinstance(error, errors.DeviceExit):
         message.exit_status = error.status
@@ -120,6 +122,8 @@ def decode_error(message: pb.Error) -> errors.Error:
             setattr(error, name, getattr(message, name) if message.HasField(name) else None)
         error.workgroup = tuple(message.workgroup) or None
         error.sources = tuple((source.file, source.line) for source in message.sources)
+        error.work_item = tuple(message.work_item) or None
+        error.calls = tuple((call.file, call.line) for call in message.calls)
         error.host_request = message.host_request
     if isinstance(error, errors.DeviceExit):
         error.status = message.exit_status

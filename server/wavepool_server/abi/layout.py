@@ -73,7 +73,6 @@ class Wave(ctypes.Structure):
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
-        *_words("checks shadow pending footprint"),  # see `checks.records`
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
 
@@ -115,7 +114,7 @@ class Dispatch(ctypes.Structure):
         *_words("express entry_pc"),  # the express path's code, or zero
         *_words("id_x_at id_y_at id_z_at info_at id_yz_at id_copies_at wave_number_at"),  # scalar registers
         *_words("id_z_mask info_wave_bit wave_number_bit"),
-        *_words("shadow_at pending_at cells_at"),  # the checkers' parts of a workgroup's place
+        *_words("shadow_at observed"),  # the observer's part of a workgroup's place, and its record of the dispatch
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
     ]
 
@@ -127,7 +126,7 @@ class Shared(ctypes.Structure):
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("lds_zero"),  # whether accesses beyond LDS read zeros and write nothing, rather than fault
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
-        *_words("rows masks detour access resolve load_scalar clock gettime checks"),
+        *_words("rows masks detour access resolve load_scalar clock gettime observer"),
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
         *_words("hot_count"),
@@ -136,7 +135,7 @@ class Shared(ctypes.Structure):
 
 
 class Thread(ctypes.Structure):
-    _fields_ = [*_words("shared event status changed random footprint", *TIERS), ("apart", c_uint64 * 16)]
+    _fields_ = [*_words("shared event status changed random", *TIERS), ("apart", c_uint64 * 16)]
 
 
 class Lanes(ctypes.Structure):

@@ -6,8 +6,6 @@ import ctypes
 import struct
 from typing import NamedTuple
 
-import numpy as np
-
 from ..abi.layout import SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
 from ..isa.decoding.decoder import decode
@@ -69,9 +67,9 @@ class Program:
             known[bytes(self.code[offset : offset + found.size])] = found
         return found
 
-    def table(self, mode: int, checks: tuple[str, ...]) -> Table:
+    def table(self, mode: int, probes: tuple[str, ...]) -> Table:
         if mode not in self.tables:
-            self.tables[mode] = Table(self, jobs.Variant(self.target.name, self.wave_size, mode, checks))
+            self.tables[mode] = Table(self, jobs.Variant(self.target.name, self.wave_size, mode, probes))
             struct.pack_into("<Q", self.modes.view, 8 * mode, self.tables[mode].address)
         return self.tables[mode]
 
@@ -97,15 +95,6 @@ class Table:
         numbers = (*instruction.numbers, *_PADDING)[:MAX_NUMBERS]
         _FILL.pack_into(self._pages.view, offset * SLOT_SCALE, code, *numbers, instruction.size)
         self.filled.add(offset)
-
-    def take_counts(self) -> list[tuple[int, int, int]]:
-        """The offset, executions and active lanes of each slot that has run since the last call."""
-        words = np.frombuffer(self._pages.view, np.uint64).reshape(-1, ctypes.sizeof(Slot) // 8)
-        counts = words[:, Slot.count.offset // 8 : Slot.lanes.offset // 8 + 1]
-        ran = np.flatnonzero(counts[:, 0])
-        taken = [(4 * int(n), *map(int, counts[n])) for n in ran]
-        counts[ran] = 0
-        return taken  # type: ignore[return-value]
 
 
 class Interpreter:

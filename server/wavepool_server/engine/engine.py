@@ -18,10 +18,11 @@ from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator import jobs, runtime
 from ..translator.link import Translators
-from . import hazards, reports
+from . import reports
 from .code import MAX_MODES, Interpreter, Program, Table
 from .launch import Descriptor, Launch, Residence
 from .linker import Linker
+from .observer import Observer
 from .pages import CLOCK_GETTIME, LANE_MASKS
 from .regions import Regions
 from .reports import Fault
@@ -37,7 +38,6 @@ _PROFILING = {
     "eager": (1, HOT_COUNT // 16, 64 * HOT_COUNT),
     "interpreter": (1 << 24, 0, 0),
     "regions": (1 << 24, 0, 0),
-    "exact": (1, 1, -1),
 }
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
@@ -57,23 +57,22 @@ class Engine:
         threads: int,
         tier: str,
         contested_cores: int | None = None,
-        check: frozenset[str] = frozenset(),
+        observer: Observer | None = None,
         seed: int | None = None,
-        profile: bool = False,
         lds_zero: bool = False,
         strict: bool = False,
     ) -> None:
         """With `strict`, a failed translation fails the dispatch, which could otherwise go on in a lower tier."""
-        self._memory, self._translators, self._checks = memory, translators, tuple(sorted(check))
-        self._tier, self._profile = "interpreter" if profile else tier, profile
+        self._memory, self._translators, self._observer = memory, translators, observer
+        self._tier, self._probes = tier, observer.probes if observer else ()
         self._cores = contested_cores if seed is None else None
-        # A repeatable order, and exact counts, need a single thread.
-        self._thread_count = 1 if profile or seed is not None else max(1, min(threads, MAX_THREADS))
+        alone = seed is not None or (observer and observer.single_threaded)  # a repeatable order needs one thread
+        self._thread_count = 1 if alone else max(1, min(threads, MAX_THREADS))
         self._shared = Shared(rows=memory.table_address, masks=LANE_MASKS.address, gettime=CLOCK_GETTIME)
         self._shared.lds_zero, self._strict = lds_zero, strict
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
-        self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING["exact" if profile else tier]
+        self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING[tier]
         self._segments: dict[int, tuple[int, Target]] = {}
         self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
         self._runs: deque[Run] = deque()
@@ -87,16 +86,15 @@ class Engine:
         """Do all that a confined process may not."""
         self._linker = Linker(self._memory, self._translators)
         self._threads = Threads(self._thread_count, self._shared)
-        self._checkers = hazards.Checkers(self._checks, self._programs, self._shared) if self._checks else None
 
     def _load_runtime(self) -> None:
-        parts = {part: jobs.runtime(part, self._checks) for part in runtime.PARTS}
+        parts = {part: jobs.runtime(part) for part in runtime.PARTS}
         self._linker.fetch(parts.values())
         found = {name: self._linker.address(parts[part], f"_{name}") for part in parts for name in runtime.PARTS[part]}
         for name in runtime.PARTS["services"]:
             setattr(self._shared, name, found[name])
-        if self._checkers:
-            self._checkers.load(self._memory, self._linker, self._threads.states)
+        if self._observer:
+            self._shared.observer = self._observer.load(self._linker)
         self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["detour"])
         self._regions = Regions(self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores)
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
@@ -118,8 +116,8 @@ class Engine:
         self._regions.forget(program)
         program.linker.unload()
         program.tables.clear()  # they refer back to it, and would keep their pages until the next collection
-        if self._checkers:
-            self._checkers.forget_code()
+        if self._observer:
+            self._observer.forget(program)
 
     def _reclaim(self) -> None:
         """Give back what is kept only to make later launches faster. A small kernel that has just run keeps its
@@ -182,7 +180,8 @@ class Engine:
         program.entries[entry - program.address] = None
         self._starting = program
         try:
-            return Residence(self._memory, launch, descriptor, program.table(descriptor.mode_key, self._checks), total)
+            table = program.table(descriptor.mode_key, self._probes)
+            return Residence(self._memory, launch, descriptor, table, total, self._observer)
         finally:
             self._starting = None
 
@@ -253,7 +252,12 @@ class Engine:
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
         began = time.monotonic_ns()
         shared.deadline = began + (_FIRST_SLICE_NS if trial else SLICE_NS)
-        for thread in self._threads.run(self._work, count):
+        if self._observer:
+            self._observer.before_slice(run)
+        threads = self._threads.run(self._work, count)
+        if self._observer:
+            run.fault = self._observer.after_slice()
+        for thread in threads:
             interpreter, blocks, regions = run.executed
             run.executed = [interpreter + thread.interpreter, blocks + thread.blocks, regions + thread.regions]
             thread.interpreter = thread.blocks = thread.regions = 0
@@ -265,10 +269,6 @@ class Engine:
                 run.fault = run.fault or self._attend(run, wave, thread.status)
         if self._tier in ("auto", "eager") and (shared.stop or shared.hot_count or self._translators.pending):
             self._tier_up(run, residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
-        if self._checkers:
-            self._checkers.collect(run.extents, run.programs.values())
-        if self._profile:
-            self._harvest(run)
         if run.fault or residence.dispatch.finished == run.total:
             return False
         run.busy = bool(shared.stop)
@@ -287,16 +287,14 @@ class Engine:
             if status == Status.MODE:
                 if len(program.tables) >= MAX_MODES:
                     return reports.fault_at(wave, program, "unsupported", f"more than {MAX_MODES} floating-point modes")
-                _move(wave, program.table(wave.detail, self._checks), pc)
+                _move(wave, program.table(wave.detail, self._probes), pc)
             elif status == Status.JUMP:
                 other = self._program(wave.detail, wave.width)
                 if other is None or other.target.family != program.target.family:
                     fault = reports.fault_at(wave, program, "memory", "jump to an address that holds no code")
                     return fault._replace(address=wave.detail)
                 run.programs[other.address] = other
-                _move(wave, other.table(mode, self._checks), wave.detail)
-            elif status == Status.HAZARD:
-                return hazards.explain(wave, run.programs)
+                _move(wave, other.table(mode, self._probes), wave.detail)
             else:
                 return reports.fault(wave, program, status)
         except Error as error:
@@ -327,21 +325,12 @@ class Engine:
                     self._regions.reconsider(*place)
             self._regions.request(_locate(run, slots) if slots else [])
             self._regions.collect(ran)
-            if not (self._checks or shared.seeded or residence.dispatch.info_at < 128):
+            if not (self._probes or shared.seeded or residence.dispatch.info_at < 128):
                 self._regions.consider(residence)
         finally:
             self._loading_hot_code = False
         if self._strict and self._regions.failure:
             run.fault, self._regions.failure = run.fault or self._regions.failure, None
-
-    def _harvest(self, run: Run) -> None:
-        """Move the slots' counts to the dispatch that has just caused them."""
-        for program in run.programs.values():
-            for table in program.tables.values():
-                for offset, count, lanes in table.take_counts():
-                    name, before, lanes_before = run.counts.get(program.address + offset, ("", 0, 0))
-                    name = name or program.instruction(offset).shape.mnemonic
-                    run.counts[program.address + offset] = (name, before + count, lanes_before + lanes)
 
 
 def _locate(run: Run, slots: list[int]) -> list[tuple[Table, int]]:

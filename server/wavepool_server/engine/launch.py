@@ -13,7 +13,7 @@ from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator.express.emit import Start
 from .code import Table
-from .hazards import add_shadows
+from .observer import Observer
 from .pages import Pages, round_up
 
 _DESCRIPTOR = struct.Struct("<16xq20xIIIHH4x")
@@ -81,12 +81,20 @@ class Descriptor(NamedTuple):
 class Residence:
     """The places for one dispatch's resident workgroups. It is used again by later launches of the same shape."""
 
-    def __init__(self, memory: AddressSpace, launch: Launch, descriptor: Descriptor, table: Table, total: int) -> None:
+    def __init__(
+        self,
+        memory: AddressSpace,
+        launch: Launch,
+        descriptor: Descriptor,
+        table: Table,
+        total: int,
+        observer: Observer | None = None,
+    ) -> None:
         target, width = launch.target, table.variant.wave_size
         self.memory, self._descriptor, self.table = memory, descriptor, table
         self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address
         self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]
-        self._waves = waves = -(-launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2] // width)
+        self.wave_count = waves = -(-launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2] // width)
         self.dispatch = d = Dispatch()
         self.address = ctypes.addressof(d)
         d.width, d.wave_bytes, d.mode = width, wave_bytes(width), descriptor.mode
@@ -105,7 +113,9 @@ class Residence:
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
         d.scratch_at = d.lds_at + round_up(d.lds_bytes, 64) + 64
         d.group_bytes = d.scratch_at + scratch + 64
-        add_shadows(d, table.variant.checks, waves)
+        if observer:
+            d.shadow_at = round_up(d.group_bytes, 64)
+            d.group_bytes = d.shadow_at + observer.group_bytes(d, waves)
         backed = d.group_bytes - waves * (d.wave_bytes - round_up(VGPRS + 4 * width * registers, 4096))
         per_unit = min(target.waves_per_compute_unit // waves, target.lds_bytes // max(d.lds_bytes, 1))
         self.room = launch.compute_units * max(per_unit, 1)  # as many as the agent would hold
@@ -165,7 +175,7 @@ class Residence:
         d, table, program = self.dispatch, self.table, self.table.program
         if table.express:
             d.express = table.express.get((self.entry, self.start), 0)
-        batch = max(1, min(_MAX_BATCH_WAVES // self._waves, total // (16 * threads)))
+        batch = max(1, min(_MAX_BATCH_WAVES // self.wave_count, total // (16 * threads)))
         entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)
         sizes = (total, *launch.grid, groups[0], groups[1], batch)

@@ -9,11 +9,11 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from ..ir.values import U32
-from ..isa import registry
+from ..isa import registry, scopes
 from ..isa.block import EXEC, SCC, VECTORS, Block, Mode, Split, Stop
-from ..isa.instruction import SCALAR, VECTOR, Instruction
+from ..isa.families.traits import ScopeMarks
+from ..isa.instruction import SCALAR, VECTOR, Instruction, Shape
 from ..translator.analysis import liveness
-from ..translator.checks.calls import is_coherent
 from .code import Program
 from .flow import Flow, Step
 
@@ -28,6 +28,11 @@ def exchanges(instruction: Instruction) -> bool:
     """Whether it is an atomic exchange or compare-and-swap, of which locks are made."""
     shape = instruction.shape
     return bool(shape.operand("data") and _EXCHANGES.search(shape.mnemonic))
+
+
+def _scope(shape: Shape) -> scopes.Scope | None:
+    """Of a load."""
+    return None if shape.operand("data") else scopes.of_access(shape, atomic=False, writes=False)
 
 
 def _reads(step: Step) -> int:
@@ -137,15 +142,19 @@ class Loops:
             return False
         instruction = self._program.instruction(offset)
         shape = instruction.shape
-        if exchanges(instruction) or (is_coherent(shape) and not shape.operand("data")):
+        if exchanges(instruction):
             return True
         if not shape.operand("vdst"):
             return False
+        # A volatile load has the widest scope, so only a narrower one is sure to be an atomic.
+        narrow = _scope(shape) in (scopes.Scope.WORKGROUP, scopes.Scope.AGENT)
+        if narrow and shape.architecture.scope_marks is not ScopeMarks.LOADS_ONLY:
+            return True
         if self._polls(offset):
             return True
         before = self._search(offset, _PEELED)
-        twins = (each for each in before if each != offset and self._is_like(each, instruction))
-        return any(self._decides(self._path(before, offset, twin)) and self._polls(twin) for twin in twins)
+        copies = (each for each in before if each != offset and self._is_like(each, instruction))
+        return any(self._decides(self._path(before, offset, copy)) and self._polls(copy) for copy in copies)
 
     def _is_like(self, offset: int, instruction: Instruction) -> bool:
         """The same but for its registers."""
@@ -160,7 +169,12 @@ class Loops:
         unmarked = shape.encoding == "flat" and not shape.architecture.marks_workgroup_atomic_loads
         if cycle and unmarked and self._sleeps(offset):
             return True
+        if _scope(shape) and (any(map(self._uses_stack, cycle)) or self._sleeps(offset)):
+            return True
         return bool(cycle) and self._decides(2 * cycle) and self._stays(cycle)
+
+    def _uses_stack(self, offset: int) -> bool:
+        return self._program.instruction(offset).shape.encoding in ("scratch", "mubuf")
 
     def _sleeps(self, offset: int) -> bool:
         """Whether a way round from an instruction passes an s_sleep."""

@@ -15,7 +15,7 @@ from .code import Program
 
 
 class Fault(NamedTuple):
-    kind: str  # memory, trap, unsupported, race, waitcnt or uninit
+    kind: str  # memory, trap, unsupported, or a checker's name
     message: str
     pc: int
     instruction: str
@@ -24,6 +24,7 @@ class Fault(NamedTuple):
     lane: int | None
     address: int | None = None  # in global memory
     other_pc: int | None = None
+    other: str = "the other instruction is"  # the words before where that is
 
 
 def pc_of(wave: Wave) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from wavepool.errors import Error
 
-from . import hazards, stalls
+from . import stalls
 from .code import Program
 from .launch import Launch, Residence
 from .reports import Fault
@@ -13,9 +13,7 @@ from .reports import Fault
 class Run:
     __slots__ = (
         "busy",
-        "counts",
         "executed",
-        "extents",
         "fault",
         "finished",
         "key",
@@ -35,8 +33,6 @@ class Run:
         self.busy = False  # whether it used up its last slice
         self.finished = 0
         self.executed = [0, 0, 0]  # instructions on each of the TIERS
-        self.counts: dict[int, tuple[str, int, int]] = {}
-        self.extents: hazards.Extents = {}
 
     @property
     def workgroups_done(self) -> int:
@@ -45,11 +41,3 @@ class Run:
     def explain(self, where: Callable[[int], str]) -> list[str]:
         """Who waits for what. `where` puts an address in words."""
         return stalls.explain(self.residence, self.programs, where) if self.residence else []
-
-    def accessed(self) -> list[tuple[int, int, bool, int]]:
-        """With the fence checker: each accessed range's address and size, whether written, and by what instruction."""
-        return hazards.accessed(self.extents)
-
-    def profile(self) -> list[tuple[int, str, int, int]]:
-        """Each instruction's address, mnemonic, executions and active lanes in all, if the engine profiles."""
-        return [(pc, *counts) for pc, counts in sorted(self.counts.items())]

@@ -13,6 +13,7 @@ from ..ir.ops import Op
 from ..ir.values import U32, U64, Value
 from ..isa import registry
 from ..isa.block import EXEC, SCALARS, SCC, SHARED_APERTURE, VECTORS, Block, Mode, Space
+from ..isa.instruction import Shape
 from ..memory import AddressSpace
 from ..translator.rewrite.narrowing import rebuild
 from .code import Program
@@ -95,7 +96,7 @@ class Spins:
             registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
             block.retire()
             reads = [n for n in block.effects if n.op in (Op.LOAD, Op.ATOMIC) and n.attr.space != Space.SCRATCH]
-            if reads and not spin.exchanges and loops.synchronises(offset):
+            if reads and not spin.exchanges and (loops.synchronises(offset) or _is_coherent_load(instruction.shape)):
                 polled = self._describe(wave, reads[0])
                 spin = spin._replace(pc=pc, polled=polled, exchanges=exchanges(instruction))
             if instruction.shape.mnemonic.startswith(("s_andn2_b", "s_and_not1_b")) and U32(EXEC).node in block.scalars:
@@ -122,3 +123,7 @@ class Spins:
         except Error:
             return ""
         return f"address {address:#x}, which holds {value} and is {self._memory.describe(address)}"
+
+
+def _is_coherent_load(shape: Shape) -> bool:
+    return shape.coherent and not shape.operand("data")

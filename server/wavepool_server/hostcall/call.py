@@ -116,6 +116,7 @@ class Call:
             size = len(data)
             if self.tag and addresses and addresses[index] and size:
                 self._memory.view(addresses[index], size, write=True)[:] = data
+                self._memory.watcher.host_wrote(addresses[index], size)
                 size, items[index] = size | _DIRECT, b""
             _FIRST_PACKET.pack_into(self._packets, at, size, items[index][:56])
         for done in range(56, max(map(len, items), default=0), PACKET_BYTES):

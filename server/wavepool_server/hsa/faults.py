@@ -5,6 +5,7 @@ from wavepool_server.engine import Fault
 from wavepool_server.hostcall import Stop
 from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.queue import Dispatch
+from wavepool_server.loader.debug_info import Line
 from wavepool_server.loader.names import demangle
 from wavepool_server.memory import AddressSpace
 
@@ -14,7 +15,7 @@ _CLASSES: dict[str, type[DeviceError]] = {
     "unsupported": UnsupportedInstruction,
 }
 _PREFIXES = {"memory": "memory fault: ", "trap": "trapped: "}
-_WIDEST_ACCESS = 64
+_WIDEST_ACCESS, _MAX_CALLS = 64, 16
 
 
 def explain(
@@ -43,16 +44,35 @@ def explain(
         lines.append(f"address {error.address:#x} is {_locate(error.address, kind, dispatch, memory, loader)}")
     if fault:
         lines.append(f"at {loader.where(fault.pc)}" + (f": {fault.instruction}" if fault.instruction else ""))
+        error.calls = _calls(loader, fault.pc)
+        lines += (f"  inlined from {Line(*call)}" for call in error.calls)
         if fault.other_pc is not None:
-            lines.append(f"the other instruction is at {loader.where(fault.other_pc)}")
+            lines.append(f"{fault.other} at {loader.where(fault.other_pc)}")
         error.sources = sources(loader, fault.pc, fault.other_pc)
     place = (("workgroup", error.workgroup), ("wave", error.wave), ("lane", error.lane))
     parts = [f"{name} {value}" for name, value in place if value is not None]
     lines.append(
         "in " + ", ".join([*parts, f"packet {dispatch.index} of {dispatch.queue} on {dispatch.queue.agent.name}"])
     )
+    if error.workgroup and error.wave is not None and error.lane is not None:
+        error.work_item = _work_item(dispatch, error.workgroup, error.wave, error.lane)
+        lines.append(f"that is blockIdx {error.workgroup}, threadIdx {error.work_item}")
     error.args = ("\n  ".join(lines),)
     return error
+
+
+def _calls(loader: Loader, pc: int) -> tuple[tuple[str, int], ...]:
+    """Those that led to the line that an instruction is blamed on."""
+    frames, own = loader.frames(pc), loader.line(pc)
+    return tuple((line.file, line.line) for line in frames[frames.index(own) + 1 :][:_MAX_CALLS]) if own else ()
+
+
+def _work_item(dispatch: Dispatch, group: tuple[int, int, int], wave: int, lane: int) -> tuple[int, int, int]:
+    """A workgroup at the edge of the grid may be smaller than the others."""
+    plan = dispatch.plan
+    width, height = (min(plan.workgroup[n], plan.grid[n] - group[n] * plan.workgroup[n]) for n in (0, 1))
+    rest, x = divmod(wave * plan.kernel.info.wave_size + lane, width)
+    return x, rest % height, rest // height
 
 
 def sources(loader: Loader, *pcs: int | None) -> tuple[tuple[str, int], ...]:

@@ -152,6 +152,10 @@ class Loader:
         image = self.image_at(pc)
         return image.debug.where(pc - image.base) if image else f"{pc:#x}"
 
+    def frames(self, pc: int) -> list[Line]:
+        image = self.image_at(pc)
+        return image.debug.frames(pc - image.base) if image else []
+
     def line(self, pc: int) -> Line | None:
         image = self.image_at(pc)
         return image.debug.line(pc - image.base) if image else None

@@ -17,12 +17,11 @@ from wavepool_server.engine import Engine, Launch, Run
 from wavepool_server.hostcall import HostCalls, Stop
 from wavepool_server.hsa import faults, packets
 from wavepool_server.hsa.agents import Agent
-from wavepool_server.hsa.fences import FenceChecker
 from wavepool_server.hsa.loader import Loader, Module
 from wavepool_server.hsa.packets import PLAN_BYTES, Plan
-from wavepool_server.hsa.profile import Profiler
 from wavepool_server.hsa.queue import INVALID, Barrier, Dispatch, Queue, completion_signal
 from wavepool_server.hsa.waits import SignalBoard
+from wavepool_server.hsa.watcher import PacketWatcher
 from wavepool_server.ledger import Ledger
 from wavepool_server.memory import AddressSpace, Arena
 from wavepool_server.memory.signals import END, START
@@ -53,8 +52,7 @@ class PacketProcessor:
         board: SignalBoard,
         ledger: Ledger,
         reporter: Reporter,
-        fences: FenceChecker | None,
-        profiler: Profiler | None,
+        watcher: PacketWatcher,
     ) -> None:
         self.queues: dict[int, Queue] = {}
         self._memory = memory
@@ -65,8 +63,7 @@ class PacketProcessor:
         self._ledger = ledger
         self._reporter = reporter
         self._progressed = reporter.progressed
-        self._fences = fences
-        self._profiler = profiler
+        self._watcher = watcher
         self._arena = Arena(memory, "the block of kernel arguments", writable=False, gives_way=False)
         self._ready: dict[Queue, None] = {}
         self._dispatches: dict[Run, Dispatch] = {}
@@ -106,6 +103,7 @@ class PacketProcessor:
             queue.drop_packets()
             self._ready.pop(queue, None)
             del self.queues[id]
+            self._watcher.queue_closed(queue)
             queue.free()
             self._ledger.give("queues", 1)
 
@@ -119,6 +117,7 @@ class PacketProcessor:
         if not queue.error:
             try:
                 queue.write(raw, kernargs, keep_hidden)
+                self._watcher.submitted(queue, count)
                 self._ready[queue] = None
                 return
             except OutOfMemory as error:
@@ -220,8 +219,7 @@ class PacketProcessor:
             return False
         packets.check_signal("completion_signal", barrier.packet.completion, self._board.signals)
         self._drop_barrier(queue)
-        if self._fences:
-            self._fences.barrier_passed(queue.agent, packet)
+        self._watcher.barrier_passed(queue, packet, barrier.packet)
         self._complete(queue, queue.read_index, barrier.start, barrier.packet.completion)
         return True
 
@@ -294,8 +292,7 @@ class PacketProcessor:
             raise
         self._dispatches[run] = queue.running[dispatch.index] = dispatch
         self._launched += 1
-        if self._fences:
-            self._fences.started(dispatch)
+        self._watcher.started(dispatch)
 
     def _plan(self, queue: Queue, packet: bytes) -> Plan:
         plan = packets.plan_dispatch(packet, queue.agent, queue.address, self._loader.kernels)
@@ -342,8 +339,10 @@ class PacketProcessor:
         error: Error | None = None
         if fault or (stop and stop.status != 0):
             error = faults.explain(dispatch, fault, stop, self._memory, self._loader)
-        elif self._fences:
-            error = self._fences.ended(dispatch)
+        try:
+            self._watcher.ended(dispatch, completed=error is None)
+        except Error as found:
+            error = found
         if not error and completion and completion not in self._board.signals.live:
             error = InvalidPacket(f"the completion_signal of {dispatch} was closed while it ran")
         self._arena.give(dispatch.block)
@@ -361,13 +360,12 @@ class PacketProcessor:
         del dispatch.caller  # which refers back to it
         if self._dispatches:
             self._engine.touch()
-        if self._profiler:
-            self._profiler.add(dispatch.plan.kernel, dispatch.run.profile())
         return stop
 
     def _abandon(self, dispatch: Dispatch) -> None:
         self._engine.cancel(dispatch.run)
         self._release(dispatch, clean=False)
+        self._watcher.ended(dispatch, completed=False)
         self._arena.give(dispatch.block)
 
     def _complete(

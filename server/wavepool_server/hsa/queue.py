@@ -41,11 +41,10 @@ _NO_KERNARGS = (b"", False)
 class Dispatch:
     """A dispatch packet that has been launched and has not ended."""
 
-    __slots__ = ("block", "caller", "completion", "fence", "index", "packet", "plan", "queue", "run", "start")
+    __slots__ = ("block", "caller", "completion", "index", "packet", "plan", "queue", "run", "start")
     run: "Run"
     caller: "Caller"
     start: int
-    fence: tuple[int, int]  # the fence checker's note of when it started
 
     def __init__(self, queue: "Queue", packet: bytes, plan: Plan, block: Block, completion: int) -> None:
         self.queue = queue

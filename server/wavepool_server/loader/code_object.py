@@ -54,6 +54,9 @@ class Kernel(NamedTuple):
     required_workgroup: tuple[int, ...] | None
     uniform_workgroups: bool
     vgprs: int
+    sgprs: int
+    vgpr_spills: int
+    sgpr_spills: int
     arguments: tuple[Argument, ...]  # Hidden ones too. Empty for hand-written code without metadata.
 
     @property
@@ -192,6 +195,9 @@ def _kernel(entry: Fields, symbol: Symbol, segments: tuple[Segment, ...]) -> Ker
         required_workgroup=required if any(required) else None,
         uniform_workgroups=bool(entry.get(".uniform_work_group_size", int, 0)),
         vgprs=entry.get(".vgpr_count", int, 0),
+        sgprs=entry.get(".sgpr_count", int, 0),
+        vgpr_spills=entry.get(".vgpr_spill_count", int, 0),
+        sgpr_spills=entry.get(".sgpr_spill_count", int, 0),
         arguments=tuple(_argument(argument, kernarg_bytes) for argument in entry.items(".args", Fields)),
     )
 

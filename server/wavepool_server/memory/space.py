@@ -16,6 +16,7 @@ from wavepool_server.memory import placement, wording
 from wavepool_server.memory.bounds import BoundsTable
 from wavepool_server.memory.host import HostHeap, HostMemory
 from wavepool_server.memory.placement import CELL_REACH, MAX_ALLOCATIONS, Placement, has_own_windows
+from wavepool_server.memory.watcher import Watcher
 from wavepool_server.memory.wording import Extent
 
 _LEAST_COST = 1024  # about what it takes to remember an allocation
@@ -64,6 +65,7 @@ class AddressSpace:
         self.used_bytes = 0
         self.reclaimers: list[Callable[[], None]] = []
         """Each gives back memory that is kept only to save time. They are called before a request is refused."""
+        self.watcher = Watcher()
         self._quota = quota
         self._table = BoundsTable()
         self.table_address = self._table.address
@@ -149,6 +151,7 @@ class AddressSpace:
         allocation = self._starts.get(address)
         if allocation is None or allocation.address != address:
             raise InvalidArgument(f"cannot free {address:#x}, which is {self.describe(address)}")
+        self.watcher.unmapped(allocation)
         for first in _starts(allocation):
             del self._starts[first]
             if has_own_windows(first):

@@ -26,10 +26,13 @@ from .analysis.liveness import Live
 from .backend.frame import Frame, Occupancy, Site
 from .backend.llvm import Module
 from .backend.pieces import Piece, function
-from .checks import observing
 from .express import emit as express
 from .express.route import Stage
 from .jobs import Variant
+from .tracing import Trace
+
+emit_observer: Callable[[Module, str, Sequence[str]], None]
+"""Set by whoever starts a translator, since what observes waves lies above it."""
 
 
 @cache
@@ -52,7 +55,7 @@ def translate(job: bytes) -> bytes:
     machine = target_machine(2 if kind in ("block", "express") else 1)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    if kind == "runtime":
+    if kind in ("runtime", "observer"):
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
@@ -82,8 +85,8 @@ def emit(job: bytes) -> str:
     kind, *details = msgpack.unpackb(job, use_list=False)
     module = Module()
     graph.forget()  # nodes of an earlier module have the same names
-    if kind == "runtime" and details[0] == "checks":
-        observing.emit(module, symbol(job), details[1])
+    if kind == "observer":
+        emit_observer(module, symbol(job), *details)  # noqa: F821
     elif kind == "runtime":
         runtime.emit(module, symbol(job), *details)
     else:
@@ -99,15 +102,15 @@ def _handler(module: Module, name: str, variant: Variant, plain: Any) -> None:
     graph.forget()
     block, size = _new_block(variant), Value(node(Op.NUMBER, "i32", attr=Slot.size.offset), U32)
     block.begin(0, size)
+    trace = Trace(block, variant.probes, 0)
     try:
-        registry.execute(block, Shape.restore(plain), liveness.numbers())
+        trace.execute(Shape.restore(plain), liveness.numbers())
     except registry.Unsupported:
         block.abandon()
         block.stop(Stop.UNSUPPORTED)
-    block.retire()
-    frame = Frame(module, [Site(0)], variant.checks, speculate=False)
-    frame.instructions = [(Shape.restore(plain), liveness.numbers())]
-    function(frame, name, [Piece(block, 0, size, liveness.EVERYTHING)])
+        block.retire()
+    piece = Piece(block, 0, size, liveness.EVERYTHING, trace=trace)
+    function(Frame(module, [Site(0)], speculate=False), name, [piece])
 
 
 def _block(
@@ -133,17 +136,16 @@ def _block(
 
     graph.forget()
     pieces: list[Piece] = []
+    trace = Trace(_new_block(variant), variant.probes, 0)
     for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
         end, occupancy = U32(site.offset + instruction.size), site.occupancy
-        if pieces and _join(pieces[-1].block, number, end, instruction):
-            block, *_, occupancy = pieces.pop()
+        if pieces and _join(trace, number, end, instruction):
+            occupancy = pieces.pop().occupancy
         else:
-            block = _new_block(variant)
-            _join(block, number, end, instruction)
-        pieces.append(Piece(block, site.offset, end, lives[number], occupancy))
-    frame = Frame(module, sites, variant.checks, speculate=True)
-    frame.instructions = [(each.shape, [U32(n) for n in each.numbers]) for each in instructions]
-    function(frame, name, pieces)
+            trace = Trace(_new_block(variant), variant.probes, site.offset)
+            _join(trace, number, end, instruction)
+        pieces.append(Piece(trace.block, site.offset, end, lives[number], occupancy, trace))
+    function(Frame(module, sites, speculate=True), name, pieces)
 
 
 def _express(module: Module, name: str, variant: Variant, start: Any, stages: Any) -> None:
@@ -153,14 +155,14 @@ def _express(module: Module, name: str, variant: Variant, start: Any, stages: An
 _EMITTERS: dict[str, Callable[..., None]] = {"handler": _handler, "block": _block, "express": _express}
 
 
-def _join(block: Block, number: int, end: Value, instruction: Instruction) -> bool:
+def _join(trace: Trace, number: int, end: Value, instruction: Instruction) -> bool:
+    block = trace.block
     if block.closed:
         return False
     block.begin(number, end)
     try:
-        registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
+        trace.execute(instruction.shape, [U32(n) for n in instruction.numbers])
     except Split:
         block.abandon()
         return False
-    block.retire()
     return True

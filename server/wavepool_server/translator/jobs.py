@@ -15,11 +15,15 @@ class Variant(NamedTuple):
     target: str
     wave_size: int
     mode: int
-    checks: tuple[str, ...]
+    probes: tuple[str, ...]  # see `tracing`
 
 
-def runtime(part: str, checks: Sequence[str]) -> bytes:
-    return bytes(msgpack.packb(("runtime", part, sorted(checks))))
+def runtime(part: str) -> bytes:
+    return bytes(msgpack.packb(("runtime", part)))
+
+
+def observer(names: Sequence[str]) -> bytes:
+    return bytes(msgpack.packb(("observer", names)))
 
 
 def handler(variant: Variant, shape: Shape) -> bytes:

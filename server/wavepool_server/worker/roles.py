@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wavepool_server import ledger
+from wavepool_server import checks, ledger
 from wavepool_server.files import FileLine
 from wavepool_server.settings import Limits
 from wavepool_server.translator import build, process
@@ -101,6 +101,7 @@ def _translator(line: int, *, confined: bool) -> None:
     jobs = socket.socket(fileno=line)
     if confined:
         confine.enter(_TRANSLATOR_BYTES)
+    build.emit_observer = checks.emit
     process.serve(jobs)
 
 

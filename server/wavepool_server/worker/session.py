@@ -13,15 +13,14 @@ from wavepool_server.engine import Engine
 from wavepool_server.files import FileLine
 from wavepool_server.hostcall import HostCalls
 from wavepool_server.hsa import agents, deadlock
-from wavepool_server.hsa.fences import FenceChecker
 from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.processor import PacketProcessor
-from wavepool_server.hsa.profile import Profiler
 from wavepool_server.hsa.waits import SignalBoard
 from wavepool_server.ledger import Ledger
 from wavepool_server.memory import AddressSpace, Allocation, Signals
 from wavepool_server.memory.mirror import Mirrors
 from wavepool_server.translator.link import Translators
+from wavepool_server.worker.check_commands import CheckCommands
 from wavepool_server.worker.events import Events
 from wavepool_server.worker.retries import Retries
 from wavepool_server.worker.settings import Settings
@@ -29,11 +28,11 @@ from wavepool_server.worker.sharing import Sharing
 from wavepool_server.worker.signal_commands import SignalCommands
 from wavepool_server.worker.stream import BulkWrite, Stream
 
-CHECKERS = ("race", "waitcnt", "fence", "uninit")
-
 _MAX_PATTERN_BYTES = 1 << 20
 # These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
-_PASSIVE = frozenset({"read", "collect", "wait_signal", "withdraw", "diagnose", "read_profile"})
+_PASSIVE = frozenset(
+    {"read", "collect", "wait_signal", "withdraw", "diagnose", "read_profile", "read_findings", "waited"}
+)
 
 Result = dict[str, object] | None
 """The fields of a command's Reply, or None if the command sees to its own."""
@@ -60,15 +59,15 @@ class Session:
         self._arrays: set[int] = set()
         self._mirrors = Mirrors(memory)
         self._sharing = Sharing(memory, files, stream)
+        self._checks = checks = CheckCommands(request, memory)
         self._engine = engine = Engine(
             memory,
             translators,
             threads=settings.threads,
             tier=settings.tier,
             contested_cores=settings.contested_cores,
-            check=frozenset(request.check),
+            observer=checks.observer,
             seed=seed,
-            profile=request.profile,
             lds_zero=request.lds_out_of_range == "zero",
             strict=settings.strict_translation,
         )
@@ -80,11 +79,8 @@ class Session:
             calls.trace = events.host_call_timed
         self._loader = loader = Loader(memory, engine, calls)
         self._board = board = SignalBoard(Signals(memory, ledger))
-        self._fences = FenceChecker(memory, loader, self._arrays) if "fence" in request.check else None
-        self._profiler = Profiler(loader) if request.profile else None
-        self._processor = PacketProcessor(
-            memory, engine, calls, loader, board, ledger, events, self._fences, self._profiler
-        )
+        self._processor = PacketProcessor(memory, engine, calls, loader, board, ledger, events, checks.packets)
+        checks.attach(loader, self._processor)
         self._signals = signals = SignalCommands(board, engine, events)
         self._object: list[bytes] = []
         self._object_bytes = 0
@@ -118,7 +114,11 @@ class Session:
             "publish": self._publish,
             "cancel": self._cancel,
             "diagnose": self._diagnose,
-            "read_profile": self._read_profile,
+            "read_profile": checks.read_profile,
+            "read_findings": checks.read_findings,
+            "read_coverage": checks.read_coverage,
+            "waited": checks.waited,
+            "slices": checks.slices,
             "host_reply": self._host_reply,
         }
 
@@ -189,13 +189,16 @@ class Session:
         allocation = self._memory.allocate(request.size, request.label[: wire.MAX_LABEL] or "an allocation")
         allocation.view[: len(data)] = data
         self._arrays.add(allocation.address)
+        self._memory.watcher.allocated(
+            allocation.address, request.size, unwritten=request.unwritten, origin=request.origin
+        )
+        self._memory.watcher.host_wrote(allocation.address, len(data))
         return {"address": allocation.address}
 
     def _free(self, request: pb.Free, id: int) -> Result:
         address = request.address
         allocation = self._array(address, "free")
-        if self._fences:
-            self._fences.forget(address)
+        self._memory.watcher.released(address)
         self._arrays.remove(address)
         self._mirrors.discard(address)
         self._sharing.forget(allocation)
@@ -225,7 +228,11 @@ class Session:
 
     def _copy(self, request: pb.Copy, id: int) -> Result:
         self._destination(request.destination, request.size)[:] = self._source(request.source, request.size)
-        return self._written(request.destination, request.size)
+        finish = self._memory.watcher.host_copies(request.destination, request.source, request.size)
+        result = self._written(request.destination, request.size)
+        if finish:
+            finish()
+        return result
 
     def _fill(self, request: pb.Fill, id: int) -> Result:
         pattern, size = request.pattern, request.size
@@ -248,20 +255,25 @@ class Session:
     def _share(self, request: pb.Share, id: int) -> Result:
         allocation = self._array(request.address, "share")
         offset = self._sharing.share(allocation, request.tracked, request.keep_contents)
+        self._memory.watcher.shared(allocation)
         self._written(allocation.address, allocation.size)
         return {"address": offset}
 
     def _map(self, request: pb.Map, id: int) -> Result:
-        self._sharing.map(self._array(request.address, "map"), list(request.mappings))
+        self._sharing.map(allocation := self._array(request.address, "map"), list(request.mappings))
+        self._memory.watcher.shared(allocation)
         self._engine.touch()
         return {}
 
     def _export(self, request: pb.Export, id: int) -> Result:
-        return {"data": self._sharing.export(self._array(request.address, "export"))}
+        self._memory.watcher.shared(allocation := self._array(request.address, "export"))
+        return {"data": self._sharing.export(allocation)}
 
     def _attach(self, request: pb.Attach, id: int) -> Result:
         allocation = self._sharing.attach(request.handle, request.label[: wire.MAX_LABEL] or "an attached allocation")
         self._arrays.add(allocation.address)
+        self._memory.watcher.allocated(allocation.address, allocation.size)
+        self._memory.watcher.shared(allocation)
         return {"attached": pb.Attached(address=allocation.address, size=allocation.size)}
 
     def _mirror(self, request: pb.Mirror, id: int) -> Result:
@@ -274,15 +286,14 @@ class Session:
         return self._written(request.address, len(request.data))
 
     def _collect(self, request: pb.Collect, id: int) -> Result:
-        if self._fences and request.final:
+        if request.final:
             for allocation in (*self._mirrors, *self._sharing.host_visible()):
-                self._fences.host_reads(allocation.address, allocation.size)
+                self._memory.watcher.host_reads(allocation.address, allocation.size)
         return {"collected": self._mirrors.collect(request.start)}
 
     def _source(self, address: int, size: int) -> memoryview:
         view = self._memory.view(address, size)
-        if self._fences:
-            self._fences.host_reads(address, size)
+        self._memory.watcher.host_reads(address, size)
         return view
 
     def _destination(self, address: int, size: int) -> memoryview:
@@ -292,8 +303,7 @@ class Session:
         return self._memory.view(address, size, write=not (image and image.holds_data(address, size)))
 
     def _written(self, address: int, size: int) -> Result:
-        if self._fences:
-            self._fences.host_wrote(address, size)
+        self._memory.watcher.host_wrote(address, size)
         self._engine.touch()
         self._board.scan()
         return {}
@@ -335,8 +345,7 @@ class Session:
     def _unload_module(self, request: pb.UnloadModule, id: int) -> Result:
         module = self._loader.module(request.address)
         self._processor.evict(module)
-        for image in module.images if self._fences else ():
-            self._fences.forget(image.base)  # type: ignore[union-attr]
+        self._checks.unloading(module)
         self._loader.unload(module)
         self._engine.touch()
         return {}
@@ -373,11 +382,6 @@ class Session:
             deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader)
         return {"diagnosis": diagnosis}
 
-    def _read_profile(self, request: pb.ReadProfile, id: int) -> Result:
-        if not self._profiler:
-            raise InvalidArgument("the session was not opened with profile=True")
-        return {"profile": self._profiler.report()}
-
     def _host_reply(self, request: pb.HostReply, id: int) -> Result:
         self._calls.reply(request)
         return {}
@@ -398,6 +402,3 @@ def _check_open(request: pb.Open) -> None:
         raise InvalidArgument(
             f'lds_out_of_range is "fault" or "zero", not {request.lds_out_of_range[: wire.MAX_LABEL]!r}'
         )
-    for name in request.check:
-        if name not in CHECKERS:
-            raise InvalidArgument(f"unknown checker {name[: wire.MAX_LABEL]!r}; the checkers are {', '.join(CHECKERS)}")

@@ -44,6 +44,14 @@ class Waits(enum.Enum):
     SPLIT = enum.auto()  # LDS and scalar memory are apart too, and each counter has an instruction to wait for it
 
 
+class ScopeMarks(enum.Enum):
+    """How an atomic load or store says its scope."""
+
+    LOADS_ONLY = enum.auto()  # a load bypasses the cache, and a store looks like any other
+    TWO_BITS = enum.auto()
+    FIELD = enum.auto()  # which read-modify-writes have too
+
+
 class RangeCheck(enum.Enum):
     """When a buffer's size counts records, and the index is checked, rather than bytes and the offset."""
 
@@ -151,6 +159,8 @@ class Architecture:
     memory_atomics_follow_mode: bool  # as to denormals; those in LDS always do
     memory_atomic_add_flushes: bool  # f32 denormals
     marks_workgroup_atomic_loads: bool  # compilers give them a cache policy that plain loads lack
+    scope_marks: ScopeMarks
+    releases_by_writeback: bool  # at agent scope; otherwise it is enough to wait for the stores
 
     # Arithmetic.
     ieee_mode_bits: bool  # MODE has IEEE and DX10_CLAMP; without them NaNs clamp to 0 and omod always applies
@@ -178,6 +188,7 @@ class Architecture:
     lds_bytes: int
     lds_granule: int
     lds_banks: int
+    lds_wide_read_order: tuple[int, ...]  # in which it serves the quads of 32 lanes that read 16 bytes each
     l1_bytes: int
     cache_line_bytes: int
     timestamp_hz: int

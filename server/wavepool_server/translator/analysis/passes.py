@@ -8,6 +8,7 @@ Time orders the work. Odd times are passes; even times are the uniform work betw
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,6 +54,7 @@ class Pass:
     accesses: list[Effect] = field(default_factory=list)
     collected: list[Node] = field(default_factory=list)  # ballots and shared values
     write_backs: list[WriteBack] = field(default_factory=list)
+    traced: list[tuple[int, Node]] = field(default_factory=list)  # values for the trace, by their offsets in it
     kept: list[Node] = field(default_factory=list)  # values that later passes need
     reads: set[Node] = field(default_factory=set)  # register indices
     speculates: bool = False
@@ -81,7 +83,14 @@ def _may_overlap(a: Space, b: Space) -> bool:
 
 
 class Schedule:
-    def __init__(self, block: Block, write_backs: list[WriteBack], results: list[Node], narrow: Narrower) -> None:
+    def __init__(
+        self,
+        block: Block,
+        write_backs: list[WriteBack],
+        results: list[Node],
+        narrow: Narrower,
+        traced: Sequence[tuple[int, Node]] = (),
+    ) -> None:
         """`results` are the uniform values wanted at the end."""
         self.effects: dict[Node, Effect] = {}
         self.between: dict[int, list[Node]] = defaultdict(list)  # uniform effects, by time
@@ -91,10 +100,12 @@ class Schedule:
         self._pinned: set[Node] = set()  # depends on a load, so is best computed beside it
         self._order(block, narrow)
         early = {w: self._time(w.value) | 1 for w in write_backs}
+        ready = {row: self._time(row[1]) | 1 for row in traced}
         for result in results:
             self._time(result)
         busy = sorted({t for n, t in self._times.items() if n.varying and n.op in OPAQUE} | set(self._collected()))
         placed = {w: next((t for t in busy if t >= time), time) for w, time in early.items()}
+        self._traced = {row: next((t for t in busy if t >= time), time) for row, time in ready.items()}
         # A register may not be overwritten before its last reader, and moving its write can make further readers late.
         while self._assign(placed):
             pass
@@ -172,6 +183,8 @@ class Schedule:
             passes[time].collected = collected
         for write_back, time in placed.items():
             passes[time].write_backs.append(write_back)
+        for row, time in self._traced.items():
+            passes[time].traced.append(row)
 
         def need(n: Node, time: int) -> None:
             if not n.varying or n.op is Op.OLD:
@@ -198,6 +211,8 @@ class Schedule:
                 for n in effect.lane_inputs:
                     need(n, time)
             for n in [c.args[0] for c in work.collected] + [w.value for w in work.write_backs]:
+                need(n, time)
+            for _, n in work.traced:
                 need(n, time)
         self.passes = dict(sorted(passes.items()))
         moved = False

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...abi.layout import SLOT_SCALE
-from ...ir.values import Value
-from ...isa.instruction import Shape
 from ..analysis.passes import Effect
 from ..rewrite.narrowing import Narrower
 from .expressions import Scope, wave_field
@@ -30,16 +28,16 @@ class Site(NamedTuple):
 
 
 class Frame:
-    def __init__(self, module: Module, sites: Sequence[Site], checks: Sequence[str], *, speculate: bool) -> None:
-        self.module, self.sites, self.checks, self.speculate = module, sites, checks, speculate
-        self.instructions: list[tuple[Shape, Sequence[Value]]] = []  # of each site, for the checkers
+    def __init__(self, module: Module, sites: Sequence[Site], *, speculate: bool) -> None:
+        self.module, self.sites, self.speculate = module, sites, speculate
+        self.trace = ""  # the buffer, if the code is observed
         self.narrow = Narrower()
         self.allocas: list[str] = []
         self._lanes = ""
 
-    def array(self, type: str, count: int) -> str:
+    def array(self, type: str, count: int, align: int = 16) -> str:
         name = self.module.name()
-        self.allocas.append(f"{name} = alloca [{count} x {type}], align 16")
+        self.allocas.append(f"{name} = alloca [{count} x {type}], align {align}")
         return name
 
     def lanes_buffer(self) -> str:

@@ -8,7 +8,6 @@ from ...ir.graph import Node, node
 from ...ir.ops import Op
 from ...ir.values import BOOL, Value
 from ..analysis.passes import Effect, Pass, is_spare
-from ..checks.calls import observe
 from ..host import CHUNK
 from ..rewrite.narrowing import sealed
 from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
@@ -23,7 +22,7 @@ _UNROLLED_COST = 200
 
 def _cost(frame: Frame, effect: Effect) -> int:
     """Roughly, in host instructions."""
-    if frame.checks or not can_be_fast(frame, effect):
+    if not can_be_fast(frame, effect):
         return _UNROLLED_COST
     return 24 if frame.stride(effect) == IRREGULAR or effect.node.op is Op.ATOMIC else 4
 
@@ -40,7 +39,9 @@ class Loop:
         # In a long body, blending the results costs too little to be worth a second version.
         self._fast = frame.speculate and (bets or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
         self._masked = ragged
-        cost = work.size + len(work.write_backs) + sum(_cost(frame, effect) for effect in work.accesses)
+        cost = (
+            work.size + len(work.write_backs) + len(work.traced) + sum(_cost(frame, effect) for effect in work.accesses)
+        )
         self._unrolled = Occupancy.FULL in occupancy and cost * outer.wave_size // CHUNK <= _UNROLLED_COST
         self._entries: list[tuple[str, list[str]]] = []  # to the loop: from where, with which lane, EXEC and ballots
 
@@ -143,6 +144,8 @@ class Loop:
                     self._settle(scope, fast)  # or a wrong guess could become a fault
                 access_slowly(frame, scope, effect)
 
+        for offset, n in work.traced:  # harmless if the body gives up, as the general one writes them again
+            code.do(f"store {DWORDS} {scope.vector(n)}, ptr {scope.chunk_of(code.offset(frame.trace, offset), 'i32')}")
         # Everything is computed before any register is overwritten.
         writers = [effect for effect in accesses if effect.node.op is not Op.LOAD]
         for n in [*self._stored.values(), *(n for effect in writers for n in effect.lane_inputs)]:
@@ -154,12 +157,8 @@ class Loop:
             self._settle(scope, fast)
         scope.assumed_false = None
 
-        for effect in accesses:
-            if effect.node.op is Op.LOAD:
-                observe(frame, scope, effect, places.get(effect.node))
         for effect in writers:
             place = places.get(effect.node)
-            observe(frame, scope, effect, place)
             if effect.node.op is Op.ATOMIC:
                 atomic(frame, scope, effect, place, effect.node in self._stored)
             elif place:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Group, Status, Wave
+from ...abi.layout import SLOT_SCALE, Group, Shared, Status, Wave
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
@@ -13,10 +13,10 @@ from ...ir.values import I32, U32, U64, Value
 from ...isa.block import MODE_KEYS, Block, Exit, Stop
 from ..analysis.liveness import Live, needed_scalar, needed_vector
 from ..analysis.passes import Schedule, WriteBack
-from ..checks.calls import observe, track_waits
+from ..tracing import Trace
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .expressions import Scope, named, peek, this_slot, wave_field
+from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code
 from .loops import Loop
@@ -31,12 +31,14 @@ class Piece(NamedTuple):
     end: Value  # and of the next
     live: Live  # afterwards, with lanes active as they are during the piece
     occupancy: Occupancy = Occupancy.UNKNOWN
+    trace: Trace | None = None
 
 
 def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     code, before = Code(frame.module, "start"), Scope(Code(frame.module, "before"), pieces[0].block.wave_size)
     invariant = _invariants(pieces)
-    track_waits(frame, Scope(code, pieces[0].block.wave_size))
+    if sizes := [piece.trace.size for piece in pieces if piece.trace and piece.trace.is_observed]:
+        frame.trace = frame.array("i8", max(sizes) + 512, 64)  # the observer reads whole rows
     count(Scope(code, pieces[0].block.wave_size), "blocks" if frame.speculate else "interpreter", U64(len(frame.sites)))
     for piece in pieces:
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
@@ -92,7 +94,11 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     exit = block.exit and block.exit._replace(value=narrow(block.exit.value), condition=narrow(block.exit.condition))
     decisions = [exit.value, exit.condition] if exit else []
     indices = [*scalars, *(w.register for w in write_backs)]
-    schedule = Schedule(block, write_backs, [*scalars.values(), *indices, *decisions], narrow)
+    trace = piece.trace if frame.trace else None
+    rows = [(offset, narrow(value)) for offset, value in (trace.rows if trace else ())]
+    words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
+    results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
+    schedule = Schedule(block, write_backs, results, narrow, rows)
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
 
@@ -105,10 +111,21 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in _paired(scalars)]
     for n in decisions:
         scope(n)
+    stores += [(code.offset(frame.trace, offset), n.type, scope(n)) for offset, n in words]
+    lanes = scope(exec_mask(block.wave_size).node) if trace else ""
     for pointer, type, value in stores:
         code.do(f"store {type} {value}, ptr {pointer}, align 4")
+    if trace:
+        _observe(frame, scope, trace, lanes)
     if exit:
         _exit(scope, exit, piece)
+
+
+def _observe(frame: Frame, scope: Scope, trace: Trace, lanes: str) -> None:
+    pointers = ("%wave", scope.code.offset("%slot", trace.start * SLOT_SCALE), frame.module.table(trace.table()))
+    words = [*(frame.word(scope, each) for each in pointers), lanes, frame.word(scope, frame.trace)]
+    observer = scope.pointer(peek(wave_field("shared") + Shared.observer.offset))
+    frame.stop_unless_zero(scope, scope.code.let(f"call i64 {observer}({', '.join(f'i64 {each}' for each in words)})"))
 
 
 def _paired(scalars: dict[Node, Node]) -> list[tuple[Node, Node]]:
@@ -132,8 +149,6 @@ def _has_partner(index: Node, rest: dict[Node, Node]) -> bool:
 
 
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:
-    if n in schedule.effects:
-        observe(frame, scope, schedule.effects[n])
     if n.op is Op.FENCE:
         scope.code.do(f"fence {n.attr}")
     elif n.op is Op.CLOCK:

@@ -71,7 +71,7 @@ class _Emitter:
     def __init__(self, module: Module, block: Block, start: Start, stages: Sequence[Stage]) -> None:
         self._start, self._wave_size = start, block.wave_size
         self._ids = id_offsets(start, block.wave_size, block.target.packed_work_item_ids) or []
-        self._frame = Frame(module, [Site(0, stage.stride) for stage in stages], (), speculate=True)
+        self._frame = Frame(module, [Site(0, stage.stride) for stage in stages], speculate=True)
         self._lanes = Lanes(block.wave_size, self._leaf)
         self._outer = Scope(Code(module), block.wave_size)
         self._scope = Scope(Code(module, "top"), block.wave_size, self._outer, hoist=True)

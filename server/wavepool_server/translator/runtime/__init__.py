@@ -1,7 +1,5 @@
 """The native code that every dispatch needs, written as Python that emits IR."""
 
-from collections.abc import Sequence
-
 from ..backend.llvm import Module
 from . import memory, profiling, scheduler
 from .routines import Library
@@ -10,9 +8,9 @@ from .routines import Library
 PARTS = {"scheduler": ("work", "awake"), "services": ("detour", "access", "resolve", "load_scalar", "clock")}
 
 
-def emit(module: Module, prefix: str, part: str, checks: Sequence[str]) -> None:
+def emit(module: Module, prefix: str, part: str) -> None:
     routines = (scheduler.work, scheduler.awake, scheduler.clock, profiling.detour)
     by_name = {r.__name__: r for r in (*routines, memory.access, memory.resolve, memory.load_scalar)}
-    library = Library(module, checks)
+    library = Library(module)
     for name in PARTS[part]:
         library.define(by_name[name], f"{prefix}_{name}", tail_called=name == "detour")

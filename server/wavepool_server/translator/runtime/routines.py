@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,8 +19,8 @@ Body = Callable[..., Any]
 
 
 class Library:
-    def __init__(self, module: Module, checks: Sequence[str]) -> None:
-        self.module, self.checks = module, checks
+    def __init__(self, module: Module) -> None:
+        self.module = module
         self._names: dict[Body, str] = {}
 
     def define(self, body: Body, export: str = "", *, tail_called: bool = False) -> str:
@@ -41,7 +41,7 @@ class Library:
 
 class Routine:
     def __init__(self, library: Library) -> None:
-        self.library, self.checks = library, library.checks
+        self.library = library
         self.code = Code(library.module)
         self.scope = Scope(self.code, 64)
         self.allocas: list[str] = []

@@ -12,7 +12,6 @@ from ...abi.layout import DONE, GROUP_HEADER, PARKED, TIERS, Dispatch, Group, Ra
 from ...ir.values import U64, Value, maximum, minimum, select
 from ...isa.block import Signalled, Stop
 from .. import host
-from ..checks import scheduling
 from . import split_barriers
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
@@ -159,7 +158,6 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
                 wave.keep, slot = keep, wave.slot
-                scheduling.start_turn(f, thread, wave)
                 status = f.enter(wave.detour + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
                 signal = split_barriers.signal_of(f, wave.at("scalars"))
@@ -203,7 +201,6 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
         end_turn(live == 0)
         with f.when(waiting == live):
             group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
-            scheduling.pass_barrier(f, dispatch, group)
         end_turn((waiting != live) | (luck & 1 != 0) if seeded else (waiting != live) & (progress == 0))
     return worked.value
 

@@ -5,7 +5,6 @@ from typing import Any
 from ...abi.layout import DONE, GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
 from ...ir.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ...isa import block
-from ..checks import scheduling
 from .routines import Routine, divide, mix
 
 FUEL = 1 << 16  # a turn, in bytes of code jumped over
@@ -102,7 +101,6 @@ def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[
     group.x, group.y, group.z = x, y, z = ids
     waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0
-    scheduling.start_group(f, dispatch, group)
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
     with f.each(waves) as index:
         wave = wave_of(f, dispatch, group, index)
@@ -125,6 +123,5 @@ def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[
         f.store(wave.at("scalars") + 4 * block.QUEUE, dispatch.queue)
         wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, select(done >> index & 1 != 0, U64(DONE), 0)
         wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
-        scheduling.start_wave(f, shared, dispatch, group, wave, index)
         with f.each(id_bytes, 128) as at:
             f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)

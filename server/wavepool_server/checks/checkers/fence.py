@@ -1,22 +1,32 @@
-"""The `fence` checker: finds reads of data that a packet's fences have not made visible.
+"""`fence`: a read of data that a packet's fences have not made visible.
 
 The rule: what a dispatch writes reaches the host once a packet on its agent has ended with a system release. It
 reaches another agent once a packet there has, after that, begun with a system acquire. Dispatches that overlap in
 time are left alone, since they can only communicate through fences of their own.
 """
 
+import ctypes
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from wavepool import aql
 from wavepool.errors import Hazard
-from wavepool_server.hsa import faults
-from wavepool_server.hsa.agents import Agent
-from wavepool_server.hsa.loader import Loader
-from wavepool_server.hsa.queue import Dispatch
-from wavepool_server.memory import AddressSpace
 
+from ...hsa import faults
+from ...hsa.agents import Agent
+from ...hsa.packets import BarrierPacket
+from ...hsa.queue import Dispatch, Queue
+from ...ir.values import Value, trailing_zeros
+from ...isa.block import Space
+from ...memory import Allocation
+from ...translator import tracing
+from ..checker import Checker, callback
+from ..native import Native
+from ..records import Event, How, words
+from ..services import Services
+
+_REGION_BITS = 24  # allocations are aligned to this
 _MAX_WRITES = 256  # remembered for each allocation; the oldest are forgotten, which can only hide a hazard
 
 
@@ -38,35 +48,73 @@ class _Write(NamedTuple):
     release: _Release
 
 
-class FenceChecker:
-    def __init__(self, memory: AddressSpace, loader: Loader, arrays: Container[int]) -> None:
-        self._memory = memory
-        self._loader = loader
-        self._arrays = arrays
+class Extent(ctypes.Structure):
+    """From the lowest to the highest byte that one instruction has read, or written, in one allocation."""
+
+    _fields_ = words("start end")
+
+
+class Fence(Checker):
+    name = "fence"
+    probes = (tracing.ACCESSES,)
+
+    @classmethod
+    def on_access(cls, n: Native) -> None:
+        """Atomics are coherent by themselves."""
+        f, event = n.f, n.event
+        f.finish(0, (event.space != Space.GLOBAL) | n.is_a(How.ATOMIC | How.AGENT_SCOPE | How.GROUP_SCOPE))
+        window, (least, most) = n.address_of(trailing_zeros(event.lanes)) & ~0xFFFFFFFF, n.extremes()
+
+        def cover(start: Value, end: Value) -> None:
+            key = start >> _REGION_BITS | n.launched.number << 40
+            with f.when((extent_at := n.ask(cls.extent, event.pc << 1 | event.how & 1, key)) != 0):
+                extent = f.record(Extent, extent_at)
+                with f.when(start < extent.start):
+                    f.atomic("umin", extent.at("start"), start)
+                with f.when(end > extent.end):
+                    f.atomic("umax", extent.at("end"), end)
+
+        together = (least ^ most) >> _REGION_BITS == 0
+        with f.when(together):
+            cover(window | least, (window | most) + event.size)
+        with f.when(~together), f.each_bit(event.lanes) as lane:
+            cover(n.address_of(lane), n.address_of(lane) + event.size)
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
         self._clock = itertools.count(1)
         self._writes: dict[int, list[_Write]] = {}  # by allocation, without overlap
         self._acquired: dict[Agent, int] = {}
         self._unreleased: dict[Agent, _Release] = {}
+        self._began: dict[Dispatch, tuple[int, int]] = {}
+        self._extents: dict[Dispatch, dict[tuple[int, int], Extent]] = {}
+
+    @callback
+    def extent(self, event: Event, access: int, region: int) -> int:
+        extents = self._extents[self.services.dispatch]
+        return ctypes.addressof(extents.setdefault((access, region), Extent(start=-1)))
 
     def started(self, dispatch: Dispatch) -> None:
         agent = dispatch.queue.agent
         self._acquire(agent, dispatch.packet)
-        dispatch.fence = next(self._clock), self._acquired.get(agent, 0)
+        self._began[dispatch], self._extents[dispatch] = (next(self._clock), self._acquired.get(agent, 0)), {}
 
-    def ended(self, dispatch: Dispatch) -> Hazard | None:
-        agent, (started, acquired) = dispatch.queue.agent, dispatch.fence
-        accesses = dispatch.run.accessed()
+    def ended(self, dispatch: Dispatch, *, completed: bool) -> None:
+        agent, (started, acquired) = dispatch.queue.agent, self._began.pop(dispatch)
+        extents = self._extents.pop(dispatch).items()
+        accesses = [(each.start, each.end - each.start, key & 1, key >> 1) for (key, _), each in extents if completed]
+        self.memo.clear()
         for address, size, wrote, pc in accesses:
             for write in () if wrote else self._overlapping(address, size):
                 released = write.release.at
                 if write.agent is agent or write.at > started:
                     continue
                 if released is None or released > started:
-                    return self._hazard(max(address, write.start), write, dispatch, pc, _too_narrow_release(write))
-                if released > acquired:
+                    self._report(max(address, write.start), write, dispatch, pc, _too_narrow_release(write))
+                elif released > acquired:
                     scope = _scopes(dispatch.packet)[0]
                     advice = f'the reader acquired at scope "{scope}", and needs acquire="system"'
-                    return self._hazard(max(address, write.start), write, dispatch, pc, advice)
+                    self._report(max(address, write.start), write, dispatch, pc, advice)
         release = self._unreleased.setdefault(agent, _Release())
         writer = (agent, dispatch.plan.kernel.name, f"{dispatch} on {agent.name}", _scopes(dispatch.packet)[1])
         for address, size, wrote, pc in accesses:
@@ -74,24 +122,24 @@ class FenceChecker:
                 writes = self._overwrite(base, address, address + size)
                 writes.append(_Write(address, address + size, *writer, pc, next(self._clock), release))
                 del writes[:-_MAX_WRITES]
-        self._release(agent, dispatch.packet)
-        return None
+        if completed:
+            self._release(agent, dispatch.packet)
 
-    def barrier_passed(self, agent: Agent, packet: bytes) -> None:
-        self._acquire(agent, packet)
-        self._release(agent, packet)
+    def barrier_passed(self, queue: Queue, packet: bytes, barrier: BarrierPacket) -> None:
+        self._acquire(queue.agent, packet)
+        self._release(queue.agent, packet)
 
     def host_reads(self, address: int, size: int) -> None:
         for write in self._overlapping(address, size):
             if write.release.at is None:
-                raise self._hazard(max(address, write.start), write, None, None, _too_narrow_release(write))
+                self._report(max(address, write.start), write, None, None, _too_narrow_release(write))
 
     def host_wrote(self, address: int, size: int) -> None:
         if (base := self._base(address)) in self._writes:
             del self._overwrite(base, address, address + size)[:-_MAX_WRITES]
 
-    def forget(self, base: int) -> None:
-        self._writes.pop(base, None)
+    def unmapped(self, allocation: Allocation) -> None:
+        self._writes.pop(allocation.address, None)
 
     def _acquire(self, agent: Agent, packet: bytes) -> None:
         if _scopes(packet)[0] == "system":
@@ -103,10 +151,8 @@ class FenceChecker:
 
     def _base(self, address: int) -> int:
         """Of the user's own allocation, or 0: signals and host-call buffers are coherent without packets' fences."""
-        allocation = self._memory.find(address)
-        if allocation and (allocation.address in self._arrays or self._loader.image_at(address)):
-            return allocation.address
-        return 0
+        allocation = self.services.memory.find(address)
+        return allocation.address if allocation and self.services.is_programs(allocation) else 0
 
     def _overlapping(self, address: int, size: int) -> Iterator[_Write]:
         writes = self._writes.get(self._base(address), ())
@@ -122,21 +168,23 @@ class FenceChecker:
         self._writes[base] = kept
         return kept
 
-    def _hazard(self, address: int, write: _Write, reader: Dispatch | None, pc: int | None, advice: str) -> Hazard:
+    def _report(self, address: int, write: _Write, reader: Dispatch | None, pc: int | None, advice: str) -> None:
+        loader = self.services.loader
         who = f"{reader} on {reader.queue.agent.name}" if reader else "the host"
         names = faults.argument_names(reader) if reader else None
         lines = [
             f"{who} read data that no fence has made visible to it: {advice}",
-            f"address {address:#x} is {self._memory.describe(address, names)}",
-            *([] if pc is None else [f"read at {self._loader.where(pc)}"]),
-            f"written at {self._loader.where(write.pc)} by {write.writer}",
+            f"address {address:#x} is {self.services.memory.describe(address, names)}",
+            *([] if pc is None else [f"read at {loader.where(pc)}"]),
+            f"written at {loader.where(write.pc)} by {write.writer}",
         ]
         hazard = Hazard("\n  ".join(lines))
         hazard.kind, hazard.address = "fence", address
         hazard.kernel = reader.plan.kernel.name if reader else write.kernel
         hazard.pc = write.pc if pc is None else pc
-        hazard.sources = faults.sources(self._loader, pc, write.pc)
-        return hazard
+        hazard.sources = faults.sources(loader, pc, write.pc)
+        if self.services.stops(hazard, pc, write.pc):
+            raise hazard
 
 
 def _too_narrow_release(write: _Write) -> str:

@@ -1,0 +1,134 @@
+"""The interface that every checker implements.
+
+A checker is one class with two halves. Its *native half* is the class methods that take a `Native`: they run in a
+translator, and emit the code that waves' threads run. Its *engine half* is the rest: it runs in the worker, hears of
+dispatches and of the host, answers the native half's questions, and puts findings in words. Every hook does nothing
+unless it is overridden, and costs nothing then.
+"""
+
+import ctypes
+import zlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
+
+from ..hsa.watcher import PacketWatcher
+from ..ir.values import Value
+from ..memory.watcher import Watcher
+
+if TYPE_CHECKING:
+    from ..hsa.loader import Image
+    from .native import Native
+    from .services import Services
+    from .sites import Described, Site
+
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+class Finding(NamedTuple):
+    message: str
+    pc: int
+    lane: int | None = None  # by default the first active one
+    address: int | None = None  # in device memory
+    other_pc: int | None = None
+    other: str = "the other instruction is"  # what the message says before "at"
+    wave: int | None = None  # by default the one that is running
+
+
+class Geometry(NamedTuple):
+    """Of a workgroup."""
+
+    waves: int
+    width: int
+    lds_bytes: int
+    scratch_bytes: int  # of each work-item
+
+
+class NoState(ctypes.Structure):
+    _fields_ = []
+
+
+def tag_of(method: Callable[..., object]) -> int:
+    return zlib.crc32(method.__name__.encode()) << 8
+
+
+def callback(method: Method) -> Method:
+    """Marks a method that the native half may `ask`, `tell` or `report` to. It takes the Event and some integers.
+
+    Such methods run on the waves' threads, one at a time, so they must not allocate or free device memory.
+    """
+    method.is_callback = True  # type: ignore[attr-defined]
+    return method
+
+
+class Checker(Watcher, PacketWatcher):
+    name: ClassVar[str]
+    always_a_bug: ClassVar[bool] = True  # whether "all" includes it
+    probes: ClassVar[tuple[str, ...]] = ()  # see `translator.tracing`; with none, it has no native half
+    needs: ClassVar[tuple[type["Checker"], ...]] = ()  # services, whose hooks run after its own
+    single_threaded: ClassVar[bool] = False
+
+    # Its native state. That of a workgroup or a wave is zero when it starts.
+    SessionState: ClassVar[type[ctypes.Structure]] = NoState
+    DispatchState: ClassVar[type[ctypes.Structure]] = NoState
+    GroupState: ClassVar[type[ctypes.Structure]] = NoState
+    WaveState: ClassVar[type[ctypes.Structure]] = NoState
+
+    @classmethod
+    def area_bytes(cls, geometry: Geometry) -> int:
+        """More memory for each resident workgroup. It starts as zeros, and then keeps what earlier ones left."""
+        return 0
+
+    # The native half. A wave's events come in program order, shortly after the instructions have run.
+
+    @classmethod
+    def on_group(cls, n: "Native") -> None:
+        """A workgroup has started."""
+
+    @classmethod
+    def on_barrier(cls, n: "Native") -> None:
+        """A workgroup has passed a barrier."""
+
+    @classmethod
+    def on_stretch(cls, n: "Native") -> None:
+        """A straight run of instructions has run, whose steps come next."""
+
+    @classmethod
+    def before_step(cls, n: "Native") -> None:
+        """For every instruction while the wave is stepping, as is `after_step`."""
+
+    @classmethod
+    def on_step(cls, n: "Native", note: Value) -> None:
+        """An instruction for which `note` has answered other than zero."""
+
+    @classmethod
+    def on_access(cls, n: "Native") -> None:
+        """One of an instruction's accesses, for its lanes in one space: GLOBAL, LDS or SCRATCH."""
+
+    @classmethod
+    def after_step(cls, n: "Native") -> None: ...
+
+    # The engine half, beside the hooks of the two base classes.
+
+    def __init__(self, services: "Services") -> None:
+        self.services = services
+        self.memo = services.new_memo(type(self))
+        """The answers to `Native.ask`, which stand until the checker clears them."""
+        self.watchers: list[PacketWatcher] = [self]
+
+    def note(self, site: "Site") -> int:
+        """What `on_step` should be told whenever this instruction has run, in 32 bits."""
+        return 0
+
+    def described(self, stretch: "Described") -> None:
+        """A stretch has run for the first time."""
+
+    def slice_ended(self) -> None:
+        """No wave is running, and `Services.dispatch` is the one whose were."""
+
+    def code_dropped(self) -> None:
+        """Some sites and stretches are gone."""
+
+    def unloading(self, image: "Image") -> None: ...
+
+    def finish(self) -> None:
+        """The session is about to close."""

@@ -1,0 +1,278 @@
+"""What a checker's native half writes its code with."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ..abi.layout import Wave
+from ..ir.values import I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
+from ..translator.backend.expressions import DWORDS, FLAGS, element, named
+from ..translator.host import CHUNK
+from ..translator.runtime.routines import Record, Routine, ramp
+from . import memo
+from .checker import Checker, tag_of
+from .layout import Layout, Level
+from .records import Access, Event, How, Launched, Session, Step
+
+ALL_LANES = (1 << CHUNK) - 1
+EACH_BYTE = 0x01010101
+_POINTERS = f"<{CHUNK} x ptr>"
+
+# What a call of the engine half is for, in a tag beside the method and the checker's index.
+TELL, ASK, REPORT = 0 << 4, 1 << 4, 2 << 4
+
+Body = Callable[..., Operand | None]
+
+
+class Row(NamedTuple):
+    """One dword of an access, for one chunk of lanes."""
+
+    first: Value  # lane
+    lanes: Value  # bits, from that lane on
+    skip: Value  # bytes from the first dword that a lane touches
+    offsets: Value  # the lower halves of the dwords' addresses
+    bytes: Value  # four bits for those of each dword that are accessed
+    skew: Value  # the lower two bits of the access's own address
+
+    @property
+    def marks(self) -> Value:
+        """A 1 in each byte that is accessed."""
+        return spread(self.bytes)
+
+
+def spread(bits: Value) -> Value:
+    """Four bits as the lowest of each byte."""
+    return bits * 0x00204081 & EACH_BYTE
+
+
+class Native:
+    """One routine of the observer, as one checker sees it."""
+
+    def __init__(
+        self, f: Routine, layout: Layout, event_at: Value, checker: type[Checker], bodies: dict[object, Body]
+    ) -> None:
+        self.f, self.layout, self.checker, self._bodies = f, layout, checker, bodies
+        self.event = f.record(Event, event_at)
+
+    def of(self, checker: type[Checker]) -> "Native":
+        return Native(self.f, self.layout, self.event.address, checker, self._bodies)
+
+    def about(self, event_at: Value) -> "Native":
+        return Native(self.f, self.layout, event_at, self.checker, self._bodies)
+
+    @property
+    def index(self) -> int:
+        return self.layout.checkers.index(self.checker)
+
+    # State.
+
+    @property
+    def wave(self) -> Record:
+        return self.f.record(Wave, self.event.wave)
+
+    @property
+    def step(self) -> Record:
+        return self.f.record(Step, self.event.step)
+
+    @property
+    def access(self) -> Record:
+        return self.f.record(Access, self.event.access)
+
+    @property
+    def launched(self) -> Record:
+        return self.f.record(Launched, self.event.launched)
+
+    @property
+    def session_state(self) -> Record:
+        return self._state(self.layout.session, self.event.session)
+
+    @property
+    def dispatch_state(self) -> Record:
+        return self._state(self.layout.dispatch, self.event.launched)
+
+    @property
+    def group_state(self) -> Record:
+        return self._state(self.layout.group, self.event.group)
+
+    @property
+    def wave_state(self) -> Record:
+        return self._state(self.layout.wave, self.event.own)
+
+    def state_of_wave(self, number: Value) -> Record:
+        """Of another wave of the workgroup. It is an earlier workgroup's until that wave has run."""
+        return self._state(self.layout.wave, self.event.group + self.layout.group.size + number * self.layout.wave.size)
+
+    @property
+    def area(self) -> Value:
+        return U64(self.event.group + self.f.load(self.launched.at("areas") + 8 * self.index))
+
+    def _state(self, level: Level, start: Value) -> Record:
+        return self.f.record(level.records[self.checker], start + level.offsets[self.checker])
+
+    def is_a(self, how: How) -> Value:
+        """Whether the access has any of these flags."""
+        return U64(self.event.how) & int(how) != 0
+
+    # Calls.
+
+    def call(self, body: Body, *arguments: Operand) -> Value:
+        """Call a routine of its own, whose body takes a Native and the arguments."""
+        key = (body, self.checker)
+        if key not in self._bodies:
+
+            def routine(f: Routine, event_at: Value, *rest: Value) -> Operand | None:
+                return body(Native(f, self.layout, event_at, self.checker, self._bodies), *rest)
+
+            names = ("f", "event", *(f"a{n}" for n in range(len(arguments))))
+            parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+            routine.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+            routine.__name__ = f"{self.checker.__name__}.{body.__name__}.{len(self._bodies)}"
+            self._bodies[key] = routine
+        return self.f.call(self._bodies[key], self.event.address, *arguments)
+
+    def tell(self, method: Callable[..., object], *arguments: Operand) -> Value:
+        """Call the engine half. That takes microseconds."""
+        return self.call_engine(tag_of(method) | TELL | self.index, *arguments)
+
+    def ask(self, method: Callable[..., object], a: Operand, b: Operand = 0) -> Value:
+        """Likewise, but the answer is remembered."""
+        table = self.f.load(self.f.record(Session, self.event.session).at("memos") + 8 * self.index)
+        return self.remembered(table, tag_of(method) | ASK | self.index, (U64(a), U64(b)), a, b)
+
+    def report(self, method: Callable[..., object], place: Value, other: Operand, *details: Operand) -> None:
+        """Have a method make a Finding of these arguments, or None. If the dispatch goes on, it is not called again
+        for this kernel with the first two."""
+        table, key = self.f.record(Session, self.event.session).reported, (place, other ^ self.launched.kernel << 16)
+        self.remembered(table, tag_of(method) | REPORT | self.index, key, place, other, *details)
+
+    def remembered(self, table: Value, tag: int, key: tuple[Value, Value], *arguments: Operand) -> Value:
+        found, value = memo.find(self.f, table, tag, *key)
+        answer = self.f.variable(value)
+        with self.f.when(~found, rarely=True):
+            answer.value = self.call_engine(tag, *arguments)
+        return U64(answer.value)
+
+    def call_engine(self, tag: int, *arguments: Operand) -> Value:
+        padded = (*arguments, 0, 0, 0, 0, 0)[:5]
+        return self.f.call(self.f.record(Session, self.event.session).ask, self.event.address, tag, *padded)
+
+    # Lanes.
+
+    @contextmanager
+    def chunks(self, lanes: Value) -> Iterator[tuple[Value, Value]]:
+        """Each chunk that has any of these lanes: its first lane, and its bits."""
+        f = self.f
+        with f.each(self.event.width, CHUNK) as first, f.when((bits := lanes >> first & ALL_LANES) != 0):
+            yield first, bits
+
+    def lanes_where(self, lanes: Value, row_at: Value, condition: Callable[[Value], Value]) -> Value:
+        """Those of the lanes whose dword of a row meets a condition."""
+        found = self.f.variable()
+        with self.chunks(lanes) as (first, bits):
+            found.value |= (self.f.bits(condition(self.f.load_row(row_at + 4 * first))) & bits) << first
+        return U64(found.value)
+
+    def lane_of(self, row_at: Value, lane: Value) -> Value:
+        return self.f.load(row_at + 4 * lane, U32)
+
+    def address_of(self, lane: Value) -> Value:
+        """Of an access to device memory."""
+        return pack(self.lane_of(self.event.low, lane), self.lane_of(self.event.high, lane))
+
+    def is_host_call(self) -> Value:
+        """Whether an access to device memory is to the locks that a module takes for printf and its kin."""
+        return self.address_of(trailing_zeros(self.event.lanes)) - self.launched.rpc < self.launched.rpc_bytes
+
+    def extremes(self) -> tuple[Value, Value]:
+        """The least and the greatest lower half of the access's addresses."""
+        f = self.f
+        least, most = f.variable(0xFFFFFFFF), f.variable()
+        with self.chunks(self.event.lanes) as (first, bits):
+            lows, active = f.load_row(self.event.low + 4 * first), f.lanes(bits)
+            least.value = minimum(least.value, f.reduce("umin", select(active, lows, 0xFFFFFFFF)))
+            most.value = maximum(most.value, f.reduce("umax", select(active, lows, 0)))
+        return least.value, most.value
+
+    @contextmanager
+    def rows(self) -> Iterator[Row]:
+        """The access, cut into aligned dwords."""
+        f, event = self.f, self.event
+        size, lows_at, stride = event.size.low, event.low, event.stride.low
+        with self.chunks(event.lanes) as (first, bits):
+            lows, done = f.load_row(lows_at + 4 * first), f.variable()
+            with f.block(repeat=True) as leave:
+                skip, skew = done.value, lows & 3
+                end = (skew + (size - skip.low)).view(I32)
+                lanes = bits & f.bits(end > 0)
+                leave(lanes == 0)
+                done.value = skip + 4
+                start = maximum((skew - skip.low).view(I32), 0)
+                touched = (U32(1) << minimum(end, 4).raw) - (U32(1) << start.raw)
+                yield Row(first, lanes, skip, (lows & ~3) + (skip.low >> 2) * stride, touched, skew)
+
+    def stored(self, row: Row) -> Value:
+        """What a store puts in the row's dwords."""
+        f, pitch = self.f, self.access.pitch
+        at = self.event.data + (row.skip >> 2) * pitch + 4 * row.first
+        own, before = f.load_row(at), f.load_row(at - pitch)
+        return select(row.skew == 0, own, own << 8 * row.skew | before >> 32 - 8 * row.skew)
+
+    def zero(self, start: Value, size: Operand) -> None:
+        """A multiple of 64 bytes, or enough to make one."""
+        with self.f.each(size, 4 * CHUNK) as at:
+            self.f.store_row(start + at, U32(0))
+
+    def on_stack(self, row: Value) -> Value:
+        at = self.f.stack(CHUNK // 2)
+        self.f.store_row(at, row)
+        return at
+
+
+class Cells:
+    """The shadow dwords of a row, in planes that lie `pitch` bytes apart."""
+
+    def __init__(self, f: Routine, base: Value, pitch: Operand, offsets: Value, lanes: Value) -> None:
+        self.f, self.base, self.pitch, self.offsets, self.lanes = f, base, U64(pitch), offsets, lanes
+
+    def _pointers(self, plane: int) -> tuple[str, str]:
+        f = self.f
+        start, offsets = f.scope.pointer(self.base + self.pitch * plane), f.scope.vector(self.offsets.node)
+        return _POINTERS, f.code.let(f"getelementptr i8, ptr {start}, {DWORDS} {offsets}")
+
+    def _flags(self, condition: Value | None) -> tuple[str, str]:
+        bits = self.lanes if condition is None else self.lanes & self.f.bits(condition)
+        narrow = self.f.code.let(f"trunc i64 {self.f.word(bits)} to i{CHUNK}")
+        return FLAGS, self.f.code.let(f"bitcast i{CHUNK} {narrow} to {FLAGS}")
+
+    def load(self, plane: int = 0) -> Value:
+        """Zero in the lanes that take no part."""
+        arguments = (self._pointers(plane), ("i32", "4"), self._flags(None), (DWORDS, "zeroinitializer"))
+        name = self.f.code.intrinsic(f"llvm.masked.gather.v{CHUNK}i32.v{CHUNK}p0", DWORDS, *arguments)
+        return named(name, U32, varying=True)
+
+    def store(self, plane: int, row: Value, where: Value | None = None) -> None:
+        """Where lanes share a dword, the highest wins."""
+        f = self.f
+        flags = self._flags(where)
+        with f.when(U64(1) != 0 if where is None else self.lanes & f.bits(where) != 0):
+            arguments = ((DWORDS, f.scope.vector(row.node)), self._pointers(plane), ("i32", "4"), flags)
+            f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
+
+    def each_way(self) -> Iterator["Cells"]:
+        """Has the loop's body emitted twice: for a whole chunk of neighbouring dwords, and for any other row."""
+        f = self.f
+        start = Value(element(self.offsets.node, 0), U32)
+        in_order = self.lanes & f.bits(self.offsets == start + ramp(lambda lane: 4 * lane)) == ALL_LANES
+        with f.when(in_order):
+            yield NeighbouringCells(f, self.base + start.to(U64), self.pitch, self.offsets, self.lanes)
+        with f.when(~in_order):
+            yield self
+
+
+class NeighbouringCells(Cells):
+    def load(self, plane: int = 0) -> Value:
+        return self.f.load_row(self.base + self.pitch * plane)
+
+    def store(self, plane: int, row: Value, where: Value | None = None) -> None:
+        self.f.store_row(self.base + self.pitch * plane, row if where is None else select(where, row, self.load(plane)))

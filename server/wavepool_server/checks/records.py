@@ -1,0 +1,107 @@
+"""The records that the observer's native half and its engine half share."""
+
+import ctypes
+import enum
+from ctypes import c_uint32, c_uint64
+
+MAX_CHECKERS = 16
+MAX_WAVES = 32  # in a workgroup
+MAX_LANES = 64
+STEP_NUMBER_BITS = 20
+
+
+def words(names: str) -> list[tuple[str, type[c_uint64]]]:
+    return [(name, c_uint64) for name in names.split()]
+
+
+class How(enum.IntFlag):
+    """The kind of an access."""
+
+    LOAD = 0
+    WRITES = 1
+    ATOMIC = 2  # a read-modify-write
+    RETURNS = 4  # one whose result the wave sees
+    BLIND = 8  # one that ignores the old value
+    SCALAR = 16
+    AGENT_SCOPE = 32  # it is coherent across the agent: an atomic of that scope or wider, or volatile
+    GROUP_SCOPE = 64  # it is marked as an atomic that only its workgroup need see
+    MAY_BE_ATOMIC = 128  # a store, on a family whose atomic stores look like plain ones
+    FLAT = 256
+    DIRECT = 512  # a part of a load that goes straight to LDS
+
+
+class Access(ctypes.Structure):
+    """One of an instruction's. `low`, `high`, `where` and `data` are offsets in the trace, or zero.
+
+    `word` is the first of the instruction's data registers that it moves. The bytes from `before` its address until
+    `after` it are taken to belong to one object.
+    """
+
+    _fields_ = words("space how size low high where data pitch word before after")
+
+
+class Step(ctypes.Structure):
+    """An instruction within a stretch."""
+
+    _fields_ = [
+        *words("pc number accesses access_count"),
+        *words("skip"),  # the bytes from the step before it to the first, from this one on, with an access or a note
+        *words("noted"),  # whether any checker has a note
+        ("notes", c_uint32 * MAX_CHECKERS),  # what each checker asked to be told when it runs, or zero
+        ("choices", c_uint32 * 2),  # offsets in the trace
+        *words("flow"),  # see `taint`
+        *words("conflict_cycles bytes_requested bytes_moved"),  # see `profile`
+    ]
+
+
+class Stretch(ctypes.Structure):
+    """A straight run of instructions under one EXEC. One more step follows the last, for its `skip`."""
+
+    _fields_ = [
+        *words("number steps end"),
+        *words("executions lanes next_executed taken not_taken"),  # see `counting`
+        *words("branch"),
+    ]
+
+
+class Session(ctypes.Structure):
+    """Followed by each checker's own state, as are the next three."""
+
+    _fields_ = [*words("ask stretches reported"), ("memos", c_uint64 * MAX_CHECKERS)]
+
+
+class Launched(ctypes.Structure):
+    """A dispatch. `areas` are offsets in a resident workgroup's shadow. `rpc` is its module's end of host calls."""
+
+    _fields_ = [*words("session number kernel rpc rpc_bytes"), ("areas", c_uint64 * MAX_CHECKERS)]
+
+
+class GroupShadow(ctypes.Structure):
+    _fields_ = words("key barriers")
+
+
+class WaveShadow(ctypes.Structure):
+    """While `stepping` is not zero, checkers are shown every instruction."""
+
+    _fields_ = words("key stepping")
+
+
+class Event(ctypes.Structure):
+    """What a wave has just done. It lies on its thread's stack for the length of one call."""
+
+    _fields_ = [
+        *words("wave number width exec trace"),  # `number` is the wave's in its workgroup
+        *words("session launched group own"),  # the states; `own` is the wave's
+        *words("stretch step pc"),
+        *words("stop"),  # set by the engine half, to end the dispatch
+        # The access, for the lanes that are in one space. `low`, `high` and `data` are addresses of rows. Scratch
+        # offsets are swizzled, so a lane's dwords lie `stride` bytes apart.
+        *words("access space how size lanes low high data stride"),
+        ("swizzled", c_uint32 * MAX_LANES),
+    ]
+
+
+class MemoEntry(ctypes.Structure):
+    """A `tag` of zero marks a free entry. A table of them starts with one whose `tag` is the mask for byte offsets."""
+
+    _fields_ = words("tag a b value")

@@ -1,1 +1,0 @@
-"""The checkers' native half: the calls that handlers and blocks make when one is on, and the routines they reach."""
