@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from wavepool._runtimes.hip.markers import Marker
 from wavepool._runtimes.hip.status import Refusal, require
-from wavepool._runtimes.hip.streams import Marker, Stream
 from wavepool._runtimes.memory import Block, Memory, Registration, Transfers, VirtualMemory
 from wavepool._wire.waiting import block
 
@@ -34,7 +34,7 @@ class Kind(enum.Enum):
 class Owner(Protocol):
     """A pool or a graph, to which a block goes back when it is freed."""
 
-    def release(self, allocation: "Allocation", stream: Stream, /) -> None: ...
+    def release(self, allocation: "Allocation", last_use: Marker, stream: object, /) -> None: ...
 
 
 @dataclass(eq=False)

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
 from wavepool._runtimes.hip import abi
-from wavepool._runtimes.hip.devices import Device
 from wavepool._runtimes.hip.program import Handled, Program
 from wavepool._runtimes.hip.runtime import Runtime
 from wavepool._runtimes.hip.status import Refusal, Status, require
-from wavepool._runtimes.hip.streams import Stream
+from wavepool._runtimes.hip.streams import Device, Stream
 from wavepool._runtimes.hip.work import Work
 from wavepool._runtimes.process import Thread
 
@@ -119,6 +118,11 @@ class Caller:
     def write(self, address: int, record: ctypes.Structure | ctypes.Union) -> None:
         self.process.write(address, bytes(record))
 
+    def note_allocation(self, address: int) -> int:
+        """Remembers where the program is, in case a fault names the block."""
+        self.runtime.origins.allocated(address, self.thread)
+        return address
+
     # Streams and capture
 
     def stream(self, handle: int, otherwise: int = Status.hipErrorContextIsDestroyed) -> Stream:
@@ -130,8 +134,8 @@ class Caller:
         return self._own_streams.get(device) or self._own_streams.setdefault(device, Stream(device))
 
     def submit(self, stream: Stream, work: Work) -> None:
-        if stream.capture:
-            stream.capture.record(stream, work)
+        if capture := self.runtime.capture_of(stream):
+            capture.record(stream, work)
         else:
             work.enqueue(stream)
 

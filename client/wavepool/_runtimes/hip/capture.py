@@ -2,22 +2,14 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.graphs import Graph, Node
 from wavepool._runtimes.hip.status import Status, require
-from wavepool._runtimes.hip.streams import Stream
+from wavepool._runtimes.hip.streams import Event, Stream
 from wavepool._runtimes.hip.work import Work
 
 _numbers = itertools.count(1)
-
-
-class CapturePoint(NamedTuple):
-    """Where an event was recorded."""
-
-    capture: "Capture"
-    nodes: list[Node]
 
 
 class Capture:
@@ -28,13 +20,14 @@ class Capture:
         self.status: int = abi.hipStreamCaptureStatusActive
         self.tails: dict[Stream, list[Node]] = {}
         """For each stream that takes part, what its next node depends on."""
+        self.events: dict[Event, list[Node]] = {}
+        """The tail at which each was last recorded."""
         self.lent = 0
         """Memory in the program that lists a tail, since it asked for one."""
         self._recorded: set[Node] = set()
         self.join(origin, ())
 
     def join(self, stream: Stream, nodes: Iterable[Node]) -> None:
-        stream.capture = self
         self.tails[stream] = [*dict.fromkeys([*self.tails.get(stream, ()), *nodes])]
 
     def restart(self, stream: Stream) -> None:
@@ -58,8 +51,3 @@ class Capture:
     def joined(self) -> bool:
         """Whether all that other streams recorded leads back to the first."""
         return all(node.dependents or node in self.tails[self.origin] for node in self._recorded)
-
-    def end(self) -> None:
-        self.status = abi.hipStreamCaptureStatusNone
-        for stream in self.tails:
-            stream.capture = None

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from wavepool._runtimes.hip import abi
-from wavepool._runtimes.hip.allocations import Allocation
-from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.allocations import Allocation, Allocations
+from wavepool._runtimes.hip.markers import Marker
+from wavepool._runtimes.hip.pools import Usage
 from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import require
-from wavepool._runtimes.hip.streams import Stream
+from wavepool._runtimes.hip.streams import Device, Stream
 from wavepool._runtimes.hip.work import NodeType, Work
 from wavepool._wire.waiting import Pending
 
@@ -143,21 +144,21 @@ class GraphMemory:
     """The block of an allocation node. Its address is fixed when the node is made, so it is allocated then, and kept
     while it is live or some graph has the node."""
 
-    def __init__(self, device: Device, allocation: Allocation) -> None:
-        self.device, self.allocation = device, allocation
+    def __init__(self, allocations: Allocations, allocation: Allocation, usage: Usage) -> None:
+        self.allocation, self._usage = allocation, usage
         allocation.live = False
         allocation.in_graph = True
-        device.runtime.allocations.free_with(allocation, self)
+        allocations.free_with(allocation, self)
 
     def acquire(self) -> None:
-        usage, size = self.device.graph_usage, self.allocation.size
+        usage, size = self._usage, self.allocation.size
         if not self.allocation.live:
             self.allocation.live, self.allocation.owner = True, self
             usage.add(size, max(0, usage.used + size - usage.reserved))
 
-    def release(self, allocation: Allocation, stream: Stream) -> None:
-        allocation.live, allocation.owner, allocation.last_use = False, None, stream.mark()
-        self.device.graph_usage.add(-allocation.size, 0)
+    def release(self, allocation: Allocation, last_use: Marker, stream: object) -> None:
+        allocation.live, allocation.owner, allocation.last_use = False, None, last_use
+        self._usage.add(-allocation.size, 0)
 
 
 @dataclass
@@ -178,6 +179,6 @@ class Free(Work):
     def enqueue(self, stream: Stream) -> None:
         allocation = self.allocation
         if allocation.live and allocation.owner:
-            allocation.owner.release(allocation, stream)
+            allocation.owner.release(allocation, stream.mark(), stream)
         elif allocation.live:
-            stream.device.runtime.allocations.free_after(allocation, stream.mark())
+            stream.device.backend.allocations.free_after(allocation, stream.mark())

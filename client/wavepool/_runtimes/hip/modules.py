@@ -2,20 +2,17 @@
 
 import struct
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from wavepool._api.module import Kernel
 from wavepool._api.module import Module as Loaded
 from wavepool._runtimes.hip import images
 from wavepool._runtimes.hip.allocations import Allocation, Kind
-from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.backend import Backend
 from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import Refusal, Status, require
+from wavepool._runtimes.hip.streams import Device
 from wavepool._runtimes.process import Thread
 from wavepool.errors import InvalidCodeObject
-
-if TYPE_CHECKING:
-    from wavepool._runtimes.hip.runtime import Runtime
 
 REGISTRATION = "3Q"
 """The host's address, the image and the name. shim/shim.h declares it."""
@@ -35,11 +32,11 @@ class _Instance:
 class Module(Handled):
     """Loaded on a device when first used there."""
 
-    def __init__(self, runtime: "Runtime", image: bytes | int) -> None:
+    def __init__(self, backend: Backend, image: bytes | int) -> None:
         """`image` may be an address in the program."""
         self.functions: dict[str, Function] = {}
         self.managed: dict[str, Allocation] = {}
-        self._runtime, self._image = runtime, image
+        self._backend, self._image = backend, image
         self._instances: dict[Device, _Instance] = {}
         self._unloaded = False
 
@@ -57,23 +54,23 @@ class Module(Handled):
         return self.managed.get(name) or variables.get(name)
 
     def unload(self) -> None:
-        runtime = self._runtime
-        runtime.wait([operation for device in self._instances for operation in device.outstanding()])
+        backend = self._backend
+        backend.wait([operation for device in self._instances for operation in device.outstanding()])
         instances, self._instances, self._unloaded = self._instances, {}, True
         for instance in instances.values():
             for variable in instance.variables.values():
-                runtime.allocations.free(variable)
+                backend.allocations.free(variable)
             instance.loaded.close()
         for thing in (self, *self.functions.values()):
-            runtime.program.drop(thing)
+            backend.program.drop(thing)
         if isinstance(self._image, bytes):  # Destructors that run later may still read a program's own variables.
             for variable in self.managed.values():
-                runtime.allocations.free(variable)
+                backend.allocations.free(variable)
 
     def _load(self, device: Device) -> _Instance:
-        runtime, image = self._runtime, self._image
+        backend, image = self._backend, self._image
         if isinstance(image, int):
-            image = images.read(runtime.process, image, runtime.session.context.opened.max_object_bytes)
+            image = images.read(backend.process, image, backend.session.context.opened.max_object_bytes)
         try:
             loaded = device.agent.load(image, argument_types=False)
         except InvalidCodeObject as error:
@@ -83,16 +80,16 @@ class Module(Handled):
         instance = _Instance(loaded, {kernel.name: kernel for kernel in loaded.all_kernels})
         for name, variable in loaded.variables.items():
             instance.variables[name] = Allocation(variable.address, variable.size, Kind.VARIABLE, device.number)
-            runtime.allocations.adopt(instance.variables[name])
+            backend.allocations.adopt(instance.variables[name])
         for name, pointer in instance.variables.items():
             if initial := instance.variables.get(name + _MANAGED):
                 if name not in self.managed:
                     self.add_managed(name, initial.address, initial.size)
-                runtime.session.write(pointer.address, struct.pack("<Q", self.managed[name].address))
+                backend.session.write(pointer.address, struct.pack("<Q", self.managed[name].address))
         return instance
 
     def add_managed(self, name: str, initial: int, size: int) -> Allocation:
-        allocations = self._runtime.allocations
+        allocations = self._backend.allocations
         variable = self.managed[name] = allocations.allocate(size or 1, Kind.MANAGED, 0, "__managed__")
         variable.permanent = True
         allocations.transfers.copy(variable.address, initial, size)
@@ -115,14 +112,14 @@ class Function(Handled):
 class Registry:
     """The program's own kernels and variables, by the host's addresses for them. The shim has the whole list."""
 
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime = runtime
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._modules: dict[int, Module] = {}
         self._symbols: dict[int, tuple[Module, str]] = {}
         self._functions: dict[int, Function] = {}
 
     def module(self, image: int) -> Module:
-        return self._modules.setdefault(image, Module(self._runtime, image))
+        return self._modules.setdefault(image, Module(self._backend, image))
 
     def function(self, thread: Thread, host: int) -> Function:
         if host not in self._functions:
@@ -135,7 +132,7 @@ class Registry:
         return self._functions[host]
 
     def variable(self, thread: Thread, device: Device, host: int) -> Allocation:
-        managed = self._runtime.allocations.find(host)
+        managed = self._backend.allocations.find(host)
         if managed and managed.permanent and managed.address == host:
             return managed
         module, name = self._find(thread, host, Status.hipErrorInvalidSymbol, "device variable")
@@ -145,7 +142,7 @@ class Registry:
 
     def unregister(self, image: int) -> None:
         if module := self._modules.pop(image, None):
-            self._runtime.program.withdraw_plans()
+            self._backend.program.withdraw_plans()
             for host in [host for host, (owner, _) in self._symbols.items() if owner is module]:
                 del self._symbols[host]
                 self._functions.pop(host, None)
@@ -153,7 +150,7 @@ class Registry:
 
     def _find(self, thread: Thread, host: int, status: int, what: str) -> tuple[Module, str]:
         if host not in self._symbols:
-            program = self._runtime.program
+            program = self._backend.program
             entry = thread.run(program.addresses.find_registration, host)
             require(entry, status, f"{host:#x} is not the address of a {what}")
             _, image, name = program.process.unpack(REGISTRATION, entry)

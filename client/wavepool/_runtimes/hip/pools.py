@@ -1,17 +1,15 @@
 """Stream-ordered allocation. A freed block is kept for a request of the same size, so that bounds stay exact."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.allocations import Allocation, Kind
+from wavepool._runtimes.hip.markers import Marker
 from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import Status, require
-from wavepool._runtimes.hip.streams import Marker, Stream
+from wavepool._runtimes.hip.streams import Device, Stream
 from wavepool.errors import OutOfMemory
-
-if TYPE_CHECKING:
-    from wavepool._runtimes.hip.devices import Device
 
 
 @dataclass
@@ -31,12 +29,12 @@ class Usage:
 
 class _Spare(NamedTuple):
     allocation: Allocation
-    stream: Stream
+    stream: object
     freed: Marker
 
 
 class Pool(Handled):
-    def __init__(self, device: "Device", limit: int = 0) -> None:
+    def __init__(self, device: Device, limit: int = 0) -> None:
         self.device, self.limit = device, limit
         self.usage = Usage()
         self.threshold = 0
@@ -58,25 +56,32 @@ class Pool(Handled):
                 spare.allocation.live = True
                 return spare.allocation
         require(not self.limit or self.usage.used + size <= self.limit, Status.hipErrorOutOfMemory)
-        allocations = self.device.runtime.allocations
+        allocations = self.device.backend.allocations
         try:
             allocation = allocations.allocate(size, Kind.DEVICE, self.device.number, call)
         except OutOfMemory:
-            self.device.runtime.wait([spare.freed for spare in self._spares])
+            self.device.backend.wait([spare.freed for spare in self._spares])
             self.trim(0)
             allocation = allocations.allocate(size, Kind.DEVICE, self.device.number, call)
         allocation.owner = self
         self.usage.add(size, size)
         return allocation
 
-    def release(self, allocation: Allocation, stream: Stream) -> None:
+    def release(self, allocation: Allocation, last_use: Marker, stream: object) -> None:
         allocation.live = False
         self.usage.add(-allocation.size, 0)
-        self._spares.append(_Spare(allocation, stream, stream.mark()))
+        self._spares.append(_Spare(allocation, stream, last_use))
 
     def trim(self, keep: int) -> None:
         for spare in [spare for spare in self._spares if spare.freed.done]:
             if self.usage.reserved > keep:
                 self._spares.remove(spare)
                 self.usage.add(0, -spare.allocation.size)
-                self.device.runtime.allocations.free(spare.allocation)
+                self.device.backend.allocations.free(spare.allocation)
+
+
+class DevicePools:
+    def __init__(self, device: Device) -> None:
+        self.current = self.default = Pool(device)
+        self.all = {self.default}
+        self.graph_usage = Usage()

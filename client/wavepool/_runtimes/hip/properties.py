@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 
 from wavepool._runtimes.hip import abi
-from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.streams import Device
 
 Properties = dict[str, int | bytes | tuple[int, ...] | ctypes.Structure]
 
@@ -29,10 +29,10 @@ _MEMBERS: dict[str, tuple[str, int | None]] = {
 
 def properties(device: Device) -> Properties:
     """Members that are left out are 0: among them all that concern textures. Some names are attributes only."""
-    agent, runtime = device.agent, device.runtime
+    agent, backend = device.agent, device.backend
     digits = agent.target.removeprefix("gfx")
     major, minor, stepping = int(digits[:-2]), int(digits[-2], 16), int(digits[-1], 16)
-    memory = runtime.session.context.opened.memory_bytes
+    memory = backend.session.context.opened.memory_bytes
     threads = agent.waves_per_compute_unit * agent.wave_size
     features = {field[0]: field[0] not in _ABSENT_FEATURES for field in abi.hipDeviceArch_t._fields_}
     supported = """canMapHostMemory canUseHostPointerForRegisteredMem canUseStreamWaitValue concurrentKernels
@@ -76,7 +76,7 @@ def properties(device: Device) -> Properties:
         "l2CacheSize": agent.chip.l2_bytes,
         "persistingL2CacheMaxSize": agent.chip.l2_bytes,
         "asyncEngineCount": 8,
-        "hostNativeAtomicSupported": runtime.allocations.memory.local,
+        "hostNativeAtomicSupported": backend.allocations.memory.local,
         "textureAlignment": PITCH_ALIGNMENT,
         "texturePitchAlignment": PITCH_ALIGNMENT,
         "surfaceAlignment": PITCH_ALIGNMENT,

@@ -1,131 +1,42 @@
-"""A process's session, with its devices, and how it waits for them and ends when they fail."""
+"""All that a process has once it has used a device."""
 
-import contextlib
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import wavepool
 from wavepool._runtimes.dropin import Options
-from wavepool._runtimes.hip.allocations import Allocations
+from wavepool._runtimes.hip.backend import Backend
 from wavepool._runtimes.hip.capture import Capture
-from wavepool._runtimes.hip.devices import Device
 from wavepool._runtimes.hip.modules import Registry
+from wavepool._runtimes.hip.pools import DevicePools
 from wavepool._runtimes.hip.program import Program
-from wavepool._runtimes.hip.streams import unfinished
-from wavepool._runtimes.memory import Memory
-from wavepool._runtimes.process import Gone, Thread
-from wavepool._wire.waiting import Pending, block
-from wavepool.errors import Deadlock, DeviceExit
+from wavepool._runtimes.hip.streams import Device, Event, Stream
+from wavepool._runtimes.process import Thread
+from wavepool._wire.waiting import Pending
 
 
-class Runtime:
+class Runtime(Backend):
     def __init__(self, program: Program, thread: Thread, options: Options) -> None:
-        self.program, self.process, self.helper = program, program.process, program.helper
+        listed = program.getenv(thread, "HIP_VISIBLE_DEVICES") or program.getenv(thread, "CUDA_VISIBLE_DEVICES")
+        super().__init__(program, options)
+        agents = [self.session.agent(options.target, index) for index in _visible(listed, options.devices)]
+        self.devices = [Device(self, number, agent) for number, agent in enumerate(agents)]
+        self.pools = {device: DevicePools(device) for device in self.devices}
+        self.registry = Registry(self)
         self.captures: list[Capture] = []
-        self.devices: list[Device] = []
-        self._actions: list[None] = []  # one for each that a stream's thread is carrying out
-        self._ending = threading.Lock()
-        self._closed = self._explained = False
-        self.session = wavepool.connect(
-            devices=options.devices,
-            deadlock_after=options.deadlock_after,
-            progress=False,
-            **self.helper.streams(),
-            **options.session,
-        )
-        try:
-            self._connection = self.session.context.connection
-            self._connection.listen("ended", self.fail_soon)
-            self.allocations = Allocations(Memory(self.session, self.process, self.helper, self._busy))
-            self.registry = Registry(self)
-            visible = program.getenv(thread, "HIP_VISIBLE_DEVICES") or program.getenv(thread, "CUDA_VISIBLE_DEVICES")
-            for number, index in enumerate(_visible(visible, options.devices)):
-                self.devices.append(Device(self, number, self.session.agent(options.target, index)))
-        except BaseException:
-            self.close()
-            raise
 
-    def close(self) -> None:
-        self._closed = True
-        self.session.close()
-
-    def wait(self, operations: Sequence[Pending]) -> None:
-        """With the program's lock, which it gives up meanwhile. If a kernel has failed, the program ends here."""
-        if operations := unfinished(operations):
-            self.process.control.endless_waits += 1
-            try:
-                with self.program.unlocked(), self.process.waiting():
-                    for operation in operations:
-                        self._wait(operation)
-            finally:
-                self.process.control.endless_waits -= 1
-        self.check()
+    def capture_of(self, part: Stream | Event) -> Capture | None:
+        for capture in self.captures:
+            if part in capture.tails or part in capture.events:
+                return capture
+        return None
 
     def synchronize(self, operations: Sequence[Pending]) -> None:
         """A wait that the program has asked for, after which pools give memory back."""
         self.wait(operations)
         self.allocations.collect()
-        for device in self.devices:
-            for pool in device.pools:
+        for pools in self.pools.values():
+            for pool in pools.all:
                 if pool.usage.reserved > pool.usage.used:
                     pool.trim(pool.threshold)
-
-    def check(self) -> None:
-        for device in self.devices:
-            for queue in device.queues:
-                if queue.ring.error:
-                    self.fail(queue.ring.error)
-
-    @contextlib.contextmanager
-    def acting(self) -> Iterator[None]:
-        """Around an action on a stream's thread, which must not act on what a failed kernel has left."""
-        self.check()
-        self._actions.append(None)
-        try:
-            yield
-        finally:
-            self._actions.pop()
-
-    def fail(self, error: Exception) -> None:
-        """Explains the error and ends the program, as ROCm does when a kernel faults. Raises Gone."""
-        with self._ending:
-            if not self._closed:
-                self._closed = True
-                self.helper.say(f"{type(error).__name__}: {error}")
-                if isinstance(error, DeviceExit):
-                    self.helper.leave(error.status)
-                else:
-                    self.helper.abort()
-        raise Gone
-
-    def fail_soon(self, error: Exception) -> None:
-        """For the connection's reader thread, which must go on reading."""
-
-        def fail() -> None:
-            with contextlib.suppress(Gone):
-                self.fail(error)
-
-        if not self._closed:
-            threading.Thread(target=fail, name="wavepool-fault", daemon=True).start()
-
-    def _busy(self) -> bool:
-        return any(queue.ring.unfinished for device in self.devices for queue in device.queues)
-
-    def _wait(self, operation: Pending) -> None:
-        """A stuck device is no deadlock while the host may yet act, so only a program that cannot is ended."""
-        while not operation.done:
-            try:
-                block(self._connection.wait(operation, None, "the device"))
-            except Deadlock as deadlock:
-                if self._closed:
-                    raise Gone from None
-                if self._actions or not self._busy():
-                    continue
-                if self.process.only_waits():
-                    self.fail(Deadlock(f"every thread of the program is {deadlock}"))
-                if not self._explained:
-                    self._explained = True
-                    self.helper.say(f"a thread of the program is {deadlock}")
 
 
 def _visible(listed: str | None, count: int) -> list[int]:

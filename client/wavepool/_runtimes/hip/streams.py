@@ -1,4 +1,4 @@
-"""The order of work: streams, events, and the queues that carry their kernels.
+"""The order of work: devices, their streams and events, and the queues that carry their kernels.
 
 Each operation follows a list of earlier ones. A kernel that follows only its stream's last kernel goes straight to that
 kernel's queue, where the barrier bit keeps the order. Anything else that cannot start yet waits for the stream's
@@ -6,55 +6,29 @@ thread, which is a thread of the program's so that it can run callbacks.
 """
 
 import contextlib
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
 
 from wavepool._api.kernel_info import KernelInfo
 from wavepool._api.queue import Dispatch, Queue
+from wavepool._api.session import Agent
 from wavepool._runtimes.hip import abi
+from wavepool._runtimes.hip.backend import Backend
+from wavepool._runtimes.hip.markers import Marker, unfinished
 from wavepool._runtimes.hip.program import Handled
 from wavepool._runtimes.hip.status import Refusal
 from wavepool._runtimes.process import Gone, Thread
 from wavepool._wire.waiting import Pending, Steps, block
-from wavepool.errors import Error
-
-if TYPE_CHECKING:
-    from wavepool._runtimes.hip.capture import Capture, CapturePoint
-    from wavepool._runtimes.hip.devices import Device
+from wavepool.errors import Error, QuotaExceeded
 
 Step = Callable[[Thread], object]
 """For a stream's thread, which runs it without the program's lock."""
 
 _IDLE_SECONDS = 1.0
-
-
-def unfinished(operations: Iterable[Pending]) -> list[Pending]:
-    return [operation for operation in operations if not operation.done]
-
-
-class Marker(Pending):
-    """Finishes when some operations all have, and notes the time."""
-
-    def __init__(self, operations: Sequence[Pending] | None = None) -> None:
-        super().__init__()
-        self.nanoseconds = 0
-        self._once = threading.Lock()
-        if operations is not None:
-            self.follow(operations)
-
-    def follow(self, operations: Sequence[Pending]) -> None:
-        self._operations = operations
-        for operation in operations:
-            operation.watch(self._look)
-        self._look()
-
-    def _look(self) -> None:
-        if not unfinished(self._operations) and self._once.acquire(blocking=False):
-            self.nanoseconds, self._operations = time.monotonic_ns(), ()
-            self.finish()
+_MAX_QUEUES = 32  # Further streams share them, as streams share a GPU's hardware queues.
+_RING_PACKETS = 4096
+_QUEUED_LAUNCHES = 1 << 18
+_DEFAULT_STACK_BYTES = 1024
 
 
 class Event(Handled):
@@ -62,7 +36,6 @@ class Event(Handled):
         self.device, self.flags = device, flags
         self.marker: Marker | None = None
         """Its latest record."""
-        self.captured: CapturePoint | None = None
         self.counts = 0
         """The address of its RECORD_COUNTS, if another process may have it too."""
 
@@ -75,8 +48,7 @@ class Stream(Handled):
         self.blocking = not flags & abi.hipStreamNonBlocking
         self.tail: list[Pending] = []
         """What must finish for it to be idle."""
-        self.capture: Capture | None = None
-        self._runtime = device.runtime
+        self._backend = device.backend
         self._queue: Queue | None = None
         self._last_kernel: Pending | None = None
         self._backlog: SimpleQueue[Step] | None = None
@@ -107,7 +79,7 @@ class Stream(Handled):
 
         def submit(_: Thread) -> None:
             block(_finishing(operation for operation in before if operation is not self._last_kernel))
-            with self._runtime.program.lock:
+            with self._backend.program.lock:
                 marker.follow([self._submit(kernel, packet, arguments)])
                 self._last_kernel = marker
 
@@ -120,8 +92,8 @@ class Stream(Handled):
             return self.run_on_own_thread(lambda _: action())
         self._set_tail([operation])
         try:
-            self._runtime.wait(before)
-            with self._runtime.program.unlocked():
+            self._backend.wait(before)
+            with self._backend.program.unlocked():
                 action()
         finally:
             operation.finish()
@@ -131,7 +103,7 @@ class Stream(Handled):
 
         def act(own: Thread) -> None:
             block(_finishing(before))
-            with self._runtime.acting():
+            with self._backend.acting():
                 step(own)
             operation.finish()
 
@@ -144,7 +116,7 @@ class Stream(Handled):
     def _submit(self, kernel: KernelInfo, packet: bytes, arguments: bytes) -> Pending:
         if self._queue is None or self._last_kernel is None or self._last_kernel.done:
             self._queue = self.device.idle_queue()
-        self._runtime.allocations.memory.before_launch()
+        self._backend.allocations.memory.before_launch()
         dispatch = Dispatch(self._queue, packet, kernel, None)
         self._queue.ring.push(dispatch, arguments)
         return dispatch
@@ -152,7 +124,7 @@ class Stream(Handled):
     def _defer(self, step: Step, operation: Pending) -> None:
         if self._backlog is None:
             backlog: SimpleQueue[Step] = SimpleQueue()
-            self._runtime.helper.borrow_thread(lambda own: self._serve(own, backlog))
+            self._backend.helper.borrow_thread(lambda own: self._serve(own, backlog))
             self._backlog = backlog
         self._backlog.put(step)
         self._set_tail([operation])
@@ -163,12 +135,56 @@ class Stream(Handled):
                 try:
                     backlog.get(timeout=_IDLE_SECONDS)(thread)
                 except Empty:
-                    with self._runtime.program.lock:
+                    with self._backend.program.lock:
                         if backlog.empty():
                             self._backlog = None
                             return
                 except (Error, Refusal) as error:  # The call that asked for it has long returned.
-                    self._runtime.fail(error)
+                    self._backend.fail(error)
+
+
+class Device(Handled):
+    """Its handle is that of its one context."""
+
+    def __init__(self, backend: Backend, number: int, agent: Agent) -> None:
+        self.backend, self.number, self.agent = backend, number, agent
+        self.queues: list[Queue] = []
+        self.busy: set[Stream] = set()
+        """Every stream that may have work, though it has been destroyed."""
+        self.null_stream = Stream(self)
+        self._most_queues = _MAX_QUEUES
+        self.reset()
+
+    def reset(self) -> None:
+        self.streams: set[Stream] = set()
+        self.peers: set[int] = set()
+        self.flags: int = abi.hipDeviceScheduleSpin
+        self.stack_bytes = _DEFAULT_STACK_BYTES
+
+    def outstanding(self, blocking_only: bool = False) -> list[Pending]:
+        self.busy = {stream for stream in self.busy if unfinished(stream.tail)}
+        return [*{each: None for stream in self.busy if stream.blocking or not blocking_only for each in stream.tail}]
+
+    def idle_queue(self) -> Queue:
+        """Or else the least busy one."""
+        for queue in self.queues:
+            if not queue.ring.unfinished:
+                return queue
+        if len(self.queues) < self._most_queues:
+            size = min(_RING_PACKETS, self.agent.context.opened.max_queue_size)
+            queue = Queue(self.agent, size, slack=_QUEUED_LAUNCHES)
+            try:
+                block(queue.ring.created.get())
+            except QuotaExceeded:
+                queue.ring.reported = True
+                if not self.queues:
+                    raise
+                self._most_queues = len(self.queues)
+            else:
+                self.backend.watch(queue.ring)
+                self.queues.append(queue)
+                return queue
+        return min(self.queues, key=lambda queue: len(queue.ring.unfinished))
 
 
 def _finishing(operations: Iterable[Pending]) -> Steps[None]:

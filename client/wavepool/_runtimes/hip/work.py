@@ -67,11 +67,11 @@ class Launch(Work):
         packet = aql.KERNEL_DISPATCH.pack(_DISPATCH, 3, *sizes, kernel.object, 0, 0, 0)
         if not self.cooperative or kernel.grid_sync_offset is None:
             return stream.launch(kernel, packet, arguments)
-        address, allocations = self.grid_sync, device.runtime.allocations
+        address, allocations = self.grid_sync, device.backend.allocations
         if not address:
             record = allocations.allocate(GRID_SYNC.size, Kind.DEVICE, device.number, "grid synchronisation")
             address = record.address
-            device.runtime.session.write(address, GRID_SYNC.pack(0, 0, 0, 0, 0, math.prod(self.grid)))
+            device.backend.session.write(address, GRID_SYNC.pack(0, 0, 0, 0, 0, math.prod(self.grid)))
         arguments = arguments.ljust(kernel.grid_sync_offset, b"\0") + address.to_bytes(8, "little")
         stream.launch(kernel, packet, arguments)
         if not self.grid_sync:
@@ -91,7 +91,7 @@ class Copy(Work):
     """The program's own description, if it gave one."""
 
     def enqueue(self, stream: Stream, wait: bool = False) -> None:
-        allocations = stream.device.runtime.allocations
+        allocations = stream.device.backend.allocations
         brief = self.to.size <= _BRIEF_BYTES
         stream.run(lambda: allocations.copy_region(self.to, self.origin), wait=wait, brief=brief)
 
@@ -107,7 +107,7 @@ class Fill(Work):
     stated: abi.hipMemsetParams | None = None
 
     def enqueue(self, stream: Stream, wait: bool = False) -> None:
-        allocations = stream.device.runtime.allocations
+        allocations = stream.device.backend.allocations
         brief = self.to.size <= _BRIEF_BYTES
         stream.run(lambda: allocations.fill_region(self.to, self.pattern), wait=wait, brief=brief)
 
@@ -131,7 +131,7 @@ class EventWork(Work):
 
 
 def record_counts(event: Event) -> tuple[int, int]:
-    return RECORD_COUNTS.unpack(event.device.runtime.allocations.read(event.counts, RECORD_COUNTS.size))
+    return RECORD_COUNTS.unpack(event.device.backend.allocations.read(event.counts, RECORD_COUNTS.size))
 
 
 class RecordEvent(EventWork):
@@ -141,9 +141,9 @@ class RecordEvent(EventWork):
         event = self.event
         if event.counts:
             begun = (record_counts(event)[0] + 1).to_bytes(8, "little")
-            stream.device.runtime.session.write(event.counts, begun)
+            stream.device.backend.session.write(event.counts, begun)
             Fill(Region(event.counts + 8, 8), begun).enqueue(stream)
-        event.marker, event.captured = stream.mark(), None
+        event.marker = stream.mark()
 
 
 class WaitEvent(EventWork):
@@ -168,10 +168,10 @@ class WaitValue(Work):
     mask: int
 
     def enqueue(self, stream: Stream) -> None:
-        runtime = stream.device.runtime
+        allocations = stream.device.backend.allocations
 
         def poll() -> None:
-            while not self._holds(int.from_bytes(runtime.allocations.read(self.address, self.size), "little")):
+            while not self._holds(int.from_bytes(allocations.read(self.address, self.size), "little")):
                 time.sleep(_POLL_SECONDS)
 
         stream.run(poll)

@@ -14,14 +14,14 @@ def _begin(c: Caller, stream: int, graph: Graph | None, mode: int) -> Capture:
     origin = c.stream(stream)
     require(origin is not origin.device.null_stream, Status.hipErrorStreamCaptureUnsupported)
     require(mode <= abi.hipStreamCaptureModeRelaxed)
-    require(not origin.capture, Status.hipErrorIllegalState, "the stream is being captured already")
+    require(not c.runtime.capture_of(origin), Status.hipErrorIllegalState, "the stream is being captured already")
     c.runtime.captures.append(Capture(origin, graph or Graph(origin.device), mode, c))
     c.program.withdraw_plans()
     return c.runtime.captures[-1]
 
 
 def _capture(c: Caller, stream: int) -> Capture:
-    if capture := c.stream(stream).capture:
+    if capture := c.runtime.capture_of(c.stream(stream)):
         return capture
     raise Refusal(Status.hipErrorIllegalState, "the stream is not being captured")
 
@@ -56,7 +56,6 @@ def hipStreamEndCapture(c: Caller, stream: int, graph: int) -> None:
         require(capture.joined, Status.hipErrorStreamCaptureUnjoined)
         c.give(graph, capture.graph)
     finally:
-        capture.end()
         c.runtime.captures.remove(capture)
         c.program.take_back(c.thread, capture.lent)
 
@@ -80,7 +79,7 @@ def hipStreamGetCaptureInfo_v2(
     if chosen is chosen.device.null_stream:
         blocking = any(each.blocking for capture in c.runtime.captures for each in capture.tails)
         require(not blocking, Status.hipErrorStreamCaptureImplicit)
-    capture = chosen.capture
+    capture = c.runtime.capture_of(chosen)
     c.put("I", status, capture.status if capture else abi.hipStreamCaptureStatusNone)
     if capture and capture.status == abi.hipStreamCaptureStatusActive:
         tail = c.handles(capture.tails[chosen])

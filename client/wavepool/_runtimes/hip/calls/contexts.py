@@ -1,8 +1,8 @@
 """The driver API's contexts. As on ROCm each device has exactly one, so a context is only a name for its device."""
 
 from wavepool._runtimes.hip.caller import Caller, also, call
-from wavepool._runtimes.hip.devices import Device
 from wavepool._runtimes.hip.status import Refusal, Status, require
+from wavepool._runtimes.hip.streams import Device
 
 
 @call

@@ -6,8 +6,9 @@ import re
 from wavepool._runtimes.hip import abi, properties
 from wavepool._runtimes.hip.allocations import Kind
 from wavepool._runtimes.hip.caller import Caller, also, call, signed
-from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.pools import DevicePools
 from wavepool._runtimes.hip.status import Refusal, Status, require
+from wavepool._runtimes.hip.streams import Device
 
 _XGMI = 4  # HSA's number for the type of a link
 
@@ -129,15 +130,14 @@ def hipDeviceSynchronize(c: Caller) -> None:
 def hipDeviceReset(c: Caller) -> None:
     device, runtime = c.device, c.runtime
     runtime.wait(device.outstanding())
-    for capture in [capture for capture in runtime.captures if capture.origin.device is device]:
-        capture.end()
-        runtime.captures.remove(capture)
-    for thing in (*device.streams, *device.pools):
+    runtime.captures = [capture for capture in runtime.captures if capture.origin.device is not device]
+    for thing in (*device.streams, *runtime.pools[device].all):
         c.program.drop(thing)
     for allocation in runtime.allocations:
         if allocation.device == device.number and allocation.kind is Kind.DEVICE and not allocation.in_graph:
             runtime.allocations.free(allocation)
     device.reset()
+    runtime.pools[device] = DevicePools(device)
     c.program.withdraw_plans()
 
 

@@ -207,7 +207,7 @@ def hipGraphUpload(c: Caller, executable: int, stream: int) -> None:
 @call
 def hipGraphLaunch(c: Caller, executable: int, stream: int) -> None:
     chosen, ordered = c.get(Executable, executable), c.stream(stream)
-    if ordered.capture:
+    if c.runtime.capture_of(ordered):
         c.submit(ordered, Child(chosen.graph.clone()))
     else:
         chosen.launch(ordered)

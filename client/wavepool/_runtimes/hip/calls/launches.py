@@ -9,10 +9,10 @@ from wavepool._runtimes.hip import abi, repeats
 from wavepool._runtimes.hip.allocations import Kind
 from wavepool._runtimes.hip.caller import Caller, also, call
 from wavepool._runtimes.hip.calls.modules import named_function, resident_blocks
-from wavepool._runtimes.hip.devices import Device
+from wavepool._runtimes.hip.markers import Marker
 from wavepool._runtimes.hip.modules import Function
 from wavepool._runtimes.hip.status import Refusal, Status, require
-from wavepool._runtimes.hip.streams import Event, Marker, Stream
+from wavepool._runtimes.hip.streams import Device, Event, Stream
 from wavepool._runtimes.hip.work import GRID_SYNC, Launch, RecordEvent, Triple
 
 _MAX_THREADS = (1 << 32) - 1

@@ -5,6 +5,7 @@ import contextlib
 from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.allocations import Allocation, Kind
 from wavepool._runtimes.hip.caller import Caller, also, call
+from wavepool._runtimes.hip.markers import Marker
 from wavepool._runtimes.hip.properties import PITCH_ALIGNMENT
 from wavepool._runtimes.hip.status import Refusal, Status, require, unsupported
 from wavepool._runtimes.process import BadAddress
@@ -18,7 +19,8 @@ def allocate(c: Caller, pointer: int, size: int, kind: Kind, flags: int = 0) -> 
     c.put("Q", pointer, 0)
     require(size <= c.runtime.session.context.opened.memory_bytes, Status.hipErrorOutOfMemory)
     if size:
-        c.put("Q", pointer, c.runtime.allocations.allocate(size, kind, c.device.number, c.call, flags).address)
+        allocation = c.runtime.allocations.allocate(size, kind, c.device.number, c.call, flags)
+        c.put("Q", pointer, c.note_allocation(allocation.address))
 
 
 @call
@@ -81,8 +83,9 @@ def hipFree(c: Caller, pointer: int) -> None:
     device = c.device_at(to_be_freed(c, pointer).device)
     c.runtime.wait(device.outstanding())
     allocation = to_be_freed(c, pointer)
+    c.runtime.origins.freed(pointer, c.thread)
     if allocation.owner:
-        allocation.owner.release(allocation, device.null_stream)
+        allocation.owner.release(allocation, Marker(()), None)
     else:
         c.runtime.allocations.free(allocation)
 

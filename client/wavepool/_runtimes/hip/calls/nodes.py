@@ -92,8 +92,8 @@ def allocation_work(c: Caller, stated: abi.hipMemAllocNodeParams) -> Allocate:
     require(properties.location.type == abi.hipMemLocationTypeDevice)
     device = c.device_at(properties.location.id, Status.hipErrorInvalidValue)
     allocation = c.runtime.allocations.allocate(stated.bytesize, Kind.DEVICE, device.number, c.call)
-    stated.dptr = allocation.address
-    return Allocate(GraphMemory(device, allocation), stated)
+    stated.dptr = c.note_allocation(allocation.address)
+    return Allocate(GraphMemory(c.runtime.allocations, allocation, c.runtime.pools[device].graph_usage), stated)
 
 
 def _allocate(c: Caller, address: int) -> Allocate:

@@ -4,10 +4,10 @@ from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.caller import Caller, call
 from wavepool._runtimes.hip.calls.memory import to_be_freed
 from wavepool._runtimes.hip.calls.nodes import allocation_work
-from wavepool._runtimes.hip.devices import Device
 from wavepool._runtimes.hip.graphs import Free
 from wavepool._runtimes.hip.pools import Pool, Usage
 from wavepool._runtimes.hip.status import Status, require
+from wavepool._runtimes.hip.streams import Device
 
 _POOL_USAGE = {
     abi.hipMemPoolAttrUsedMemCurrent: "used",
@@ -30,7 +30,7 @@ def located(c: Caller, location: abi.hipMemLocation, otherwise: int = Status.hip
 
 @call
 def hipMallocAsync(c: Caller, pointer: int, size: int, stream: int) -> None:
-    pool = c.stream(stream, Status.hipErrorInvalidHandle).device.pool
+    pool = c.runtime.pools[c.stream(stream, Status.hipErrorInvalidHandle).device].current
     hipMallocFromPoolAsync(c, pointer, size, c.program.handle(pool), stream)
 
 
@@ -39,39 +39,43 @@ def hipMallocFromPoolAsync(c: Caller, pointer: int, size: int, pool: int, stream
     source, ordered = c.get(Pool, pool), c.stream(stream, Status.hipErrorInvalidHandle)
     c.put("Q", pointer, 0)
     require(size <= c.runtime.session.context.opened.memory_bytes, Status.hipErrorOutOfMemory)
-    if size and ordered.capture:
+    if size and c.runtime.capture_of(ordered):
         location = abi.hipMemLocation(abi.hipMemLocationTypeDevice, source.device.number)
         properties = abi.hipMemPoolProps(abi.hipMemAllocationTypePinned, location=location)
         work = allocation_work(c, abi.hipMemAllocNodeParams(properties, bytesize=size))
         c.submit(ordered, work)
         c.put("Q", pointer, work.stated.dptr)
     elif size:
-        c.put("Q", pointer, source.allocate(size, ordered, c.call).address)
+        c.put("Q", pointer, c.note_allocation(source.allocate(size, ordered, c.call).address))
 
 
 @call
 def hipFreeAsync(c: Caller, pointer: int, stream: int) -> None:
     require(pointer)
     ordered = c.stream(stream, Status.hipErrorInvalidHandle)
-    c.submit(ordered, Free(c.runtime.allocations.get(pointer) if ordered.capture else to_be_freed(c, pointer)))
+    if c.runtime.capture_of(ordered):
+        c.submit(ordered, Free(c.runtime.allocations.get(pointer)))
+    else:
+        Free(to_be_freed(c, pointer)).enqueue(ordered)
+        c.runtime.origins.freed(pointer, c.thread)
 
 
 @call
 def hipDeviceGetDefaultMemPool(c: Caller, pool: int, device: int) -> None:
     require(pool)
-    c.give(pool, c.device_at(device).default_pool)
+    c.give(pool, c.runtime.pools[c.device_at(device)].default)
 
 
 @call
 def hipDeviceGetMemPool(c: Caller, pool: int, device: int) -> None:
-    c.give(pool, c.device_at(device, Status.hipErrorInvalidValue).pool)
+    c.give(pool, c.runtime.pools[c.device_at(device, Status.hipErrorInvalidValue)].current)
 
 
 @call
 def hipDeviceSetMemPool(c: Caller, device: int, pool: int) -> None:
     chosen = c.get(Pool, pool)
     require(chosen.device is c.device_at(device, Status.hipErrorInvalidValue), Status.hipErrorInvalidDevice)
-    chosen.device.pool = chosen
+    c.runtime.pools[chosen.device].current = chosen
 
 
 @call
@@ -80,22 +84,22 @@ def hipMemPoolCreate(c: Caller, pool: int, properties: int) -> None:
     require(stated.allocType == abi.hipMemAllocationTypePinned)
     made = Pool(located(c, stated.location), stated.maxSize)
     c.give(pool, made)
-    made.device.pools.add(made)
+    c.runtime.pools[made.device].all.add(made)
 
 
 @call
 def hipMemPoolDestroy(c: Caller, pool: int) -> None:
     """The device goes on trimming it, since its blocks may be freed later."""
     chosen = c.get(Pool, pool)
-    device = chosen.device
-    require(chosen is not device.default_pool)
+    pools = c.runtime.pools[chosen.device]
+    require(chosen is not pools.default)
     c.program.drop(chosen)
     chosen.threshold = 0
     chosen.trim(0)
     if not chosen.usage.reserved:
-        device.pools.remove(chosen)
-    if device.pool is chosen:
-        device.pool = device.default_pool
+        pools.all.remove(chosen)
+    if pools.current is chosen:
+        pools.current = pools.default
 
 
 @call
@@ -146,17 +150,17 @@ def hipMemPoolSetAccess(c: Caller, pool: int, accesses: int, count: int) -> None
 
 @call
 def hipDeviceGetGraphMemAttribute(c: Caller, device: int, attribute: int, value: int) -> None:
-    _get_usage(c, c.device_at(device).graph_usage, _GRAPH_USAGE.get(attribute, ""), value)
+    _get_usage(c, c.runtime.pools[c.device_at(device)].graph_usage, _GRAPH_USAGE.get(attribute, ""), value)
 
 
 @call
 def hipDeviceSetGraphMemAttribute(c: Caller, device: int, attribute: int, value: int) -> None:
-    _reset_usage(c, c.device_at(device).graph_usage, _GRAPH_USAGE.get(attribute, ""), value)
+    _reset_usage(c, c.runtime.pools[c.device_at(device)].graph_usage, _GRAPH_USAGE.get(attribute, ""), value)
 
 
 @call
 def hipDeviceGraphMemTrim(c: Caller, device: int) -> None:
-    usage = c.device_at(device).graph_usage
+    usage = c.runtime.pools[c.device_at(device)].graph_usage
     usage.reserved = usage.used
     c.runtime.allocations.collect()
 

@@ -4,9 +4,9 @@ from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.allocations import Region
 from wavepool._runtimes.hip.caller import Caller, call, signed
 from wavepool._runtimes.hip.calls.transfers import fill
-from wavepool._runtimes.hip.capture import CapturePoint
+from wavepool._runtimes.hip.markers import Marker, unfinished
 from wavepool._runtimes.hip.status import Refusal, Status, require
-from wavepool._runtimes.hip.streams import Event, Marker, Stream, unfinished
+from wavepool._runtimes.hip.streams import Event, Stream
 from wavepool._runtimes.hip.work import HostCall, RecordEvent, WaitEvent, WaitValue, record_counts
 from wavepool._wire.waiting import Pending
 
@@ -59,9 +59,7 @@ def hipStreamDestroy(c: Caller, stream: int) -> None:
     """Its work goes on."""
     require(stream > abi.hipStreamPerThread, Status.hipErrorInvalidHandle)
     chosen = c.stream(stream)
-    if chosen.capture and chosen.capture.origin is chosen:
-        c.runtime.captures.remove(chosen.capture)
-        chosen.capture.end()
+    c.runtime.captures = [capture for capture in c.runtime.captures if capture.origin is not chosen]
     chosen.device.streams.remove(chosen)
     c.program.withdraw_plans()
     c.program.drop(chosen)
@@ -105,8 +103,8 @@ def hipGetStreamDeviceId(c: Caller, stream: int) -> int:
 def _observed(c: Caller, handle: int) -> Stream:
     """A stream that the host is to look at, which makes no sense while it is captured."""
     stream = c.stream(handle)
-    if stream.capture:
-        stream.capture.invalidate()
+    if capture := c.runtime.capture_of(stream):
+        capture.invalidate()
         raise Refusal(Status.hipErrorStreamCaptureUnsupported, "the stream is being captured")
     if stream is not stream.device.null_stream:
         c.forbid_if_unsafe()
@@ -132,10 +130,10 @@ def hipStreamSynchronize(c: Caller, stream: int) -> None:
 @call
 def hipStreamWaitEvent(c: Caller, stream: int, event: int, flags: int) -> None:
     waiting, awaited = c.stream(stream, Status.hipErrorInvalidHandle), _event(c, event)
-    if point := _capture_point(awaited):
+    if capture := c.runtime.capture_of(awaited):
         require(waiting is not waiting.device.null_stream, Status.hipErrorInvalidHandle)
-        require(waiting.capture in (None, point.capture), Status.hipErrorStreamCaptureMerge)
-        return point.capture.join(waiting, point.nodes)
+        require(c.runtime.capture_of(waiting) in (None, capture), Status.hipErrorStreamCaptureMerge)
+        return capture.join(waiting, capture.events[awaited])
     require(not flags)
     WaitEvent(awaited).enqueue(waiting)
 
@@ -186,11 +184,6 @@ def _event(c: Caller, handle: int) -> Event:
     return c.get(Event, handle, Status.hipErrorInvalidHandle)
 
 
-def _capture_point(event: Event) -> CapturePoint | None:
-    point = event.captured
-    return point if point and point.capture.status != abi.hipStreamCaptureStatusNone else None
-
-
 @call
 def hipEventCreate(c: Caller, event: int) -> None:
     hipEventCreateWithFlags(c, event, 0)
@@ -214,8 +207,10 @@ def hipEventDestroy(c: Caller, event: int) -> None:
 @call
 def hipEventRecord(c: Caller, event: int, stream: int) -> None:
     recorded, ordered = _event(c, event), c.stream(stream)
-    if capture := ordered.capture:
-        recorded.captured = CapturePoint(capture, list(capture.tails[ordered]))
+    for each in c.runtime.captures:
+        each.events.pop(recorded, None)
+    if capture := c.runtime.capture_of(ordered):
+        capture.events[recorded] = list(capture.tails[ordered])
         return
     require(recorded.device is ordered.device, Status.hipErrorInvalidHandle, "the event is of another device")
     RecordEvent(recorded).enqueue(ordered)
@@ -225,7 +220,7 @@ def hipEventRecord(c: Caller, event: int, stream: int) -> None:
 def hipEventRecordWithFlags(c: Caller, event: int, stream: int, external: int) -> None:
     """An external record becomes a node of a captured graph, rather than an edge."""
     require(external < 2)
-    if external and c.stream(stream).capture:
+    if external and c.runtime.capture_of(c.stream(stream)):
         c.submit(c.stream(stream), RecordEvent(_event(c, event)))
     else:
         hipEventRecord(c, event, stream)
@@ -233,8 +228,8 @@ def hipEventRecordWithFlags(c: Caller, event: int, stream: int, external: int) -
 
 def _latest(c: Caller, handle: int) -> Marker | None:
     event = _event(c, handle)
-    if point := _capture_point(event):
-        point.capture.invalidate()
+    if capture := c.runtime.capture_of(event):
+        capture.invalidate()
         raise Refusal(Status.hipErrorCapturedEvent)
     if event.counts:  # Another process may have recorded it, so only its counts can tell.
         begun, reached = record_counts(event)

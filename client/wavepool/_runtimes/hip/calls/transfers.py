@@ -129,7 +129,7 @@ def _run(c: Caller, work: Copy | Fill, stream: int, wait: bool) -> None:
     ends = (work.to, work.origin) if isinstance(work, Copy) else (work.to,)
     if not work.to.size:
         return
-    if ordered.capture:
+    if c.runtime.capture_of(ordered):
         return c.submit(ordered, work)
     if wait:
         wait = not all(_on_device(c, end) for end in ends)
