@@ -81,6 +81,10 @@ class CompileError(Error):
     """Device code did not build."""
 
 
+class CompileWarning(UserWarning):
+    """What the compiler said of device code that did build."""
+
+
 class OutOfMemory(Error):
     """There is not enough device memory."""
 

@@ -1,12 +1,9 @@
 #include <hip/hip_runtime.h>
 
-// NAMES_1 and NAMES_2 list the functions of one and of two arguments. Row n of `out` gets the n-th.
-template <class T> __device__ void apply(const T *xs, const T *ys, T *out, unsigned count) {
+// CALLS lists expressions in x and y, of the type REAL. Row n of `out` gets the n-th.
+__global__ void apply(const REAL *xs, const REAL *ys, REAL *out, unsigned count) {
   unsigned id = blockIdx.x * blockDim.x + threadIdx.x, row = 0;
-#define ONE(name) out[row++ * count + id] = name(xs[id]);
-#define TWO(name) out[row++ * count + id] = name(xs[id], ys[id]);
-  NAMES_1 NAMES_2
+  REAL x = xs[id], y = ys[id], first, second;
+#define ROW(...) out[row++ * count + id] = (__VA_ARGS__);
+  CALLS
 }
-
-__global__ void float32(const float *xs, const float *ys, float *out, unsigned count) { apply(xs, ys, out, count); }
-__global__ void float64(const double *xs, const double *ys, double *out, unsigned count) { apply(xs, ys, out, count); }

@@ -2,11 +2,14 @@
 
 import codecs
 import io
+from pathlib import Path
 
+import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
 import wavepool
+from hostcall.rig import Rig
 
 SOURCES = {
     ".hip": 'extern "C" __global__ void entry(int *out) { *out = threadIdx.x; }\n',
@@ -53,14 +56,50 @@ def test_a_hip_file_may_bring_its_own_runtime(tmp_path):
     "host_code",
     [
         "int main() {}",
-        "void go() { k<<<1, 1>>>(); }",
-        "void go(void **p) { hipMalloc(p, 4); }",
-        'void go() { puts(""); }',
+        "void go(hipStream_t stream) { k<<<1, 1, 0, stream>>>(); }",
+        "#include <iostream>\nvoid go() { std::cout << 1; }",
     ],
 )
-def test_hip_host_code_is_refused(tmp_path, host_code):
-    with pytest.raises(wavepool.CompileError, match="host code"):
-        compile_text(tmp_path, "a.hip", "#include <hip/hip_runtime.h>\n__global__ void k() {}\n" + host_code)
+def test_host_code_is_left_out(host_code):
+    text = '#include <hip/hip_runtime.h>\nextern "C" __global__ void k() {}\n' + host_code
+    assert "k.kd" in symbols(wavepool.compile(source=text, target="gfx942", flags=["-w"]))
+
+
+def test_warnings_are_issued():
+    with pytest.warns(wavepool.CompileWarning, match=r"^source\.hip:1:\d+: warning: .*does not return a value"):
+        wavepool.compile(source="__device__ int sign(int v) { if (v > 0) return 1; }", target="gfx942")
+
+
+def test_templates_are_found_by_the_text_that_instantiated_them():
+    text = "template <class T, int N = 1> static __global__ void size(int *out) { *out = N * sizeof(T); }"
+    sizes = {"size<float>": 4, "size<float4, 1 + 2>": 48, "size<size_t>": 8, "size<unsigned long>": 8}
+    with Rig(wavepool.compile(source=text, instantiate=list(sizes), target="gfx942")) as rig:
+        for name, size in sizes.items():
+            rig.run(name, out := rig.gpu.zeros(1, np.int32))
+            assert out.numpy()[0] == size
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({}, wavepool.InvalidArgument, "either a path"),
+        ({"path": "a.hip", "source": ""}, wavepool.InvalidArgument, "either a path"),
+        ({"source": "", "instantiate": "f<int>"}, wavepool.InvalidArgument, "list of strings"),
+        ({"source": "", "instantiate": ["absent<int>"]}, wavepool.CompileError, "absent"),
+        ({"source": "\nnonsense"}, wavepool.CompileError, r"^source\.hip:2:1: error"),
+    ],
+)
+def test_wrong_uses_of_source_and_instantiate(options, error, cause):
+    with pytest.raises(error, match=cause):
+        wavepool.compile(target="gfx942", **options)
+
+
+@pytest.mark.parametrize("suffix", [".hip", ".cpp"])
+def test_the_standard_library_on_the_device(tmp_path, suffix):
+    text = Path(__file__).with_name("standard_library.hip").read_text()
+    with Rig(compile_text(tmp_path, "a" + suffix, text)) as rig:
+        rig.run("standard_library", 1, failed_line := rig.gpu.zeros(1, np.int32))
+        assert failed_line.numpy()[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from wavepool._api.handle import Handle, Mode, operation
 from wavepool._api.kernel_info import KernelInfo, Sizes
 from wavepool._api.names import Index, ambiguous, has_internal_linkage
 from wavepool._api.queue import DefaultQueue, Dispatch, Queue
+from wavepool._toolchain import instances
 from wavepool._wire.connection import Lease
 from wavepool._wire.transfer import CHUNK_BYTES
 from wavepool._wire.waiting import Steps
@@ -58,7 +59,8 @@ class Kernel(KernelInfo[Mode]):
 class Module(Handle[Mode]):
     """A code object loaded on one agent."""
 
-    def __init__(self, message: pb.Module, lease: Lease, queue: DefaultQueue[Mode]) -> None:
+    def __init__(self, message: pb.Module, lease: Lease, queue: DefaultQueue[Mode], instances: dict[str, str]) -> None:
+        self._instances = instances
         self.agent: AgentInfo[Mode] = queue.agent
         self.context = queue.agent.context
         self.address: int = message.address
@@ -84,8 +86,9 @@ class Module(Handle[Mode]):
         return f"<Module at {self.address:#x} on {self.agent.name}>"
 
     def kernel(self, name: str, *, unit: int | None = None) -> Kernel[Mode]:
-        """By symbol, by plain C++ name such as `ns::scale<float>`, or by whole signature."""
-        name = name.removesuffix(".kd") if isinstance(name, str) else name
+        """By symbol, by plain C++ name such as `ns::scale<float>`, by whole signature, or as it was instantiated."""
+        if isinstance(name, str):
+            name = self._instances.get(name.replace(" ", ""), name.removesuffix(".kd"))
         first, *others = self._kernel_index.find(name, unit)
         # Copies of a template or an inline kernel are one kernel, but static ones only share their name.
         if others and has_internal_linkage(first.name):
@@ -168,7 +171,7 @@ def load(
         for offset in range(0, last, CHUNK_BYTES):
             connection.call(pb.Command(load_module=pb.LoadModule(data=data[offset : offset + CHUNK_BYTES], more=True)))
         loading = connection.acquire(pb.Command(load_module=request), hold)
-    module = Module(*(yield from loading), queue)
+    module = Module(*(yield from loading), queue, instances.recorded(data))
     if init:
         yield from module.run_constructors()
     context.modules[module.address] = module

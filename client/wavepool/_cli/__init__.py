@@ -11,7 +11,7 @@ from wavepool.errors import Error
 
 # Summaries live here so that `wavepool --help` imports none of the commands.
 COMMANDS = {
-    "run": "Build a program or kernel and run it on the device.",
+    "run": "Build a program or kernel and run it.",
     "exec": "Run an unmodified HSA program against the service.",
     "hipcc": "Build HIP programs, with hipcc's arguments.",
     "env": "Print the variables with which Make and CMake find hipcc.",

@@ -39,6 +39,6 @@ def command(target: str, output: str | None, words: tuple[str, ...]) -> None:
     destination = Path(output or sources[0].stem + (".s" if "-S" in flags else ".i" if "-E" in flags else ".hsaco"))
     if destination.exists() and sources[0].exists() and destination.samefile(sources[0]):
         raise click.UsageError(f"the output would overwrite {sources[0]}")
-    code, warnings = build(sources[0], target, flags)
+    code, warnings, _ = build(sources[0], target, flags)
     click.echo(escape_controls(warnings), err=True, nl=False)
     destination.write_bytes(code)

@@ -4,6 +4,8 @@ import math
 import os
 import re
 import shlex
+import signal
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +14,13 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 import wavepool
+from wavepool._cli import exec as exec_
+from wavepool._cli.hipcc import runtime_folder
 from wavepool._cli.options import session_options
 from wavepool._options import Options
 from wavepool._terminal import escape_controls
 from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, build
+from wavepool._toolchain.hipcc import driver, programs
 
 if TYPE_CHECKING:
     from wavepool import Agent, Kernel, Module, Session
@@ -69,14 +74,19 @@ def command(
     url: str | None,
     **options: Unpack[Options],
 ) -> None:
-    """Run FILE's `main`, or one of its kernels, on the device, and exit with its status.
+    """Run FILE's `main`, or one of its kernels, and exit with its status. ARGS go to `main`.
 
-    FILE is source (.hip, .c, .cpp, .s) or a code object. ARGS go to `main`. Stdout carries only what the device prints.
+    FILE is source (.hip, .cu, .c, .cpp, .s) or a code object. A HIP program's `main` runs on the host, as under `exec`,
+    and any other on the device. Stdout carries only what FILE prints.
     """
     try:
         flags = ["-gline-tables-only", *shlex.split(cflags)]
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--cflags") from None
+    if not (name or grid or workgroup or values) and programs.has_host_main(file):
+        flags += [f"--offload-arch={target}"] if target else []
+        _run_program(file, flags, words, timeout, {"target": target, "url": url, **options})
+        return
     with ThreadPoolExecutor(1) as pool:
         # The compiler works while the server starts.
         is_source = file.suffix.lower() in LANGUAGES
@@ -84,7 +94,7 @@ def command(
         with wavepool.connect(url, **options) as session:
             if building:
                 gpu = session.agent(target or DEFAULT_TARGET)
-                code, warnings = building.result()
+                code, warnings, _ = building.result()
                 click.echo(escape_controls(warnings), err=True, nl=False)
             else:
                 code = file.read_bytes()
@@ -103,6 +113,24 @@ def command(
             except wavepool.DeviceExit as ending:
                 status = ending.status
     raise SystemExit(status % 256)
+
+
+def _run_program(
+    file: Path, flags: list[str], words: tuple[str, ...], timeout: float | None, options: dict[str, object]
+) -> None:
+    def expire() -> None:
+        click.echo(f"wavepool: Timeout: the program was still running after {timeout:g} s", err=True)
+        os.kill(os.getpid(), signal.SIGTERM)  # which exec hands on to it
+
+    try:
+        with programs.built(file, flags, runtime_folder()) as program:
+            if timeout is not None:
+                timer = threading.Timer(timeout, expire)
+                timer.daemon = True
+                timer.start()
+            click.get_current_context().invoke(exec_.command, words=(str(program), *words), **options)
+    except driver.StepFailed as failure:
+        raise SystemExit(failure.status) from None
 
 
 def _target_of(code: bytes, session: "Session") -> str:

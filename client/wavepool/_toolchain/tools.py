@@ -18,6 +18,8 @@ INCLUDE = Path(__file__).parent / "include"
 LIBC = Path(__file__).parent / "libc"
 # Headers that make the host's C++ library usable on the device.
 WRAPPERS = Path(__file__).parent / "wrappers"
+# For a HIP file that is read with the host's C and C++ libraries.
+HOSTED_HIP = ("-D__WP_HOSTED", "-isystem", str(WRAPPERS), "-include", "wavepool/prelude.h")
 
 # What libc++ expects from its build, set for a device with no threads, locale or files.
 _LIBCXX_SITE = {
@@ -99,11 +101,13 @@ def check_target(target: object) -> None:
         raise CompileError(f"{target!r} is not the name of an AMD GPU target, such as gfx942 or gfx1100")
 
 
-def wave_size_flags(target: str, flags: Sequence[str]) -> list[str]:
-    """Clang 22 has no macro for the lanes in a wave, and much code tests these two."""
+def target_macros(target: str, flags: Sequence[str]) -> list[str]:
+    """What the headers need to know of the code being made, and clang 22 has no macros for."""
     choices = [flag for flag in flags if flag in ("-mwavefrontsize64", "-mno-wavefrontsize64")]
-    wide = re.match(r"gfx[6-9]", target) or choices[-1:] == ["-mwavefrontsize64"]
-    return [f"-D__AMDGCN_WAVEFRONT_SIZE{end}={64 if wide else 32}" for end in ("", "__")]
+    lanes = 64 if re.match(r"gfx[6-9]", target) or choices[-1:] == ["-mwavefrontsize64"] else 32
+    versions = re.findall(r"-mcode-object-version=(\d+)", " ".join(flags))
+    macros = [f"__AMDGCN_WAVEFRONT_SIZE={lanes}", f"__AMDGCN_WAVEFRONT_SIZE__={lanes}"]
+    return [f"-D{macro}" for macro in macros + [f"__WP_CODE_OBJECT_VERSION={number}" for number in versions[-1:]]]
 
 
 def cache_folder(name: str) -> Path:

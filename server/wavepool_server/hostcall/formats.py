@@ -5,7 +5,7 @@ import functools
 import math
 import re
 import struct
-from collections.abc import Iterator, MutableSequence, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -19,6 +19,9 @@ _INTEGER_BITS = {"hh": 8, "h": 16, "": 32}
 _DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X", "b": "b", "B": "b"}
 _FLOATS = frozenset("aAeEfFgG")
 _STAR = -2
+
+# Integers, floats and the bytes of strings: the format says which each is.
+Arguments = list[Any]
 
 
 class Pointer(NamedTuple):
@@ -71,7 +74,7 @@ class Format:
         self.aligned = struct.Struct("@" + self.kinds.replace("s", "Q"))
         self._indirect = [conversion for conversion in self._conversions if conversion.letter in "sn"]
 
-    def pointers(self, values: Sequence[Any]) -> Iterator[Pointer]:
+    def pointers(self, values: Arguments) -> Iterator[Pointer]:
         for each in self._indirect:
             if each.letter == "n":
                 yield Pointer(each.argument, each.bits // 8, 0)
@@ -79,7 +82,7 @@ class Format:
             limit = _signed(values[each.argument - 1], 32) if each.precision == _STAR else each.precision
             yield Pointer(each.argument, limit if limit >= 0 else MAX_TEXT_BYTES + 1, 4 if each.bits == 64 else 1)
 
-    def render(self, values: MutableSequence[Any]) -> bytes:
+    def render(self, values: Arguments) -> bytes:
         """Strings must have been replaced by their bytes, or be 0 if null. Each %n's value becomes its count."""
         text = bytearray()
         for before, flags, width, precision, bits, letter, argument in self._conversions:
@@ -179,12 +182,12 @@ def _hexadecimal(value: float, precision: int, point: bool) -> str:
     return f"{digits[0]}{'.' if fraction or point else ''}{fraction}p{exponent:+d}"
 
 
-def _characters(value: Any, precision: int, bits: int, letter: str) -> bytes:
-    if letter == "p":
-        return b"%#x" % value if value else b"(nil)"
-    if letter == "c":
-        return _from_wide(struct.pack("<I", value % 2**32)) if bits == 64 else bytes([value % 256])
-    if value == 0:
+def _characters(value: int | bytes, precision: int, bits: int, letter: str) -> bytes:
+    if isinstance(value, int):
+        if letter == "p":
+            return b"%#x" % value if value else b"(nil)"
+        if letter == "c":
+            return _from_wide(struct.pack("<I", value % 2**32)) if bits == 64 else bytes([value % 256])
         return b"" if 0 <= precision < 6 else b"(null)"
     if bits == 64:
         value = _from_wide(value)

@@ -1,17 +1,14 @@
 """The script of each call that travels over LLVM libc's RPC ports."""
 
 import errno
-import math
-import re
-import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from wavepool.errors import InvalidArgument
 from wavepool.v1.session_pb2 import HostCall, HostResult
-from wavepool_server.hostcall import formats
+from wavepool_server.hostcall import formats, numbers
 from wavepool_server.hostcall.call import Call, Steps, Stop, Stopped, check_total
 from wavepool_server.hostcall.client import MESSAGE_BYTES, STDERR, STDOUT, Client, Inquiry, Question
 from wavepool_server.hostcall.heap import Heap
@@ -22,11 +19,6 @@ _WAVEPOOL = 0x77000000
 _OPENMP_HOST_FUNCTION = 0x6F000000
 _MAX_PATH_BYTES = 4096
 _MAX_SUBMISSIONS = 1 << 14  # more than there can be waves to make them
-_FLOAT = re.compile(
-    rb"\s*([-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?)|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-    rb"|(inf(?:inity)?|nan)))",
-    re.IGNORECASE,
-)
 
 
 class Submission(NamedTuple):
@@ -281,14 +273,14 @@ def _format(call: Call, packed: bool) -> Steps[list[bytes]]:
     return texts
 
 
-def _next_count(wanted: list[tuple[formats.Pointer, int]], values: list[Any]) -> tuple[int, ...]:
+def _next_count(wanted: list[tuple[formats.Pointer, int]], values: formats.Arguments) -> tuple[int, ...]:
     if not wanted:
         return ()
     pointer, address = wanted.pop()
     return 0, address, pointer.limit, 0, values[pointer.argument]
 
 
-def _fetch_strings(call: Call, wanted: list[formats.Pointer | None], values: list[list[Any]]) -> Steps[None]:
+def _fetch_strings(call: Call, wanted: list[formats.Pointer | None], values: list[formats.Arguments]) -> Steps[None]:
     pairs = list(zip(wanted, values, strict=True))
     yield from call.send((0, row[each.argument], each.limit, each.unit) if each else () for each, row in pairs)
     for (each, row), data in zip(pairs, (yield from call.receive_bytes()), strict=True):
@@ -319,20 +311,9 @@ def _snprintf(host: Host, call: Call, party: Party) -> Steps[None]:
     yield from call.send_bytes(cut, call.word(2))
 
 
-def _strtod(host: Host, call: Call, party: Party) -> Steps[None]:
-    rows = []
-    for text in (yield from call.receive_strings()):
-        value, overflow, match = 0.0, False, _FLOAT.match(text[:1000])
-        if match:
-            try:
-                value = float.fromhex(match[1].decode()) if match[2] else float(match[1])
-            except OverflowError:
-                value = -math.inf if match[1].startswith(b"-") else math.inf
-            overflow = math.isinf(value) and not match[3]
-        rows.append(
-            (*struct.unpack("<Q", struct.pack("<d", value)), errno.ERANGE * overflow, match.end() if match else 0)
-        )
-    yield from call.send(rows)
+def _parse_number(host: Host, call: Call, party: Party, *, binary: numbers.Binary) -> Steps[None]:
+    results = [numbers.parse(text, binary) for text in (yield from call.receive_strings())]
+    yield from call.send((each.bits, errno.ERANGE * each.out_of_range, each.length) for each in results)
 
 
 def _submit(host: Host, call: Call, party: Party) -> Steps[None]:
@@ -426,7 +407,8 @@ CALLS: dict[int, tuple[str, Script]] = {
     _WAVEPOOL + 1: ("wp_host_call", _collect),
     _WAVEPOOL + 2: ("snprintf", _snprintf),
     _WAVEPOOL + 3: ("realloc", _realloc),
-    _WAVEPOOL + 4: ("strtod", _strtod),
+    _WAVEPOOL + 4: ("strtod", partial(_parse_number, binary=numbers.DOUBLE)),
+    _WAVEPOOL + 5: ("strtof", partial(_parse_number, binary=numbers.FLOAT)),
 }
 
 UNANSWERED = frozenset(LIBC + number for number in (0, 1, 11, 13, 16))

@@ -15,7 +15,7 @@ from pathlib import Path
 from wavepool._toolchain.hipcc import bundle
 from wavepool._toolchain.hipcc.arguments import Arguments, Goal, Source
 from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
-from wavepool._toolchain.tools import INCLUDE, WRAPPERS, Tools, wave_size_flags
+from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, Tools, target_macros
 from wavepool.errors import CompileError
 
 # What the host half of a -fgpu-rdc object leaves for the link to define.
@@ -31,11 +31,11 @@ class StepFailed(Exception):
         self.status = status
 
 
-def build(arguments: Arguments, runtime: Callable[[], Path], *, list_headers: bool = False) -> set[Path]:
+def build(arguments: Arguments, runtime: Callable[[], Path], *, list_inputs: bool = False) -> set[Path]:
     """Do as hipcc would. `runtime` gives the folder of libamdhip64. Returns the files read, if asked to list them."""
     _check(arguments)
     with tempfile.TemporaryDirectory(prefix="wavepool-hipcc-") as folder:
-        job = _Build(arguments, Path(folder), list_headers)
+        job = _Build(arguments, Path(folder), list_inputs)
         if not arguments.host:
             for source in arguments.sources:
                 job.device_only(source)
@@ -46,7 +46,9 @@ def build(arguments: Arguments, runtime: Callable[[], Path], *, list_headers: bo
             job.archive()
         else:
             job.link(runtime())
-        return {path for listing in Path(folder).glob("*.headers") for path in _prerequisites(listing)}
+        read = {path for listing in Path(folder).glob("*.headers") for path in _prerequisites(listing)}
+        linked = job.files([each for each in arguments.inputs if isinstance(each, str)])
+        return read | {path.absolute() for path in linked}
 
 
 def _check(arguments: Arguments) -> None:
@@ -76,8 +78,8 @@ def _prerequisites(listing: Path) -> Iterator[Path]:
 
 
 class _Build:
-    def __init__(self, arguments: Arguments, folder: Path, list_headers: bool) -> None:
-        self.arguments, self.folder, self.list_headers = arguments, folder, list_headers
+    def __init__(self, arguments: Arguments, folder: Path, list_inputs: bool) -> None:
+        self.arguments, self.folder, self.list_inputs = arguments, folder, list_inputs
         self.tools = Tools.find()
         self.host = Host.find(self.tools)
         searched = arguments.values("-I", "-isystem", "-idirafter")
@@ -92,7 +94,7 @@ class _Build:
         step = [_HOST_STEPS.get(arguments.goal, "-c"), *self._dependency_flags(source, output)]
         if source.language == "hip":
             step += ["--offload-host-only", f"--offload-arch={arguments.targets[0]}"]
-            step += wave_size_flags(arguments.targets[0], arguments.flags)
+            step += target_macros(arguments.targets[0], arguments.flags)
         if source.language == "hip" and arguments.device and arguments.goal is not Goal.PREPROCESS:
             images = self._for_each_target(lambda target: self._device_image(source, target))
             packed = self._temporary(".hipfb")
@@ -165,7 +167,7 @@ class _Build:
     def _device_pass(self, source: Source, target: str, step: list[str]) -> Path:
         output = self._temporary(".device")
         options = ["--offload-device-only", "--no-gpu-bundle-output", f"--offload-arch={target}", *step]
-        options += ["-fhip-kernel-arg-name", *wave_size_flags(target, self.arguments.flags)]
+        options += ["-fhip-kernel-arg-name", *target_macros(target, self.arguments.flags)]
         if not any(re.match(r"-g(?!pu)", flag) for flag in self.arguments.flags):
             options.append("-gline-tables-only")  # so that a fault names its line
         if not self.arguments.host:
@@ -183,7 +185,7 @@ class _Build:
         """Link the device halves of the -fgpu-rdc objects among the inputs, and return a host object that holds it."""
         units: dict[str, dict[bytes, None]] = {}
         symbols: set[str] = set()
-        for path in self._files(inputs):
+        for path in self.files(inputs):
             with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 if found := list(bundle.relocatable_images(data)):
                     symbols.update(name.decode() for name in _FATBIN_SYMBOL.findall(data))
@@ -209,7 +211,7 @@ class _Build:
         )
         return [str(output)]
 
-    def _files(self, inputs: list[str]) -> Iterator[Path]:
+    def files(self, inputs: list[str]) -> Iterator[Path]:
         """The objects and archives that the inputs name."""
         folders = [Path(folder) for folder in self.arguments.values("-L")]
         for word in inputs:
@@ -237,12 +239,11 @@ class _Build:
         flags = self.arguments.flags
         options = ["-O3", "-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", *self.hiding, "-isystem", str(INCLUDE)]
         if source.language == "hip":
-            options += ["-nogpuinc", "-nogpulib", f"-cuid={self._unit_id(source)}", "-D__WP_HOSTED"]
-            options += ["-isystem", str(WRAPPERS), "-include", "wavepool/prelude.h"]
+            options += ["-nogpuinc", "-nogpulib", f"-cuid={self._unit_id(source)}", *HOSTED_HIP]
             options += ["-fgpu-rdc"] * self.arguments.relocatable
             # The headers need C++14, which accepts what was written for C++11.
             flags = [re.sub(r"^(--?std=\w+\+\+)(11|0x)$", r"\g<1>14", flag) for flag in flags]
-        if self.list_headers:
+        if self.list_inputs:
             options += ["-MD", "-MF", str(self._temporary(".headers"))]
         options += [*flags, *self.host.header_flags(source.language), *step]
         self._run([*self.tools.clang, *options, "-x", source.language, str(source.path), "-o", output])

@@ -3,6 +3,9 @@
 #include <wavepool/atomics.h>
 #include <wavepool/reduce.h>
 #include <wavepool/rpc.h>
+#ifdef __cplusplus
+#include <wavepool/masks.h>
+#endif
 
 // The longest request, and the longest reply.
 #define WP_HOST_CALL_LIMIT (1u << 20)

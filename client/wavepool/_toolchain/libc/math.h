@@ -31,3 +31,19 @@
 
 typedef float float_t;
 typedef double double_t;
+#define FP_ILOGB0 INT32_MIN
+#define FP_ILOGBNAN INT32_MIN
+
+#ifdef __cplusplus
+#define __WP_COMPARISON(name) \
+  template <class __T, class __U> __WP_INLINE bool name(__T __x, __U __y) { return __builtin_##name((double)__x, (double)__y); }
+__WP_COMPARISON(isgreater) __WP_COMPARISON(isgreaterequal) __WP_COMPARISON(isless) __WP_COMPARISON(islessequal)
+__WP_COMPARISON(islessgreater) __WP_COMPARISON(isunordered)
+#else
+#define isgreater __builtin_isgreater
+#define isgreaterequal __builtin_isgreaterequal
+#define isless __builtin_isless
+#define islessequal __builtin_islessequal
+#define islessgreater __builtin_islessgreater
+#define isunordered __builtin_isunordered
+#endif

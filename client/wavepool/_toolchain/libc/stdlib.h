@@ -92,17 +92,18 @@ __WP_FUNCTION int system(const char *__command) {
 __WP_FUNCTION char *getenv(const char *__name) { return NULL; }
 
 __WP_FUNCTION long strtol(const char *__text, char **__end, int __base) {
-  return (long)__wp_parse_integer(__text, __end, __base, INT64_MAX, (uint64_t)INT64_MIN);
+  return (long)__wp_parse_integer(__text, __end, __base, 1);
 }
 
 __WP_FUNCTION unsigned long strtoul(const char *__text, char **__end, int __base) {
-  return __wp_parse_integer(__text, __end, __base, UINT64_MAX, UINT64_MAX);
+  return __wp_parse_integer(__text, __end, __base, 0);
 }
 
-__WP_FUNCTION double strtod(const char *__text, char **__end) { return __wp_parse_real(__text, __end); }
+__WP_FUNCTION double strtod(const char *__text, char **__end) { return __builtin_bit_cast(double, __wp_parse_real(__text, __end, 8)); }
+__WP_FUNCTION long double strtold(const char *__text, char **__end) { return strtod(__text, __end); }
 __WP_FUNCTION long long strtoll(const char *__text, char **__end, int __base) { return strtol(__text, __end, __base); }
 __WP_FUNCTION unsigned long long strtoull(const char *__text, char **__end, int __base) { return strtoul(__text, __end, __base); }
-__WP_FUNCTION float strtof(const char *__text, char **__end) { return (float)strtod(__text, __end); }
+__WP_FUNCTION float strtof(const char *__text, char **__end) { return __builtin_bit_cast(float, (uint32_t)__wp_parse_real(__text, __end, 4)); }
 __WP_FUNCTION int atoi(const char *__text) { return (int)strtol(__text, NULL, 10); }
 __WP_FUNCTION long atol(const char *__text) { return strtol(__text, NULL, 10); }
 __WP_FUNCTION long long atoll(const char *__text) { return strtol(__text, NULL, 10); }

@@ -39,6 +39,12 @@
 #include <wavepool/new.h>
 #include <wavepool/reduce.h>
 #include <wavepool/shuffle.h>
+#ifdef __cplusplus
+#include <wavepool/masks.h>
+#endif
+#ifdef __HIP__
+#include <wavepool/ockl.h>
+#endif
 #endif
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];

@@ -19,10 +19,12 @@
 
 #ifdef __cplusplus
 // The pointer alone picks the type, so that atomicAdd(floats, 1) converts its value as HIP's overloads do.
-template <class __T> struct __wp_same { typedef __T __type; };
-#define __WP_VALUE typename __wp_same<__T>::__type
+// They decline classes, for which a program or another header may have overloads.
+template <class __T, bool = __is_class(__T)> struct __wp_scalar {};
+template <class __T> struct __wp_scalar<__T, false> { typedef __remove_cv(__T) __type; };
+#define __WP_VALUE typename __wp_scalar<__T>::__type
 #define __WP_ATOMIC(name, body) \
-  template <class __T> __WP_INLINE __T name(__T *__pointer, __WP_VALUE __value) { return body; }
+  template <class __T> __WP_INLINE __WP_VALUE name(__T *__pointer, __WP_VALUE __value) { return body; }
 #define __WP_ATOMICS(suffix, scope)                                                                     \
   __WP_ATOMIC(atomicAdd##suffix, __WP_FETCH(add, __pointer, __value, scope))                            \
   __WP_ATOMIC(atomicSub##suffix, __WP_FETCH(sub, __pointer, __value, scope))                            \
@@ -32,13 +34,16 @@ template <class __T> struct __wp_same { typedef __T __type; };
   __WP_ATOMIC(atomicOr##suffix, __WP_FETCH(or, __pointer, __value, scope))                              \
   __WP_ATOMIC(atomicXor##suffix, __WP_FETCH(xor, __pointer, __value, scope))                            \
   __WP_ATOMIC(atomicExch##suffix, __WP_EXCHANGE(__pointer, __value, scope))                             \
-  template <class __T> __WP_INLINE __T atomicCAS##suffix(__T *__pointer, __WP_VALUE __expected, __WP_VALUE __value) { \
+  template <class __T> __WP_INLINE __WP_VALUE atomicCAS##suffix(__T *__pointer, __WP_VALUE __expected, __WP_VALUE __value) { \
     return __WP_CAS(__pointer, __expected, __value, scope);                                             \
   }
 __WP_ATOMICS(, __MEMORY_SCOPE_DEVICE)
 __WP_ATOMICS(_block, __MEMORY_SCOPE_WRKGRP)
 __WP_ATOMICS(_system, __MEMORY_SCOPE_SYSTEM)
 __WP_ATOMIC(safeAtomicAdd, atomicAdd(__pointer, __value))
+__WP_ATOMIC(safeAtomicMin, atomicMin(__pointer, __value))
+__WP_ATOMIC(safeAtomicMax, atomicMax(__pointer, __value))
+__WP_ATOMIC(atomicAddNoRet, atomicAdd(__pointer, __value))
 __WP_ATOMIC(unsafeAtomicAdd, atomicAdd(__pointer, __value))
 __WP_ATOMIC(unsafeAtomicMin, atomicMin(__pointer, __value))
 __WP_ATOMIC(unsafeAtomicMax, atomicMax(__pointer, __value))
@@ -56,10 +61,10 @@ __WP_ATOMIC(unsafeAtomicMax, atomicMax(__pointer, __value))
 
 // Count up to `__top` and wrap to 0, or down to 0 and wrap to `__top`.
 #define __WP_COUNTERS(suffix, scope)                                                \
-  __WP_INLINE unsigned atomicInc##suffix(unsigned *__pointer, unsigned __top) {     \
+  __WP_INLINE unsigned atomicInc##suffix(volatile unsigned *__pointer, unsigned __top) { \
     return __builtin_amdgcn_atomic_inc32(__pointer, __top, __ATOMIC_RELAXED, scope); \
   }                                                                                 \
-  __WP_INLINE unsigned atomicDec##suffix(unsigned *__pointer, unsigned __top) {     \
+  __WP_INLINE unsigned atomicDec##suffix(volatile unsigned *__pointer, unsigned __top) { \
     return __builtin_amdgcn_atomic_dec32(__pointer, __top, __ATOMIC_RELAXED, scope); \
   }
 __WP_COUNTERS(, "agent")

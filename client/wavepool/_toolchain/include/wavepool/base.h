@@ -16,14 +16,16 @@
 #define __WP_INLINE static __WP_DEVICE __inline__ __attribute__((always_inline))
 #define __WP_OUTLINE static __WP_DEVICE __attribute__((noinline, unused))
 
-// A __WP_VARIABLE is one of which a code object has a single copy.
+// A __WP_VARIABLE is one of which a code object has a single copy. A __WP_LINKED function is found by its symbol.
 #ifdef __cplusplus
+#define __WP_LINKED __WP_DEVICE inline
 #define __WP_VARIABLE __WP_DEVICE inline
 #define __WP_BEGIN_C extern "C" {
 #define __WP_END_C }
 #define __WP_AUTO auto
 #define __WP_TYPE_OF(value) __decay(__typeof__(value))
 #else
+#define __WP_LINKED __WP_FUNCTION
 #define __WP_VARIABLE __attribute__((weak))
 #define __WP_BEGIN_C
 #define __WP_END_C
@@ -40,6 +42,10 @@
 #endif
 #endif
 #define __WP_LANES __AMDGCN_WAVEFRONT_SIZE
+
+#ifndef __WP_CODE_OBJECT_VERSION  // The compile steps define this too, if it is asked for.
+#define __WP_CODE_OBJECT_VERSION 6
+#endif
 
 // The active lanes in which the condition holds.
 __WP_INLINE uint64_t __wp_ballot(int __condition) {

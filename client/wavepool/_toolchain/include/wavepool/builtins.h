@@ -66,19 +66,42 @@ __WP_INLINE void __wp_sync_wave(void) {
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
-#define __syncwarp(...) __wp_sync_wave()
 
 __WP_INLINE unsigned __lane_id(void) { return __wp_lane(); }
 __WP_INLINE unsigned long long __ballot(int __condition) { return __wp_ballot(__condition); }
 __WP_INLINE unsigned long long __activemask(void) { return __wp_ballot(1); }
 __WP_INLINE int __any(int __condition) { return __wp_ballot(__condition) != 0; }
 __WP_INLINE int __all(int __condition) { return __wp_ballot(!__condition) == 0; }
-__WP_INLINE unsigned long long __ballot_sync(uint64_t __mask, int __condition) { return __ballot(__condition) & __mask; }
-__WP_INLINE int __any_sync(uint64_t __mask, int __condition) { return __ballot_sync(__mask, __condition) != 0; }
-__WP_INLINE int __all_sync(uint64_t __mask, int __condition) { return __ballot_sync(__mask, !__condition) == 0; }
+__WP_INLINE unsigned long long __ballot64(int __condition) { return __wp_ballot(__condition); }
+__WP_INLINE unsigned __mbcnt_lo(unsigned __mask, unsigned __base) { return __builtin_amdgcn_mbcnt_lo(__mask, __base); }
+__WP_INLINE unsigned __mbcnt_hi(unsigned __mask, unsigned __base) { return __builtin_amdgcn_mbcnt_hi(__mask, __base); }
 __WP_INLINE uint64_t __lanemask_eq(void) { return (uint64_t)1 << __wp_lane(); }
 __WP_INLINE uint64_t __lanemask_lt(void) { return __lanemask_eq() - 1; }
 __WP_INLINE uint64_t __lanemask_gt(void) { return ~(uint64_t)1 << __wp_lane() & ~(uint64_t)0 >> (64 - __WP_LANES); }
 
+#ifndef __cplusplus  // C++ has these in masks.h, where the masks are checked.
+#define __syncwarp(...) __wp_sync_wave()
+__WP_INLINE unsigned long long __ballot_sync(uint64_t __mask, int __condition) { return __ballot(__condition) & __mask; }
+__WP_INLINE int __any_sync(uint64_t __mask, int __condition) { return __ballot_sync(__mask, __condition) != 0; }
+__WP_INLINE int __all_sync(uint64_t __mask, int __condition) { return __ballot_sync(__mask, !__condition) == 0; }
+#endif
+
 __WP_INLINE long long clock64(void) { return (long long)__builtin_readcyclecounter(); }
+__WP_INLINE long long __clock64(void) { return clock64(); }
+__WP_INLINE long long __clock(void) { return clock64(); }
+#ifdef __GFX7__  // which has only the one clock
+__WP_INLINE long long wall_clock64(void) { return clock64(); }
+#else
 __WP_INLINE long long wall_clock64(void) { return (long long)__builtin_readsteadycounter(); }
+#endif
+
+// The number of this wave's compute unit, from the bits of the hardware's id register that name it and its engine.
+__WP_INLINE unsigned __smid(void) {
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
+  unsigned __id = __builtin_amdgcn_s_getreg(31 << 11 | 23);
+  return (__id >> 18 & 7) << 5 | (__id >> 16 & 1) << 4 | (__id >> 10 & 15);
+#else
+  unsigned __id = __builtin_amdgcn_s_getreg(31 << 11 | 4);
+  return (__id >> 13 & 7) << 4 | (__id >> 8 & 15);
+#endif
+}

@@ -22,7 +22,11 @@ extern "C" __WP_DEVICE inline void __cxa_pure_virtual() { __builtin_trap(); }
 #ifdef __HIP__
 __WP_DEVICE inline void *operator new(size_t, void *__place) noexcept { return __place; }
 __WP_DEVICE inline void *operator new[](size_t, void *__place) noexcept { return __place; }
-#else
+__WP_DEVICE inline void operator delete(void *, void *) noexcept {}
+__WP_DEVICE inline void operator delete[](void *, void *) noexcept {}
+#endif
+
+#ifndef __HIP__
 extern "C" inline int __cxa_atexit(void (*__run)(void *), void *__object, void *) noexcept {
   return __wp_at_exit(__run, __object);
 }

@@ -12,11 +12,12 @@ __WP_INLINE dim3 __wp_group_size(void) {
   return __size;
 }
 
+__WP_INLINE uint32_t __wp_linear(dim3 __id, dim3 __size) { return (__id.z * __size.y + __id.y) * __size.x + __id.x; }
+__WP_INLINE uint32_t __wp_thread_rank(void) { return __wp_linear(__wp_thread_idx(), __wp_group_size()); }
+__WP_INLINE uint32_t __wp_block_rank(void) { return __wp_linear(__wp_block_idx(), __wp_grid_dim()); }
+
 // This wave's number in its workgroup, and how many waves the workgroup has.
-__WP_INLINE uint32_t wp_wave_id(void) {
-  dim3 __size = __wp_group_size(), __id = __wp_thread_idx();
-  return ((__id.z * __size.y + __id.y) * __size.x + __id.x) / __WP_LANES;
-}
+__WP_INLINE uint32_t wp_wave_id(void) { return __wp_thread_rank() / __WP_LANES; }
 __WP_INLINE uint32_t wp_wave_count(void) {
   dim3 __size = __wp_group_size();
   return (__size.x * __size.y * __size.z + __WP_LANES - 1) / __WP_LANES;
@@ -24,11 +25,12 @@ __WP_INLINE uint32_t wp_wave_count(void) {
 
 // Neighbouring groups of lanes merge, doubling in size. Every active lane holds its group's total, so any one of
 // them can speak for the group, and a group with none is skipped. `combine` gets the lower lanes' value first.
-#define wp_wave_reduce(value, combine)                                                                  \
+#define wp_wave_reduce(value, combine) __WP_REDUCE_LANES(__wp_ballot(1), value, combine)
+#define __WP_REDUCE_LANES(lanes, value, combine)                                                        \
   __extension__({                                                                                       \
     __WP_AUTO __given = (value);                                                                        \
     __WP_TYPE_OF(__given) __total = __given;                                                       \
-    uint64_t __active = __wp_ballot(1);                                                                 \
+    uint64_t __active = (lanes);                                                                        \
     for (uint32_t __span = 1; __span < __WP_LANES; __span *= 2) {                                       \
       uint64_t __others = __active & (((uint64_t)1 << __span) - 1) << ((__wp_lane() ^ __span) & -__span); \
       __typeof__(__total) __theirs = __total;                                                           \
@@ -57,6 +59,9 @@ __WP_INLINE uint32_t wp_wave_count(void) {
 #define __WP_SUM(a, b) ((a) + (b))
 #define __WP_MIN(a, b) ((b) < (a) ? (b) : (a))
 #define __WP_MAX(a, b) ((a) < (b) ? (b) : (a))
+#define __WP_AND(a, b) ((a) & (b))
+#define __WP_OR(a, b) ((a) | (b))
+#define __WP_XOR(a, b) ((a) ^ (b))
 #define wp_wave_sum(value) wp_wave_reduce(value, __WP_SUM)
 #define wp_wave_min(value) wp_wave_reduce(value, __WP_MIN)
 #define wp_wave_max(value) wp_wave_reduce(value, __WP_MAX)

@@ -33,7 +33,7 @@ enum {
   __WP_PRINTF_PACKED = __WP_PRINTF_ALIGNED + 3,  // Each printf has three opcodes: stdout, stderr, a file.
   __WP_REMOVE = __WP_PRINTF_PACKED + 3, __WP_RENAME, __WP_SYSTEM,
   // wavepool's own calls.
-  __WP_SERVICE_SUBMIT = 0x77000000, __WP_SERVICE_COLLECT, __WP_SNPRINTF, __WP_REALLOC, __WP_STRTOD,
+  __WP_SERVICE_SUBMIT = 0x77000000, __WP_SERVICE_COLLECT, __WP_SNPRINTF, __WP_REALLOC, __WP_STRTOD, __WP_STRTOF,
   __WP_MAGIC = 0x65766177
 };
 // clang-format on

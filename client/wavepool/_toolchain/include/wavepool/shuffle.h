@@ -3,11 +3,19 @@
 #include <wavepool/base.h>
 
 __WP_INLINE uint32_t __wp_word_from(uint32_t __word, uint32_t __lane) {
+#ifdef __GFX7__
+  uint32_t __result = 0;
+#define __WP_OUT_OF_REACH 1
+#else
   uint32_t __result = (uint32_t)__builtin_amdgcn_ds_bpermute((int)(__lane * 4), (int)__word);
-#if __WP_LANES == 64 && !defined(__GFX9__)
-  // RDNA permutes only within each half of a wave64, so lanes wanted by the other half are read one by one.
+#if __WP_LANES == 64 && (defined(__GFX10__) || defined(__GFX11__))
+#define __WP_OUT_OF_REACH ((__lane ^ __wp_lane()) & 32)
+#endif
+#endif
+#ifdef __WP_OUT_OF_REACH
+  // gfx10 and gfx11 permute only within each half of a wave64, and gfx7 not at all. Other lanes are read one by one.
   uint64_t __active = __wp_ballot(1);
-  int __far = (__lane ^ __wp_lane()) & 32;
+  int __far = __WP_OUT_OF_REACH;
   if (__far) __result = 0;
   for (uint64_t __waiting = __wp_ballot(__far && __active >> __lane & 1); __waiting;) {
     uint32_t __source = (uint32_t)__builtin_amdgcn_readlane((int)__lane, __builtin_ctzll(__waiting));
@@ -48,14 +56,24 @@ __WP_INLINE uint32_t __wp_lane_xor(uint32_t __bits, uint32_t __width) {
   template <class __T> __WP_INLINE __T name(__T __value, int __which, int __width = __WP_LANES) {              \
     __wp_bytes_from(&__value, sizeof __value, lane(__which, __width) % __WP_LANES);                            \
     return __value;                                                                                            \
-  }                                                                                                            \
-  template <class __T> __WP_INLINE __T name##_sync(uint64_t, __T __value, int __which, int __width = __WP_LANES) { \
-    return name(__value, __which, __width);                                                                    \
   }
 __WP_SHUFFLE(__shfl, __wp_lane_at)
 __WP_SHUFFLE(__shfl_up, __wp_lane_up)
 __WP_SHUFFLE(__shfl_down, __wp_lane_down)
 __WP_SHUFFLE(__shfl_xor, __wp_lane_xor)
+
+// The instructions behind them, under ROCm's names. Their index is a lane's number times 4.
+#ifndef __GFX7__
+#define __WP_PERMUTE(name)                                                                                         \
+  __WP_INLINE int __hip_##name(int __index, int __value) { return __builtin_amdgcn_##name(__index, __value); }     \
+  __WP_INLINE float __hip_##name##f(int __index, float __value) {                                                  \
+    return __builtin_bit_cast(float, __hip_##name(__index, __builtin_bit_cast(int, __value)));                     \
+  }
+__WP_PERMUTE(ds_bpermute) __WP_PERMUTE(ds_permute)
+#endif
+#define __hip_ds_swizzle(value, pattern) __builtin_amdgcn_ds_swizzle(value, pattern)
+#define __hip_ds_swizzlef(value, pattern) __int_as_float(__hip_ds_swizzle(__float_as_int(value), pattern))
+#define __hip_move_dpp(value, control, rows, banks, bound) __builtin_amdgcn_mov_dpp((int)(value), control, rows, banks, bound)
 #else
 #define __WP_SHUFFLE(lane, value, which, width, ...)                               \
   __extension__({                                                                  \

@@ -26,52 +26,63 @@ __WP_FUNCTION int __wp_in_set(const char *__set, int __character, const char **_
   int __inverted = *__set == '^', __found = 0;
   const unsigned char *__first = (const unsigned char *)__set + __inverted, *__at = __first;
   for (; *__at && (*__at != ']' || __at == __first); __at++) {
-    int __range = *__at == '-' && __at != __first && __at[1] && __at[1] != ']';
+    int __range = *__at == '-' && __at != __first && __at[1] != ']' && __at[-1] <= __at[1];
     __found |= __range ? __character >= __at[-1] && __character <= __at[1] : __character == *__at;
   }
   *__end = (const char *)__at;
   return __found != __inverted;
 }
 
-// Whether a character can come after the first `__size` of a number's. Base 0 is %i's, and -1 a float's.
-__WP_FUNCTION int __wp_continues_number(const char *__token, int __size, int __character, int __base) {
-  if (!__size && (__character == '+' || __character == '-')) return 1;
-  if (__size && (*__token == '+' || *__token == '-')) __token++, __size--;
-  int __lower = __character | 32, __hex = __size > 1 && (__token[1] | 32) == 'x';
-  if (__lower == 'x') return __size == 1 && *__token == '0' && (__base <= 0 || __base == 16);
-  if (__base >= 0) return __wp_digit(__character) < (__base ? __base : __hex ? 16 : __size && *__token == '0' ? 8 : 10);
-  int __initial = __size ? *__token | 32 : __lower, __marker = __hex ? 'p' : 'e', __point = 0, __exponent = 0;
-  if (__initial == 'i') return __size < 8 && __lower == "infinity"[__size];
-  if (__initial == 'n') return __size < 3 && __lower == "nan"[__size];
-  for (int __at = 0; __at < __size; __at++) __point |= __token[__at] == '.', __exponent |= (__token[__at] | 32) == __marker;
-  if (__character == '+' || __character == '-') return __size && (__token[__size - 1] | 32) == __marker;
-  if (__character == '.') return !__point && !__exponent;
-  return __lower == __marker ? __size && !__exponent : __wp_digit(__character) < (__hex && !__exponent ? 16 : 10);
-}
-
 __WP_FUNCTION void __wp_store_integer(void *__to, uint64_t __value, int __bytes) {
   for (int __at = 0; __at < __bytes; __at++) ((char *)__to)[__at] = (char)(__value >> 8 * __at);
 }
 
+// The base of a conversion's numbers: 0 if they say it themselves, -1 for floats, or 1 if C has no such conversion.
+__WP_FUNCTION int __wp_scan_base(char __letter) {
+  switch (__letter) {
+    case 'i': return 0;
+    case 'o': return 8;
+    case 'd': case 'u': return 10;
+    case 'x': case 'X': case 'p': return 16;
+    case 'a': case 'A': case 'e': case 'E': case 'f': case 'F': case 'g': case 'G': return -1;
+#if __STDC_VERSION__ >= 202311L
+    case 'b': return 2;
+#endif
+    default: return 1;
+  }
+}
+
+// How printf writes a null pointer.
+__WP_FUNCTION int __wp_scan_nil(__wp_source *__from, int __width, void **__to) {
+  for (const char *__at = "(nil)"; *__at; __at++, __wp_take(__from))
+    if (!__width-- || __wp_look(__from) != *__at) return 0;
+  if (__to) *__to = NULL;
+  return 1;
+}
+
+// Reads as much as could be the start of a number. As C says, it fails unless all of that is one: "1e+" is not 1.
 __WP_FUNCTION int __wp_scan_number(__wp_source *__from, char __letter, int __width, int __bytes, void *__to) {
-  int __base = __letter == 'd' || __letter == 'u' ? 10 : __letter == 'i' ? 0 : __letter == 'o' ? 8
-               : (__letter | 32) == 'x' || __letter == 'p' ? 16 : -1;
-  char __token[400], *__end;
-  int __size = 0;
-  while (__size < __width && __wp_continues_number(__token, __size, __wp_look(__from), __base)) {
-    if (__size == sizeof __token - 1) return 0;
+  int __base = __wp_scan_base(__letter), __size = 0;
+  if (__base == 1) __wp_abort("scanf's format has a conversion that C does not define"), __builtin_trap();
+  if (__letter == 'p' && __wp_look(__from) == '(') return __wp_scan_nil(__from, __width, (void **)__to);
+  char __short[64], *__token = __short, *__end;
+  for (__wp_number __number = {__base}; __size < __width && __wp_number_takes(&__number, __wp_look(__from));) {
     __token[__size++] = __wp_take(__from);
+    if (__size < (int)sizeof __short || __size & (__size - 1)) continue;
+    char *__longer = (char *)__wp_allocate(2 * (size_t)__size);
+    if (!__longer) __wp_abort("scanf found no memory for a long number"), __builtin_trap();
+    for (int __at = 0; __at < __size; __at++) __longer[__at] = __token[__at];
+    if (__token != __short) __wp_release(__token);
+    __token = __longer;
   }
   __token[__size] = 0;
-  if (__base >= 0) {
-    uint64_t __value = __wp_parse_integer(__token, &__end, __base, UINT64_MAX, UINT64_MAX);
-    if (__to && __end != __token) __wp_store_integer(__to, __value, __letter == 'p' ? 8 : __bytes);
-  } else {
-    double __value = __wp_parse_real(__token, &__end);
-    if (__to && __end != __token && __bytes == 8) *(double *)__to = __value;
-    else if (__to && __end != __token) *(float *)__to = (float)__value;
-  }
-  return __end != __token;
+  __bytes = __letter == 'p' ? 8 : __base < 0 && __bytes < 4 ? 4 : __bytes;
+  uint64_t __bits = __base < 0 ? __wp_parse_real(__token, &__end, __bytes)
+                               : __wp_parse_integer(__token, &__end, __base, __letter == 'd' || __letter == 'i');
+  int __matched = __size && __end == __token + __size;
+  if (__matched && __to) __wp_store_integer(__to, __bits, __bytes);
+  if (__token != __short) __wp_release(__token);
+  return __matched;
 }
 
 __WP_FUNCTION int __wp_scan_text(__wp_source *__from, const char *__conversion, int __width, char *__to) {
@@ -83,7 +94,7 @@ __WP_FUNCTION int __wp_scan_text(__wp_source *__from, const char *__conversion, 
     if (__to) __to[__size] = __character;
   }
   if (__to && __size && *__conversion != 'c') __to[__size] = 0;
-  return __size > 0;
+  return *__conversion == 'c' ? __size == __width : __size > 0;
 }
 
 __WP_OUTLINE int __wp_scan(const char *__text, FILE *__stream, const char *__format, va_list __list) {
@@ -96,7 +107,7 @@ __WP_OUTLINE int __wp_scan(const char *__text, FILE *__stream, const char *__for
       __wanted = *++__format != '*';
       for (__format += !__wanted; __wp_digit(*__format) < 10; __format++) __width = 10 * __width + *__format - '0';
       for (; *__format == 'h'; __format++) __bytes /= 2;
-      for (; (*__format | 32) == 'l' || *__format == 'z' || *__format == 'j' || *__format == 't'; __format++) __bytes = 8;
+      for (; (*__format | 32) == 'l' || *__format == 'q' || *__format == 'z' || *__format == 'j' || *__format == 't'; __format++) __bytes = 8;
     }
     char __letter = *__format;
     if (__converts ? __letter != 'c' && __letter != '[' && __letter != 'n' : __wp_is_space(__letter))
