@@ -1,5 +1,6 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -92,9 +93,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 
 @pytest.fixture(scope="session")
-def wavepool_target(request: pytest.FixtureRequest) -> str:
-    """The name of the target that this test runs on. Fixtures of any scope can take it."""
-    return getattr(request, "param", _DEFAULT_TARGET)
+def wavepool_target(request: pytest.FixtureRequest) -> Iterator[str]:
+    """The name of the target that this test runs on. Fixtures of any scope can take it, and Triton follows it there."""
+    target = getattr(request, "param", None)
+    follows = target and "triton" in sys.modules and request.config.pluginmanager.has_plugin(_TRITON_PLUGIN)
+    with _triton_on(target, request.config, _connect_for_triton) if follows else contextlib.nullcontext():
+        yield target or _DEFAULT_TARGET
 
 
 @pytest.fixture
@@ -121,19 +125,16 @@ class _TritonTests:
         target = getattr(request, "param", None)
         if "wavepool_target" in request.fixturenames and "triton" in sys.modules:
             target = request.getfixturevalue("wavepool_target")
-        autotune, options = request.config.getoption("wavepool_autotune"), _options(request.config, request.node)
-        wanted = target or ("triton" in sys.modules and (autotune or any(options.values())))
-        if not wanted or not triton_settings.is_supported():  # only a test that launches need hear of the version
-            yield
-            return
-        from wavepool.triton import Activation
+        options = _options(request.config, request.node)
+        has_options = request.config.getoption("wavepool_autotune") or any(options.values())
 
         def open_session() -> "Session":
             if "wavepool_session" in request.fixturenames:
                 return request.getfixturevalue("wavepool_session")
-            return wavepool.connect(**triton_settings.with_environment(options))
+            return _connect_for_triton(options)
 
-        with Activation(triton_settings.Settings.choose(target, autotune), open_session):
+        wanted = target or (has_options and "triton" in sys.modules)
+        with _triton_on(target, request.config, open_session) if wanted else contextlib.nullcontext():
             yield
 
     @pytest.hookimpl(wrapper=True)
@@ -152,6 +153,19 @@ class _TritonTests:
             raise
 
     pytest_runtest_setup = pytest_runtest_call
+
+
+def _triton_on(
+    target: str | None, config: pytest.Config, open_session: Callable[[], "Session"]
+) -> contextlib.AbstractContextManager[object]:
+    if not triton_settings.is_supported():  # only a test that launches need hear of that
+        return contextlib.nullcontext()
+    settings = triton_settings.Settings.choose(target, config.getoption("wavepool_autotune"))
+    return wavepool.triton.Activation(settings, open_session)
+
+
+def _connect_for_triton(options: Options | None = None) -> "Session":
+    return wavepool.connect(**triton_settings.with_environment(options or {"progress": False}))
 
 
 def _is_triton_test(metafunc: pytest.Metafunc) -> bool:

@@ -37,8 +37,14 @@ def test_add():
     assert add(x, x).sum() == 32
     print("ran on", torch.cuda.get_device_properties(0).gcnArchName)
 
-def test_arrays(gpu):
+@pytest.fixture(scope="module")
+def built(wavepool_target):
     import library
+    return library.add_kernel.warmup(*[torch.float32] * 3, 16, BLOCK=1024, grid=(1,))
+
+def test_arrays(gpu, built):
+    import library
+    assert built.metadata.target.arch == gpu.target
     x = gpu.array(torch.ones(16))
     compiled = library.add_kernel[(1,)](x, x, x, 16, BLOCK=1024)
     assert x.numpy().sum() == 32 and compiled.metadata.target.arch == gpu.target
