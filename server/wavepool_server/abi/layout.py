@@ -37,6 +37,10 @@ class Slot(ctypes.Structure):
         # The distance between neighbouring lanes' addresses that leads a majority vote.
         ("stride", c_int16),
         ("votes", c_int16),
+        # Executions in which some lanes were inactive, and in which all were.
+        ("partial", c_uint32),
+        ("idle", c_uint32),
+        ("fallback", c_int64),  # the code that a region has replaced, for when its guards fail at once
     ]
 
     @property
@@ -49,6 +53,9 @@ IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the 
 MAX_STRIDE = 0x7FFF
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
+FUEL_PER_TURN = 1 << 16  # bytes of code jumped over
+STARTED = 32  # a region at a kernel's start returns two bits for each wave, this far apart
+OVERREAD_BYTES = 32 << 10  # inactive lanes may read this far past the end of LDS or scratch
 TIERS = ("interpreter", "blocks", "regions")  # fields that count the instructions which waves have run on each
 MAX_THREADS = 64
 
@@ -106,12 +113,12 @@ class Dispatch(ctypes.Structure):
         *_words("queue"),
         ("user", c_uint32 * 32),
         ("before", c_uint64 * 8),  # all threads write the counters, so these have cache lines to themselves
-        *_words("next cursor finished lock spares missed"),  # missed: workgroups that the express path left waves of
+        *_words("next cursor finished lock spares"),
         ("after", c_uint64 * 8),
         # The same for all launches of one kernel and shape.
         *_words("capacity groups group_bytes wave_bytes width size_x size_y size_z packed_ids id_dimensions"),
         *_words("lds_at lds_bytes scratch_at scratch_bytes vgprs agprs mode compute_units timestamp_hz clock_mhz"),
-        *_words("express entry_pc"),  # the express path's code, or zero
+        *_words("start_region entry_pc"),  # the code of the region at the kernel's start, or zero
         *_words("id_x_at id_y_at id_z_at info_at id_yz_at id_copies_at wave_number_at"),  # scalar registers
         *_words("id_z_mask info_wave_bit wave_number_bit"),
         *_words("shadow_at observed"),  # the observer's part of a workgroup's place, and its record of the dispatch
@@ -129,6 +136,7 @@ class Shared(ctypes.Structure):
         *_words("rows masks detour access resolve load_scalar clock gettime observer"),
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
+        *_words("wasted wasted_slot"),  # instructions of regions whose guards have failed, and the latest one's entry
         *_words("hot_count"),
         ("hot", c_uint64 * HOT_LIST),  # slots whose count has passed HOT_COUNT
     ]

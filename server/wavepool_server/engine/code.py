@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from typing import NamedTuple
 
 from ..abi.layout import SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
@@ -22,16 +21,6 @@ _LOOK_AHEAD = 256  # instructions decoded at a miss
 _LAST = ("s_endpgm", "s_setpc_b64")
 _FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
 _PADDING = (0,) * MAX_NUMBERS
-
-
-class Plan(NamedTuple):
-    """What a block was translated from."""
-
-    offsets: list[int]
-    profile: list[tuple[int | None, int]]
-    handler: int  # the code that it replaced
-    attempt: int
-    withdrawn: bool = False
 
 
 class Program:
@@ -82,8 +71,7 @@ class Table:
         self._pages = Pages(program.size * SLOT_SCALE, BRANCH_REACH * SLOT_SCALE)
         self.address = self._pages.address
         self.filled: set[int] = set()
-        self.express: dict[object, int] = {}  # by entry and shape: the express path's address, or zero
-        self.planned: dict[int, Plan] = {}  # by where each block starts
+        self.start_regions: dict[tuple[int, jobs.Start], int] = {}  # their addresses, by entry and shape
 
     def __contains__(self, slot: int) -> bool:
         return 0 <= slot - self.address < self._pages.size

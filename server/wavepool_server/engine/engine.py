@@ -24,10 +24,10 @@ from .launch import Descriptor, Launch, Residence
 from .linker import Linker
 from .observer import Observer
 from .pages import CLOCK_GETTIME, LANE_MASKS
-from .regions import Regions
 from .reports import Fault
 from .run import Run
 from .threads import Threads
+from .tiering import Tiering
 
 SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
@@ -40,6 +40,7 @@ _PROFILING = {
     "regions": (1 << 24, 0, 0),
 }
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
+_ENOUGH_WASTE, _TOLERABLE_WASTE = 200_000, 6  # instructions, and one in how many
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
 _KEPT_BYTES = 256 << 10
 _MOST_WORKGROUPS = 1 << 62  # more than could ever finish
@@ -80,6 +81,7 @@ class Engine:
         self._work: Callable[[int], int] | None = None
         self._starting: Program | None = None  # whose dispatch is not among the runs yet
         self._loading_hot_code = False
+        self._in_regions = 0  # instructions, since the waste was last weighed against them
         memory.reclaimers.append(self._reclaim)
 
     def warm_up(self) -> None:
@@ -96,7 +98,11 @@ class Engine:
         if self._observer:
             self._shared.observer = self._observer.load(self._linker)
         self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["detour"])
-        self._regions = Regions(self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores)
+        # A seeded order counts on fuel being spent alike in all tiers. A forced tier has no profile to speculate on.
+        regions = not self._shared.seeded and self._tier != "regions"
+        self._tiering = Tiering(
+            self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores, regions=regions
+        )
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
 
     # Code.
@@ -113,7 +119,7 @@ class Engine:
     def _drop_program(self, key: tuple[int, int]) -> None:
         program = self._programs.pop(key)
         self._memory.refund(program.charged)
-        self._regions.forget(program)
+        self._tiering.forget(program)
         program.linker.unload()
         program.tables.clear()  # they refer back to it, and would keep their pages until the next collection
         if self._observer:
@@ -260,6 +266,7 @@ class Engine:
         for thread in threads:
             interpreter, blocks, regions = run.executed
             run.executed = [interpreter + thread.interpreter, blocks + thread.blocks, regions + thread.regions]
+            self._in_regions += thread.regions
             thread.interpreter = thread.blocks = thread.regions = 0
             if thread.changed:
                 thread.changed = 0
@@ -267,7 +274,9 @@ class Engine:
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = run.fault or self._attend(run, wave, thread.status)
-        if self._tier in ("auto", "eager") and (shared.stop or shared.hot_count or self._translators.pending):
+        if self._tier in ("auto", "eager") and (
+            shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
+        ):
             self._tier_up(run, residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
         if run.fault or residence.dispatch.finished == run.total:
             return False
@@ -309,7 +318,7 @@ class Engine:
         try:
             if self._tier != "regions":
                 self._interpreter.fill(table, offset)
-            elif not self._regions.translate_now(table, offset):
+            elif not self._tiering.translate_now(table, offset):
                 self._interpreter.fill(table, offset, 1)
         except IllegalInstruction as error:
             return reports.fault_at(wave, table.program, "unsupported", str(error))
@@ -321,21 +330,27 @@ class Engine:
         self._loading_hot_code = True
         try:
             if shared.slow * shared.weight * _SLOW_ACCESS_NS > SLICE_NS // 3:
-                for place in _locate(run, [shared.slow_slot]):
-                    self._regions.reconsider(*place)
-            self._regions.request(_locate(run, slots) if slots else [])
-            self._regions.collect(ran)
-            if not (self._probes or shared.seeded or residence.dispatch.info_at < 128):
-                self._regions.consider(residence)
+                for table, (offset,) in _locate(run, [shared.slow_slot]).items():
+                    self._tiering.planner(table).reconsider_access(offset)
+            if shared.wasted > _ENOUGH_WASTE:
+                if shared.wasted * _TOLERABLE_WASTE > self._in_regions:
+                    for table, (offset,) in _locate(run, [shared.wasted_slot]).items():
+                        self._tiering.planner(table).reconsider_region(offset, residence.start)
+                shared.wasted = self._in_regions = 0
+            self._tiering.request(_locate(run, slots) if slots else {}, residence)
+            self._tiering.collect(ran)
+            residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)
         finally:
             self._loading_hot_code = False
-        if self._strict and self._regions.failure:
-            run.fault, self._regions.failure = run.fault or self._regions.failure, None
+        if self._strict and self._tiering.failure:
+            run.fault, self._tiering.failure = run.fault or self._tiering.failure, None
 
 
-def _locate(run: Run, slots: list[int]) -> list[tuple[Table, int]]:
+def _locate(run: Run, slots: list[int]) -> dict[Table, list[int]]:
+    """The offsets of the instructions that have these slots."""
     tables = [table for program in run.programs.values() for table in program.tables.values()]
-    return [(table, (slot - table.address) // SLOT_SCALE) for slot in slots for table in tables if slot in table]
+    found = {table: [(slot - table.address) // SLOT_SCALE for slot in slots if slot in table] for table in tables}
+    return {table: offsets for table, offsets in found.items() if offsets}
 
 
 def _move(wave: Wave, table: Table, pc: int) -> None:

@@ -20,40 +20,64 @@ class Step(NamedTuple):
     nodes: int
     successors: tuple[int | None, ...]  # None is anywhere
     leaves: bool  # it ends a block
+    stops: bool  # and does so other than by a plain branch
+
+    @property
+    def liftable(self) -> bool:
+        return self.usage.liftable and self.nodes <= HEAVY_NODES
 
 
 class Flow:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
         self._steps: dict[int, Step | None] = {}  # None if it cannot run
+        self._ranks: dict[int, int] = {}
         self._leaders: set[int] = set()
         self._live_in: dict[int, Live] = {}  # by leader
         self._blocks: dict[int, list[int]] = {}  # the offsets of each leader's instructions
 
-    def block(self, offset: int) -> tuple[list[int], Live] | None:
-        """The instructions of the block that starts here and what is live after it, unless none does."""
-        for root in (*self._program.entries, offset):
-            if root not in self._steps:
-                self._explore(root)
-        offsets = self._blocks.get(offset)
-        return (offsets, self._live_after(offsets)) if offsets else None
+    def offsets(self, leader: int) -> list[int]:
+        """Of the instructions of the block that starts here, if one does."""
+        self.rank(leader)
+        return self._blocks.get(leader, [])
+
+    def rank(self, offset: int) -> int:
+        """The order in which instructions were found. One that dominates another comes first."""
+        if offset not in self._ranks:
+            for root in (*self.program.entries, offset):
+                if root not in self._steps:
+                    self._explore(root)
+        return self._ranks[offset]
+
+    def live_in(self, leader: int) -> Live:
+        return self._live_in.get(leader, EVERYTHING)
+
+    def branches(self, leader: int) -> list[int]:
+        """Where a block leads, unless it ends in more than a plain branch."""
+        last = self.step(self._blocks[leader][-1])
+        return [] if last.stops else [each for each in last.successors if each is not None]
+
+    def only_ends(self, leader: int) -> bool:
+        """Whether the block does next to nothing but end the wave."""
+        return len(self._blocks[leader]) <= 3 and self.step(self._blocks[leader][-1]).usage.ends
 
     def is_heavy(self, offset: int) -> bool:
-        return self._step(offset).nodes > HEAVY_NODES
+        return self.step(offset).nodes > HEAVY_NODES
 
-    def _step(self, offset: int) -> Step:
+    def step(self, offset: int) -> Step:
         step = self._steps[offset]
         assert step is not None
         return step
 
     def read(self, offset: int) -> Step | None:
-        program = self._program
+        program = self.program
         try:
             instruction = program.instruction(offset)
         except IllegalInstruction:
             return None
         traits = liveness.traits(program.target, program.wave_size, instruction.shape)
-        if traits is None:
+        usage = liveness.usage(program.target, program.wave_size, instruction)
+        if traits is None or usage is None:
             return None
         following, exit = offset + instruction.size, traits.exit
         successors: tuple[int | None, ...] = (following,)
@@ -67,7 +91,8 @@ class Flow:
                 successors = (None,)
             elif always and exit.stop not in (None, Stop.BARRIER, Stop.SLEEP):
                 successors = ()
-        return Step(liveness.usage(traits, instruction), instruction.size, traits.size, successors, exit is not None)
+        stops = exit is not None and (exit.kind != "branch" or None in successors)
+        return Step(usage, instruction.size, traits.size, successors, exit is not None, stops)
 
     def _explore(self, root: int) -> None:
         leaders, pending, budget = {root}, [root], MAX_EXPLORED
@@ -76,6 +101,7 @@ class Flow:
             if offset in self._steps:
                 continue
             budget -= 1
+            self._ranks[offset] = len(self._ranks)
             step = self._steps[offset] = self.read(offset)
             if step is None:
                 continue
@@ -96,7 +122,7 @@ class Flow:
         starts, nodes = [offset], 0
         offsets = self._blocks[offset] = []
         while True:
-            step = self._step(offset)
+            step = self.step(offset)
             offsets.append(offset)
             offset, nodes = offset + step.size, nodes + step.nodes
             if step.leaves or offset in self._leaders or not self._steps.get(offset):
@@ -106,9 +132,9 @@ class Flow:
                 self._leaders.add(offset)
                 offsets, nodes = self._blocks.setdefault(offset, []), 0
 
-    def _live_after(self, offsets: list[int]) -> Live:
+    def live_after(self, leader: int) -> Live:
         live = Live()
-        for successor in self._step(offsets[-1]).successors:
+        for successor in self.step(self._blocks[leader][-1]).successors:
             live = live.union(EVERYTHING if successor is None else self._live_in.get(successor, EVERYTHING))
         return live
 
@@ -116,14 +142,14 @@ class Flow:
         before: dict[int | None, list[int]] = {}
         for start in starts:
             self._live_in[start] = Live()
-            for successor in self._step(self._blocks[start][-1]).successors:
+            for successor in self.step(self._blocks[start][-1]).successors:
                 before.setdefault(successor, []).append(start)
         pending = dict.fromkeys(starts)
         while pending:
             start, _ = pending.popitem()
-            live = self._live_after(self._blocks[start])
+            live = self.live_after(start)
             for offset in reversed(self._blocks[start]):
-                live = self._step(offset).usage.before(live)
+                live = self.step(offset).usage.before(live)
             if live != self._live_in[start]:
                 self._live_in[start] = live
                 pending.update(dict.fromkeys(before.get(start, ())))

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from wavepool.errors import Error, InvalidPacket
 
-from ..abi.layout import GROUP_HEADER, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
+from ..abi.layout import GROUP_HEADER, OVERREAD_BYTES, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.families.traits import Accumulators, Architecture, TrapRegisters
 from ..isa.targets import Target
 from ..memory import AddressSpace
-from ..translator.express.emit import Start
+from ..translator.jobs import Start, SystemRegisters
 from .code import Table
 from .observer import Observer
 from .pages import Pages, round_up
@@ -105,9 +105,8 @@ class Residence:
         registers = self._count_vector_registers(descriptor, target.architecture)
         self._choose_system_registers(descriptor.rsrc2, target.architecture)
         d.entry_pc = table.program.address + self.entry
-        derived = (d.info_at, d.wave_number_at, *range(d.id_copies_at, d.id_copies_at + 3))
-        ids = (d.id_x_at, d.id_y_at, d.id_z_at), (d.id_yz_at, d.id_z_mask)
-        self.start = Start(launch.workgroup, d.id_dimensions, *ids, derived)
+        system = SystemRegisters(*(getattr(d, field) for field in SystemRegisters._fields))
+        self.start = Start(launch.workgroup, d.id_dimensions, bool(d.packed_ids), system)
 
         scratch = waves * width * d.scratch_bytes
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
@@ -130,7 +129,7 @@ class Residence:
                 d.capacity //= 2
         self.charged, self.fits = d.capacity * backed, d.capacity
         try:
-            self._pages = Pages(d.capacity * d.group_bytes)
+            self._pages = Pages(d.capacity * d.group_bytes + OVERREAD_BYTES)
         except Error:
             self.release()
             raise
@@ -173,8 +172,8 @@ class Residence:
 
     def begin(self, launch: Launch, groups: Triple, total: int, threads: int) -> None:
         d, table, program = self.dispatch, self.table, self.table.program
-        if table.express:
-            d.express = table.express.get((self.entry, self.start), 0)
+        if table.start_regions:
+            d.start_region = table.start_regions.get((self.entry, self.start), 0)
         batch = max(1, min(_MAX_BATCH_WAVES // self.wave_count, total // (16 * threads)))
         entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)

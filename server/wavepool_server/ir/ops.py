@@ -107,7 +107,7 @@ class Op:
 
     BALLOT = _row("ballot", Kind.ACROSS, "i1 -> I")  # the mask of the active lanes where it holds
     LANE_BIT = _row("lane_bit", Kind.ACROSS, "I -> i1")  # the lane's own bit of a mask
-    SHARE = _row("share", Kind.ACROSS, "T -> T")  # all lanes' values, for AT to read
+    SHARE = _row("share", Kind.ACROSS, "*T -> T")  # all lanes' values, for AT to read
     AT = _row("at", Kind.ACROSS, "T i32 -> T")  # a shared value, in the given lane
 
     # Accesses take an address, a predicate and data, and have an `Access` as their attribute.
@@ -119,11 +119,17 @@ class Op:
     FENCE = _row("fence", Kind.EFFECT, "-> i32")  # attribute: LLVM's ordering
     CLOCK = _row("clock", Kind.EFFECT, "-> i64")  # attribute: whether it is the steady one
 
-    # Only the translator makes the rest. It works on a chunk of lanes at a time.
+    # Only regions have these.
+    PHI = _row("phi", Kind.EFFECT, "-> T")  # attribute: true of the total of an induction's steps
+    RESULT = _row("result", Kind.EFFECT, "-> I")  # of an access
+    IDS = _row("ids", Kind.STATE, "-> i32")  # the work-item's; attribute: the axis, or None for all three packed
+
+    # Only the back end makes the rest. It works on a chunk of lanes at a time.
     CHUNK = _row("chunk", Kind.STATE, "-> i64")  # the chunk's first lane
     FIRST = _row("first", Kind.STATE, "-> i32")  # attribute: a table, whose entry for that lane this is
     SPLAT = _row("splat", Kind.ACROSS, "T -> T")
     ELEMENT = _row("element", Kind.ACROSS, "T i32 -> T")  # one lane of the chunk
+    SHUFFLE = _row("shuffle", Kind.ACROSS, "T T -> T")  # attribute: which lane of two chunks each takes
     PAIR = _row("pair", Kind.ACROSS, "i32 -> i64")  # attribute: which two neighbouring lanes
     BITS = _row("bits", Kind.ACROSS, "i1 -> I")  # the chunk's part of a ballot
     SLOT = _row("slot", Kind.STATE, "-> i64")  # the host address of the first instruction's

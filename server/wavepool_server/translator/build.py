@@ -20,14 +20,13 @@ from ..isa import registry, targets
 from ..isa.block import Block, Mode, Split, Stop
 from ..isa.decoding.decoder import decode
 from ..isa.instruction import Instruction, Shape
-from . import host, runtime
+from . import host, jobs, runtime, stages
 from .analysis import liveness
 from .analysis.liveness import Live
 from .backend.frame import Frame, Occupancy, Site
 from .backend.llvm import Module
 from .backend.pieces import Piece, function
-from .express import emit as express
-from .express.route import Stage
+from .backend.region import function as region
 from .jobs import Variant
 from .tracing import Trace
 
@@ -52,7 +51,7 @@ def symbol(job: bytes) -> str:
 def translate(job: bytes) -> bytes:
     module = llvm.parse_assembly(emit(job), context=llvm.create_context())
     kind = msgpack.unpackb(job)[0]
-    machine = target_machine(2 if kind in ("block", "express") else 1)
+    machine = target_machine(2 if kind in ("block", "region") else 1)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     if kind in ("runtime", "observer"):
@@ -75,7 +74,9 @@ def new_target_machine(level: int) -> llvm.TargetMachine:
 
 @cache
 def target_machine(level: int) -> llvm.TargetMachine:
-    llvm.set_option("", "-disable-hoisting-to-hotter-blocks=all")
+    # LLVM's schedulers take quadratic time in a long block, and hosts run out of order anyway.
+    for option in ("-disable-hoisting-to-hotter-blocks=all", "-enable-misched=false", "-post-RA-scheduler=false"):
+        llvm.set_option("", option)
     return new_target_machine(level)
 
 
@@ -89,6 +90,9 @@ def emit(job: bytes) -> str:
         emit_observer(module, symbol(job), *details)  # noqa: F821
     elif kind == "runtime":
         runtime.emit(module, symbol(job), *details)
+    elif kind == "region":
+        found = jobs.restore_region(job)
+        region.emit(module, symbol(job), found, stages.run(found))
     else:
         _EMITTERS[kind](module, symbol(job), Variant(*details[0]), *details[1:])
     return module.text()
@@ -127,9 +131,8 @@ def _block(
 
     live, lives = Live(*(int(bits, 16) for bits in live_after)), []
     for instruction in reversed(instructions):
-        traits = liveness.traits(target, variant.wave_size, instruction.shape)
-        assert traits is not None
-        usage = liveness.usage(traits, instruction)
+        usage = liveness.usage(target, variant.wave_size, instruction)
+        assert usage is not None
         lives.append(usage.during(live))
         live = usage.before(live)
     lives.reverse()
@@ -148,11 +151,7 @@ def _block(
     function(Frame(module, sites, speculate=True), name, pieces)
 
 
-def _express(module: Module, name: str, variant: Variant, start: Any, stages: Any) -> None:
-    express.emit(module, name, _new_block(variant), express.Start(*start), [Stage(*stage) for stage in stages])
-
-
-_EMITTERS: dict[str, Callable[..., None]] = {"handler": _handler, "block": _block, "express": _express}
+_EMITTERS: dict[str, Callable[..., None]] = {"handler": _handler, "block": _block}
 
 
 def _join(trace: Trace, number: int, end: Value, instruction: Instruction) -> bool:

@@ -13,3 +13,5 @@ X86 = platform.machine() == "x86_64"
 
 # A wave is processed a chunk of lanes at a time: as many as one host register holds, so that values stay in registers.
 CHUNK = int(os.environ.get("WAVEPOOL_HOST_LANES") or (16 if "+avx512vl" in FEATURES.split(",") else 8))
+MASK_REGISTERS = CHUNK > 8
+INTERLEAVED = 2  # chunks that a region computes side by side

@@ -9,10 +9,11 @@ from ...ir.graph import Node, node
 from ...ir.ops import Op, Operation
 from ...ir.values import U32, Value
 from ...isa import registry
-from ...isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Stop
+from ...isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Space, Stop
 from ...isa.instruction import MAX_NUMBERS, Instruction, Shape
 from ...isa.targets import Target
 from ..rewrite.narrowing import rebuild
+from . import masks
 
 ALL_SCALARS, ALL_VECTORS = (1 << SCALARS) - 1, (1 << VECTORS) - 1
 _EXEC = 3 << EXEC
@@ -46,6 +47,7 @@ class Traits(NamedTuple):
     vector_writes: list[Node]
     exit: Exit | None
     size: int  # nodes
+    liftable: bool  # a region can hold it, provided that its register indices are known
 
 
 @lru_cache(4096)
@@ -70,7 +72,21 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
             pending += n.args
             if n.op in reads:
                 reads[n.op].append((n.args[0] if n.op is Op.WHOLE else n).args[0])
-    return Traits(reads, list(block.scalars), list(block.vectors), block.exit, len(seen))
+    return Traits(reads, list(block.scalars), list(block.vectors), block.exit, len(seen), _is_liftable(block, seen))
+
+
+def _is_liftable(block: Block, nodes: set[Node]) -> bool:
+    """A region makes an instruction's stores last, and after all its guards."""
+    accesses = [n for n in block.effects if n.op is not Op.FENCE]
+    kinds = [n.op for n in accesses]
+    if Op.CLOCK in kinds or any(n.op is not Op.LOAD and not n.varying for n in accesses):
+        return False
+    if Op.ATOMIC in kinds:
+        simple = len(accesses) == 1 and accesses[0].attr.space != Space.SCRATCH
+        return simple and not any(n.op is Op.SELDOM for n in nodes)
+    if Op.STORE in kinds and (len(accesses) < len(block.effects) or Op.LOAD in kinds[kinds.index(Op.STORE) :]):
+        return False
+    return not (block.exit and (block.effects or block.exit.kind == "mode"))
 
 
 def evaluate(n: Node, instruction: Instruction) -> int | None:
@@ -91,38 +107,63 @@ class Usage(NamedTuple):
     reads: Live
     scalar_writes: int
     vector_writes: int
-    moves_lanes: bool  # it may write EXEC
+    disables: bool  # it may clear bits of EXEC
+    enables: bool
     ends: bool
+    liftable: bool
 
     def during(self, after: Live) -> Live:
         """What is live afterwards, by the lanes that are active beforehand."""
         if self.ends:
             return Live()
         either = after.active | after.inactive
-        return Live(after.scalars, either, either) if self.moves_lanes else after
+        return Live(
+            after.scalars, either if self.disables else after.active, either if self.enables else after.inactive
+        )
 
     def before(self, after: Live) -> Live:
         scalars, active, inactive = self.during(after)
         return self.reads.union(Live(scalars & ~self.scalar_writes, active & ~self.vector_writes, inactive))
 
 
-def usage(of: Traits, instruction: Instruction) -> Usage:
+@lru_cache(16384)
+def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | None:
+    """None if the instruction is not supported."""
+    of = traits(target, wave_size, instruction.shape)
+    if of is None:
+        return None
+    liftable = of.liftable
+
     def bits(indices: list[Node], count: int, unknown: int) -> int:
+        nonlocal liftable
         found = 0
         for index in indices:
             value = evaluate(index, instruction)
+            liftable &= value is not None and value < count
             found |= unknown if value is None or value >= count else 1 << value
         return found
 
     whole = bits(of.reads[Op.WHOLE], VECTORS, ALL_VECTORS)
     scalars = bits(of.reads[Op.SGPR], SCALARS, ALL_SCALARS) | _ALWAYS
     reads = Live(scalars, bits(of.reads[Op.VGPR], VECTORS, ALL_VECTORS), whole)
+    writes = bits(of.scalar_writes, SCALARS, 0), bits(of.vector_writes, VECTORS, 0)
     exit = of.exit
     if exit and exit.kind == "mode":  # GPR indexing would change what the following instructions name
         reads = EVERYTHING
     ends = exit is not None and exit.stop is Stop.END and exit.condition.op is Op.CONST
-    moves_lanes = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
-    return Usage(reads, bits(of.scalar_writes, SCALARS, 0), bits(of.vector_writes, VECTORS, 0), moves_lanes, ends)
+    disables = enables = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
+    if disables and liftable:
+        disables, enables = _exec_changes(target, wave_size, instruction)
+    return Usage(reads, *writes, disables, enables, ends, liftable)
+
+
+def _exec_changes(target: Target, wave_size: int, instruction: Instruction) -> tuple[bool, bool]:
+    block = Block(target, wave_size, Mode())
+    before = block.mask(EXEC).node
+    registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
+    block.retire()
+    after = block.mask(EXEC).node
+    return not masks.implies(before, after), after.op is not Op.BALLOT and not masks.implies(after, before)
 
 
 def needed_scalar(live: Live, index: Node) -> bool:

@@ -78,7 +78,7 @@ def is_spare(where: Node) -> bool:
     return where.op is Op.SELDOM and where.args[2].op is Op.CONST and not where.args[2].attr
 
 
-def _may_overlap(a: Space, b: Space) -> bool:
+def may_overlap(a: Space, b: Space) -> bool:
     return a == b or Space.FLAT in (a, b) or {a, b} == {Space.GLOBAL, Space.SCRATCH}
 
 
@@ -136,7 +136,7 @@ class Schedule:
                 self.effects[n] = effect
                 time, writes = max(floor, *map(self._time, effect.inputs)), n.op is not Op.LOAD
                 for (space, wrote), (then, instruction) in last.items():
-                    if _may_overlap(space, access.space):
+                    if may_overlap(space, access.space):
                         together = writes == wrote and (not writes or instruction == access.instruction)
                         time = max(time, then if together else then + then % 2) if writes or wrote else time
                 time = time | 1 if n.varying else time + time % 2

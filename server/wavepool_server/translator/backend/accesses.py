@@ -1,6 +1,6 @@
 """Memory accesses within a pass.
 
-A fast body bets that each access keeps the pattern that profiling saw, and checks pattern and bounds for a whole chunk
+A fast body assumes that each access keeps the pattern that profiling saw, and checks that and the bounds for a chunk
 at once. If any check fails, nothing has been written yet, and the general body redoes the chunk: it hands every access
 to the runtime, which goes lane by lane and is alone in raising faults.
 """
@@ -8,38 +8,19 @@ to the runtime, which goes lane by lane and is alone in raising faults.
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
 
-from ...abi.bounds import ROW_BYTES, ROWS
-from ...abi.layout import IRREGULAR, WINDOWED, Lanes, Wave
+from ...abi.layout import WINDOWED, Lanes, Wave
 from ...ir.graph import Node, node
 from ...ir.ops import Op
-from ...ir.values import BOOL, I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
+from ...ir.values import BOOL, U32, U64, Value, select
 from ...isa.block import Space
 from ..analysis.passes import Effect
-from ..host import CHUNK
-from ..rewrite.narrowing import Address, Narrower
+from ..rewrite.narrowing import Narrower
 from . import transfers
-from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, peek, wave_field
+from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, wave_field
 from .frame import Frame
+from .locations import Locator, expected_stride, global_extent
 from .transfers import Place
-
-
-class Window(NamedTuple):
-    """Host memory of `limit` bytes, in which an address's uniform part lies at `start`."""
-
-    host: Value
-    limit: Value
-    start: Value
-
-
-def global_window(base: Value, writes: bool) -> Window:
-    row = wave_field("rows") + minimum(base.high, ROWS - 1).to(U64) * ROW_BYTES  # the last row is always empty
-    host, start = peek(row), base.low.to(U64)
-    if not writes:
-        return Window(host, peek(row + 8), start)
-    first = peek(row + 24)
-    return Window(host + first, saturating_sub(peek(row + 16), first), start - first)
 
 
 def can_be_fast(frame: Frame, effect: Effect) -> bool:
@@ -49,28 +30,15 @@ def can_be_fast(frame: Frame, effect: Effect) -> bool:
     return frame.stride(effect) != WINDOWED
 
 
-def _stride(frame: Frame, effect: Effect) -> int:
-    """The bytes between neighbouring lanes to bet on, or IRREGULAR."""
-    address, stride = effect.address, frame.stride(effect)
-    unit = 1 << address.shift + address.scale
-    if not address.core.varying:
-        return 0
-    if effect.access.space == Space.SCRATCH:
-        return 0 if not stride else IRREGULAR
-    if effect.node.op is Op.ATOMIC:
-        return IRREGULAR
-    if stride is None:
-        stride = max(effect.access.size, unit)
-    return IRREGULAR if stride % unit else stride
-
-
 def _dword(effect: Effect, index: int) -> Node:
     return node(Op.DWORD, "i32", effect.node, attr=index)
 
 
-class FastAccesses:
+class FastAccesses(Locator):
     def __init__(self, frame: Frame, scope: Scope, effects: list[Effect], give_up: str) -> None:
         self._frame, self._scope, self._give_up = frame, scope, give_up
+        self.wave_size = scope.wave_size
+        self.active = Value(node(Op.ACTIVE, "i1", varying=True), BOOL) if scope.mask else None
         self._checked: set[Node] = set()
         self._untested: list[Value] = []
         self._places: dict[object, Place] = {}
@@ -116,7 +84,7 @@ class FastAccesses:
         return place
 
     def leave_out(self, effect: Effect) -> None:
-        """Bet that no lane needs a spare access."""
+        """Assume that no lane needs a spare access."""
         self._scope(effect.where)
         self._scope.values.update({_dword(effect, n): "zeroinitializer" for n in range(4)})
 
@@ -125,98 +93,39 @@ class FastAccesses:
         lowest = min(other.address.offset for other in self._groups[key])
         if key not in self._places:
             span = max(other.address.offset + other.access.size for other in self._groups[key]) - lowest
-            self._places[key] = self._locate(effect, effect.address._replace(offset=lowest), span)
+            address, stride = (
+                effect.address._replace(offset=lowest),
+                expected_stride(effect, self._frame.stride(effect)),
+            )
+            self._places[key] = self.locate(effect.access.space, effect.node.op is not Op.LOAD, address, stride, span)
         return self._places[key]._replace(further=effect.address.offset - lowest)
 
     def _key(self, effect: Effect) -> object:
         address, space = effect.address, effect.access.space
         if space == Space.SCRATCH:
             return effect.node
-        return space, effect.node.op is Op.LOAD, _stride(self._frame, effect), address._replace(offset=0)
+        return (
+            space,
+            effect.node.op is Op.LOAD,
+            expected_stride(effect, self._frame.stride(effect)),
+            address._replace(offset=0),
+        )
 
-    def _leader(self, value: Value) -> Value:
-        """A value in the first active lane."""
+    def leader(self, value: Value) -> Value:
         scope = self._scope
         if not scope.mask:
             return Value(element(value.node, 0), value.type)
         mask = node(Op.ZEXT, "i32", node(Op.LOCAL, BITS, attr=scope.mask))
         return Value(element(value.node, node(Op.CTTZ, "i32", mask)), value.type)
 
-    def _expected_upper(self, address: Address) -> Value:
-        """An index should fit in 32 bits, and all lanes' pointers should lie in one slot."""
-        assert address.upper is not None
-        upper = address.upper.args[0] if address.upper.op is Op.SAME else address.upper
-        if not address.pointer:
-            return U32(0)
-        if upper.op is Op.VGPR:
-            return self._scope.in_first_active_lane(upper)  # so that the slot is looked up once for the wave
-        return self._leader(Value(address.upper, U32))
+    def expected_upper(self, upper: Value) -> Value:
+        held = upper.node.args[0] if upper.node.op is Op.SAME else upper.node
+        if held.op is Op.VGPR:
+            return self._scope.in_first_active_lane(held)  # so that the window is looked up once for the wave
+        return self.leader(upper)
 
-    def _locate(self, effect: Effect, address: Address, span: int) -> Place:
-        space, stride = effect.access.space, _stride(self._frame, effect)
-        core, pattern, base = Value(address.core, U32), BOOL(1), Value(address.base, U64)
-        if stride != IRREGULAR:
-            # With the steps taken off, all lanes have the value of lane 0, whether that is active or not.
-            steps = _ramp(stride >> address.shift + address.scale)
-            core, level = self._leader(core - steps if self._scope.mask else core), core - steps
-            pattern = level == core
-            span += stride * (CHUNK - 1)
-        if address.upper is not None:
-            upper = self._expected_upper(address)
-            base += pack(0, upper)
-            pattern &= Value(address.upper, U32) == upper
-        self.require(pattern)
-        index = Value(address.scaled(core.node), U32)
-        if space == Space.SCRATCH:
-            return self._in_scratch(index + address.offset, effect.access.size)
-        if space == Space.LDS:
-            index += address.offset
-            self.require(index < saturating_sub(wave_field("lds_bytes"), span - 1).low)
-            if stride == IRREGULAR:
-                return Place(wave_field("lds"), offsets=self._harmless(index), private=True)
-            return Place(wave_field("lds") + index.to(U64), stride, private=True)
-        host, limit, start = global_window(base, effect.node.op is not Op.LOAD)
-        start += address.offset
-        if stride == IRREGULAR:
-            return self._scattered(Window(host, limit, start), address, index, span)
-        # The cap keeps the last lane's index from wrapping around.
-        limit = minimum(limit, start + (1 << 32 - address.signed + address.shift))
-        at = ((index.view(I32) if address.signed else index).to(U64) << address.shift) + start
-        self.require(at < saturating_sub(limit, span - 1))
-        return Place(host + at, stride)
-
-    def _scattered(self, window: Window, address: Address, index: Value, span: int) -> Place:
-        """Bounds are compared in 32 bits, in units of the index, with margins that rule out wrapping."""
-        host, limit, start = window
-        unit, margin = 1 << address.shift, 1 << 24
-        skipped, remainder = (start.view(I64) >> address.shift).raw, start & (unit - 1)
-        count = (saturating_sub(limit, remainder + (span - 1)) + (unit - 1)) >> address.shift
-        count = select(skipped + margin < 1 << 31, minimum(count, (1 << 31) - margin), 0).low
-        moved = index + skipped.low
-        self.require(
-            (moved < count) if address.signed or moved.node is index.node else (moved | index & 1 << 31) < count
-        )
-        return Place(host + remainder, offsets=self._harmless(moved), shift=address.shift)
-
-    def _in_scratch(self, offset: Value, size: int) -> Place:
-        width = self._scope.wave_size
-        self.require(offset < saturating_sub(wave_field("scratch_bytes"), size - 1).low)
-        self.require(offset & (min(size, 4) - 1) == 0)
-        swizzled = offset * width if size >= 4 else (offset & ~3) * width + (offset & 3)
-        start = wave_field("scratch") + chunk_start() * 4
-        if offset.uniform:
-            return Place(start + swizzled.to(U64), 4, private=True, dword_step=4 * width)
-        return Place(start, offsets=self._harmless(swizzled) + _ramp(4), private=True, dword_step=4 * width)
-
-    def _harmless(self, offsets: Value) -> Value:
-        """Inactive lanes read the start of the window, which saves a branch for each."""
-        return select(Value(node(Op.ACTIVE, "i1", varying=True), BOOL), offsets, 0) if self._scope.mask else offsets
-
-
-def _ramp(step: int) -> Value:
-    if not step:
-        return U32(0)
-    return Value(node(Op.TABLE, "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
+    def scratch(self) -> Value:
+        return wave_field("scratch") + chunk_start() * 4
 
 
 def store_fast(scope: Scope, effect: Effect, place: Place) -> None:
@@ -266,7 +175,7 @@ def load_scalar(frame: Frame, scope: Scope, effect: Effect) -> None:
     """Compilers widen these, so the runtime lets one run past the end of an allocation."""
     code, address, size = scope.code, effect.address, effect.access.size
     base = Value(address._replace(offset=0).whole(), U64)
-    host, limit, start = global_window(base, False)
+    host, limit, start = global_extent(base, False)
     at = start + address.offset
     direct = scope.pointer(host + at)
     inside = (at + size <= limit) & (at <= limit if address.offset < 0 else 1)

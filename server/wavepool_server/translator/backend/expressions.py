@@ -1,7 +1,8 @@
 """Turns graph nodes into IR, each once and only when it is asked for.
 
-A varying BOOL is held as a vector of sign masks, the only form that survives between basic blocks on AVX2. A varying
-64-bit value is held with its lanes in the order `WIDE`, which makes packing and unpacking its halves one shuffle each.
+On a host without mask registers, a varying BOOL is held as a vector of sign masks, the only form that survives between
+basic blocks there; and a varying 64-bit value has its lanes in the order `WIDE`, which makes packing and unpacking its
+halves one shuffle each.
 """
 
 from __future__ import annotations
@@ -14,10 +15,11 @@ from ...ir.graph import WIDTH, Node, node
 from ...ir.ops import Kind, Op, Operation
 from ...ir.values import U32, U64, Type, Value, pack
 from ...isa.block import EXEC, SCALARS, VECTORS
-from ..host import CHUNK
+from ..host import CHUNK, MASK_REGISTERS
 from .llvm import Code
 
 WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
+WIDE = sorted(WIDE) if MASK_REGISTERS else WIDE
 NATURAL = [WIDE.index(lane) for lane in range(CHUNK)]
 DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
 
@@ -43,7 +45,7 @@ def wave_field(name: str) -> Value:
 
 
 def vector_of(type: str) -> str:
-    return DWORDS if type == "i1" else f"<{CHUNK} x {type}>"
+    return DWORDS if type == "i1" and not MASK_REGISTERS else f"<{CHUNK} x {type}>"
 
 
 def type_of(n: Node) -> str:
@@ -83,12 +85,21 @@ class Scope:
             if n in scope.values:
                 return scope.values[n]
             scope = scope.outer
-        if self.hoist and self.outer and not self.is_per_chunk(n):
-            return self.outer(n)
-        if self.invariant and self.outer and self.invariant(n):
-            return self.outer(n)
+        home = self._home(n)
+        if home is not self:
+            return home(n)
         name = self.values[n] = self._emit(n)
         return name
+
+    def _home(self, n: Node) -> Scope:
+        """The scope to compute a value in."""
+        if self.outer and ((self.hoist and not self.is_per_chunk(n)) or (self.invariant and self.invariant(n))):
+            return self.outer
+        return self
+
+    def shared(self, share: Node) -> str:
+        """The array that holds all lanes of a shared value."""
+        return self.arrays[share](self)
 
     def is_per_chunk(self, n: Node) -> bool:
         if n.varying or n.op in _PER_CHUNK:
@@ -102,14 +113,15 @@ class Scope:
         if n.varying:
             return self(n)
         if n.op is Op.CONST:
-            return f"splat (i32 {-n.attr})" if n.type == "i1" else f"splat ({n.type} {self(n)})"
-        if n.type == "i1":
+            return f"splat (i32 {-n.attr})" if n.type == "i1" and not MASK_REGISTERS else f"splat ({n.type} {self(n)})"
+        if n.type == "i1" and not MASK_REGISTERS:
             n = graph.cast(Op.SEXT, n, "i32")
         return self(node(Op.SPLAT, n.type, n, varying=True))
 
     def flags(self, n: Node) -> str:
         """A BOOL as FLAGS."""
-        return self.code.let(f"icmp slt {DWORDS} {self.vector(n)}, zeroinitializer")
+        held = self.vector(n)
+        return held if MASK_REGISTERS else self.code.let(f"icmp slt {DWORDS} {held}, zeroinitializer")
 
     def bits(self, n: Node) -> str:
         """A BOOL as BITS, clear in inactive lanes."""
@@ -140,7 +152,10 @@ class Scope:
         assert outer is not None
         op = Op.HOISTED
         if outer.first and outer.outer:
-            outer, op = Scope(outer.outer.code, self.wave_size), Op.INITIAL  # a bet will do, so one made on entry will
+            outer, op = (
+                Scope(outer.outer.code, self.wave_size),
+                Op.INITIAL,
+            )  # a guess will do, so one made on entry will
         lane = Value(node(Op.CTTZ, "i64", exec_mask(self.wave_size).node), U64) & (self.wave_size - 1)
         place = outer.code.let(
             f"getelementptr i32, ptr {outer.vector_register(register.args[0])}, i64 {outer(lane.node)}"
@@ -188,7 +203,7 @@ class Scope:
 
     def _cast(self, n: Node) -> str:
         source, let = n.args[0], self.code.let
-        if n.varying and source.type == "i1":
+        if n.varying and source.type == "i1" and not MASK_REGISTERS:
             dword = node(Op.LOCAL, "i32", attr=self(source), varying=True)
             if n.op is not Op.SEXT:
                 dword = graph.binary(Op.LSHR, dword, graph.constant("i32", 31))
@@ -196,17 +211,17 @@ class Scope:
         if n.varying and n.type == "i1":
             odd = graph.binary(Op.AND, source, graph.constant(source.type, 1))
             return self(node(Op.ICMP, "i1", odd, graph.constant(source.type, 0), attr="ne"))
-        if n.varying and n.op is Op.ZEXT and (source.type, n.type) == ("i32", "i64"):
+        if n.varying and n.op is Op.ZEXT and (source.type, n.type) == ("i32", "i64") and not MASK_REGISTERS:
             return self(node(Op.PACK, "i64", source, graph.constant("i32", 0)))
         value, narrow, wide = self(source), WIDTH[source.type] < 64, WIDTH[n.type] == 64
         if n.op is Op.FPTRUNC:
             value = self._opaque(source, value)
-        if n.varying and narrow and wide:
+        if n.varying and narrow and wide and not MASK_REGISTERS:
             value = self.code.shuffle(type_of(source), value, "poison", WIDE)
         value = let(f"{n.op} {type_of(source)} {value} to {type_of(n)}")
         if n.op in (Op.FPTOSI, Op.FPTOUI):
             value = let(f"freeze {type_of(n)} {value}")  # poison could otherwise optimise a bounds check away
-        if n.varying and not narrow and not wide:
+        if n.varying and not narrow and not wide and not MASK_REGISTERS:
             value = self.code.shuffle(type_of(n), value, "poison", NATURAL)
         return value
 
@@ -221,6 +236,8 @@ class Scope:
         if not n.varying:
             return let(f"{n.op} {n.attr} {type} {a}, {b}")
         flags = let(f"{n.op} {n.attr} {vector_of(type)} {a}, {b}")
+        if MASK_REGISTERS:
+            return flags
         if WIDTH[type] < 64:
             return let(f"sext {FLAGS} {flags} to {DWORDS}")
         return self._half(let(f"sext {FLAGS} {flags} to {vector_of('i64')}"), 0)
@@ -239,7 +256,7 @@ class Scope:
             return self.code.let(f"select i1 {self(condition)}, {type} {x}, {type} {y}")
         if condition.op is Op.ACTIVE and not self.mask:
             return x
-        if WIDTH[n.type] < 64:
+        if WIDTH[n.type] < 64 or MASK_REGISTERS:
             flags = self.flags(condition)
         else:
             wide = self._interleave(self(condition), self(condition))
@@ -287,22 +304,24 @@ class Scope:
         one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")
         return self.code.shuffle(type_of(n), one, "poison", [0] * CHUNK)
 
-    def _spread(self, bits: str) -> str:
-        """An i32's lowest bits as a sign mask each."""
+    def _spread(self, own: str) -> str:
+        """BITS as a varying BOOL."""
         let = self.code.let
-        own = let(f"trunc i32 {bits} to {BITS}")
-        if CHUNK > 8:  # such hosts have mask registers
-            return let(f"sext {FLAGS} {let(f'bitcast {BITS} {own} to {FLAGS}')} to {DWORDS}")
+        if MASK_REGISTERS:
+            return let(f"bitcast {BITS} {own} to {FLAGS}")
         table, index = self.pointer(wave_field("masks")), let(f"zext {BITS} {own} to i64")
         return let(f"load {DWORDS}, ptr {let(f'getelementptr {DWORDS}, ptr {table}, i64 {index}')}")
 
     def _active(self, n: Node) -> str:
-        return self._spread(self.code.let(f"zext {BITS} {self.mask} to i32")) if self.mask else "splat (i32 -1)"
+        return self._spread(self.mask) if self.mask else self.vector(graph.constant("i1", 1))
 
     def _lane_bit(self, n: Node) -> str:
-        return self._spread(
-            self(graph.low(node(Op.LSHR, "i64", graph.cast(Op.ZEXT, n.args[0], "i64"), chunk_start().node)))
-        )
+        mask = n.args[0]
+        if mask.type != BITS:
+            mask = graph.cast(
+                Op.TRUNC, node(Op.LSHR, "i64", graph.cast(Op.ZEXT, mask, "i64"), chunk_start().node), BITS
+            )
+        return self._spread(self(mask))
 
     def _table(self, n: Node) -> str:
         if len(n.attr) == CHUNK:
@@ -317,7 +336,7 @@ class Scope:
         if WIDTH[n.type] == 64:
             vector = self.code.shuffle(type_of(value), vector, "poison", NATURAL)
         element = self.code.let(f"extractelement {type_of(value)} {vector}, {lane.type} {self(lane)}")
-        return self.code.let(f"icmp slt i32 {element}, 0") if n.type == "i1" else element
+        return self.code.let(f"icmp slt i32 {element}, 0") if n.type == "i1" and not MASK_REGISTERS else element
 
     def _pair(self, n: Node) -> str:
         """Two neighbouring lanes' dwords. The empty assembly keeps LLVM from fetching each by itself after all."""
@@ -326,13 +345,24 @@ class Scope:
         pair = self.code.let(f"extractelement {type} {pairs}, i32 {n.attr}")
         return self.code.let(f'call i64 asm "", "=r,0"(i64 {pair}) nounwind memory(none)')
 
+    def _shuffle(self, n: Node) -> str:
+        return self.code.shuffle(type_of(n), self.vector(n.args[0]), self.vector(n.args[1]), list(n.attr))
+
+    def _bits(self, n: Node) -> str:
+        return self.bits(n.args[0])
+
+    def _vector_register(self, n: Node) -> str:
+        """A region gives the chunk's first lane as the attribute."""
+        at = self.code.offset(self.chunk_of(self.vector_register(n.args[0]), "i32"), 4 * (n.attr or 0))
+        return self.code.let(f"load {DWORDS}, ptr {at}, align {4 * CHUNK}")
+
     def _first(self, n: Node) -> str:
         """A table's entry for the chunk's first lane."""
         return self.code.let(f"load i32, ptr {self.chunk_of(self.code.module.table(n.attr), 'i32')}")
 
     def _at(self, n: Node) -> str:
         (share, index), let = n.args, self.code.let
-        array = self.arrays[share](self)
+        array = self.shared(share)
 
         def place(lane: Node, further: int = 0) -> str:
             start = let(f"getelementptr {n.type}, ptr {array}, i64 {self(graph.cast(Op.ZEXT, lane, 'i64'))}")
@@ -341,7 +371,7 @@ class Scope:
         if not n.varying:
             return let(f"load {n.type}, ptr {place(index)}")
         if index.op is Op.TABLE:
-            chunks = [index.attr[start : start + CHUNK] for start in range(0, self.wave_size, CHUNK)]
+            chunks = [index.attr[start : start + CHUNK] for start in range(0, len(index.attr), CHUNK)]
             patterns = {tuple(lane - min(chunk) for lane in chunk) for chunk in chunks}
             picks = list(patterns.pop())
             if not patterns and max(picks) < 2 * CHUNK:
@@ -406,7 +436,8 @@ _EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
     Op.FIRST: Scope._first,
     Op.AT: Scope._at,
     Op.PC: lambda scope, n: scope(_pc().node),
-    Op.BITS: lambda scope, n: scope.code.let(f"zext {BITS} {scope.bits(n.args[0])} to {n.type}"),
+    Op.BITS: Scope._bits,
+    Op.SHUFFLE: Scope._shuffle,
     Op.HOISTED: lambda scope, n: n.attr,
     Op.INITIAL: lambda scope, n: n.attr,
     Op.LOCAL: lambda scope, n: n.attr,
@@ -414,9 +445,7 @@ _EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
     Op.SAME: lambda scope, n: scope(n.args[0]),
     Op.WHOLE: lambda scope, n: scope(n.args[0]),
     Op.SGPR: lambda scope, n: scope.code.let(f"load i32, ptr {scope.scalar_register(n.args[0])}"),
-    Op.VGPR: lambda scope, n: scope.code.let(
-        f"load {DWORDS}, ptr {scope.chunk_of(scope.vector_register(n.args[0]), 'i32')}, align {4 * CHUNK}"
-    ),
+    Op.VGPR: Scope._vector_register,
     Op.FIELD: lambda scope, n: scope.code.let(f"load i64, ptr {scope.code.offset('%wave', n.attr)}"),
     Op.PEEK: lambda scope, n: scope.code.let(f"load {n.type}, ptr {scope.pointer(Value(n.args[0], U64))}"),
     Op.NUMBER: lambda scope, n: scope.code.let(f"load i32, ptr {scope.code.offset('%slot', n.attr)}"),

@@ -145,7 +145,8 @@ class Loop:
                 access_slowly(frame, scope, effect)
 
         for offset, n in work.traced:  # harmless if the body gives up, as the general one writes them again
-            code.do(f"store {DWORDS} {scope.vector(n)}, ptr {scope.chunk_of(code.offset(frame.trace, offset), 'i32')}")
+            row = scope.vector(graph.cast(Op.SEXT, n, "i32") if n.type == "i1" else n)
+            code.do(f"store {DWORDS} {row}, ptr {scope.chunk_of(code.offset(frame.trace, offset), 'i32')}")
         # Everything is computed before any register is overwritten.
         writers = [effect for effect in accesses if effect.node.op is not Op.LOAD]
         for n in [*self._stored.values(), *(n for effect in writers for n in effect.lane_inputs)]:

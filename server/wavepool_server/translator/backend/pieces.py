@@ -1,12 +1,10 @@
 """Emits a handler or a block: one function that runs pieces of straight code, then tail-calls what comes next."""
 
-import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Group, Shared, Status, Wave
-from ...ir import graph
+from ...abi.layout import SLOT_SCALE, Shared, Status, Wave
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
 from ...ir.values import I32, U32, U64, Value
@@ -16,9 +14,10 @@ from ..analysis.passes import Schedule, WriteBack
 from ..tracing import Trace
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
+from .exits import continue_at, count, leave, paired, set_field, slot_function
+from .expressions import Scope, exec_mask, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
-from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code
+from .llvm import UNLIKELY, Code
 from .loops import Loop
 
 JUMP_COST = 256  # fuel
@@ -44,18 +43,9 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
         scope.invariant, scope.first = invariant, piece is pieces[0]
         _piece(frame, scope, piece)
-    _continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
-    # Each function gets pages of its own. Without padding they would all start in the same cache set.
-    padding = f"prefix [{zlib.crc32(name.encode()) % 48 * 64 + 64} x i8] zeroinitializer"
-    head = f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} align 64 {padding} {{"
+    continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
     lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
-    frame.module.parts.append("\n".join([head, *lines, "}"]))
-
-
-def count(scope: Scope, tier: str, instructions: Value) -> None:
-    counter = wave_field("group") + getattr(Group, tier).offset
-    total = named(scope.code.let(f"load i64, ptr {scope.pointer(counter)}"), U64) + instructions
-    scope.code.do(f"store i64 {scope(total.node)}, ptr {scope.pointer(counter)}")
+    frame.module.parts.append("\n".join([slot_function(name), *lines, "}"]))
 
 
 def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:
@@ -108,7 +98,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
         for n in schedule.between.get(time, ()):
             _uniform_effect(frame, scope, schedule, n)
 
-    stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in _paired(scalars)]
+    stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in paired(scalars)]
     for n in decisions:
         scope(n)
     stores += [(code.offset(frame.trace, offset), n.type, scope(n)) for offset, n in words]
@@ -128,26 +118,6 @@ def _observe(frame: Frame, scope: Scope, trace: Trace, lanes: str) -> None:
     frame.stop_unless_zero(scope, scope.code.let(f"call i64 {observer}({', '.join(f'i64 {each}' for each in words)})"))
 
 
-def _paired(scalars: dict[Node, Node]) -> list[tuple[Node, Node]]:
-    """Pairs are stored as one, since a 64-bit load stalls on two fresh 32-bit stores."""
-    stores, rest = [], dict(scalars)
-    for index in scalars:
-        following = graph.binary(Op.ADD, index, graph.constant("i32", 1))
-        if (
-            index in rest
-            and following in rest
-            and (index.op is not Op.CONST or (index.attr % 2 == 0 and index.attr < 128))
-        ):
-            stores.append((index, graph.pack(rest.pop(index), rest.pop(following))))
-        elif index in rest and not (index.op is Op.CONST and index.attr % 2 and _has_partner(index, rest)):
-            stores.append((index, rest.pop(index)))
-    return stores
-
-
-def _has_partner(index: Node, rest: dict[Node, Node]) -> bool:
-    return bool(index.attr < 128) and graph.constant("i32", index.attr - 1) in rest
-
-
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:
     if n.op is Op.FENCE:
         scope.code.do(f"fence {n.attr}")
@@ -163,29 +133,11 @@ def _slot(offset: Value) -> Value:
     return this_slot() + offset.view(I32).to(U64) * SLOT_SCALE
 
 
-def _set(scope: Scope, field: str, value: Value) -> None:
-    scope.code.do(f"store i64 {scope(value.node)}, ptr {scope.code.offset('%wave', getattr(Wave, field).offset)}")
-
-
-def _leave(scope: Scope, status: int, slot: Value, detail: Value | None = None) -> None:
-    inner = Scope(scope.code, scope.wave_size, scope)
-    _set(inner, "slot", slot)
-    if detail is not None:
-        _set(inner, "detail", detail.to(U64))
-    scope.code.do(f"ret i64 {int(status)}")
-
-
-def _continue_at(scope: Scope, slot: Value) -> None:
-    code = scope.pointer(wave_field("detour") + (peek(slot) & wave_field("keep")))
-    status = scope.code.let(f"musttail call {CONVENTION} i64 {code}(ptr %wave, ptr {scope.pointer(slot)})")
-    scope.code.do(f"ret i64 {status}")
-
-
 def _spend(scope: Scope, change: Value, slot: Value) -> None:
     fuel = wave_field("fuel") + change
-    _set(scope, "fuel", fuel)
+    set_field(scope, "fuel", fuel)
     with scope.code.leaving_if(scope.code.let(f"icmp slt i64 {scope(fuel.node)}, 0"), UNLIKELY):
-        _leave(scope, Status.FUEL, slot)
+        leave(scope, Status.FUEL, slot)
 
 
 def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
@@ -196,7 +148,7 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
         if exit.kind == "stop":
             assert exit.stop is not None
             resumes = exit.stop in (Stop.BARRIER, Stop.SLEEP)
-            _leave(scope, exit.stop, following if resumes else here, None if resumes else value)
+            leave(scope, exit.stop, following if resumes else here, None if resumes else value)
         elif exit.kind == "branch":
             distance, target = value.view(I32), _slot(piece.end + value)
             if (distance < 0).known != 0:
@@ -204,19 +156,19 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
             if (piece.end + value).known == 0:
                 code.goto("start")
             else:
-                _continue_at(scope, target)
+                continue_at(scope, target)
         elif exit.kind == "jump":
             offset = value - wave_field("code")
             with code.leaving_if(scope(((offset >= wave_field("code_bytes")) | (offset & 3 != 0)).node), UNLIKELY):
-                _leave(scope, Status.JUMP, here, value)
+                leave(scope, Status.JUMP, here, value)
             target = wave_field("slots") + offset * SLOT_SCALE
             _spend(scope, U64(-JUMP_COST), target)
-            _continue_at(scope, target)
+            continue_at(scope, target)
         else:
             slots = peek(wave_field("modes") + (value & MODE_KEYS - 1).to(U64) * 8)
             with code.leaving_if(scope((slots == 0).node), UNLIKELY):
-                _leave(scope, Status.MODE, following, value & MODE_KEYS - 1)
+                leave(scope, Status.MODE, following, value & MODE_KEYS - 1)
             target = following - wave_field("slots") + slots
             scope(target.node)
-            _set(scope, "slots", slots)
-            _continue_at(scope, target)
+            set_field(scope, "slots", slots)
+            continue_at(scope, target)

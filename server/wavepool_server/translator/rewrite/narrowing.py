@@ -21,7 +21,7 @@ def rebuild(n: Node, args: tuple[Node, ...]) -> Node:
         return binary(n.op, *args)
     if n.op in (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.BITCAST):
         return cast(n.op, args[0], n.type)
-    fixed = n.op in (Op.BALLOT, Op.SHARE, Op.LANE_BIT, Op.VGPR)
+    fixed = n.op is Op.VGPR or (n.op.kind is Kind.ACROSS and n.op is not Op.AT)
     return node(n.op, n.type, *args, attr=n.attr, varying=n.varying if fixed else None)
 
 

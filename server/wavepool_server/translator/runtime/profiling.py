@@ -27,6 +27,8 @@ def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
         slot.lanes += popcount(active) * weight
         within_chunks = sum(((1 << CHUNK - 1) - 1) << start for start in range(0, 64, CHUNK))
         slot.ragged += select((active ^ active >> 1) & within_chunks != 0, weight, 0)
+        slot.partial += select(popcount(active) != wave.width, weight, 0)
+        slot.idle += select(active == 0, weight, 0)
         with f.when((count < HOT_COUNT) & (count + weight >= HOT_COUNT)):
             place = f.atomic("add", shared.at("hot_count"), 1)
             with f.when(place < HOT_LIST):

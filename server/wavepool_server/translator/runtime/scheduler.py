@@ -8,14 +8,27 @@ claimed in batches, and the lowest batch that a thread had to leave is taken up 
 
 from typing import Any
 
-from ...abi.layout import DONE, GROUP_HEADER, PARKED, TIERS, Dispatch, Group, Range, Shared, Status, Thread, Wave
+from ...abi.layout import (
+    DONE,
+    FUEL_PER_TURN,
+    GROUP_HEADER,
+    PARKED,
+    TIERS,
+    Dispatch,
+    Group,
+    Range,
+    Shared,
+    Status,
+    Thread,
+    Wave,
+)
 from ...ir.values import U64, Value, maximum, minimum, select
 from ...isa.block import Signalled, Stop
 from .. import host
 from . import split_barriers
 from .routines import Routine, Variable, divide, mix
 from .spinning import watch
-from .starting import FUEL, shuffled, start, wave_of
+from .starting import shuffled, start, wave_of
 
 SHORT_FUEL = 512
 _MONOTONIC = 1
@@ -122,7 +135,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
     for tier in TIERS:
         f.store(thread.at(tier), f.load(thread.at(tier)) + f.load(group.at(tier)))
         f.store(group.at(tier), 0)
-    thread.changed |= worked.value & select(dispatch.express != 0, U64(1), 0)
+    thread.changed |= worked.value & select(dispatch.start_region != 0, U64(1), 0)
     with f.when(first.value != end.value):
         _lock(f, dispatch)
         left = f.record(Range, dispatch.at("spare") + 16 * dispatch.spares)
@@ -188,7 +201,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                 with f.when((f.call(watch, wave.address) != 0) & (status == Status.FUEL)):
                     worked.value = group.progress = 1
                 if not seeded:
-                    wave.fuel = select((wave.suspect != 0) & (wave.span != 0), U64(SHORT_FUEL), FUEL)
+                    wave.fuel = select((wave.suspect != 0) & (wave.span != 0), U64(SHORT_FUEL), FUEL_PER_TURN)
                 f.call(check_time, shared.address)
                 if not seeded:  # a seeded order must not depend on where slices end
                     group.position = position.value

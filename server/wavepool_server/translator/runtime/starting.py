@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ...abi.layout import DONE, GROUP_HEADER, IDS, VGPRS, Dispatch, Group, Shared, Wave
+from ...abi.layout import DONE, FUEL_PER_TURN, GROUP_HEADER, IDS, STARTED, VGPRS, Dispatch, Group, Shared, Wave
 from ...ir.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ...isa import block
+from ..frontend.starts import system_values
+from ..jobs import SystemRegisters
 from .routines import Routine, divide, mix
-
-FUEL = 1 << 16  # a turn, in bytes of code jumped over
 
 
 def wave_of(f: Routine, dispatch: Any, group: Any, number: Value) -> Any:
@@ -88,40 +88,30 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
         f.call(lay_out, shared.address, group.address, *sizes)
     waves, done = group.waves, f.variable()
     full = dispatch.size_x | dispatch.size_y << 16 | dispatch.size_z << 32
-    with f.when((dispatch.express != 0) & (shape == full)):
-        done.value = f.call(dispatch.express, group.address + GROUP_HEADER, x, y, z)
-    group.live = live = waves - popcount(done.value)
+    with f.when((dispatch.start_region != 0) & (shape == full)):
+        done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z)
+    group.live = live = waves - popcount(done.value & (1 << STARTED) - 1)
     with f.when(live != 0):
-        with f.when(dispatch.express != 0):
-            dispatch.missed += 1
         _start_waves(f, shared, dispatch, group, (x, y, z), done.value)
 
 
 def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[Value, ...], done: Value) -> None:
-    group.x, group.y, group.z = x, y, z = ids
+    group.x, group.y, group.z = ids
     waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
     with f.each(waves) as index:
         wave = wave_of(f, dispatch, group, index)
-        f.copy(wave.at("scalars"), dispatch.at("user"), 128)
         f.copy(wave.at("slots"), dispatch.at("slots"), 32)
-        for register, value in (
-            (dispatch.id_x_at, x),
-            (dispatch.id_y_at, y),
-            (dispatch.id_z_at, z),
-            (dispatch.id_yz_at, y & 0xFFFF | (z & dispatch.id_z_mask) << 16),
-            *((dispatch.id_copies_at + n, each) for n, each in enumerate(ids)),
-            (dispatch.info_at, select(index == 0, waves | 1 << 31, waves | index << dispatch.info_wave_bit)),
-            (dispatch.wave_number_at, index << dispatch.wave_number_bit),
-            (block.BARRIER_SIGNAL, int(block.Signalled.NO)),
-            (block.WAVE_SYNC_TICKET, 0),
-            (block.MODE, dispatch.mode),
-        ):
-            _set(f, wave, register, value)
-        f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
-        f.store(wave.at("scalars") + 4 * block.QUEUE, dispatch.queue)
-        wave.slot, wave.fuel, wave.until = dispatch.entry, FUEL, select(done >> index & 1 != 0, U64(DONE), 0)
+        wave.fuel, wave.until = FUEL_PER_TURN, select(done >> index & 1 != 0, U64(DONE), 0)
         wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
-        with f.each(id_bytes, 128) as at:
-            f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)
+        with f.when(done >> index & (1 | 1 << STARTED) == 0):
+            f.copy(wave.at("scalars"), dispatch.at("user"), 128)
+            system = SystemRegisters(*(getattr(dispatch, field) for field in SystemRegisters._fields))
+            for register, value in system_values(system, ids, index, waves):
+                _set(f, wave, register, value)
+            f.store(wave.at("scalars") + 4 * block.EXEC, wave.first_exec)
+            f.store(wave.at("scalars") + 4 * block.QUEUE, dispatch.queue)
+            wave.slot = dispatch.entry
+            with f.each(id_bytes, 128) as at:
+                f.copy(wave.address + VGPRS + at, wave.address + IDS + at, 128)

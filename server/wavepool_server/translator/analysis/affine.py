@@ -1,17 +1,14 @@
-"""What each chunk of a wave makes of an expression: a plain vector expression, or if it can, a linear form."""
+"""Finds the values that are affine in the lane, as addresses and the bounds of a grid mostly are."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ...ir import graph
 from ...ir.graph import WIDTH, Node, binary, constant, node
-from ...ir.ops import Op
-from ...ir.values import U32, Value
+from ...ir.ops import Kind, Op
 from ..host import CHUNK
 from ..rewrite.narrowing import rebuild
-from .route import Detour
 
 _SMALL = 1 << 24
 
@@ -58,44 +55,12 @@ def _uniform(n: Node) -> Form:
     return Form(n)
 
 
-class Lanes:
-    def __init__(self, wave_size: int, leaf: Callable[[Node, int], Node]) -> None:
-        """`leaf` gives a chunk's node for a register, an access or the like."""
-        self.chunks, self._leaf = range(wave_size // CHUNK), leaf
-        self._values: dict[tuple[Node, int], Node] = {}
+class Forms:
+    def __init__(self) -> None:
         self._forms: dict[Node, Form | None] = {}
 
-    def value(self, n: Node, chunk: int = 0) -> Node:
-        key = (n, chunk if n.varying else 0)
-        if key not in self._values:
-            self._values[key] = self._value(*key)
-        return self._values[key]
-
-    def _value(self, n: Node, chunk: int) -> Node:
-        if n.op in (Op.SHARE, Op.AT):
-            raise Detour
-        if n.op in (Op.SGPR, Op.VGPR, Op.PC, Op.DWORD):
-            return self._leaf(n, chunk)
-        if n.op is Op.ACTIVE:
-            return constant("i1", 1)
-        if n.op is Op.TABLE:
-            return table(n.attr[chunk * CHUNK : (chunk + 1) * CHUNK])
-        if n.op is Op.WHOLE:
-            return self.value(n.args[0], chunk)
-        if n.op is Op.LANE_BIT:
-            mask = graph.cast(Op.ZEXT, self.value(n.args[0]), "i64")
-            bits = Value(graph.low(binary(Op.LSHR, mask, constant("i64", chunk * CHUNK))), U32)
-            return (bits & Value(table(tuple(1 << lane for lane in range(CHUNK))), U32) != 0).node
-        if n.op is Op.BALLOT:
-            mask = constant(n.type, 0)
-            for each in self.chunks:
-                part = node(Op.BITS, n.type, self.value(n.args[0], each), varying=False)
-                mask = binary(Op.OR, mask, binary(Op.SHL, part, constant(n.type, each * CHUNK)))
-            return mask
-        return rebuild(n, tuple(self.value(arg, chunk) for arg in n.args)) if n.args else n
-
-    def form(self, n: Node) -> Form | None:
-        """Of a node that `value` has given."""
+    def __call__(self, n: Node) -> Form | None:
+        """Of one chunk's node."""
         if n not in self._forms:
             self._forms[n] = self._form(n)
         return self._forms[n]
@@ -107,13 +72,13 @@ class Lanes:
             first, second = (graph.signed(constant("i32", dword)) for dword in n.attr[:2])
             linear = all((first + lane * (second - first) - dword) % 2**32 == 0 for lane, dword in enumerate(n.attr))
             return Form(constant("i32", 0), first, second - first) if linear else None
-        if n.op in (Op.DWORD, Op.SELDOM) or not n.args:
+        if n.op is Op.DWORD or n.op.kind in (Kind.ACROSS, Kind.STATE, Kind.EFFECT):
             return None
         if n.op is Op.LOW and n.args[0].op in (Op.ADD, Op.SUB, Op.MUL):  # whatever the upper halves hold
-            return self.form(binary(n.args[0].op, *map(graph.low, n.args[0].args)))
+            return self(binary(n.args[0].op, *map(graph.low, n.args[0].args)))
         forms = []
         for arg in n.args:
-            form = self.form(arg)
+            form = self(arg)
             if form is None:
                 return None
             forms.append(form)
@@ -123,12 +88,6 @@ class Lanes:
         if found is None or max(map(abs, found.extent)) >= 1 << 30:
             return None
         return found._replace(assumes=found.assumes.union(*(form.assumes for form in forms)))
-
-
-def table(dwords: tuple[int, ...]) -> Node:
-    if len(set(dwords)) == 1:
-        return constant("i32", dwords[0])
-    return node(Op.TABLE, "i32", attr=tuple(dword % 2**32 for dword in dwords), varying=True)
 
 
 def _linear(n: Node, forms: list[Form]) -> Form | None:

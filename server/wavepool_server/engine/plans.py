@@ -1,0 +1,163 @@
+"""Decides what to translate of a table's hot code, from its profile, and again if that proves wrong.
+
+A hot block becomes the entry of a region, if it can. The region's other blocks are left on the interpreter, until side
+exits make them hot again.
+"""
+
+from dataclasses import dataclass
+
+from ..abi.layout import HOT_COUNT, IRREGULAR, Slot
+from ..isa.block import Mode
+from ..translator import jobs
+from ..translator.backend.frame import Occupancy
+from ..translator.jobs import Activity, Seen, Start
+from . import selection
+from .code import Table
+from .flow import Flow
+
+_MAX_ATTEMPTS = 3
+_FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
+_RARE = 16  # what happens in fewer than one execution in this many is left to a slower path
+
+
+@dataclass(eq=False)
+class Plan:
+    entry: int
+    start: Start | None
+    job: bytes
+    leaders: list[int]  # of its blocks
+    is_region: bool
+    replaced: int | None = None  # once it is installed: the slot's code before
+
+
+class Planner:
+    def __init__(self, table: Table, flow: Flow, *, regions: bool) -> None:
+        self.table, self._flow, self._regions = table, flow, regions
+        self._plans: dict[tuple[int, Start | None], Plan] = {}
+        self._attempts: dict[tuple[int, Start | None], int] = {}
+        self._holders: dict[int, Plan] = {}  # the latest region to hold each block
+        self._earlier: dict[int, Seen] = {}  # what plans that were withdrawn had assumed
+
+    def at_start(self, entry: int, start: Start) -> Plan | None:
+        if (entry, start) in self._plans or Mode.from_key(self.table.variant.mode).redirects_operands:
+            return None
+        plan = self._region(entry, start)
+        self._plans[entry, start] = plan or Plan(entry, start, b"", [], False)
+        return plan
+
+    def hot(self, offsets: list[int]) -> list[Plan]:
+        """For those of these instructions that start blocks."""
+        if Mode.from_key(self.table.variant.mode).redirects_operands:
+            return []
+        found = []
+        for offset in sorted(filter(self._flow.offsets, offsets), key=self._flow.rank):
+            holder = self._holders.get(offset)
+            if (offset, None) in self._plans or self._flow.is_heavy(offset) or (holder and holder.replaced is None):
+                continue
+            plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset)
+            found.append(self._plans.setdefault((offset, None), plan))
+        return found
+
+    def _region(self, entry: int, start: Start | None, *, only_loop: bool = False) -> Plan | None:
+        attempt = self._attempts.get((entry, start), 0)
+        if not self._regions or attempt >= _MAX_ATTEMPTS:
+            return None
+
+        def profile(offset: int) -> Seen | None:
+            seen = self._seen(offset, strict=attempt > 0)
+            return seen and Seen(seen.stride, Activity.MIXED if attempt == _MAX_ATTEMPTS - 1 else seen.activity)
+
+        job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2)
+        if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
+            return None
+        plan = Plan(entry, start, jobs.encode(job), [entry + block.offset for block in job.blocks], True)
+        self._holders.update(dict.fromkeys(plan.leaders, plan))
+        return plan
+
+    def _block(self, entry: int) -> Plan:
+        program, offsets = self.table.program, self._flow.offsets(entry)
+        profile = [self._seen(each) or Seen() for each in offsets]
+        code = bytes(program.code[entry : offsets[-1] + program.instruction(offsets[-1]).size])
+        job = jobs.block(
+            self.table.variant, code, [(p.stride, p.occupancy) for p in profile], self._flow.live_after(entry)
+        )
+        return Plan(entry, None, job, [entry], False)
+
+    def _seen(self, offset: int, *, strict: bool = False) -> Seen | None:
+        slot, earlier = self.table.slot(offset), self._earlier.get(offset)
+        if not slot.count:
+            return earlier
+        seen = _summary(slot, self.table.program.wave_size, 0 if strict else slot.count // _RARE)
+        return _covering(earlier, seen) if earlier else seen
+
+    def install(self, plan: Plan, address: int, detour: int) -> None:
+        slot = self.table.slot(plan.entry)
+        plan.replaced = slot.code
+        if plan.start:
+            self.table.start_regions[plan.entry, plan.start] = address
+        else:
+            slot.fallback, slot.code = slot.code, address - detour
+        for leader in plan.leaders if plan.is_region else ():
+            _cool(self.table.slot(leader))
+
+    def give_up(self, plan: Plan) -> None:
+        """It could not be translated. A region's blocks may yet be, each by itself."""
+        if plan.is_region:
+            plan.replaced = self.table.slot(plan.entry).code
+            self._attempts[plan.entry, plan.start] = _MAX_ATTEMPTS
+            self._withdraw(plan)
+
+    def reconsider_access(self, offset: int) -> None:
+        """An access keeps breaking the pattern that its block has assumed."""
+        for plan in list(self._plans.values()):
+            tried = self._attempts.get((plan.entry, None), 0) >= 2 * _MAX_ATTEMPTS
+            if not (plan.is_region or tried) and any(offset in self._flow.offsets(each) for each in plan.leaders):
+                self._withdraw(plan)
+
+    def reconsider_region(self, entry: int, start: Start) -> None:
+        """Its guards keep failing."""
+        plans = [self._plans.get(key) for key in ((entry, start), (entry, None))]
+        for plan in [plan for plan in plans if plan and plan.is_region][:1]:
+            self._withdraw(plan)
+
+    def _withdraw(self, plan: Plan) -> None:
+        """Interpret and profile its blocks again."""
+        if plan.replaced is None:
+            return
+        self._attempts[plan.entry, plan.start] = self._attempts.get((plan.entry, plan.start), 0) + 1
+        inner = [self._plans.get((leader, None)) for leader in plan.leaders]
+        for each in dict.fromkeys(each for each in (plan, *inner) if each and each.replaced is not None):
+            del self._plans[each.entry, each.start]
+            if each.start:
+                self.table.start_regions.pop((each.entry, each.start), None)
+            else:
+                self.table.slot(each.entry).code = each.replaced
+            for leader in each.leaders:
+                self._holders.pop(leader, None)
+                for offset in self._flow.offsets(leader):
+                    if seen := self._seen(offset):
+                        self._earlier[offset] = seen
+                    slot = self.table.slot(offset)
+                    slot.count = slot.lanes = slot.ragged = slot.partial = slot.idle = slot.stride = slot.votes = 0
+
+
+def _cool(slot: Slot) -> None:
+    """Scale the counts down, so that the slot can become hot again."""
+    factor = 4 * slot.count // HOT_COUNT + 1
+    slot.count, slot.lanes, slot.ragged, slot.partial, slot.idle = (
+        -(-each // factor) for each in (slot.count, slot.lanes, slot.ragged, slot.partial, slot.idle)
+    )
+
+
+def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
+    ragged, full = slot.ragged * _RARE > slot.count, slot.lanes > slot.count * wave_size * _FULL_SHARE
+    activity = Activity.FULL if slot.partial <= tolerance else Activity.MIXED
+    activity = Activity.IDLE if slot.count - slot.idle <= tolerance else activity
+    return Seen(slot.seen_stride, activity, int(Occupancy.RAGGED * ragged | Occupancy.FULL * full))
+
+
+def _covering(old: Seen, new: Seen) -> Seen:
+    """What holds for both profiles."""
+    strides = {old.stride, new.stride} - {None}
+    activity = new.activity if new.activity == old.activity else Activity.MIXED
+    return Seen(IRREGULAR if len(strides) > 1 else next(iter(strides), None), activity, old.occupancy | new.occupancy)

@@ -1,0 +1,82 @@
+"""Chooses the blocks that make up a region, and what it may assume of them."""
+
+import heapq
+from collections.abc import Callable
+
+from ..abi.layout import WINDOWED
+from ..isa.block import Mode
+from ..translator import jobs
+from ..translator.frontend import control, starts
+from ..translator.host import CHUNK
+from ..translator.jobs import RegionBlock, RegionJob, Seen, Start
+from .flow import Flow
+
+# A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
+# translate and overflow the host's cache of decoded instructions.
+_MOST_NODES = 20_000
+
+Profile = Callable[[int], Seen | None]
+"""Of the instruction at an offset, or None if no wave has been seen there."""
+
+
+def select(
+    flow: Flow,
+    variant: jobs.Variant,
+    entry: int,
+    profile: Profile,
+    start: Start | None = None,
+    *,
+    trusting: bool = True,
+) -> RegionJob | None:
+    """The region that starts at `entry`, unless a block would do as well. A loop's header gives just that loop.
+
+    If `trusting`, it assumes that no wave will go where none has been seen.
+    """
+    mode, program = Mode.from_key(variant.mode), flow.program
+    if variant.probes or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
+        return None
+    chosen, unreached = _grow(flow, entry, profile, _MOST_NODES * CHUNK // variant.wave_size)
+    if not chosen:
+        return None
+    loops = control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in chosen}).loops
+    if 0 in loops and not start:
+        chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
+    elif len(chosen) == 1 and not start:
+        return None
+    blocks, live = [], {0: flow.live_in(entry)}
+    for leader in chosen:
+        offsets = flow.offsets(leader)
+        code = bytes(program.code[leader : offsets[-1] + program.instruction(offsets[-1]).size])
+        successors = flow.branches(leader)
+        live |= {each - entry: flow.live_in(each) for each in successors}
+        seen = tuple(profile(each) or Seen() for each in offsets)
+        after = flow.live_after(leader)
+        blocks.append(RegionBlock(leader - entry, code, seen, tuple(each - entry for each in successors), after))
+    cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
+    return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
+
+
+def _grow(flow: Flow, entry: int, profile: Profile, budget: int) -> tuple[list[int], set[int]]:
+    """Only blocks that were found after the entry, so that no loop around it is taken in."""
+    chosen: list[int] = []
+    unreached: set[int] = set()
+    pending, found = [entry], {entry}
+    while pending:
+        leader = heapq.heappop(pending)
+        offsets = flow.offsets(leader)
+        if not offsets or flow.rank(leader) < flow.rank(entry):
+            continue
+        if profile(leader) is None and not flow.only_ends(leader):
+            unreached.add(leader)
+            continue
+        steps = [flow.step(each) for each in offsets]
+        nodes = sum(step.nodes for step in steps)
+        windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
+        if nodes > budget or windowed or not all(step.liftable for step in steps):
+            continue
+        budget -= nodes
+        chosen.append(leader)
+        for successor in set(flow.branches(leader)) - found:
+            found.add(successor)
+            heapq.heappush(pending, successor)
+    return chosen, unreached

@@ -1,0 +1,126 @@
+"""Has hot code translated, and installs it.
+
+Blocks and regions leave a wave's live state where the interpreter keeps it, so a wave can change tier at any exit, and
+installing code between two slices is one store.
+"""
+
+import time
+from typing import NamedTuple
+
+from wavepool.errors import OutOfMemory, QuotaExceeded
+
+from ..abi.layout import HOT_COUNT
+from ..translator.link import TranslationFailed, Translators
+from .code import Program, Table
+from .flow import Flow
+from .launch import Residence
+from .plans import Plan, Planner
+
+_PATIENCE_SECONDS, _LENT_SHARE = 0.05, 2
+_RETRY_SECONDS = 0.25
+
+
+class _Request(NamedTuple):
+    planner: Planner
+    plan: Plan
+
+
+class Tiering:
+    def __init__(self, translators: Translators, detour: int, *, wait: bool, cores: int | None, regions: bool) -> None:
+        """With `wait`, nothing is left to the background. `cores` is how many waves and translators compete for."""
+        self._translators, self._detour, self._wait, self._cores = translators, detour, wait, cores
+        self._regions = regions
+        self._behind = 0.0  # seconds that waves have run since nothing was awaited
+        self._unanswered = 0.0  # and since a job was last answered
+        self._flows: dict[Program, Flow] = {}
+        self._planners: dict[Table, Planner] = {}
+        self._awaited: dict[bytes, list[_Request]] = {}  # by job
+        self._deferred: list[_Request] = []  # whose code there was no room for
+        self._retry_at = 0.0
+        self.failure: TranslationFailed | None = None  # the latest
+
+    def planner(self, table: Table) -> Planner:
+        if table not in self._planners:
+            flow = self._flows.setdefault(table.program, Flow(table.program))
+            self._planners[table] = Planner(table, flow, regions=self._regions)
+        return self._planners[table]
+
+    def request(self, hot: dict[Table, list[int]], residence: Residence) -> None:
+        """Start on the code at these offsets, and on the start of the dispatch's kernel if that is hot too."""
+        # In a large grid it soon will be, and its region will hold the loops that have come first.
+        soon = hot and residence.dispatch.total * residence.wave_count >= 2 * HOT_COUNT
+        if residence.table.slot(residence.entry).count >= (HOT_COUNT // 8 if soon else HOT_COUNT):
+            planner = self.planner(residence.table)
+            requests = [
+                _Request(planner, plan) for plan in [planner.at_start(residence.entry, residence.start)] if plan
+            ]
+        else:
+            requests = []
+        for table, offsets in hot.items():
+            requests += [_Request(self.planner(table), plan) for plan in self.planner(table).hot(offsets)]
+        for request in requests:
+            self._when_ready(request)
+
+    def _when_ready(self, request: _Request) -> None:
+        job = request.plan.job
+        if job in request.planner.table.program.linker:
+            self._install(*request)
+        elif self._wait:
+            try:
+                self._load(request, *self._translators.fetch([job]))
+            except TranslationFailed as error:
+                self._load(request, error)
+        else:
+            if job not in self._awaited:
+                self._translators.submit([job])
+            self._awaited.setdefault(job, []).append(request)
+
+    def collect(self, ran: float) -> None:
+        """After waves have run for `ran` seconds. Once the work has proved long, translators get most of the cores."""
+        translators = self._translators
+        if self._deferred and time.monotonic() >= self._retry_at:
+            deferred, self._deferred = self._deferred, []
+            for request in deferred:
+                self._when_ready(request)
+        self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
+        crowded = self._cores is not None and translators.pending >= self._cores
+        lend = crowded and self._behind > _PATIENCE_SECONDS > self._unanswered  # they may be busy with a neighbour
+        done = translators.collect(_LENT_SHARE * ran * lend)
+        if done or not translators.pending:
+            self._unanswered = 0.0
+        if not translators.pending:
+            self._behind = 0.0
+        for job, result in done:
+            for request in self._awaited.pop(job):
+                self._load(request, result)
+
+    def _load(self, request: _Request, result: bytes | TranslationFailed) -> None:
+        if isinstance(result, TranslationFailed):  # the gateway has logged and counted it
+            self.failure = result
+            request.planner.give_up(request.plan)
+            return
+        try:
+            request.planner.table.program.linker.add(request.plan.job, result, optional=True)
+        except (OutOfMemory, QuotaExceeded):
+            self._deferred.append(request)
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        else:
+            self._install(*request)
+
+    def _install(self, planner: Planner, plan: Plan) -> None:
+        planner.install(plan, planner.table.program.linker.address(plan.job), self._detour)
+
+    def translate_now(self, table: Table, offset: int) -> bool:
+        """Whether a block starts here."""
+        plans = self.planner(table).hot([offset])
+        for plan in plans:
+            table.program.linker.fetch([plan.job])
+            self._install(self.planner(table), plan)
+        return bool(plans)
+
+    def forget(self, program: Program) -> None:
+        self._flows.pop(program, None)
+        for table in program.tables.values():
+            self._planners.pop(table, None)
+        for requests in (self._deferred, *self._awaited.values()):
+            requests[:] = [request for request in requests if request.planner.table.program is not program]

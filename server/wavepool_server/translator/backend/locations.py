@@ -1,0 +1,175 @@
+"""Finds where a chunk's accesses lie in host memory, and what has to hold for that to be right and within bounds."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from ...abi.bounds import ROW_BYTES, ROWS, WINDOW_BYTES, Row
+from ...abi.layout import IRREGULAR
+from ...ir.graph import Node, node
+from ...ir.ops import Op
+from ...ir.values import I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
+from ...isa.block import Space
+from ..analysis.passes import Effect
+from ..host import CHUNK
+from ..rewrite.narrowing import Address
+from .expressions import peek, wave_field
+from .transfers import Place
+
+_NEAR_STRIDE = 64  # up to this, the inactive lanes of a chunk that reaches LDS are in memory that can be read
+
+
+class Extent(NamedTuple):
+    """Host memory of `limit` bytes, in which an address's uniform part lies at `start`."""
+
+    host: Value
+    limit: Value
+    start: Value
+
+
+def global_extent(base: Value, writes: bool) -> Extent:
+    """The only place where translated code looks an address up. Any row that holds the address will do."""
+    pointer = Value(_pointer_in(base.node), U64)
+    row = wave_field("rows") + minimum(pointer.high, ROWS - 1).to(U64) * ROW_BYTES  # the last row is always empty
+    start = base.low.to(U64) if pointer.node is base.node else base - (pointer & -WINDOW_BYTES)
+    host = peek(row + Row.host.offset)
+    if not writes:
+        return Extent(host, peek(row + Row.read_end.offset), start)
+    first = peek(row + Row.write_start.offset)
+    return Extent(host + first, saturating_sub(peek(row + Row.write_end.offset), first), start - first)
+
+
+def _pointer_in(address: Node) -> Node:
+    """The term of a sum that the others index, if that is plain. It changes less often, and so does its row."""
+    terms, pending = [], [address]
+    while pending and len(terms) + len(pending) < 16:
+        n = pending.pop()
+        if n.op is Op.ADD:
+            pending += n.args
+        elif not _is_index(n):
+            terms.append(n)
+    return terms[0] if len(terms) == 1 and not pending else address
+
+
+def _is_index(n: Node) -> bool:
+    if n.op is Op.PACK:
+        return n.args[1].op is Op.HIGH and n.args[1].args[0].op is Op.MUL
+    return n.op in (Op.CONST, Op.SHL, Op.MUL, Op.ZEXT, Op.SEXT) or (n.op is Op.PHI and bool(n.attr))
+
+
+def expected_stride(effect: Effect, seen: int | None) -> int:
+    """The bytes between neighbouring lanes to speculate on, or IRREGULAR."""
+    address = effect.address
+    unit = 1 << address.shift + address.scale
+    if not address.core.varying:
+        return 0
+    if effect.access.space == Space.SCRATCH:
+        return 0 if not seen else IRREGULAR
+    if effect.node.op is Op.ATOMIC:
+        return IRREGULAR
+    stride = max(effect.access.size, unit) if seen is None else seen
+    return IRREGULAR if stride % unit else stride
+
+
+def ramp(step: int) -> Value:
+    if not step:
+        return U32(0)
+    return Value(node(Op.TABLE, "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
+
+
+class Locator(ABC):
+    active: Value | None  # the BOOL of the lanes that take part, unless all do
+    wave_size: int
+
+    @abstractmethod
+    def require(self, condition: Value) -> None:
+        """That a BOOL holds in every active lane."""
+
+    @abstractmethod
+    def leader(self, value: Value) -> Value:
+        """A value in the first active lane."""
+
+    @abstractmethod
+    def expected_upper(self, upper: Value) -> Value:
+        """The window that all lanes' pointers should lie in."""
+
+    @abstractmethod
+    def scratch(self) -> Value:
+        """The host address of the first dword of the chunk's first lane."""
+
+    def inside(self, condition: Value, start: Value) -> Value:
+        """Require a uniform BOOL, without which `start` must not be touched."""
+        self.require(condition)
+        return start
+
+    def readable(self, condition: Value, start: Value) -> Value:
+        """`start`, for inactive lanes to read. An active lane's own guard implies the uniform BOOL."""
+        return start
+
+    def locate(self, space: Space, writes: bool, address: Address, stride: int, span: int) -> Place:
+        """Each lane accesses `span` bytes."""
+        core, base = Value(address.core, U32), Value(address.base, U64)
+        if stride != IRREGULAR:
+            # With the steps taken off, all lanes have the value of lane 0, whether that is active or not.
+            level = core - ramp(stride >> address.shift + address.scale)
+            core = self.leader(core if self.active is None else level)
+            self.require(level == core)
+        if address.upper is not None:
+            # An index should fit in 32 bits.
+            upper = self.expected_upper(Value(address.upper, U32)) if address.pointer else U32(0)
+            base += pack(0, upper)
+            self.require(Value(address.upper, U32) == upper)
+        index = Value(address.scaled(core.node), U32)
+        if space == Space.SCRATCH:
+            return self._in_scratch(index + address.offset, span)
+        if space == Space.LDS:
+            return self.in_lds(index + address.offset, stride, span)
+        host, limit, start = global_extent(base, writes)
+        start += address.offset
+        if stride == IRREGULAR:
+            return self._scattered(Extent(host, limit, start), address, index, span)
+        # The cap keeps the last lane's index from wrapping around.
+        limit = minimum(limit, start + (1 << 32 - address.signed + address.shift))
+        at = ((index.view(I32) if address.signed else index).to(U64) << address.shift) + start
+        return Place(self.inside(at < saturating_sub(limit, span + stride * (CHUNK - 1) - 1), host + at), stride)
+
+    def in_lds(self, index: Value, stride: int, span: int) -> Place:
+        def fits(index: Value, span: int) -> Value:
+            return index < saturating_sub(wave_field("lds_bytes"), span - 1).low
+
+        lds = wave_field("lds")
+        if stride == IRREGULAR:
+            self.require(fits(index, span))
+            return Place(lds, offsets=self._harmless(index), private=True)
+        if self.active is None or not 0 < stride <= _NEAR_STRIDE:
+            start = self.inside(fits(index, span + stride * (CHUNK - 1)), lds + index.to(U64))
+        else:  # lanes are often masked off just because they would be outside
+            self.require(fits(index + ramp(stride), span))
+            near = index + stride * CHUNK < saturating_sub(wave_field("lds_bytes") + stride * CHUNK, span - 1).low
+            start = self.readable(near, lds + index.view(I32).to(U64))
+        return Place(start, stride, private=True)
+
+    def _scattered(self, extent: Extent, address: Address, index: Value, span: int) -> Place:
+        """Bounds are compared in 32 bits, in units of the index, with margins that rule out wrapping."""
+        host, limit, start = extent
+        unit, margin = 1 << address.shift, 1 << 24
+        skipped, remainder = (start.view(I64) >> address.shift).raw, start & (unit - 1)
+        count = (saturating_sub(limit, remainder + (span - 1)) + (unit - 1)) >> address.shift
+        count = select(skipped + margin < 1 << 31, minimum(count, (1 << 31) - margin), 0).low
+        moved = index + skipped.low
+        self.require(
+            (moved < count) if address.signed or moved.node is index.node else (moved | index & 1 << 31) < count
+        )
+        return Place(self.readable(count != 0, host + remainder), offsets=self._harmless(moved), shift=address.shift)
+
+    def _in_scratch(self, offset: Value, size: int) -> Place:
+        width = self.wave_size
+        fits = (offset < saturating_sub(wave_field("scratch_bytes"), size - 1).low) & (offset & (min(size, 4) - 1) == 0)
+        swizzled = offset * width if size >= 4 else (offset & ~3) * width + (offset & 3)
+        if offset.uniform:
+            return Place(self.inside(fits, self.scratch() + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
+        self.require(fits)
+        return Place(self.scratch(), offsets=self._harmless(swizzled) + ramp(4), private=True, dword_step=4 * width)
+
+    def _harmless(self, offsets: Value) -> Value:
+        """Inactive lanes read the start of the memory, which saves a branch for each."""
+        return offsets if self.active is None else select(self.active, offsets, 0)

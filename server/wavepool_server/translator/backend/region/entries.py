@@ -1,0 +1,132 @@
+"""The two ways into a region, and the ways out of each.
+
+A region in a slot is tail-called like a block, and finds the wave's registers in its state. One at the start of a
+kernel is called by the scheduler for a whole workgroup, and goes round its waves, which have no state yet: they get one
+only if they leave before they end.
+"""
+
+from abc import ABC, abstractmethod
+
+from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Shared, Slot, Status, Wave, wave_bytes
+from ....ir import graph
+from ....ir.graph import Node, constant, node
+from ....ir.ops import Op
+from ....ir.region import FUEL, Ending
+from ....ir.values import I32, U32, U64, Value
+from ....isa.block import Stop
+from ...frontend.starts import WAVE_NUMBER, first_id
+from ...host import CHUNK
+from ...jobs import Start
+from ...rewrite.chunks import table
+from .. import exits
+from ..expressions import peek, this_slot, wave_field
+from ..llvm import ATTRIBUTES, UNLIKELY, Code
+from .placement import Level
+
+
+class Entry(ABC):
+    head: str  # of the function
+    wave: Value  # the host address of the current wave's state
+    hoisted: Level | None = None  # where what is the same for all waves is computed
+
+    @abstractmethod
+    def begin(self, top: Level) -> Level:
+        """Returns the scope of the region's first block."""
+
+    @abstractmethod
+    def leaf(self, n: Node, chunk: int) -> Node:
+        """A chunk's value of something that the region starts with."""
+
+    @abstractmethod
+    def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
+        """The wave's registers have been stored. If a guard has `failed`, the region must not be entered at once."""
+
+    def finish(self) -> list[Code]:
+        """Any code that follows the region's."""
+        return []
+
+    @staticmethod
+    def note_failure(scope: Level, cost: int) -> None:
+        shared = wave_field("shared")
+        exits.add_to(scope, shared + Shared.wasted.offset, U64(cost))
+        scope.code.do(f"store ptr %slot, ptr {scope.pointer(shared + Shared.wasted_slot.offset)}")
+
+
+class InSlot(Entry):
+    def __init__(self, name: str) -> None:
+        self.head, self.wave = exits.slot_function(name), Value(node(Op.HOISTED, "i64", attr="%state"), U64)
+
+    def begin(self, top: Level) -> Level:
+        top.code.do("%state = ptrtoint ptr %wave to i64")
+        return top
+
+    def leaf(self, n: Node, chunk: int) -> Node:
+        if n.op is Op.VGPR:
+            return node(Op.VGPR, "i32", *n.args, attr=chunk * CHUNK, varying=True)
+        return wave_field("fuel").low.node if n.op is Op.SGPR and n.args[0].attr == FUEL else n
+
+    def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
+        slot = this_slot() + offset * SLOT_SCALE
+        if ending is Ending.END:
+            return scope.code.do(f"ret i64 {int(Stop.END)}")
+        exits.set_field(scope, "fuel", fuel.view(I32).to(U64))
+        if ending is Ending.BARRIER:
+            return exits.leave(scope, Stop.BARRIER, slot)
+        with scope.code.leaving_if(scope((fuel.view(I32) < 0).node), UNLIKELY):
+            exits.leave(scope, Status.FUEL, slot)
+        exits.continue_at(scope, slot, Slot.fallback.offset if failed and not offset else Slot.code.offset)
+
+
+class AtStart(Entry):
+    """The function returns a bit for each wave that has ended, and from bit STARTED, one for each that has a state."""
+
+    def __init__(self, name: str, start: Start, wave_size: int) -> None:
+        self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {{"
+        self._start, self._wave_size = start, wave_size
+        self._number = Value(WAVE_NUMBER, U64)
+        self.wave = wave_field("group") + GROUP_HEADER + self._number * wave_bytes(wave_size)
+        self._outcomes: list[str] = []
+
+    def begin(self, top: Level) -> Level:
+        self.hoisted, code = top, Code(top.code.module, "wave_loop")
+        top.code.do(f"%slot = inttoptr i64 {top(peek(wave_field('dispatch') + Dispatch.entry.offset).node)} to ptr")
+        code.do("%number = phi i64 [0, %enter], [%next_number, %next_wave]")
+        code.do("%outcome = phi i64 [0, %enter], [%next_outcome, %next_wave]")
+        scope = top.inner(code, [top])
+        scope.define(WAVE_NUMBER, "%number")
+        return scope
+
+    def leaf(self, n: Node, chunk: int) -> Node:
+        if n.op is Op.PC:
+            return peek(wave_field("dispatch") + Dispatch.entry_pc.offset).node
+        if n.op is Op.IDS:
+            first, lanes = first_id(self._start, self._wave_size, n.attr, self.wave)
+            return graph.binary(Op.ADD, first.node, table(lanes[chunk * CHUNK : (chunk + 1) * CHUNK]))
+        if n.op is Op.SGPR:  # the scheduler has set those that stay the same; others start undefined
+            return peek(self.wave + (Wave.scalars.offset + 4 * n.args[0].attr), U32).node
+        return constant("i32", 0)
+
+    def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
+        if ending is not Ending.END:
+            slot = scope((this_slot() + offset * SLOT_SCALE).node)
+            scope.code.do(f"store i64 {slot}, ptr {scope.pointer(self.wave + Wave.slot.offset)}")
+        self.next_wave(scope, 1 if ending is Ending.END else 1 << STARTED)
+
+    def next_wave(self, scope: Level, outcome: int) -> None:
+        self._outcomes.append(f"[{outcome}, %{scope.code.label}]")
+        scope.code.goto("next_wave")
+
+    def finish(self) -> list[Code]:
+        assert self.hoisted is not None
+        top = self.hoisted.code
+        top.goto("enter")
+        top.place("enter")
+        top.goto("wave_loop")
+        code, (width, height, depth) = Code(top.module, "next_wave"), self._start.workgroup
+        own = code.let(f"phi i64 {', '.join(self._outcomes)}")
+        code.do(f"%next_outcome = or i64 %outcome, {code.let(f'shl i64 {own}, %number')}")
+        code.do("%next_number = add i64 %number, 1")
+        waves = width * height * depth // self._wave_size
+        code.require(code.let(f"icmp eq i64 %next_number, {waves}"), "wave_loop", "")
+        code.do("ret i64 %next_outcome")
+        return [code]

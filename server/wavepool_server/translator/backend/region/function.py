@@ -1,0 +1,249 @@
+"""Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
+
+from itertools import takewhile
+
+from ....abi.layout import VGPRS, Wave
+from ....ir import graph
+from ....ir.graph import Node, constant
+from ....ir.ops import Op
+from ....ir.region import (
+    EXECUTED,
+    FIRST_VECTOR,
+    FUEL,
+    Assumption,
+    BasicBlock,
+    Branch,
+    Checkpoint,
+    Commit,
+    Ending,
+    Exit,
+    Fence,
+    Guard,
+    Jump,
+    Loop,
+    Region,
+    State,
+    Statement,
+    Transfer,
+)
+from ....ir.values import I32, U32, U64, Value
+from ...analysis.affine import Forms
+from ...host import CHUNK, INTERLEAVED
+from ...jobs import RegionJob
+from ...rewrite.chunks import Chunks
+from ...rewrite.folding import negate
+from .. import exits
+from ..expressions import DWORDS, type_of
+from ..frame import Frame
+from ..llvm import Code, Module
+from .entries import AtStart, Entry, InSlot
+from .guards import Guards, all_of
+from .memory import Memory
+from .placement import Level, outgoing
+
+
+def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
+    entry = AtStart(name, job.start, region.wave_size) if job.start else InSlot(name)
+    module.parts.append(_Function(module, entry, job, region).text())
+
+
+class _Function:
+    def __init__(self, module: Module, entry: Entry, job: RegionJob, region: Region) -> None:
+        self._module, self._entry, self._job, self._region = module, entry, job, region
+        self._frame = Frame(module, [], speculate=True)
+        self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
+        self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
+        self._guards = Guards(self._forms, self._failure)
+        self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards)
+        self._outgoing = outgoing(region)
+        self._codes = [self._top.code]
+        self._phis = {phi: self._split(phi) for block in region.blocks for phi in block.phis}
+        self._incoming: dict[Node, list[str]] = {each: [] for parts in self._phis.values() for each in parts}
+        self._last: dict[BasicBlock, Level] = {}  # each block's scope at its end
+        self._preheaders: dict[Loop, Level] = {}
+        self._checkpoints: dict[Checkpoint, Level] = {}
+        self._side_exits: dict[Checkpoint | None, str] = {}
+        self._checkpoint: Checkpoint | None = None
+        self._assumed: list[Node] = []
+        self._at_start = bool(job.start)  # every wave comes this way, and has changed nothing yet
+
+    def _split(self, phi: Node) -> list[Node]:
+        return [
+            Node(Op.PHI, phi.type, (), phi.attr, phi.varying)
+            for _ in self._chunks.numbers[: None if phi.varying else 1]
+        ]
+
+    def _leaf(self, n: Node, chunk: int) -> Node:
+        if n.op is Op.PHI:
+            return self._phis[n][chunk]
+        return self._memory.result(n, chunk) if n.op in (Op.DWORD, Op.RESULT) else self._entry.leaf(n, chunk)
+
+    def _value(self, n: Node, chunk: int = 0) -> Node:
+        return self._frame.narrow(self._chunks(n, chunk))
+
+    def text(self) -> str:
+        heads = [(block, self._block(block)) for block in self._region.blocks]
+        for loop, preheader in self._preheaders.items():
+            preheader.code.goto(f"block{loop.preheader.jumps[0].target.number}")
+        for block, scope in heads:
+            parts = [each for phi in block.phis for each in self._phis[phi]]
+            lines = [f"{scope.values[n]} = phi {type_of(n)} {', '.join(self._incoming[n])}" for n in parts]
+            scope.code.lines[1:1] = lines
+        lines = [line for code in [*self._codes, *self._entry.finish()] for line in code.lines]
+        return "\n".join([self._entry.head, "entry:", *self._frame.allocas, "br label %top", *lines, "}"])
+
+    def _new_code(self, label: str) -> Code:
+        self._codes.append(Code(self._module, label))
+        return self._codes[-1]
+
+    # Blocks.
+
+    def _block(self, block: BasicBlock) -> Level:
+        if block.dominator is None:
+            first = self._entry.begin(self._top)
+            self._codes += [first.code] * (first is not self._top)
+        else:
+            self._at_start, loop, preheaders = False, block.loop, []
+            while loop:
+                preheaders, loop = [self._preheaders[loop], *preheaders], loop.outer
+            preheaders[:0] = [self._entry.hoisted] if self._entry.hoisted else []
+            first = self._last[block.dominator].inner(self._new_code(f"block{block.number}"), preheaders)
+        for each in (each for phi in block.phis for each in self._phis[phi]):
+            first.define(each, self._module.name())
+        scope, self._checkpoint = first, block.checkpoint
+        for number, statement in enumerate(block.body):
+            if not number or isinstance(block.body[number - 1], Commit):
+                coming = takewhile(lambda each: not isinstance(each, Commit), block.body[number:])
+                self._memory.plan([each for each in coming if isinstance(each, Transfer)])
+            scope = self._statement(block, scope, statement)
+        self._last[block] = scope
+        if len(block.jumps) == 1:
+            self._hand_on(block, scope)
+            jump = block.jumps[0]
+            self._pass(scope, jump)
+            if jump.target.loop and jump.target.loop.preheader is block:
+                self._preheaders[jump.target.loop] = scope  # left open for what is hoisted
+            else:
+                scope.code.goto(f"block{jump.target.number}")
+        return first
+
+    def _statement(self, block: BasicBlock, scope: Level, statement: Statement) -> Level:
+        match statement:
+            case Checkpoint():
+                self._checkpoint, self._checkpoints[statement] = statement, scope
+                return scope.inner()
+            case Guard(args=[condition]):
+                self._guards.now(scope, self._guards.reduced(self._chunks.all(condition)))
+            case Assumption(args=[seldom]):
+                self._assumed.append(seldom.args[0])
+            case Transfer():
+                self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
+                self._at_start &= statement.op is Op.LOAD
+            case Commit():
+                self._commit(scope)
+            case Fence():
+                scope.code.do(f"fence {statement.ordering}")
+                self._at_start = False
+            case Exit():
+                if statement.offset in self._job.unreached:
+                    self._entry.note_failure(scope, self._job.instructions)
+                self._leave(scope, statement, statement.ending)
+            case Branch(args=[condition]):
+                self._branch(block, scope, self._value(condition))
+        return scope
+
+    def _compute(self, scope: Level, values: list[list[Node]]) -> None:
+        """`values` has those of each chunk."""
+        for first in range(0, len(values), INTERLEAVED):
+            scope.interleave(values[first : first + INTERLEAVED])
+
+    def _commit(self, scope: Level) -> None:
+        numbers, assumed, self._assumed = self._chunks.numbers, list(dict.fromkeys(self._assumed)), []
+        holds = [[all_of([negate(self._value(n, chunk)) for n in assumed], constant("i1", 1))] for chunk in numbers]
+        self._compute(scope, [[*holds[chunk], *self._memory.data(chunk)] for chunk in numbers])
+        self._guards.later(each for (each,) in holds)
+        self._guards.settle(scope)
+        self._memory.commit(scope)
+
+    def _hand_on(self, block: BasicBlock, scope: Level) -> None:
+        """Compute what later blocks need. An affine value may only be needed as an address, and so is left."""
+        values = [n for n in self._outgoing.get(block, ()) if not (n.varying and self._forms(self._chunks(n)))]
+        values += [n for jump in block.jumps if not _leaves_loop(block, jump) for n in jump.args]
+        self._compute(scope, [[self._value(n, chunk) for n in values] for chunk in self._chunks.numbers])
+
+    def _branch(self, block: BasicBlock, scope: Level, condition: Node) -> None:
+        self._hand_on(block, scope)
+        labels = [self._module.name("b") for _ in block.jumps]
+        scope.code.do(f"br i1 {scope(condition)}, label %{labels[0]}, label %{labels[1]}")
+        for jump, label in zip(block.jumps, labels, strict=True):
+            edge = scope.inner(self._new_code(label))
+            self._pass(edge, jump)
+            edge.code.goto(f"block{jump.target.number}")
+
+    def _pass(self, scope: Level, jump: Jump) -> None:
+        for phi, value in zip(jump.target.phis, jump.args, strict=True):
+            for chunk, part in enumerate(self._phis[phi]):
+                given = self._value(value, chunk)
+                name = scope.vector(given) if phi.varying else scope(given)
+                self._incoming[part].append(f"[{name}, %{scope.code.label}]")
+
+    # Leaving.
+
+    def _outermost(self, scope: Level, n: Node) -> Level | None:
+        """Waves run in any order, so all may as well make a load or a test before any stores."""
+        return self._entry.hoisted if self._at_start and scope.depth_of(n) == 0 else None
+
+    def _failure(self, scope: Level, condition: Node) -> tuple[Level, str]:
+        outermost = self._outermost(scope, condition)
+        checkpoint = None if outermost else self._checkpoint
+        if checkpoint not in self._side_exits:
+            code = self._new_code(self._module.name("exit"))
+            self._side_exits[checkpoint] = code.label
+            if checkpoint is None:
+                self._entry.note_failure(self._top.inner(code), self._job.instructions)
+                code.do("ret i64 0")
+            else:
+                self._side_exit(self._checkpoints[checkpoint].inner(code, []), checkpoint)
+        return outermost or scope, self._side_exits[checkpoint]
+
+    def _side_exit(self, scope: Level, checkpoint: Checkpoint) -> None:
+        if isinstance(self._entry, AtStart) and checkpoint is self._region.blocks[0].body[0]:
+            self._entry.note_failure(scope, self._job.instructions)
+            return self._entry.next_wave(scope, 0)
+        onward = scope.code.fresh()
+        scope.code.require(scope((self._register(checkpoint, FUEL).view(I32) >= 0).node), onward, "")
+        self._entry.note_failure(scope.inner(), self._job.instructions)
+        scope.code.goto(onward)
+        scope.code.place(onward)
+        self._leave(scope, checkpoint, Ending.CONTINUE)
+
+    def _register(self, state: State, register: int) -> Value:
+        unchanged = graph.node(Op.SGPR, "i32", constant("i32", register))
+        return Value(self._value(dict(zip(state.registers, state.args, strict=True)).get(register, unchanged)), U32)
+
+    def _leave(self, scope: Level, state: State, ending: Ending) -> None:
+        """Everything is computed before any register is overwritten."""
+        wave, width, numbers = self._entry.wave, self._region.wave_size, self._chunks.numbers
+        values = dict(zip(state.registers, state.args, strict=True))
+        scalars = {constant("i32", n): self._value(value) for n, value in values.items() if n < FUEL}
+        vectors = {n - FIRST_VECTOR: value for n, value in values.items() if n >= FIRST_VECTOR}
+        self._compute(scope, [[self._value(value, chunk) for value in vectors.values()] for chunk in numbers])
+        stores = [
+            (wave + (Wave.scalars.offset + 4 * index.attr), f"{value.type} {scope(value)}")
+            for index, value in exits.paired(scalars)
+        ]
+        for n, value in vectors.items():
+            for chunk in numbers:
+                dwords = scope.vector(self._value(value, chunk))
+                stores.append((wave + (VGPRS + 4 * (n * width + chunk * CHUNK)), f"volatile {DWORDS} {dwords}"))
+        fuel, executed = self._register(state, FUEL), self._register(state, EXECUTED).to(U64)
+        for each in (executed, *([] if ending is Ending.END else [fuel])):
+            scope(each.node)
+        for address, value_text in stores:
+            scope.code.do(f"store {value_text}, ptr {scope.pointer(address)}, align 4")
+        exits.count(scope, "regions", executed)
+        self._entry.leave(scope, state.offset, ending, fuel, failed=isinstance(state, Checkpoint))
+
+
+def _leaves_loop(block: BasicBlock, jump: Jump) -> bool:
+    return block.loop is not None and not (jump.target.loop and jump.target.loop.within(block.loop))

@@ -1,0 +1,237 @@
+"""A region's loads, stores and atomics.
+
+An address that is affine in the lane needs only scalar guards, which all chunks and neighbouring accesses share. Any
+other is guarded as in a block, against the stride that was profiled or lane by lane.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ....abi.layout import IRREGULAR, OVERREAD_BYTES, VGPRS, Wave
+from ....ir import graph
+from ....ir.graph import Node, binary, constant, node
+from ....ir.ops import Op
+from ....ir.region import Transfer
+from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailing_zeros
+from ....isa.block import Access, Space
+from ...analysis.affine import Form, Forms
+from ...analysis.passes import Effect
+from ...host import CHUNK
+from ...rewrite.chunks import Chunks, bits_of, lane_bits
+from ...rewrite.folding import is_constant, negate
+from ...rewrite.narrowing import linear
+from .. import transfers
+from ..accesses import halves, mark_written
+from ..atomics import atomic
+from ..expressions import Scope, element, exec_mask, peek
+from ..locations import Locator, expected_stride, global_extent
+from ..transfers import Place
+from .guards import Guards, spans
+from .placement import Level
+
+# An idle chunk reads the wave's registers in place of memory. They hold a chunk of accesses this far apart.
+_FARTHEST = 1024
+
+
+class _Part(NamedTuple):
+    """One chunk's share of a transfer."""
+
+    transfer: Transfer
+    chunk: int
+    effect: Effect
+    form: Form | None  # of the address, if that is to be relied on
+    stride: int
+
+    @property
+    def key(self) -> object:
+        """Parts with one key differ by constants, and share their guards."""
+        effect, space = self.effect, self.transfer.space
+        if space == Space.SCRATCH:
+            return effect.node
+        masked_lds = space == Space.LDS and not is_constant(effect.where, 1)
+        where = (self.form.base, self.stride * masked_lds) if self.form else effect.address._replace(offset=0)
+        near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
+        return space, effect.node.op is Op.LOAD, effect.where, where, near, None if self.form else self.stride
+
+    @property
+    def offset(self) -> int:
+        return self.form.offset if self.form else self.effect.address.offset
+
+
+class _Locator(Locator):
+    def __init__(self, wave: Value, wave_size: int, chunk: int, lanes: Node) -> None:
+        self.wave_size, self._wave, self._chunk = wave_size, wave, chunk
+        self.active = None if is_constant(lanes, 1) else Value(lanes, BOOL)
+        self.conditions: list[Node] = []
+
+    def require(self, condition: Value) -> None:
+        if self.active is not None and condition.uniform:
+            bits = bits_of(self.active.node)
+            condition |= Value(graph.compare("eq", bits, constant(bits.type, 0)), BOOL)
+        elif self.active is not None:
+            condition = Value(negate(binary(Op.AND, negate(condition.node), self.active.node)), BOOL)
+        self.conditions.append(condition.node)
+
+    def leader(self, value: Value) -> Value:
+        return _in_first_lane(value, None if self.active is None else self.active.node)
+
+    def expected_upper(self, upper: Value) -> Value:
+        held = upper.node.args[0] if upper.node.op is Op.SAME else upper.node
+        if held.op is Op.VGPR and self.active is not None:  # so that a loop looks its window up just once
+            return _in_first_lane(upper, lane_bits(exec_mask(self.wave_size).node, self._chunk))
+        return self.leader(upper)
+
+    def scratch(self) -> Value:
+        return peek(self._wave + Wave.scratch.offset) + 4 * CHUNK * self._chunk
+
+    def inside(self, condition: Value, start: Value) -> Value:
+        self.require(condition)
+        return self.readable(condition, start)
+
+    def readable(self, condition: Value, start: Value) -> Value:
+        return start if self.active is None else select(condition, start, self._wave + VGPRS)
+
+
+def _in_first_lane(value: Value, lanes: Node | None) -> Value:
+    if lanes is None:
+        return Value(element(value.node, 0), value.type)
+    bits = Value(graph.cast(Op.ZEXT, bits_of(lanes), "i32"), U32)
+    return Value(element(value.node, trailing_zeros(bits | 1 << CHUNK - 1).node), value.type)
+
+
+class Memory:
+    def __init__(self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards) -> None:
+        """`wave` is the host address of the wave's state."""
+        self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
+        self._chunks, self._forms, self._guards = chunks, forms, guards
+        self._parts: dict[Node, list[_Part]] = {}  # by the transfer's result
+        self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
+        self._spans: dict[object, tuple[int, int]] = {}
+        self._places: dict[object, Place] = {}
+        self._loaded: list[Node] = []  # dwords that may not have been fetched yet
+        self._stores: list[tuple[_Part, Place]] = []
+
+    def result(self, n: Node, chunk: int) -> Node:
+        """A chunk's value for a DWORD or an atomic's RESULT."""
+        return self._results[n.args[0], chunk][n.attr] if n.op is Op.DWORD else self._results[n, chunk][0]
+
+    def plan(self, coming: Sequence[Transfer]) -> None:
+        """Look at all the transfers up to the next commit."""
+        for transfer in coming:
+            numbers = self._chunks.numbers if transfer.result.varying else range(1)
+            self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers]
+        parts = [part for transfer in coming for part in self._parts[transfer.result]]
+        self._spans, self._places = spans((part.key, self._bytes(part)) for part in parts), {}
+
+    def _part(self, transfer: Transfer, chunk: int) -> _Part:
+        narrow, space, size = self._frame.narrow, Space(transfer.space), transfer.size
+        address, lanes, *data = (self._chunks(arg, chunk) for arg in transfer.args)
+        access = Access(space, size, 0, transfer.old)
+        made = Node(transfer.op, transfer.result.type, (), access, True)
+        form = None if space == Space.SCRATCH or transfer.op is Op.ATOMIC else self._forms(address)
+        # A form that needs assumptions is trusted only if the profile bears it out.
+        if form and ((form.assumes and transfer.stride not in (None, form.step)) or not 0 <= form.step <= _FARTHEST):
+            form = None
+        found = linear(constant(address.type, 0) if form else address, space, narrow)
+        effect = Effect(made, access, found, narrow(lanes), [narrow(each) for each in data])
+        stride = form.step if form else expected_stride(effect, transfer.stride)
+        if stride > _FARTHEST and not is_constant(lanes, 1):
+            stride = IRREGULAR
+        if transfer.op is Op.ATOMIC:
+            self._results[transfer.result, chunk] = [made]
+        elif transfer.op is Op.LOAD:
+            result = Node(Op.RESULT, "i32", (), None, bool(stride) or size % 4 != 0 or space == Space.SCRATCH)
+            dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
+            self._results[transfer.result, chunk] = dwords
+        return _Part(transfer, chunk, effect, form, stride)
+
+    @staticmethod
+    def _bytes(part: _Part) -> tuple[int, int]:
+        """Those of all lanes if the address is affine, and else those of each."""
+        masked_lds = part.transfer.space == Space.LDS and not is_constant(part.effect.where, 1)
+        reach = part.stride * (CHUNK - 1) if part.form and not masked_lds else 0
+        return part.offset, part.offset + reach + part.transfer.size
+
+    def prepare(self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None]) -> None:
+        """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
+        conditions: list[Node] = []
+        parts = self._parts[transfer.result]
+        places = [self._place(part, conditions) for part in parts]
+        self._guards.now(scope, conditions)
+        for part, place in zip(parts, places, strict=True):
+            if transfer.op is not Op.LOAD:
+                self._stores.append((part, place))
+                continue
+            dwords = self._results[transfer.result, part.chunk]
+            if dwords[0].varying:
+                scope.define(dwords[0].args[0], "")
+                transfers.load_on_demand(scope, place, transfer.size, dwords)
+                self._loaded += dwords
+                if part.chunk == 0 or place.stride * CHUNK >= 64:
+                    transfers.prefetch(scope, place, walks=False)
+            elif part.chunk and place.start.node is places[0].start.node and place.further == places[0].further:
+                first = self._results[transfer.result, 0]
+                home = invariant_at(place.start.node) or scope
+                home.define(dwords[0].args[0], "")
+                home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
+            else:
+                _load_uniform(invariant_at(place.start.node) or scope, place, dwords)
+
+    def _place(self, part: _Part, conditions: list[Node]) -> Place:
+        key, effect, form = part.key, part.effect, part.form
+        (least, end), space = self._spans[key], effect.access.space
+        locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
+        writes = effect.node.op is not Op.LOAD
+        if form:
+            self._guards.no_wraps |= form.assumes
+        if key not in self._places and form is None:
+            address = effect.address._replace(offset=least)
+            self._places[key] = locator.locate(space, writes, address, part.stride, end - least)
+        elif key not in self._places and form and space == Space.LDS:
+            index = Value(self._frame.narrow(form.base), U32) + least
+            self._places[key] = locator.in_lds(index, 0 if locator.active is None else part.stride, end - least)
+        elif key not in self._places and form:
+            # The base itself may lie before its allocation.
+            host, limit, start = global_extent(Value(self._frame.narrow(form.base), U64) + least, writes)
+            self._places[key] = Place(locator.inside(start < saturating_sub(limit, end - least - 1), host + start))
+        if effect.node.op is Op.ATOMIC:
+            locator.require(Value(halves(effect)[0], U32) & (effect.access.size - 1) == 0)
+        conditions += locator.conditions
+        place = self._places[key]._replace(further=part.offset - least)
+        return place._replace(stride=form.step) if form else place
+
+    def data(self, chunk: int) -> Iterator[Node]:
+        """What the chunk's waiting stores will write."""
+        for part, _ in self._stores:
+            if part.chunk == chunk and part.transfer.op is Op.STORE:
+                yield from part.effect.data
+
+    def commit(self, scope: Level) -> None:
+        for dword in self._loaded:
+            scope(dword)
+        for part, place in self._stores:
+            effect = part.effect
+            for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], place.start.node):
+                scope(n)
+            if place.offsets is not None:
+                scope(place.offsets.node)
+            inner = Scope(scope.code, self._wave_size, scope)
+            inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
+            if effect.node.op is Op.STORE:
+                transfers.store(inner, place, effect.access.size, effect.data)
+            else:
+                atomic(self._frame, inner, effect._replace(where=constant("i1", 1)), place, part.transfer.returns)
+                scope.define(effect.node, inner.values.get(effect.node))
+        for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:
+            mark_written(scope, space)
+        self._loaded, self._stores = [], []
+
+
+def _load_uniform(scope: Level, place: Place, dwords: list[Node]) -> None:
+    code, start = scope.code, place.pointer(scope)
+    scope.define(dwords[0].args[0], "")
+    for n, dword in enumerate(dwords):
+        at = code.offset(start, 4 * n)
+        scope.values[dword] = code.let(f"load i32, ptr {at}, align 1")
+        if n % 2 == 0 and n + 1 < len(dwords):
+            scope.values[node(Op.PACK, "i64", dword, dwords[n + 1])] = code.let(f"load i64, ptr {at}, align 1")

@@ -1,0 +1,1 @@
+"""From GPU instructions to the IR."""

@@ -1,0 +1,118 @@
+"""Applies one instruction's meaning to the registers of a region."""
+
+from ...ir import graph
+from ...ir.graph import Node, binary, constant, node
+from ...ir.ops import Op
+from ...ir.region import FIRST_VECTOR, Assumption, Commit, Fence, Guard, Statement, Transfer
+from ...isa.block import EXEC, Access, Block
+from ..analysis import masks
+from ..analysis.liveness import Live
+from ..analysis.passes import is_spare
+from ..rewrite.folding import ballot, fold, is_constant, negate
+from .registers import Registers
+
+
+class Lifter:
+    def __init__(self, meaning: Block, offset: int, registers: Registers, body: list[Statement]) -> None:
+        """`meaning` holds just this instruction. Statements are added to `body`."""
+        self._meaning, self._offset, self._registers, self._body = meaning, offset, registers, body
+        self._exec = registers.exec
+        self._active = masks.lanes(self._exec)
+        self._done: dict[Node, Node] = {}
+        # Where lanes read each other, an inactive lane's value may be used.
+        self._all_lanes = False
+        self._seldom: list[Node] = []
+
+    def apply(self, stride: int | None, live: Live) -> list[Node]:
+        """`live` is what is needed afterwards. Returns a branch's distance and condition."""
+        meaning, registers = self._meaning, self._registers
+        roots = [*meaning.effects, *meaning.scalars.values(), *(each.value for each in meaning.vectors.values())]
+        self._all_lanes = any(each.all_lanes for each in meaning.vectors.values())
+        self._all_lanes |= any(n.op is Op.SHARE for n in graph.walk(roots))
+        for effect in meaning.effects:
+            if effect.op is Op.FENCE:
+                self._body += [Commit([]), Fence([], effect.attr)]
+                if registers.uncommitted:
+                    registers.checkpoint, registers.uncommitted = None, frozenset()
+            else:
+                self._access(effect, stride)
+        scalars = {index.attr: self(value) for index, value in meaning.scalars.items()}
+        vectors = [(index.attr, self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()]
+        decision = [self(meaning.exit.value), self(meaning.exit.condition)] if meaning.exit else []
+        registers.values.update(scalars)
+        if scalars.keys() & {EXEC, EXEC + 1}:
+            registers.exec = masks.simplify(registers.exec)
+        for index, value, all_lanes in vectors:
+            blend = not all_lanes and live.inactive >> index & 1 and not is_constant(self._exec, -1)
+            registers.write(FIRST_VECTOR + index, value, self._exec if blend else None)
+        return decision
+
+    def _access(self, effect: Node, stride: int | None) -> None:
+        access: Access = effect.attr
+        address, where, *data = effect.args
+        lanes = self._active if effect.varying else constant("i1", 1)
+        if is_spare(where):
+            self._guard(negate(binary(Op.AND, self(where.args[0]), lanes)))
+            self._done[effect] = constant("i32", 0)
+            return
+        result = self._done[effect] = Node(Op.RESULT, effect.type, (), None, effect.varying)
+        predicate = self(where)
+        if effect.varying:
+            lanes = binary(Op.AND, lanes, predicate)
+        else:
+            self._guard(predicate)
+        if is_constant(lanes, 0):
+            self._done[effect] = constant(effect.type, 0)
+            return
+        args = [self(address), lanes, *map(self, data)]
+        self._body.append(
+            Transfer(
+                args, effect.op, access.space, access.size, stride, result, access.old, bool(self._meaning.vectors)
+            )
+        )
+        if effect.op is not Op.LOAD:
+            self._registers.uncommitted |= {access.space}
+
+    def _guard(self, condition: Node) -> None:
+        if not is_constant(condition, 1):
+            self._body.append(Guard([condition]))
+
+    def __call__(self, n: Node) -> Node:
+        if n not in self._done:
+            self._done[n] = self._value(n)
+        return self._done[n]
+
+    def _value(self, n: Node) -> Node:
+        op, registers = n.op, self._registers
+        if op is Op.SGPR:
+            return registers[n.args[0].attr]
+        if op is Op.VGPR:
+            return registers.in_lanes(FIRST_VECTOR + n.args[0].attr, self._exec)
+        if op is Op.WHOLE:
+            return registers[FIRST_VECTOR + n.args[0].args[0].attr]
+        if op is Op.ACTIVE:
+            return self._active
+        if op is Op.PC:
+            return binary(Op.ADD, n, constant("i64", self._offset))
+        if op is Op.SELDOM:
+            return self._usually(self(n.args[0]), n.args[1], n.args[2])
+        if not n.args:
+            return n
+        args = tuple([self(arg) for arg in n.args])
+        if op is Op.BALLOT:
+            return binary(Op.AND, ballot(args[0], n.type), self._exec)
+        if op is Op.LANE_BIT:
+            return masks.lanes(args[0], self._exec)
+        if op in (Op.SHARE, Op.AT, Op.DWORD) and not args[0].varying and args[0].op not in (Op.SHARE, Op.RESULT):
+            return args[0]
+        return fold(n, args)
+
+    def _usually(self, condition: Node, rare: Node, usual: Node) -> Node:
+        """The SELDOM node stays, though without its rare value, to show whether the assumption is needed."""
+        if not self._all_lanes:
+            condition = binary(Op.AND, condition, self._active)
+        if condition.op is Op.CONST:
+            return self(rare if condition.attr else usual)
+        value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual))
+        self._body.append(Assumption([value]))
+        return value

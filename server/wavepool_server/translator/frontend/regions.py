@@ -1,0 +1,274 @@
+"""Builds a region from blocks of GPU code, on the strength of their profile."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...ir import graph
+from ...ir.graph import Node, constant
+from ...ir.ops import Op
+from ...ir.region import (
+    EXECUTED,
+    FIRST_VECTOR,
+    FUEL,
+    BasicBlock,
+    Branch,
+    Checkpoint,
+    Commit,
+    Ending,
+    Exit,
+    Guard,
+    Jump,
+    Loop,
+    Region,
+)
+from ...ir.values import U32
+from ...isa import registry, targets
+from ...isa.block import SCALARS, VECTORS, Block, Mode, Stop
+from ...isa.decoding.decoder import decode
+from ...isa.instruction import Instruction
+from ..analysis import liveness, masks
+from ..analysis.liveness import Live, Usage
+from ..analysis.passes import may_overlap
+from ..jobs import Activity, RegionBlock, RegionJob, Seen
+from ..rewrite.folding import is_constant, negate
+from . import control
+from .lifting import Lifter
+from .registers import Registers, is_live
+
+
+class _Step(NamedTuple):
+    offset: int
+    instruction: Instruction
+    usage: Usage
+    seen: Seen
+    before: Live
+    after: Live  # by the lanes that are active beforehand
+
+
+class _Arrival(NamedTuple):
+    source: BasicBlock
+    registers: Registers
+    jump: Jump | None  # None if the source has not been ended, and so could simply go on
+
+
+def build(job: RegionJob, registers: dict[int, Node]) -> Region:
+    """`registers` are those that are not in the wave's state on entry."""
+    return _Builder(job).build(Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers}))
+
+
+class _Builder:
+    def __init__(self, job: RegionJob) -> None:
+        self._job, self._target = job, targets.target(job.variant.target)
+        self._region = Region(job.variant.wave_size)
+        self._live = dict(job.live)
+        self._steps = {block.offset: self._decode(block) for block in job.blocks}
+        self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
+        self._control = control.analyse({block.offset: block.successors for block in job.blocks})
+        self._arrivals: dict[int, list[_Arrival]] = {}
+        self._loops: dict[int, Loop] = {}  # by header
+        self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
+        self._meanings: dict[Instruction, Block] = {}
+
+    def _decode(self, block: RegionBlock) -> list[_Step]:
+        start, code, profile, _, live = block
+        wave_size, offset, decoded = self._region.wave_size, 0, []
+        for seen in profile:
+            instruction = decode(self._target, wave_size, code, offset)
+            decoded.append((start + offset, instruction, seen))
+            offset += instruction.size
+        steps = []
+        for offset, instruction, seen in reversed(decoded):
+            usage = liveness.usage(self._target, wave_size, instruction)
+            assert usage is not None
+            steps.append(_Step(offset, instruction, usage, seen, usage.before(live), usage.during(live)))
+            live = steps[-1].before
+        return steps[::-1]
+
+    def build(self, registers: Registers) -> Region:
+        entry = self._new_block(None, None)
+        self._checkpoint(entry, registers, 0, self._live[0])
+        self._arrivals[0] = [_Arrival(entry, registers, None)]
+        for offset in self._control.order:
+            if arrivals := self._arrivals.pop(offset, None):
+                self._run(offset, *self._enter(offset, arrivals))
+        return self._region
+
+    def _new_block(self, dominator: BasicBlock | None, loop: Loop | None) -> BasicBlock:
+        self._region.blocks.append(BasicBlock(len(self._region.blocks), dominator, loop))
+        return self._region.blocks[-1]
+
+    @staticmethod
+    def _checkpoint(block: BasicBlock, registers: Registers, offset: int, live: Live) -> None:
+        written = list(registers.written(live))
+        registers.checkpoint = Checkpoint([registers.needed(each, live) for each in written], offset, written)
+        block.body.append(registers.checkpoint)
+
+    @staticmethod
+    def _commit(block: BasicBlock, registers: Registers) -> None:
+        block.body.append(Commit([]))
+        if registers.uncommitted:
+            registers.checkpoint, registers.uncommitted = None, frozenset()
+
+    # Joining paths.
+
+    def _loop_around(self, offset: int) -> Loop | None:
+        """The innermost that has been entered."""
+        around = [header for header in self._loops if offset in self._control.loops[header]]
+        return self._loops[around[-1]] if around else None
+
+    def _enter(self, offset: int, arrivals: list[_Arrival]) -> tuple[BasicBlock, Registers]:
+        (block, registers, jump), loop = arrivals[0], self._loop_around(offset)
+        if len(arrivals) > 1 or jump or block.loop is not loop:
+            block, registers = self._merge(arrivals, loop, self._live[offset])
+        if offset not in self._control.loops:
+            return block, registers
+        preheader, registers = self._merge([_Arrival(block, registers, None)], loop, self._live[offset])
+        self._loops[offset] = Loop(preheader, loop)
+        header, live = self._new_block(preheader, self._loops[offset]), self._live[offset]
+        changing = [each for each in self._written_in(self._control.loops[offset]) if is_live(each, live)]
+        self._headers[offset] = header, changing
+        preheader.jumps.append(Jump([registers.needed(each, live) for each in changing], header))
+        for register in changing:
+            header.phis.append(Node(Op.PHI, "i32", (), None, register >= FIRST_VECTOR))
+            registers.write(register, header.phis[-1], None)
+        self._checkpoint(header, registers, offset, live)
+        header.body.append(Guard([graph.compare("sge", registers[FUEL], constant("i32", 0))]))
+        return header, registers
+
+    def _written_in(self, blocks: set[int]) -> list[int]:
+        scalars = vectors = 0
+        for step in (step for block in blocks for step in self._steps[block]):
+            scalars, vectors = scalars | step.usage.scalar_writes, vectors | step.usage.vector_writes
+        written = [n for n in range(SCALARS) if scalars >> n & 1]
+        return [*written, FUEL, EXECUTED, *(FIRST_VECTOR + n for n in range(VECTORS) if vectors >> n & 1)]
+
+    def _merge(self, arrivals: list[_Arrival], loop: Loop | None, live: Live) -> tuple[BasicBlock, Registers]:
+        dominator, states = arrivals[0].source, [arrival.registers for arrival in arrivals]
+        for arrival in arrivals:
+            dominator = dominator.common_dominator(arrival.source)
+        block, jumps = self._new_block(dominator, loop), []
+        for source, registers, jump in arrivals:
+            if jump is None:
+                self._commit(source, registers)
+                source.jumps.append(jump := Jump([], block))
+            jump.target = block
+            jumps.append(jump)
+        merged = Registers(self._region.wave_size, {})
+        for register in sorted({each for state in states for each in state.written(live)}):
+            values = [state.needed(register, live) for state in states]
+            if len(set(values)) == 1:
+                merged.values[register] = values[0]
+                partials = {state.partial.get(register) for state in states}
+                if len(partials) == 1 and (partial := partials.pop()):
+                    merged.partial[register] = partial
+                continue
+            block.phis.append(Node(Op.PHI, "i32", (), None, any(value.varying for value in values)))
+            merged.values[register] = block.phis[-1]
+            for jump, value in zip(jumps, values, strict=True):
+                jump.args.append(value)
+        # A guard after a loop must not send the wave back into it, or it would come here again and again.
+        if all(each.source.loop is loop and each.registers.checkpoint is states[0].checkpoint for each in arrivals):
+            block.checkpoint = merged.checkpoint = states[0].checkpoint
+        return block, merged
+
+    # Instructions.
+
+    def _meaning(self, instruction: Instruction) -> Block:
+        if instruction not in self._meanings:
+            variant = self._job.variant
+            block = self._meanings[instruction] = Block(self._target, variant.wave_size, Mode.from_key(variant.mode))
+            block.begin(0, U32(instruction.size))
+            registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
+            block.retire()
+        return self._meanings[instruction]
+
+    def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
+        for offset, instruction, _, seen, before, after in self._steps[start]:
+            meaning = self._meaning(instruction)
+            exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
+            if offset == self._stops.get(start):
+                why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None
+                return self._stop(block, registers, offset, instruction.size, why, before)
+            loads = {n.attr.space for n in accesses if n.op is Op.LOAD}
+            fenced = len(accesses) < len(meaning.effects)
+            if any(fenced or any(may_overlap(a, b) for a in loads) for b in registers.uncommitted):
+                self._commit(block, registers)
+            if registers.checkpoint is None:
+                self._checkpoint(block, registers, offset, before)
+            self._expect(block, registers, seen.activity)
+            decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after)
+            registers.add(EXECUTED, 1)
+            if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
+                self._commit(block, registers)  # for its result
+        following = offset + instruction.size
+        if decision:
+            self._branch(start, block, registers, following, graph.signed(decision[0]), decision[1])
+        else:
+            self._go(start, block, registers, following, None)
+
+    @staticmethod
+    def _expect(block: BasicBlock, registers: Registers, activity: Activity) -> None:
+        """Guard that EXEC is as it has nearly always been here, and then take it for a constant."""
+        mask = registers.exec
+        if activity == Activity.MIXED or mask.op is Op.CONST:
+            return
+        registers.exec = wanted = constant(mask.type, -(activity == Activity.FULL))
+        lanes = masks.lanes(mask, depth=16)
+        if any(n.op is Op.LANE_BIT for n in (lanes, *lanes.args)):
+            block.body.append(Guard([graph.compare("eq", mask, wanted)]))
+        else:
+            block.body.append(Guard([lanes if wanted.attr else negate(lanes)]))
+
+    def _stop(
+        self, block: BasicBlock, registers: Registers, offset: int, size: int, why: Stop | None, live: Live
+    ) -> None:
+        """Any instruction that leaves, other than these two, is left to its handler."""
+        ending = Ending.CONTINUE
+        if why is Stop.END or (why is Stop.BARRIER and not self._job.start):
+            ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, offset + size
+            registers.add(EXECUTED, 1)
+        self._leave(block, registers, offset, live, ending)
+
+    def _leave(self, block: BasicBlock, registers: Registers, offset: int, live: Live, ending: Ending) -> None:
+        self._commit(block, registers)
+        written = [EXECUTED] if ending is Ending.END else list(registers.written(live))
+        block.body.append(Exit([registers.needed(each, live) for each in written], offset, written, ending))
+
+    # Edges.
+
+    def _branch(
+        self, start: int, block: BasicBlock, registers: Registers, following: int, distance: int, taken: Node
+    ) -> None:
+        paths = [(following + distance, taken), (following, negate(taken))] if distance else [(following, taken)]
+        if taken.op is Op.CONST and distance:
+            paths = [path for path in paths if not is_constant(path[1], 0)]
+        usual = [path for path in paths if path[0] not in self._job.unreached]
+        if len(paths) == 2 and len(usual) == 1 and block.loop is None:
+            block.body.append(Guard([usual[0][1]]))
+            paths = usual
+        if len(paths) == 2:
+            self._commit(block, registers)
+            block.body.append(Branch([taken]))
+        for target, _ in paths:
+            state, jump = registers.copy(), Jump([], block) if len(paths) == 2 else None
+            if target < following:
+                state.add(FUEL, distance)
+            if jump:
+                block.jumps.append(jump)
+            self._go(start, block, state, target, jump)
+
+    def _go(self, start: int, block: BasicBlock, registers: Registers, target: int, jump: Jump | None) -> None:
+        live, arrival = self._live[target], _Arrival(block, registers, jump)
+        if target not in self._steps or (start, target) in self._control.irreducible:
+            if jump:
+                block, registers = self._merge([arrival], None, live)
+            self._leave(block, registers, target, live, Ending.CONTINUE)
+        elif target in self._headers:
+            header, changing = self._headers[target]
+            if jump is None:
+                self._commit(block, registers)
+                block.jumps.append(jump := Jump([], header))
+            jump.target, jump.args = header, [registers.needed(each, live) for each in changing]
+        else:
+            self._arrivals.setdefault(target, []).append(arrival)

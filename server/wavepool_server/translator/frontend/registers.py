@@ -1,0 +1,84 @@
+"""A wave's registers at one point of a region, as values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ...ir import graph
+from ...ir.graph import Node, constant, node
+from ...ir.ops import Op
+from ...ir.region import EXECUTED, FIRST_VECTOR, FUEL, Checkpoint
+from ...isa.block import EXEC, Space
+from ..analysis import masks
+from ..analysis.liveness import Live, needed_scalar
+from ..rewrite.folding import join
+
+
+class Partial(NamedTuple):
+    """The last write to a vector register. Lanes that it covered need not wait for the blend with the others."""
+
+    value: Node
+    mask: Node
+
+
+@dataclass
+class Registers:
+    wave_size: int
+    values: dict[int, Node]  # of those that the region has written, in all lanes that are still needed
+    partial: dict[int, Partial] = field(default_factory=dict)
+    checkpoint: Checkpoint | None = None
+    uncommitted: frozenset[Space] = frozenset()  # where stores are waiting
+
+    def copy(self) -> Registers:
+        return replace(self, values=dict(self.values), partial=dict(self.partial))
+
+    def __getitem__(self, register: int) -> Node:
+        if register in self.values:
+            return self.values[register]
+        if register < FIRST_VECTOR:
+            return node(Op.SGPR, "i32", constant("i32", register))
+        return node(Op.VGPR, "i32", constant("i32", register - FIRST_VECTOR), varying=True)
+
+    def add(self, register: int, amount: int) -> None:
+        self.values[register] = graph.binary(Op.ADD, self[register], constant("i32", amount))
+
+    @property
+    def exec(self) -> Node:
+        return join(self[EXEC], self[EXEC + 1]) if self.wave_size == 64 else self[EXEC]
+
+    @exec.setter
+    def exec(self, mask: Node) -> None:
+        if self.wave_size == 64:
+            self.values[EXEC], self.values[EXEC + 1] = graph.low(mask), graph.high(mask)
+        else:
+            self.values[EXEC] = mask
+
+    def in_lanes(self, register: int, mask: Node) -> Node:
+        """A vector register, for the lanes of a mask."""
+        last = self.partial.get(register)
+        return last.value if last and masks.implies(mask, last.mask) else self[register]
+
+    def write(self, register: int, value: Node, mask: Node | None) -> None:
+        """To the lanes of the mask. With none, all lanes are written or the others are dead."""
+        self.partial.pop(register, None)
+        if mask is not None:
+            self.partial[register] = Partial(value, mask)
+            value = graph.choose(masks.lanes(mask), value, self[register])
+        self.values[register] = value
+
+    def needed(self, register: int, live: Live) -> Node:
+        """A register, for the lanes in which it is live."""
+        if register < FIRST_VECTOR or live.inactive >> register - FIRST_VECTOR & 1:
+            return self[register]
+        return self.in_lanes(register, self.exec)
+
+    def written(self, live: Live) -> Iterator[int]:
+        return (register for register in sorted(self.values) if is_live(register, live))
+
+
+def is_live(register: int, live: Live) -> bool:
+    if register >= FIRST_VECTOR:
+        return bool((live.active | live.inactive) >> register - FIRST_VECTOR & 1)
+    return register in (FUEL, EXECUTED) or needed_scalar(live, constant("i32", register))

@@ -1,0 +1,101 @@
+"""Builds operations on known arguments, as simply as can be. It also finds the 64-bit values in pairs of dwords."""
+
+from ...ir import graph
+from ...ir.graph import Node, binary, choose, constant, node
+from ...ir.ops import Kind, Op
+from .narrowing import rebuild
+
+ZERO = constant("i32", 0)
+_EXTREMES = {Op.UMIN: "ult", Op.UMAX: "ugt", Op.SMIN: "slt", Op.SMAX: "sgt"}
+_SELECT_DEPTH = 6
+
+
+def fold(n: Node, args: tuple[Node, ...]) -> Node:
+    """The operation of `n` on other arguments."""
+    op = n.op
+    if not args:
+        return n
+    if op.kind is Kind.INTEGER:
+        if op in (Op.XOR, Op.SUB) and args[0] is args[1]:
+            return constant(n.type, 0)
+        return binary(op, *args)
+    if op is Op.SELECT:
+        return choose(*args)
+    if op is Op.ICMP:
+        return graph.compare(n.attr, *args)
+    if op is Op.PACK:
+        return join(*args)
+    if op is Op.LOW:
+        return graph.low(*args)
+    if op is Op.HIGH:
+        return graph.high(*args)
+    if op is Op.CARRY:
+        if args[0].op is args[1].op is Op.CONST:
+            return constant("i1", args[0].attr + args[1].attr >> 32)
+        if is_constant(args[0], 0) or is_constant(args[1], 0):
+            return constant("i1", 0)
+    if op in _EXTREMES and args[0].op is args[1].op is Op.CONST:
+        return choose(graph.compare(_EXTREMES[op], *args), *args)
+    if op is Op.USUB_SAT and args[0].op is args[1].op is Op.CONST:
+        return constant(n.type, max(args[0].attr - args[1].attr, 0))
+    return rebuild(n, args)
+
+
+def is_constant(n: Node, bits: int) -> bool:
+    return n.op is Op.CONST and n.attr == bits & graph.ones(n.type)
+
+
+def negate(n: Node) -> Node:
+    return binary(Op.XOR, n, constant(n.type, -1))
+
+
+def is_wide(n: Node) -> bool:
+    """Whether a 64-bit value is computed as one, rather than put together from halves."""
+    return n.op not in (Op.PACK, Op.ZEXT, Op.SEXT, Op.CONST)
+
+
+def join(low: Node, high: Node, depth: int = _SELECT_DEPTH) -> Node:
+    """`graph.pack`, which also sees through an add with its add-with-carry, and through two selects alike."""
+    plain = graph.pack(low, high)
+    if plain.op is not Op.PACK or not depth:
+        return plain
+    if low.op is high.op is Op.SELECT and low.args[0] is high.args[0]:
+        a, b = (join(low.args[n], high.args[n], depth - 1) for n in (1, 2))
+        return choose(low.args[0], a, b) if is_wide(a) or is_wide(b) else plain
+    terms = _terms(high)
+    for term in terms:
+        carry = term.args[0] if term.op is Op.ZEXT else term
+        if carry.op is Op.CARRY and binary(Op.ADD, *carry.args) is low:
+            terms.remove(term)
+            return _sum(carry.args, terms, depth - 1)
+    return plain
+
+
+def _terms(n: Node, depth: int = 2) -> list[Node]:
+    if depth and n.op is Op.ADD:
+        left, right = n.args
+        if right.op is Op.ZEXT and right.args[0].op is Op.CARRY and depth == 1:
+            return [n]  # the upper half of an earlier sum
+        return _terms(left, depth - 1) + _terms(right, depth - 1) if depth == 2 else list(n.args)
+    return [n]
+
+
+def _sum(lows: tuple[Node, ...], highs: list[Node], depth: int) -> Node:
+    """Any pairing of the halves gives the same sum. The best is the one that the program had."""
+    if len(highs) > 2:
+        highs = [binary(Op.ADD, *highs[:2]), highs[2] if len(highs) == 3 else binary(Op.ADD, *highs[2:])]
+    x, y = (*highs, ZERO, ZERO)[:2]
+    pairings = [(x, y), (y, x), (binary(Op.ADD, x, y), ZERO), (ZERO, binary(Op.ADD, x, y))]
+
+    def cost(pair: tuple[Node, Node]) -> int:
+        return sum(4 * n.varying + (1 + (n.args[0].op is not n.args[1].op) if n.op is Op.PACK else 0) for n in pair)
+
+    a, b = min(((join(lows[0], p, depth // 2), join(lows[1], q, depth // 2)) for p, q in pairings), key=cost)
+    return binary(Op.ADD, *((b, a) if b.varying and not a.varying else (a, b)))
+
+
+def ballot(condition: Node, type: str) -> Node:
+    """Of all lanes, active or not."""
+    if condition.varying:
+        return node(Op.BALLOT, type, condition, varying=False)
+    return choose(condition, constant(type, -1), constant(type, 0))

@@ -1,0 +1,68 @@
+"""Rewrites of the values that pass between a region's blocks."""
+
+from functools import partial
+
+from ...ir import graph
+from ...ir.graph import Node, binary, constant
+from ...ir.ops import Op
+from ...ir.region import BasicBlock, Region
+from .folding import fold, is_wide, join
+
+
+def _substitute(region: Region, replacements: dict[Node, Node]) -> None:
+    def rule(n: Node, args: tuple[Node, ...]) -> Node:
+        return replacements.get(n) or (n if args == n.args else fold(n, args))
+
+    if replacements:
+        region.rewrite(rule)
+        region.prune()
+
+
+def pair_up(region: Region) -> None:
+    """Pass a 64-bit value as one, rather than take it apart on every edge."""
+    while True:
+        incoming, halves = region.incoming(), dict[Node, Node]()
+        for block in region.blocks:
+            for low, high in list(zip(block.phis, block.phis[1:], strict=False)):
+                if low in halves or (low.type, high.type, low.varying) != ("i32", "i32", high.varying):
+                    continue
+                if any(is_wide(join(*pair)) for pair in zip(incoming[low], incoming[high], strict=True)):
+                    both = Node(Op.PHI, "i64", (), None, low.varying)
+                    region.add_phi(block, both, partial(_packed, low, high))
+                    halves[low], halves[high] = graph.low(both), graph.high(both)
+        if not halves:
+            return
+        _substitute(region, halves)
+
+
+def _packed(low: Node, high: Node, _: BasicBlock, passed: dict[Node, Node]) -> Node:
+    return join(passed[low], passed[high])
+
+
+def split_inductions(region: Region) -> None:
+    """A vector that steps by a uniform amount is its first value plus a scalar, and so keeps its pattern."""
+    for block in region.blocks:
+        if block.loop is None or block.dominator is not block.loop.preheader:
+            continue
+        for phi in list(block.phis):
+            first, *later = region.incoming().get(phi) or [phi]
+            if phi.varying and later and all(_step(phi, value) for value in later):
+                total = Node(Op.PHI, phi.type, (), True, False)
+                region.add_phi(block, total, partial(_stepped, phi, total, block.dominator))
+                _substitute(region, {phi: binary(Op.ADD, first, total)})
+
+
+def _stepped(phi: Node, total: Node, preheader: BasicBlock, source: BasicBlock, passed: dict[Node, Node]) -> Node:
+    step = None if source is preheader else _step(phi, passed[phi])
+    return binary(Op.ADD, total, step) if step else constant(phi.type, 0)
+
+
+def _step(phi: Node, value: Node) -> Node | None:
+    """What has been added to the phi, if that is uniform."""
+    total = constant(phi.type, 0)
+    while value is not phi:
+        if value.op is not Op.ADD or value.args[0].varying == value.args[1].varying:
+            return None
+        addend, value = sorted(value.args, key=lambda arg: arg.varying)
+        total = binary(Op.ADD, total, addend)
+    return total

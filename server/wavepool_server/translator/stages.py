@@ -1,0 +1,30 @@
+"""The stages that a region goes through, in order."""
+
+from collections.abc import Callable
+
+from ..ir.region import Region
+from .frontend import regions, starts
+from .jobs import RegionJob
+from .rewrite import phis
+
+
+def lift(job: RegionJob) -> Region:
+    return regions.build(job, starts.registers(job.start, job.variant.wave_size) if job.start else {})
+
+
+# Between `lift` and the back end, whose result is the stage "llvm".
+REWRITES: dict[str, Callable[[Region], None]] = {
+    "prune": Region.prune,
+    "pairs": phis.pair_up,
+    "inductions": phis.split_inductions,
+}
+
+
+def run(job: RegionJob, after: Callable[[str, Region], None] = lambda name, region: None) -> Region:
+    """`after` is shown the region after each stage."""
+    region = lift(job)
+    after("lift", region)
+    for name, rewrite in REWRITES.items():
+        rewrite(region)
+        after(name, region)
+    return region

@@ -1,0 +1,115 @@
+"""Random kernels with nested divergent loops, early exits, barriers and faults. None has a race."""
+
+import random
+from typing import NamedTuple
+
+ITEMS, WORDS = 2048, 8  # each work-item owns WORDS of the output
+SHAPES = [(256, 1), (64, 1), (16, 16), (32, 4), (8, 8), (128, 2), (96, 1)]
+
+HEADER = f"""
+#include <hip/hip_runtime.h>
+typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
+constexpr u32 ITEMS = {ITEMS}, WORDS = {WORDS};
+struct alignas(4) Three {{ u32 x, y, z; }};
+"""
+
+# {0} and {1} are u32 expressions. `in` has 16 * ITEMS dwords; k is a small argument.
+_VALUES = [
+    *("{0} + {1}", "{0} - {1}", "{0} * {1}", "{0} ^ {1}", "{0} >> ({1} & 7)", "{0} / ({1} | 1)", "min({0}, {1})"),
+    *("{0} & 1 ? {1} : {0} >> 1", "{0} + in[i + k]", "{0} ^ in[3 * i + 1]", "in[{0} & 1023]", "{0} + in[k]"),
+    *("{0} + in[y * k + x]", "{0} + in[(i + k) & 255]", "{0} + ((const u8 *)in)[(int)i + (int)k]"),
+    *("{0} ^ ((const u8 *)in)[3 * i + 2]", "{0} + ((const u16 *)in)[i ^ 1]", "{0} + ((const Three *)in)[i].z"),
+    *("{0} + in[ITEMS - 1 - i]", "{0} + own[{1} % 40]", "{0} + out[WORDS * i + 2]", "(u32)(wide >> 29) + {0}"),
+    "(u32)((float)({0} & 4095) / (float)(({1} & 255) + 1) * 64)",
+    "(u32)(sqrt((double){0}) / (double)({1} | 1) * 1e4)",
+    "(u32)(sqrtf({0} & 65535) * 256) + (u32)real",
+]
+_CROSS_LANE = ["{0} + __popcll(__ballot({1} & 1))", "{0} + (u32)__builtin_amdgcn_readfirstlane({1})"]
+_CONDITIONS = [
+    *("{0} & 1", "({0} & 7) != 0", "{0} < {1}", "({0} & 1023) == 0", "i < ITEMS - k", "i > k", "x < y", "k > 4"),
+    *("(t & 63) < 40", "(t & 64) != 0", "wide >> 63", "real > 3"),
+]
+_EFFECTS = [
+    *("out[WORDS * i + 2] = {0};", "out[WORDS * i + 3] += {0};", "((u8 *)out)[4 * WORDS * i + 17] = {0};"),
+    *("own[{0} % 40] = {1};", "atomicAdd(&totals[{0} & 15], {1});", "atomicMax(&totals[16], {0});"),
+    *("a += atomicAdd(&out[WORDS * i + 5], {0});", "flat[i] ^= {0};", "wide += ((const u64 *)in)[i] + {0};"),
+    *("wide = (wide ^ wide >> 31) * 0x94d049bb133111ebul + {0};", "real = real * 0.5 + ({0} & 7);"),
+]
+
+
+class Program(NamedTuple):
+    name: str
+    workgroup: tuple[int, int]
+    source: str
+
+    @property
+    def grid(self):
+        width = ITEMS if self.workgroup[1] == 1 else 128
+        return width, ITEMS // width
+
+
+class _Writer:
+    def __init__(self, seed):
+        self.r, self.counters = random.Random(seed), []
+
+    def fill(self, text, depth=0):
+        return text.format(*(self.value(depth) for _ in range(2)))
+
+    def value(self, depth):
+        if depth <= 0:
+            return self.r.choice(["a", "b", "c", "a", "b", "i", "k", "77u", *self.counters])
+        return f"(u32)({self.fill(self.r.choice(_VALUES), depth - 1)})"
+
+    def statements(self, depth, *, uniform, in_loop=False):
+        return "\n".join(self.statement(depth, uniform, in_loop) for _ in range(self.r.randint(2, 4)))
+
+    def statement(self, depth, uniform, in_loop):
+        r = self.r
+        kinds = ["assign"] * 4 + ["effect"] * 2 + ["if", "loop", "loop"] * (depth > 0) + ["leave"] * in_loop
+        kind = r.choice(kinds + ["exchange", "lanes"] * uniform)
+        condition = self.fill(r.choice(_CONDITIONS))
+        if kind == "assign":
+            return f"{r.choice('abc')} = {self.value(r.randint(1, 2))};"
+        if kind == "effect":
+            return self.fill(r.choice(_EFFECTS))
+        if kind == "lanes":
+            return f"{r.choice('abc')} = {self.fill(r.choice(_CROSS_LANE))};"
+        if kind == "exchange":
+            other = r.choice(["t ^ 1", "t >= 3 ? t - 3 : t", "(t + k) % size", "a % size"])
+            return f"if ({condition}) near[t] = a; __syncthreads(); b += near[{other}]; __syncthreads();"
+        if kind == "leave":
+            return f"if ({condition}) {r.choice(['break', 'continue', 'return'])};"
+        if kind == "if":
+            arms = [self.statements(depth - 1, uniform=False, in_loop=in_loop) for _ in range(2)]
+            return f"if ({condition}) {{\n{arms[0]}\n}}" + r.choice(["", f" else {{\n{arms[1]}\n}}"])
+        n, even = f"n{len(self.counters)}", r.random() < 0.4
+        trips = "k & 7" if even else f"{self.value(0)} & 7"
+        self.counters.append(n)
+        barriers = uniform and even and r.random() < 0.5
+        body = self.statements(depth - 1, uniform=barriers, in_loop=not barriers)
+        self.counters.pop()
+        return f"for (u32 {n} = 0, last = {trips}; {n} < last; {n}++) {{\n{body}\n}}"
+
+
+def draw(seed):
+    """Work-item `victim` reads past the end of `in`, in the last iteration of a loop."""
+    writer, name = _Writer(seed), f"program{seed}"
+    workgroup = writer.r.choice(SHAPES)
+    body = writer.statements(2, uniform=True)
+    source = f"""
+extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *totals, u32 k, u32 victim) {{
+  __shared__ u32 near[256];
+  u32 x = blockIdx.x * {workgroup[0]} + threadIdx.x, y = blockIdx.y * {workgroup[1]} + threadIdx.y;
+  u32 i = y * {Program(name, workgroup, "").grid[0]} + x, t = threadIdx.y * {workgroup[0]} + threadIdx.x;
+  u32 size = blockDim.x * blockDim.y, a = in[i], b = i, c = k, own[40];
+  u64 wide = (u64)a << 20;
+  double real = k;
+  {"for (u32 n = 0; n < 40; n++) own[n] = n;" * ("own[" in body)}
+  {"near[t] = t; __syncthreads();" * ("near[" in body)}
+  for (u32 n = 0, last = 3 + (a & 3); n < last; n++) c += in[i == victim && n == last - 1 ? 16 * ITEMS : i + n];
+  out[WORDS * i + 7] = c;
+  {body}
+  out[WORDS * i] = a ^ b ^ c, out[WORDS * i + 1] = wide >> 16, out[WORDS * i + 6] = real * 1024;
+}}
+"""
+    return Program(name, workgroup, source)
