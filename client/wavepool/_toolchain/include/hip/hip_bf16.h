@@ -5,10 +5,7 @@
 struct __hip_bfloat16_raw { unsigned short x; };
 struct alignas(4) __hip_bfloat162_raw { unsigned short x, y; };
 
-__WP_FOLDABLE unsigned short __wp_encode(float __x, __hip_bfloat16_raw *) {
-  unsigned __bits = __WP_BIT_CAST(unsigned, __x);
-  return (unsigned short)((__x != __x ? __bits | 0x400000 : __bits + 0x7fff + (__bits >> 16 & 1)) >> 16);
-}
+__WP_FOLDABLE unsigned short __wp_encode(float __x, __hip_bfloat16_raw *) { return __wp_to_bfloat16(__x); }
 __WP_FOLDABLE float __wp_decode(__hip_bfloat16_raw __a) { return __WP_BIT_CAST(float, (unsigned)__a.x << 16); }
 __WP_ANYWHERE __hip_bfloat16_raw __wp_fused(__hip_bfloat16_raw __a, __hip_bfloat16_raw __b, __hip_bfloat16_raw __c) {
   return {__wp_encode(__builtin_fmaf(__wp_decode(__a), __wp_decode(__b), __wp_decode(__c)), &__a)};

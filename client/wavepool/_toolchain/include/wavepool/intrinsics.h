@@ -70,8 +70,8 @@ __WP_INLINE double __hiloint2double(int __high, int __low) { return __longlong_a
 #define __WP_INTEGER_CONVERSIONS(suffix, mode, integer, word)                                                                  \
   __WP_INLINE integer __float2##word##suffix(float __x) { return __WP_SATURATE(integer, __wp_to_whole(__x, mode)); }           \
   __WP_INLINE integer __double2##word##suffix(double __x) { return __WP_SATURATE(integer, __wp_to_whole(__x, mode)); }         \
-  __WP_INLINE float __##word##2float##suffix(integer __x) { return mode ? __wp_from_integerf(__WP_SIZE_AND_SIGN(__x), mode) : (float)__x; } \
-  __WP_INLINE double __##word##2double##suffix(integer __x) { return mode ? __wp_from_integer(__WP_SIZE_AND_SIGN(__x), mode) : (double)__x; }
+  __WP_INLINE float __##word##2float##suffix(integer __x) { return mode != __WP_TO_NEAREST ? __wp_from_integerf(__WP_SIZE_AND_SIGN(__x), mode) : (float)__x; } \
+  __WP_INLINE double __##word##2double##suffix(integer __x) { return mode != __WP_TO_NEAREST ? __wp_from_integer(__WP_SIZE_AND_SIGN(__x), mode) : (double)__x; }
 __WP_EACH_ROUNDING(__WP_INTEGER_CONVERSIONS, int, int) __WP_EACH_ROUNDING(__WP_INTEGER_CONVERSIONS, unsigned, uint)
 __WP_EACH_ROUNDING(__WP_INTEGER_CONVERSIONS, long long, ll) __WP_EACH_ROUNDING(__WP_INTEGER_CONVERSIONS, unsigned long long, ull)
 

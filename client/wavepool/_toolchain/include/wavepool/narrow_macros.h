@@ -45,7 +45,7 @@ template <class __T, class __F> __WP_INLINE __T __wp_update(__T *__pointer, __F 
 
 #define __WP_NARROW_INTEGER(suffix, mode, integer, word)                                                        \
   __WP_ANYWHERE __WP_H __WP_NAME(__##word##2, suffix)(integer __x) {                                            \
-    return mode ? __WP_H(__WP_RAW{__wp_to_16_bits(__wp_sticky(__WP_SIZE_AND_SIGN(__x)), __WP_FRACTION_BITS, mode)}) : __WP_H(__x); \
+    return mode != __WP_TO_NEAREST ? __WP_H(__WP_RAW{__wp_to_16_bits(__wp_sticky(__WP_SIZE_AND_SIGN(__x)), __WP_FRACTION_BITS, mode)}) : __WP_H(__x); \
   }                                                                                                             \
   __WP_ANYWHERE integer __WP_NAME(__, 2##word##suffix)(__WP_H __a) {                                            \
     float __x = (float)__a;                                                                                     \
@@ -54,7 +54,7 @@ template <class __T, class __F> __WP_INLINE __T __wp_update(__T *__pointer, __F 
   }
 #define __WP_NARROW_CONVERSIONS(suffix, mode, ...)                                                        \
   __WP_ANYWHERE __WP_H __WP_NAME(__float2, suffix)(float __x) {                                           \
-    return mode ? __WP_H(__WP_RAW{__wp_to_16_bits(__x, __WP_FRACTION_BITS, mode)}) : __WP_H(__x);         \
+    return mode != __WP_TO_NEAREST ? __WP_H(__WP_RAW{__wp_to_16_bits(__x, __WP_FRACTION_BITS, mode)}) : __WP_H(__x);         \
   }                                                                                                       \
   __WP_NARROW_INTEGER(suffix, mode, short, short) __WP_NARROW_INTEGER(suffix, mode, unsigned short, ushort) \
   __WP_NARROW_INTEGER(suffix, mode, int, int) __WP_NARROW_INTEGER(suffix, mode, unsigned, uint)           \

@@ -53,6 +53,12 @@ static __WP_FOLDABLE unsigned short __wp_to_16_bits(double __x, int __fraction_b
   return (unsigned short)(__sign | (__fields < __infinity ? __fields : __infinity - !__overflows));
 }
 
+// A bfloat16 is the top of a float, so the nearest one is quick to find.
+static __WP_FOLDABLE unsigned short __wp_to_bfloat16(float __x) {
+  uint32_t __bits = __WP_BIT_CAST(uint32_t, __x);
+  return (unsigned short)((__x != __x ? __bits | 0x400000 : __bits + 0x7fff + (__bits >> 16 & 1)) >> 16);
+}
+
 // A double that rounds to any of those formats as the integer would: bits that it has no room for make it odd.
 __WP_ANYWHERE double __wp_sticky(uint64_t __size, int __negative) {
   if (__size >> 53) __size = (__size | ((__size & 0x7ff) + 0x7ff)) & ~(uint64_t)0x7ff;
