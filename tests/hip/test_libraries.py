@@ -24,7 +24,7 @@ def run_script(request, transport, options):
         environment = os.environ | {"WAVEPOOL_URL": url} | variables
         words = command(*options, "--", sys.executable, SCRIPTS / name)
         done = subprocess.run(words, capture_output=True, text=True, env=environment)
-        assert (done.stdout, done.stderr, done.returncode) == ("ok\n", "", 0)
+        assert (done.stdout, done.stderr, done.returncode) == ("ok\n", "", 0), done.stderr
 
     return run_script
 
