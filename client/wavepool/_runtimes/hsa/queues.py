@@ -9,21 +9,18 @@ import ctypes
 import itertools
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from wavepool import aql
 from wavepool._api.queue import Queue
-from wavepool._runtimes.hsa import faults
+from wavepool._runtimes.hsa.context import Context
+from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal, Status
 from wavepool._runtimes.hsa.topology import Node
-from wavepool._runtimes.process import Shared, Thread
+from wavepool._runtimes.process import Process, Shared, Thread
 from wavepool.errors import Error
 from wavepool.v1 import session_pb2 as pb
-
-if TYPE_CHECKING:
-    from wavepool._runtimes.hsa.runtime import Runtime
 
 # A ring's memory holds its amd_queue_t, its doorbell's amd_signal_t, and then the packets.
 _WRITE_INDEX, _READ_INDEX, _DOORBELL, _PACKETS = 56, 128, 512, 4096
@@ -67,8 +64,11 @@ class Ring:
 
 
 class Queues:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime, self._process = runtime, runtime.process
+    def __init__(
+        self, context: Context, process: Process, signals: Signals, report: Callable[[Ring, Error, Thread], None]
+    ) -> None:
+        """`report` tells the program of the error that has stopped a ring."""
+        self._context, self._process, self._signals, self._report = context, process, signals, report
         self._rings: dict[int, Ring] = {}
         self._by_id: dict[int, Ring] = {}
         self._ids = itertools.count()
@@ -106,7 +106,7 @@ class Queues:
         if node.gpu and doorbell == ring.doorbell_handle:
             try:
                 ring.queue = node.gpu.queue(
-                    size, on_error=lambda error: self._runtime.defer(self._on_error, ring, error)
+                    size, on_error=lambda error: self._context.defer(self._on_error, ring, error)
                 )
             except BaseException:
                 self.destroy(thread, ring)
@@ -122,7 +122,7 @@ class Queues:
         if ring.queue:
             ring.queue.close()
             self.stopping += 1
-            self._runtime.post(pb.Command(collect=pb.Collect()), lambda _: self._runtime.defer(self._on_stopped))
+            self._context.post(pb.Command(collect=pb.Collect()), lambda _: self._context.defer(self._on_stopped))
 
     def _on_stopped(self) -> None:
         self.stopping -= 1
@@ -157,22 +157,22 @@ class Queues:
         else:
             self.late.discard(ring)
         if packets:
-            self._runtime.signals.before_packets()
-            memory = self._runtime.memory
+            self._signals.before_packets()
+            memory = self._context.memory
             if memory.registered.deferred and any(packet[0] == _KERNEL_DISPATCH for packet in packets):
                 memory.before_launch()
             else:
-                self._runtime.flush()
+                self._context.flush()
             for packet in packets:
                 self._submit(ring.queue, packet)
         if self.late and not watched:
-            self._runtime.wake_follower()  # The follower looks again by itself, but only once it is awake.
+            self._context.wake_follower()  # The follower looks again by itself, but only once it is awake.
 
     def _submit(self, queue: Queue, packet: bytes) -> None:
         """Programs often allocate only the explicit arguments, and rely on the rest of the page being there."""
         if packet[0] == _KERNEL_DISPATCH:
             kernel_object, address = _KERNEL_OBJECT_AND_ARGUMENTS.unpack_from(packet)
-            kernel, block = self._runtime.kernels.get(kernel_object), self._runtime.memory.find(address)
+            kernel, block = self._context.kernels.get(kernel_object), self._context.memory.find(address)
             if kernel and block and block.pages and not block.holds(address, kernel.kernarg_bytes):
                 arguments = block.pages.bytes[address - block.address :].tobytes()
                 if all(argument.offset + argument.size <= len(arguments) for argument in kernel.arguments):
@@ -185,7 +185,7 @@ class Queues:
     def on_progress(self, message: pb.QueueProgress) -> None:
         """On the reader thread, once the client's own queue has seen it."""
         if ring := self._by_id.get(message.queue):
-            self._runtime.defer(self._on_progress, ring, message.read_index, message.completed[:], time.monotonic_ns())
+            self._context.defer(self._on_progress, ring, message.read_index, message.completed[:], time.monotonic_ns())
 
     def _on_progress(self, ring: Ring, read_index: int, completed: list[int], arrival_ns: int) -> None:
         assert ring.node.gpu
@@ -194,17 +194,17 @@ class Queues:
         for index, *ticks in zip(completed[::3], completed[1::3], completed[2::3], strict=True):
             start, end = (tick * 10**9 // ring.node.gpu.timestamp_hz for tick in ticks)
             self.clock_offset_ns = min(self.clock_offset_ns, arrival_ns - end)
-            if signal := self._runtime.signals.find(ring.completions.pop(index, 0)):
+            if signal := self._signals.find(ring.completions.pop(index, 0)):
                 signal.times = start, end
                 self.signalled = True
 
     def _on_error(self, ring: Ring, error: Error) -> None:
-        if not ring.stopped and not self._runtime.connection.error:
+        if not ring.stopped and not self._context.connection.error:
             ring.stopped = True
             ring.completions.clear()
             self.late.discard(ring)
             self.have_news = True
-            self._runtime.call_back(lambda thread: faults.report(self._runtime, thread, ring, error))
+            self._context.call_back(lambda thread: self._report(ring, error, thread))
 
     def explain(self) -> Iterator[str]:
         """What the server cannot know about why nothing advances."""

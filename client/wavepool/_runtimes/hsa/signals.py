@@ -14,14 +14,12 @@ import struct
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from wavepool._runtimes.hsa.context import Context
 from wavepool._runtimes.hsa.status import Refusal, Status
-from wavepool._runtimes.process import Shared, Thread
+from wavepool._runtimes.process import Process, Shared, Thread
 from wavepool.v1 import session_pb2 as pb
-
-if TYPE_CHECKING:
-    from wavepool._runtimes.hsa.runtime import Runtime
 
 CONDITIONS = (operator.eq, operator.ne, operator.lt, operator.ge)
 _SIGNAL = struct.Struct("<qq8xI")  # of an amd_signal_t: its kind, value and event id
@@ -92,8 +90,8 @@ class Handler(NamedTuple):
 
 
 class Signals:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime, self._process = runtime, runtime.process
+    def __init__(self, context: Context, process: Process) -> None:
+        self._context, self._process = context, process
         self._signals: dict[int, Signal] = {}
         self._pages: dict[int, Shared] = {}
         self._news: dict[Signal, None] = {}
@@ -114,9 +112,9 @@ class Signals:
         return self._signals.get(handle)
 
     def create(self, thread: Thread, value: int, interrupts: bool = True) -> Signal:
-        handle = self._runtime.ask(pb.Command(create_signal=pb.CreateSignal(value=value, watch=True))).address
+        handle = self._context.ask(pb.Command(create_signal=pb.CreateSignal(value=value, watch=True))).address
         offset = handle % mmap.PAGESIZE
-        with self._runtime.lock:
+        with self._context.lock:
             if handle - offset not in self._pages:
                 self._pages[handle - offset] = self._process.share(thread, mmap.PAGESIZE, handle - offset)
             page = self._pages[handle - offset]
@@ -134,7 +132,7 @@ class Signals:
         self._unsent.pop(signal, None)
         self.exposed.pop(signal, None)
         self.handlers = [handler for handler in self.handlers if handler.signal is not signal]
-        self._runtime.post(pb.Command(destroy_signal=pb.DestroySignal(handle=signal.handle)))
+        self._context.post(pb.Command(destroy_signal=pb.DestroySignal(handle=signal.handle)))
 
     def unmap_all(self, thread: Thread) -> None:
         for page in self._pages.values():
@@ -142,30 +140,30 @@ class Signals:
 
     def update(self, signal: Signal, update: Update) -> int:
         """Returns the old value if the update is awaited."""
-        runtime = self._runtime
+        context = self._context
         if self.device_idle and not signal.unanswered:
             old = signal.reported
             self._unsent.setdefault(signal, old)
             signal.reported = update.apply(old)
             self._put(signal, signal.reported)
-            runtime.announce()
+            context.announce()
             return old
-        if runtime.queues.busy:
-            runtime.flush()
+        if context.busy:
+            context.flush()
         update.awaited |= signal.awaited > 0
         self._send(signal, update)
         if update.awaited:
-            runtime.wait_until(lambda: update.shown)
+            context.wait_until(lambda: update.shown)
         else:
             self._put(signal, update.apply(signal.value))
-            runtime.announce()
+            context.announce()
         return update.old
 
     def before_packets(self) -> None:
         """The device is about to have work, so it needs the values that have changed while it had none."""
         if self.exposed:
             self.take_direct_stores()
-            self._runtime.wake_follower()
+            self._context.wake_follower()
         self.device_idle = False
         for signal, known in self._unsent.items():
             if signal.reported != known:
@@ -192,13 +190,13 @@ class Signals:
         request = _Operation(
             handle=signal.handle, operation=update.operation, value=update.value, expected=update.expected
         )
-        answered = functools.partial(self._runtime.defer, self._on_answer, signal)
-        self._runtime.post(pb.Command(update_signal=request), lambda reply: answered(reply.value))
+        answered = functools.partial(self._context.defer, self._on_answer, signal)
+        self._context.post(pb.Command(update_signal=request), lambda reply: answered(reply.value))
 
     def on_changed(self, message: pb.SignalChanged) -> None:
         """On the reader thread. The signal is looked up now, as its handle may be reused before the rest runs."""
         if signal := self._signals.get(message.handle):
-            self._runtime.defer(self._on_report, signal, message.value)
+            self._context.defer(self._on_report, signal, message.value)
 
     def _on_report(self, signal: Signal, value: int) -> None:
         if not signal.unanswered:  # Otherwise an answer is coming, which says more.
@@ -242,6 +240,6 @@ class Signals:
 
     def _run_handler(self, handler: Handler, value: int, thread: Thread) -> None:
         again = thread.run(handler.function, value, handler.argument) & 0xFF
-        with self._runtime.lock:
+        with self._context.lock:
             if again and handler.signal.alive:
                 self.handlers.append(handler)
