@@ -45,7 +45,7 @@ class Registration(Generic[Details]):
 
 
 @dataclass(eq=False)
-class _Run:
+class _Run(Generic[Details]):
     host: range
     address: int
     """Of the allocation that stands behind it."""
@@ -53,7 +53,7 @@ class _Run:
     pages: Pages | None = None
     """None if it could not be adopted."""
     mirror: Mirror | None = None
-    users: set[Registration[object]] = field(default_factory=set)
+    users: set[Registration[Details]] = field(default_factory=set)
     before_fork: Bytes | None = None
 
 
@@ -62,7 +62,7 @@ class Registrations(Generic[Details]):
         self._pages, self._process, self._helper = pages, pages.process, pages.helper
         self._lock = threading.RLock()
         self._all: dict[Registration[Details], None] = {}
-        self._runs: list[_Run] = []
+        self._runs: list[_Run[Details]] = []
         self._forks = 0
         self._next_alias = _ALIASES.start
         self.deferred: dict[Registration[Details], None] = {}
@@ -161,10 +161,10 @@ class Registrations(Generic[Details]):
             else:
                 self._end(run)
 
-    def _overlapping(self, host: range) -> list[_Run]:
+    def _overlapping(self, host: range) -> list[_Run[Details]]:
         return [run for run in self._runs if _overlap(run.host, host)]
 
-    def _begin(self, host: range, mappings: list[Mapping], label: str) -> _Run:
+    def _begin(self, host: range, mappings: list[Mapping], label: str) -> _Run[Details]:
         covering = [each for each in mappings if _overlap(each.addresses, host) and each.access.startswith("r")]
         if hole := next(_gaps(host, [each.addresses for each in covering]), None):
             raise BadAddress(hole.start)
@@ -174,7 +174,7 @@ class Registrations(Generic[Details]):
         )
         commands = self._pages.commands
         address = commands.ask(pb.Command(allocate=pb.Allocate(size=len(host), label=label))).address
-        run = _Run(host, address, all("w" in each.access for each in covering))
+        run: _Run[Details] = _Run(host, address, all("w" in each.access for each in covering))
         try:
             if private and self._helper.can_freeze():
                 run.pages = pages = self._pages.share(address, len(host), host.start)
@@ -192,23 +192,23 @@ class Registrations(Generic[Details]):
             raise
         return run
 
-    def _end(self, run: _Run) -> None:
+    def _end(self, run: _Run[Details]) -> None:
         self._runs.remove(run)
         if run.pages and run.before_fork is None:
             with self._helper.frozen():
                 self._make_private(run, self._process.mappings())
         self._free(run)
 
-    def _free(self, run: _Run) -> None:
+    def _free(self, run: _Run[Details]) -> None:
         if run.mirror:
             self._pages.mirrors.remove(run.mirror)
         self._pages.commands.post(pb.Command(free=pb.Free(address=run.address)))
 
-    def _make_private(self, run: _Run, mappings: list[Mapping]) -> None:
+    def _make_private(self, run: _Run[Details], mappings: list[Mapping]) -> None:
         for part in _adopted_parts(run, mappings):
             self._helper.replace_pages(part.start, len(part), None, 0)
 
-    def _publish(self, run: _Run) -> None:
+    def _publish(self, run: _Run[Details]) -> None:
         """Tells the server which bytes of a run are registered now."""
         base, read_only = run.host.start, not run.writable
         command = pb.Command(map=pb.Map(address=run.address))
@@ -257,13 +257,13 @@ class Registrations(Generic[Details]):
                     if run.mirror:
                         self._pages.mirrors.written(run.mirror, 0, len(run.host))
 
-    def _contents(self, run: _Run) -> Bytes:
+    def _contents(self, run: _Run[Details]) -> Bytes:
         contents = np.empty(len(run.host), np.uint8)
         self._process.read_into(run.host.start, contents.data)
         return contents
 
 
-def _adopted_parts(run: _Run, mappings: list[Mapping]) -> list[range]:
+def _adopted_parts(run: _Run[Details], mappings: list[Mapping]) -> list[range]:
     """Those of its addresses at which the program still has the run's pages."""
     assert run.pages
     inode, shift = os.fstat(run.pages.file.descriptor).st_ino, run.pages.offset - run.host.start
@@ -271,7 +271,7 @@ def _adopted_parts(run: _Run, mappings: list[Mapping]) -> list[range]:
     return [part for each in ours if "memfd:" in each.name and (part := _overlap(each.addresses, run.host))]
 
 
-def _in_place(run: _Run, mappings: list[Mapping]) -> bool:
+def _in_place(run: _Run[Details], mappings: list[Mapping]) -> bool:
     return not run.pages or run.before_fork is not None or sum(map(len, _adopted_parts(run, mappings))) == len(run.host)
 
 
