@@ -18,6 +18,7 @@ PARTS: dict[str, tuple[str, tuple[int | None, ...]]] = {
     "wider": ("opencl.wider", (1,)),
     "matmul": ("matmul.measure", (1,)),
     "transport": ("transport.measure", (None,)),
+    "hip": ("hip_costs.measure", (None,)),
     "latency": ("latency.measure", (None,)),
     "triton": ("triton_launch.measure", (None,)),
     "scaling": ("scaling.measure", (None,)),

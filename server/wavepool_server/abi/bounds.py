@@ -1,7 +1,7 @@
 """The bounds table, through which generated code turns every device address into a host pointer.
 
 An address's upper half is its *window*, and picks a row. A window that holds several allocations is *divided*: its own
-row is empty, so the fast check fails, and the general path searches its parts.
+row is that of the part at its very start, if any. For the others the fast check fails, and the general path searches.
 """
 
 import ctypes

@@ -51,5 +51,7 @@ class BoundsTable:
     def _publish(self, window: int) -> None:
         address, length = self._parts[window].buffer_info()
         self._table.divisions[window] = Division(parts=address, count=length // _PART_WORDS)
+        first = Part.from_address(address) if length else None
+        self._table.rows[window] = first.row if first and first.start == 0 else Row()
         if not length:
             del self._parts[window]

@@ -114,7 +114,7 @@ class AddressSpace:
         return self._add(Allocation(address, size, label, backing, cost), writable)
 
     def attach(self, address: int, backing: HostMemory, label: str, *, writable: bool = True) -> Allocation:
-        """Shows kernels the caller's memory at an address of the client's own. Accesses take the general path."""
+        """Shows kernels the caller's memory at an address of the client's own."""
         size = backing.view.nbytes
         windows = range(address >> WINDOW_BITS, (address + size - 1 >> WINDOW_BITS) + 1)
         reserved = (placement.WINDOWS, range(SCRATCH_WINDOW, SCRATCH_WINDOW + 1), range(ROWS - 1, 1 << 64))

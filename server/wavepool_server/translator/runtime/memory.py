@@ -36,7 +36,7 @@ def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, 
 def _row(f: Routine, table: Value, window: Value, offset: Value) -> Value:
     """The window's own row, or if it is divided, that of the last part to start at or before the offset."""
     row = f.variable(table + window * ROW_BYTES)
-    with f.when(f.record(Row, row.value).host == 0, rarely=True):
+    with f.when(offset >= f.record(Row, row.value).read_end, rarely=True):
         division = f.record(Division, table + Bounds.divisions.offset + window * sizeof(Division))
         low, high = f.variable(), f.variable(division.count)
         with f.block(repeat=True) as leave:
