@@ -6,7 +6,10 @@ from typing import NamedTuple
 import wavepool
 from isa.formats import DEFAULT
 
-CDNA, RDNA = "gfx9", "gfx1"
+# Beginnings of chips' names. CDNA counts as GCN here, whose encodings it has.
+GCN, RDNA = ("gfx7", "gfx8", "gfx9"), ("gfx1",)
+SINCE_GFX8, SINCE_GFX9, SINCE_GFX11 = ("gfx8", "gfx9", "gfx1"), ("gfx9", "gfx1"), ("gfx11", "gfx12")
+BEFORE_GFX12 = (*GCN, "gfx10", "gfx11")
 
 
 class Chip(NamedTuple):
@@ -17,12 +20,47 @@ class Chip(NamedTuple):
         return f"{self.target}-w{self.lanes}"
 
     @property
-    def cdna(self):
-        return self.target.startswith(CDNA)
+    def generation(self):
+        return int(self.target[3:-2])
+
+    @property
+    def gcn(self):
+        return self.generation <= 9
+
+    @property
+    def since_gfx940(self):
+        return self.target in ("gfx942", "gfx950")
+
+    @property
+    def since_gfx90a(self):
+        return self.target == "gfx90a" or self.since_gfx940
+
+    @property
+    def clears_d16(self):
+        """Whether a d16 load writes its whole register: with SRAM ECC, and before gfx9."""
+        return self.target in ("gfx906", "gfx908") or self.since_gfx90a or self.generation < 9
 
     @property
     def architected_scratch(self):
-        return self.target in ("gfx942", "gfx1100")
+        return self.since_gfx940 or self.generation >= 11
+
+    @property
+    def returning(self):
+        """What makes an atomic return the old value."""
+        return " sc0" if self.since_gfx940 else " th:TH_ATOMIC_RETURN" if self.generation == 12 else " glc"
+
+    @property
+    def no_offset(self):
+        """A buffer instruction's scalar offset of zero."""
+        return "null" if self.generation == 12 else "0"
+
+    def bytes(self, count):
+        """A scalar load's constant offset."""
+        return count // 4 if self.generation == 7 else count
+
+    def access(self, operation, operands):
+        """A load, store or atomic whose address is a pair of VGPRs."""
+        return f"flat_{operation} {operands}" if self.generation < 9 else f"global_{operation} {operands}, off"
 
     @property
     def vcc(self):
@@ -31,10 +69,6 @@ class Chip(NamedTuple):
     @property
     def exec(self):
         return "exec" if self.lanes == 64 else "exec_lo"
-
-    @property
-    def add(self):
-        return "v_add_u32" if self.cdna else "v_add_nc_u32"
 
     def mask(self, first):
         """The SGPRs that hold a bit for each lane."""
@@ -46,8 +80,11 @@ class Chip(NamedTuple):
         if self.architected_scratch:
             return ""
         lines = ["s_add_u32 s80, s0, s9", "s_addc_u32 s81, s1, 0", "s_mov_b64 s[82:83], s[2:3]"]
+        if self.generation < 9:
+            lines += ["s_mov_b32 flat_scratch_lo, s7", "s_add_u32 s6, s6, s9", "s_lshr_b32 flat_scratch_hi, s6, 8"]
+            return "\n".join(lines)
         lines += ["s_add_u32 s6, s6, s9", "s_addc_u32 s7, s7, 0"]
-        if self.cdna:
+        if self.gcn:
             return "\n".join([*lines, "s_mov_b32 flat_scratch_lo, s6", "s_mov_b32 flat_scratch_hi, s7"])
         lines += ["s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s6", "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_HI), s7"]
         return "\n".join(lines)
@@ -55,6 +92,11 @@ class Chip(NamedTuple):
 
 CHIPS = [Chip("gfx90a", 64), Chip("gfx942", 64)]
 CHIPS += [Chip(target, lanes) for target in ("gfx1030", "gfx1100") for lanes in (32, 64)]
+# An ordinary run tries only a share of these chips' opcodes.
+OTHER_CHIPS = [Chip(target, 64) for target in ("gfx950", "gfx908", "gfx906", "gfx803", "gfx701", "gfx1201")]
+OTHER_CHIPS += [Chip(target, 32) for target in ("gfx1201", "gfx1151", "gfx1010")]
+# Of these, only the opcodes in which they differ from the rest of their family are tried.
+VARIANTS = {Chip("gfx900", 64): "gfx906", Chip("gfx1011", 32): "gfx1010", Chip("gfx810", 64): "gfx803"}
 
 
 def registers(file, first, width):
@@ -66,7 +108,7 @@ def kernel(chip, name, body, settings, *, mode=DEFAULT, arguments=(), lds=0, scr
     """One kernel's source and its metadata. `settings` are descriptor directives; `arguments` are sizes in bytes."""
     private = "enable_private_segment" if chip.architected_scratch else "system_sgpr_private_segment_wavefront_offset"
     directives = {
-        "next_free_vgpr": 256 if chip.cdna else 128,
+        "next_free_vgpr": 256 if chip.since_gfx90a else 128,
         "next_free_sgpr": 96,
         "kernarg_size": sum(arguments),
         "group_segment_fixed_size": lds,
@@ -76,10 +118,10 @@ def kernel(chip, name, body, settings, *, mode=DEFAULT, arguments=(), lds=0, scr
         "float_round_mode_16_64": mode.round_wide,
         "float_denorm_mode_32": mode.denormal_32,
         "float_denorm_mode_16_64": mode.denormal_wide,
-        "dx10_clamp": mode.dx10_clamp,
-        "ieee_mode": mode.ieee,
-        "fp16_overflow": mode.f16_overflow,
-        **({"accum_offset": 128} if chip.cdna else {"wavefront_size32": int(chip.lanes == 32)}),
+        **({"dx10_clamp": mode.dx10_clamp, "ieee_mode": mode.ieee} if chip.generation < 12 else {}),
+        **({"fp16_overflow": mode.f16_overflow} if chip.generation >= 9 else {}),
+        **({"accum_offset": 128} if chip.since_gfx90a else {}),
+        **({} if chip.gcn else {"wavefront_size32": int(chip.lanes == 32)}),
         **settings,
     }
     lines = [".text", f".globl {name}", ".p2align 8", f".type {name},@function", f"{name}:", body]
@@ -109,5 +151,7 @@ def code_object(chip, kernels, folder):
     lines = [".amdhsa_code_object_version 5", *(source for source, _ in kernels)]
     path = folder / f"{chip}.s"
     path.write_text("\n".join([*lines, ".amdgpu_metadata", "---", metadata, "...", ".end_amdgpu_metadata", ""]))
-    flags = ["-mwavefrontsize64"] if chip.lanes == 64 and not chip.cdna else []
+    flags = ["-mwavefrontsize64"] if chip.lanes == 64 and not chip.gcn else []
+    if chip.generation == 12:  # whose assembler does not name halves of registers unless asked
+        flags += ["-Xclangas", "-target-feature", "-Xclangas", "+real-true16"]
     return wavepool.compile(path, target=chip.target, flags=flags)

@@ -270,6 +270,40 @@ class Float8:
         return code and code | 0x80 * (value < 0)
 
 
+class Small:
+    """OCP's small floats, from a table of their sizes. The codes from `limit` on are not numbers."""
+
+    def __init__(self, width, fraction_bits, bias, limit, infinite=False):
+        self.width, self.sign, self.limit, self.infinite = width, 1 << width - 1, limit, infinite
+        self.sizes = Float8(fraction_bits, bias).sizes[: limit + 1]
+        self.nan = Loose("a NaN", lambda bits: self.decode(bits) != self.decode(bits))
+
+    def decode(self, bits, mode=DEFAULT):
+        code = bits % self.sign
+        size = self.sizes[code] if code < self.limit else math.inf if self.infinite and code == self.limit else math.nan
+        return -size if bits & self.sign else size
+
+    def _signed(self, code, value, mode):
+        """A format with nothing but numbers always saturates."""
+        saturates = mode.f16_overflow or self.limit == self.sign
+        return min(code, self.limit - saturates) | self.sign * (math.copysign(1, value) < 0)
+
+    def encode(self, value, mode=DEFAULT):
+        if value != value:
+            return ANY if self.limit == self.sign else self.nan
+        size = min(abs(value), self.sizes[-1])
+        return self._signed(min(range(len(self.sizes)), key=lambda n: (abs(self.sizes[n] - size), n % 2)), value, mode)
+
+    def encode_stochastically(self, value, noise):
+        """It rounds up if the noise, as a fraction of the last place, carries."""
+        if value != value or abs(value) >= self.sizes[-1]:
+            return self.encode(value)
+        below = max(n for n, size in enumerate(self.sizes) if size <= abs(value))
+        rest = (abs(value) - self.sizes[below]) / (self.sizes[below + 1] - self.sizes[below]) + noise / 2**32
+        choices = (below, below + 1) if abs(rest - 1) < 2**-18 else (below + (rest >= 1),)
+        return one_of(*(self._signed(code, value, DEFAULT) for code in choices))
+
+
 class Packed:
     """Several values of one format in a register, lowest first."""
 
@@ -334,6 +368,8 @@ def scale(value, power):
 
 F16, BF16, F32, F64 = Float(5, 10), Float(8, 7), Float(8, 23), Float(11, 52)
 FP8, BF8 = Float8(3, 8), Float8(2, 16)
+SMALL = {"fp8": Small(8, 3, 7, 0x7F), "bf8": Small(8, 2, 15, 0x7C, infinite=True)}
+SMALL |= {"fp6": Small(6, 3, 1, 32), "bf6": Small(6, 2, 3, 32), "fp4": Small(4, 1, 1, 8)}
 U16, U32, U64 = Int(16), Int(32), Int(64)
 I16, I32, I64 = Int(16, True), Int(32, True), Int(64, True)
 TYPES = {"f16": F16, "f32": F32, "f64": F64, "u16": U16, "u32": U32, "u64": U64, "i16": I16, "i32": I32, "i64": I64}

@@ -121,13 +121,13 @@ def _transfer(chip, layout, store):
     """Moves vector registers, LDS and scratch from or to the record at s[64:65]."""
     lines = []
 
-    def move(registers, offset):
-        operands = f"v113, {registers}" if store else f"{registers}, v113"
-        operation = "store" if store else "load"
-        lines.extend([f"global_{operation}_dwordx4 {operands}, s[64:65] offset:{offset}", "s_waitcnt 0"])
-
     def point(stride, start):
-        lines.extend([f"v_mul_u32_u24 v113, {stride}, v112", f"{chip.add} v113, {start}, v113"])
+        lines.extend([f"v_mov_b32 v113, {stride}", f"s_add_u32 s70, s64, {start}", "v_mov_b32 v119, s65"])
+
+    def move(registers, offset):
+        operands = f"v[118:119], {registers}" if store else f"{registers}, v[118:119]"
+        lines.extend([f"s_add_u32 s69, s70, {offset}", "v_mad_u32_u24 v118, v112, v113, s69"])
+        lines.extend([chip.access("store_dwordx4" if store else "load_dwordx4", operands), "s_waitcnt 0"])
 
     def through(load_text, store_text, offset):
         lines.extend([load_text, "s_waitcnt 0"] * store)
@@ -135,21 +135,25 @@ def _transfer(chip, layout, store):
         lines.extend([store_text, "s_waitcnt 0"] * (not store))
 
     point(layout.lane_bytes, VECTORS)
-    for at in range(0, layout.vgprs + layout.agprs, 4):
-        file, first = ("v", at) if at < layout.vgprs else ("a", at - layout.vgprs)
-        move(f"{file}[{first}:{first + 3}]", 4 * at)
+    for at in range(0, layout.vgprs, 4):
+        move(f"v[{at}:{at + 3}]", 4 * at)
+    for at in range(0, layout.agprs, 4):
+        reads = "\n".join(f"v_accvgpr_read_b32 v{108 + n}, a{at + n}" for n in range(4))
+        writes = "\n".join(f"v_accvgpr_write_b32 a{at + n}, v{108 + n}" for n in range(4))
+        through(reads, writes, 4 * (layout.vgprs + at))
     if "lds" in layout.memories:
         point(WINDOW // chip.lanes, layout.start("lds"))
-        lines.append(f"v_mul_u32_u24 v114, {WINDOW // chip.lanes}, v112")
+        lines += ["s_mov_b32 m0, -1", f"v_mul_u32_u24 v114, {WINDOW // chip.lanes}, v112"]
         for at in range(0, WINDOW // chip.lanes, 16):
             through(f"ds_read_b128 v[108:111], v114 offset:{at}", f"ds_write_b128 v114, v[108:111] offset:{at}", at)
     if "scratch" in layout.memories:
         point(PRIVATE, layout.start("scratch"))
         lines.append("v_mov_b32 v114, 0")
         for at in range(0, PRIVATE, 16):
-            place = f"off offset:{at}"
-            load = f"scratch_load_dwordx4 v[108:111], v114, {place}"
-            through(load, f"scratch_store_dwordx4 v114, v[108:111], {place}", at)
+            load, save = "scratch_load_dwordx4 v[108:111], v114, off", "scratch_store_dwordx4 v114, v[108:111], off"
+            if chip.generation < 9:
+                load, save = (f"buffer_{verb}_dwordx4 v[108:111], off, s[80:83], 0" for verb in ("load", "store"))
+            through(f"{load} offset:{at}", f"{save} offset:{at}", at)
     return "\n".join(lines)
 
 
@@ -157,9 +161,9 @@ def _source(chip, name, layout, mode, texts):
     """A kernel whose arguments are the records' address and their size. A record names its row by number."""
     wave = f"b{chip.lanes}"
     first = 0 if chip.architected_scratch else 4  # the kernel's arguments come after the scratch descriptor
-    group = 2 if chip.architected_scratch else 8
+    group = "ttmp9" if chip.generation == 12 else "s2" if chip.architected_scratch else "s8"
     scratch = "scratch" in layout.memories
-    scalars = [f"s{at}" for at in range(32)] + ["vcc_lo", "vcc_hi", "s72", "s73", "m0", "s74", "1"]
+    scalars = [f"s{at}" for at in range(32)] + ["vcc_lo", "vcc_hi", "s72", "s73", "s71", "s74", "1"]
     bodies = [re.sub(r"\bvcc\b", chip.vcc, text) for text in texts]
     rows = "\n".join(f".L{name}_{at}:\n{text}\ns_branch .L{name}_end" for at, text in enumerate(bodies))
     table = "\n".join(f".long .L{name}_{at} - .L{name}_here" for at in range(len(texts)))
@@ -168,18 +172,19 @@ def _source(chip, name, layout, mode, texts):
         s_load_dwordx4 s[64:67], s[{first}:{first + 1}], 0
         {chip.scratch_setup if scratch else ""}
         s_waitcnt 0
-        s_mul_i32 s66, s66, s{group}
+        s_mul_i32 s66, s66, {group}
         s_add_u32 s64, s64, s66
         s_addc_u32 s65, s65, 0
         v_mov_b32 v112, v0
         {_transfer(chip, layout, store=False)}
         s_load_dwordx16 s[0:15], s[64:65], 0
-        s_load_dwordx16 s[16:31], s[64:65], 64
-        s_load_dwordx8 s[72:79], s[64:65], 128
+        s_load_dwordx16 s[16:31], s[64:65], {chip.bytes(64)}
+        s_load_dwordx8 s[72:79], s[64:65], {chip.bytes(128)}
         s_waitcnt 0
         s_getpc_b64 s[68:69]
     .L{name}_here:
-        s_lshl2_add_u32 s79, s79, .L{name}_table - .L{name}_here
+        s_lshl_b32 s79, s79, 2
+        s_add_u32 s79, s79, .L{name}_table - .L{name}_here
         s_load_dword s79, s[68:69], s79
         s_waitcnt 0
         s_add_u32 s68, s68, s79
@@ -193,17 +198,20 @@ def _source(chip, name, layout, mode, texts):
     .L{name}_end:
         s_waitcnt 0
         s_cselect_b32 s74, 1, 0
+        s_mov_b32 s71, m0
         s_mov_b32 s73, 0
         s_mov_{wave} {chip.mask(72)}, {chip.exec}
         s_mov_{wave} {chip.exec}, -1
         {_transfer(chip, layout, store=True)}
         {save}
-        v_lshlrev_b32 v113, 2, v112
+        v_mad_u32_u24 v118, v112, 4, s64
         s_bfm_b64 s[72:73], 32, 0
         s_mov_{wave} {chip.exec}, {chip.mask(72)}
-        global_store_dword v113, v115, s[64:65]
+        {chip.access("store_dword", "v[118:119], v115")}
+        s_add_u32 s64, s64, 128
+        v_mad_u32_u24 v118, v112, 4, s64
         s_mov_b32 exec_lo, {ones(len(scalars) - 32)}
-        global_store_dword v113, v116, s[64:65] offset:128
+        {chip.access("store_dword", "v[118:119], v116")}
         s_endpgm
     .L{name}_table:
         {table}
@@ -231,7 +239,7 @@ class Batch:
     def record(self, row, address):
         record, everyone = bytearray(_noise(self.layout.size)), ones(self.chip.lanes)
         record[4 * SPECIAL["exec"] : 4 * ENTRY + 4] = bytes(20) + self.numbers[row.text].to_bytes(4, "little")
-        for key, value in {"exec": everyone, **row.given}.items():
+        for key, value in {"exec": everyone, "m0": -(self.chip.generation < 9), **row.given}.items():
             for at, size, each in self.layout.places(key, value, everyone):
                 if type(each) is Pointer:
                     each = each.offset + address + self.layout.start("global")

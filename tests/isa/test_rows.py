@@ -2,40 +2,47 @@
 
 An ordinary run takes each opcode in one form on the interpreter, a seeded share of its other forms, and a seeded share
 of all these on regions and in RDNA's wave64. With WAVEPOOL_TEST_EVERYTHING=1, all of it runs on both tiers.
+
+That is for the chips of four families. Of the others it takes the rows for each trait in which families differ, and a
+seeded share of the opcodes; WAVEPOOL_TEST_EVERY_OPCODE=1 takes all their opcodes too.
 """
 
 import pytest
 
 import wavepool
 from isa import catalogue
-from isa.assembly import CHIPS
+from isa.assembly import CHIPS, OTHER_CHIPS, VARIANTS
 from isa.formats import F32
 from isa.harness import Row, check
 from isa.rows.examples import KNOWN_FAULTS
-from isa.rows.inputs import EVERYTHING, opcodes, sampled
+from isa.rows.inputs import EVERY_OPCODE, sampled, tried
 from wavepool_server.isa import registry, targets
 
 SHARE_ON_REGIONS = 0.03
 ALWAYS_ON_REGIONS = ("examples", "constants")
+NEWER_GROUPS = ("scalar_floats", "minifloats", "transposing")
 SHARE_IN_WAVE64 = 0.15
-SHAPED_BY_WAVE_SIZE = ("examples", "control", "division", "lanes", "matrix", "constants")
-CASES = [(chip, family) for family in catalogue.FAMILIES for chip in CHIPS]
-CASES = [(chip, family) for chip, family in CASES if (chip.target, family) != ("gfx1030", "matrix")]
+SHAPED_BY_WAVE_SIZE = ("examples", "control", "division", "lanes", "matrix", "constants", "differences", "transposing")
+CASES = [(chip, (group,)) for group in catalogue.GROUPS if group not in NEWER_GROUPS for chip in CHIPS]
+CASES = [(chip, groups) for chip, groups in CASES if (chip.target, *groups) != ("gfx1030", "matrix")]
+CASES += [(chip, tuple(catalogue.GROUPS)) for chip in (*OTHER_CHIPS, *VARIANTS)]
 
 
 def everywhere(tiers):
     return {tier: (session, lambda row: True) for tier, session in tiers.items()}
 
 
-@pytest.mark.timeout(3600 if EVERYTHING else 300)
-@pytest.mark.parametrize(("chip", "family"), CASES, ids=str)
-def test_family(chip, family, tiers, tmp_path):
-    runs = everywhere(tiers)
-    if family not in ALWAYS_ON_REGIONS:
+@pytest.mark.timeout(3600 if EVERY_OPCODE else 300)
+@pytest.mark.parametrize(
+    ("chip", "groups"), CASES, ids=[f"{chip}-{groups[0] if len(groups) == 1 else 'all'}" for chip, groups in CASES]
+)
+def test_rows(chip, groups, tiers, tmp_path):
+    runs, rows = everywhere(tiers), []
+    if len(groups) > 1 or groups[0] not in ALWAYS_ON_REGIONS:
         runs["regions"] = tiers["regions"], lambda row: sampled(SHARE_ON_REGIONS, chip, row.text)
-    rows = catalogue.rows(chip, family)
-    if chip.lanes == 64 and not chip.cdna and family not in SHAPED_BY_WAVE_SIZE:
-        rows = [row for row in rows if sampled(SHARE_IN_WAVE64, row.text)]
+    for group in groups:
+        whole = chip.lanes == 32 or chip.gcn or group in SHAPED_BY_WAVE_SIZE
+        rows += [row for row in catalogue.rows(chip, group) if whole or sampled(SHARE_IN_WAVE64, row.text)]
     assert rows
     if complaints := check(chip, rows, runs, tmp_path):
         pytest.fail("\n".join([f"{len(complaints)} instructions are wrong on {chip}", *complaints]), pytrace=False)
@@ -46,14 +53,12 @@ def test_faults_that_other_emulators_shipped(chip, tiers, tmp_path):
     assert check(chip, KNOWN_FAULTS, everywhere(tiers), tmp_path) == []
 
 
-@pytest.mark.parametrize("chip", CHIPS, ids=str)
-def test_every_implemented_opcode_has_a_row(chip):
-    implemented = {
-        name for name in opcodes(chip.target) if registry.has_meaning(targets.target(chip.target).family, name)
-    }
+@pytest.mark.parametrize("chip", [*CHIPS, *OTHER_CHIPS, *VARIANTS], ids=str)
+def test_every_implemented_opcode_that_is_tried_has_a_row(chip):
+    implemented = {name for name in tried(chip) if registry.has_meaning(targets.target(chip.target).family, name)}
     if chip.lanes == 64:
         implemented = {name for name in implemented if not name.startswith("v_dual_")}  # wave32 only
-    assert len(implemented) > 1000
+    assert len(implemented) > (1000 if chip in CHIPS else 0)
     assert sorted(implemented - catalogue.mnemonics(chip)) == []
 
 

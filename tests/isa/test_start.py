@@ -107,7 +107,7 @@ def descriptors(chip):
         yield {"user": [x for x in user if x != each], "system": [x for x in SYSTEM if x != each], "dimensions": 2}
     yield {"user": user, "system": SYSTEM, "dimensions": 1}
     yield {"user": ["kernarg_segment_ptr"], "system": SYSTEM, "pad": 13}
-    if chip.cdna:
+    if chip.gcn:
         yield {"user": ["dispatch_ptr", "kernarg_segment_ptr"], "system": SYSTEM, "preload": range(2, 7)}
 
 

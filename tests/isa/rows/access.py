@@ -85,7 +85,7 @@ def transfer(chip, name, where, active, rng, file="v"):
             expect[where.memory] |= written(where, lane, kind.size, old[lane] >> (kind.half or 0))
     else:
         loaded = {
-            n: kind.loaded(read(memory, where, n, kind.size), old[n] * (not chip.cdna))
+            n: kind.loaded(read(memory, where, n, kind.size), old[n] * (not chip.clears_d16))
             for n in active_lanes(chip, active)
         }
         expect = {data: [loaded.get(lane) for lane in range(chip.lanes)]}
@@ -116,7 +116,8 @@ ATOMICS = {
     "or": operator.or_,
     "xor": operator.xor,
     "rsub": lambda old, data: data - old,
-    "csub": lambda old, data: max(old - data, 0),
+    **dict.fromkeys(("csub", "subclamp"), lambda old, data: max(old - data, 0)),
+    "condsub": lambda old, data: old - data if old >= data else old,
     "inc": lambda old, data: 0 if old >= data else old + 1,
     "dec": lambda old, data: data if old == 0 or old > data else old - 1,
     "condxchg32": exchange_if_set,
@@ -142,7 +143,8 @@ class Atomic(NamedTuple):
 
     @classmethod
     def of(cls, name):
-        operation, *rest = re.sub(r"^(ds|\w+_atomic)_|_rtn", "", name).split("_")
+        name = name.replace("sub_clamp", "subclamp").replace("cond_sub", "condsub").replace("write_src2", "swap")
+        operation, *rest = re.sub(r"^(ds|\w+_atomic)_|_rtn|_num|_src2", "", name).split("_")
         wide = "x2" in rest
         if operation == "pk":
             operation, t = "add", Packed(BF16 if "bf16" in rest else F16, 2)

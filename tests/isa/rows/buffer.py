@@ -6,23 +6,24 @@ from isa.assembly import registers
 from isa.formats import join
 from isa.harness import PRIVATE, WINDOW, Pointer, Row
 from isa.rows.access import Atomic, Transfer, Where, active_lanes, atomic, contended, patterns, read, spread, transfer
-from isa.rows.inputs import opcodes, partial, sampled, seeded
+from isa.rows.inputs import opcodes, partial, sampled, seeded, tried
 
 STRUCTURED, INDEX_ONLY, UNCHECKED, RAW = range(4)  # RDNA's OOB_SELECT
 
 
 def descriptor(chip, base, records, *, stride=0, check=RAW, index_stride=None, add_lane=False, form=None, select=0xFAC):
     """`index_stride` turns swizzling on, with elements of four bytes. The default format is one 32-bit value."""
-    last = select | (form or (4 << 3 | 4 if chip.cdna else 20)) << 12 | add_lane << 23
-    if add_lane and chip.cdna:
+    last = select | (form or (4 << 3 | 4 if chip.gcn else 20)) << 12 | add_lane << 23
+    if add_lane and chip.generation in (8, 9):
         last &= ~(15 << 15)  # the data format's bits extend the stride
-    if not chip.cdna:
-        last |= check << 28 | (chip.target == "gfx1030") << 24
+    if not chip.gcn:
+        last |= check << 28 | (chip.generation == 10) << 24
     swizzle = 0
     if index_stride:
-        swizzle = 1 << (62 if chip.target == "gfx1100" else 63)
+        swizzle = 1 << (62 if chip.generation >= 11 else 63)
+        last |= (chip.generation < 9) << 19  # the element size
         last |= (index_stride.bit_length() - 4) << 21
-    return Pointer(base | stride << 48 | swizzle | records << 64 | last << 96)
+    return Pointer(base + (stride << 48 | swizzle | records << 64 | last << 96))
 
 
 def by_offset(chip, offsets, records=None):
@@ -45,17 +46,22 @@ def others(chip, size, rng):
     indices = rng.sample(range(64), chip.lanes)
     offsets = [rng.randrange(0, 17 - size, min(size, 4)) for _ in indices]
     both = {"v2": indices, "v3": offsets}
-    for check in [STRUCTURED] + [INDEX_ONLY] * (not chip.cdna):
-        given = {"s[4:7]": descriptor(chip, 32, 50, stride=48, check=check), **both}
+    for check in [STRUCTURED] + [INDEX_ONLY] * (not chip.gcn):
+        given = {
+            "s[4:7]": descriptor(chip, 32, 50 * (48 if chip.generation == 8 else 1), stride=48, check=check),
+            **both,
+        }
 
         def indexed(lane, byte):
             return 40 + 48 * indices[lane] + offsets[lane] + byte if indices[lane] < 50 else None
 
-        yield Where("{}, v[2:3], s[4:7], 0 idxen offen offset:8", given, "global", indexed)
-    given = {"s[4:7]": descriptor(chip, 32, 64, stride=20, check=STRUCTURED), "v2": indices}
-    yield Where("{}, v2, s[4:7], 4 idxen", given, "global", lambda lane, byte: 36 + 20 * indices[lane] + byte)
+        yield Where(f"{{}}, v[2:3], s[4:7], {chip.no_offset} idxen offen offset:8", given, "global", indexed)
+    given = {"s[4:7]": descriptor(chip, 32, WINDOW, stride=20, check=STRUCTURED), "v2": indices, "s8": 4}
+    yield Where("{}, v2, s[4:7], s8 idxen", given, "global", lambda lane, byte: 36 + 20 * indices[lane] + byte)
     given = {"s[4:7]": descriptor(chip, 32, WINDOW, stride=24, check=UNCHECKED, add_lane=True)}
-    yield Where("{}, off, s[4:7], 0 offset:4", given, "global", lambda lane, byte: 36 + 24 * lane + byte)
+    yield Where(
+        f"{{}}, off, s[4:7], {chip.no_offset} offset:4", given, "global", lambda lane, byte: 36 + 24 * lane + byte
+    )
     for group in (8, 32) if size <= 4 else ():  # a swizzled access is at most one element
 
         def swizzled(lane, byte, group=group):
@@ -63,7 +69,10 @@ def others(chip, size, rng):
             return 32 + (outer * 16 + element * 4) * group + inner * 4 + rest
 
         given = {"s[4:7]": descriptor(chip, 32, WINDOW, stride=16, check=INDEX_ONLY, index_stride=group), **both}
-        yield Where("{}, v[2:3], s[4:7], 0 idxen offen", given, "global", swizzled)
+        yield Where(f"{{}}, v[2:3], s[4:7], {chip.no_offset} idxen offen", given, "global", swizzled)
+    if chip.generation == 7:  # the descriptor's size does not count
+        given = {"s[4:7]": descriptor(chip, -(1 << 33), 0), "v[2:3]": [(1 << 33) + 32 * each for each in indices]}
+        yield Where("{}, v[2:3], s[4:7], 4 addr64 offset:8", given, "global", lambda n, at: 12 + 32 * indices[n] + at)
     if not chip.architected_scratch:
         text = "{}, v3, s[80:83], s8 offen offset:8"  # the scalar offset counts bytes of the whole wave
         given = {"v3": offsets, "s8": 16 * chip.lanes}
@@ -81,7 +90,7 @@ def transfers(chip, name):
     far = [each | (lane % 2) << 31 for lane, each in enumerate(offsets)]
     yield transfer(chip, name, by_offset(chip, far, 0x7FFF_FF00 - 64), -1, rng)
     for where in others(chip, size, rng):
-        if sampled(0.2, chip, name, where.text):
+        if sampled(0.2, chip, name, where.text) or "addr64" in where.text:
             yield transfer(chip, name, where, partial(chip, rng), rng)
 
 
@@ -90,8 +99,9 @@ def atomics(chip, name):
     data = registers("v", 8, kind.type.width * kind.operands)
     where = by_offset(chip, spread(chip, rng, 8, "scattered"), records=1824)
     text = f"{name} {where.text.format(data)}"
-    yield from atomic(chip, name, where, text + (" sc0" if chip.target == "gfx942" else " glc"), 8)
-    if kind.operation != "csub" and (kind.operation == "add" or sampled(0.15, chip, name)):
+    if "blind" not in opcodes(chip.target)[name]["mubuf"]:
+        yield from atomic(chip, name, where, text + chip.returning, 8)
+    if kind.operation not in ("csub", "subclamp", "condsub") and (kind.operation == "add" or sampled(0.15, chip, name)):
         yield from atomic(chip, name, where, text, None)
         yield from contended(chip, name, by_offset(chip, spread(chip, rng, 8, "shared")), text)
 
@@ -100,13 +110,16 @@ def to_lds(chip, name):
     kind, rng = Transfer.of(name), seeded(name)
     where = by_offset(chip, spread(chip, rng, 4, "scattered"), records=1824)
     memory, active = rng.randbytes(WINDOW), partial(chip, rng)
-    loaded = {(264 + 4 * n, 4): kind.loaded(read(memory, where, n, kind.size)) for n in active_lanes(chip, active)}
+    size, step = (4, 4) if kind.size <= 4 else (kind.size, 16)
+    loaded = {
+        (264 + step * n, size): kind.loaded(read(memory, where, n, kind.size)) for n in active_lanes(chip, active)
+    }
     given = {**where.given, "global": memory, "exec": active, "m0": 256}
     return Row(f"{name} {where.text.removeprefix('{}, ')} lds", given, expect={"lds": loaded})
 
 
 def rows(chip):
-    for name in opcodes(chip.target):
+    for name in tried(chip):
         if name.startswith("buffer_atomic"):
             yield from atomics(chip, name)
         elif re.match("buffer_(load|store)_(?!.*(format|lds))", name):
@@ -115,5 +128,7 @@ def rows(chip):
     copied = {(40 + 4 * n, 4): join(8, data[264 + 4 * n :][:4]) for n in active_lanes(chip, active)}
     given = {"s[4:7]": descriptor(chip, 32, WINDOW, stride=4, add_lane=True), "lds": data, "m0": 256, "exec": active}
     yield Row("buffer_store_lds_dword s[4:7], 0 offset:8 lds", given, expect={"global": copied})
-    if chip.target != "gfx1100":
+    if chip.generation < 11:
         yield from (to_lds(chip, f"buffer_load_{size}") for size in ("dword", "ubyte", "ushort"))
+    if chip.target == "gfx950":
+        yield from (to_lds(chip, f"buffer_load_dwordx{count}") for count in (3, 4))

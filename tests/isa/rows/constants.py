@@ -7,8 +7,7 @@ from isa.assembly import registers
 from isa.formats import ANY, ones, show, split
 from isa.harness import Row, parse_registers
 from isa.rows import packed, scalar, vector
-from isa.rows.inputs import opcodes, sampled, seeded
-from isa.rows.operations import OPERATIONS
+from isa.rows.inputs import sampled, seeded, tried
 
 CASES = 8  # of one instruction, in one row
 SCRAPS = {"v[0:15]": ANY._replace(unsettled=ones(512)), "s[0:23]": ANY, "vcc": ANY, "scc": ANY}
@@ -65,11 +64,12 @@ def folded(chip, rows):
 def rows(chip):
     groups = {}
     for row in itertools.chain(scalar.arithmetic(chip), packed.rows(chip)):
-        if row.text.split()[0] in opcodes(chip.target) and "pk_mov" not in row.text:
+        if row.text.split()[0] in tried(chip) and "pk_mov" not in row.text:
             groups.setdefault((row.text, row.mode), []).append(row)
     for (text, _), group in groups.items():
         if sampled(0.02, chip, text):
             yield folded(chip, group)
-    for name, encodings in opcodes(chip.target).items():
-        if name in OPERATIONS and "vop3p" not in encodings and "cmpx" not in name and sampled(0.02, chip, name):
-            yield folded(chip, vector.trials(chip, OPERATIONS[name], "vop3" in encodings, None, 384))
+    for name, encodings in tried(chip).items():
+        operation = vector.operation_of(chip, name)
+        if operation and "vop3p" not in encodings and "cmpx" not in name and sampled(0.02, chip, name):
+            yield folded(chip, vector.trials(chip, operation, "vop3" in encodings, None, 384))

@@ -1,8 +1,8 @@
 """Branches, calls, hardware registers, clocks, messages, traps, hints, and what is refused."""
 
 import wavepool
-from isa.assembly import CDNA, RDNA
-from isa.formats import ANY, DOWN, FLUSHING, TOWARD_ZERO, UP, Loose, Mode, ones
+from isa.assembly import BEFORE_GFX12, GCN, RDNA, SINCE_GFX11
+from isa.formats import ANY, DOWN, FLUSHING, TOWARD_ZERO, UP, Loose, Mode
 from isa.harness import WINDOW, Pointer, Row
 from isa.rows.buffer import descriptor
 
@@ -15,16 +15,21 @@ QUIET = """
     s_set_inst_prefetch_distance 1; s_sethalt 0; s_setkill 0; s_trap 3; v_pipeflush; v_clrexcp
     s_dcache_inv; s_dcache_wb; s_dcache_inv_vol; s_dcache_wb_vol; s_gl1_inv; buffer_wbl2; buffer_invl2; buffer_inv sc1
     buffer_wbinvl1; buffer_wbinvl1_vol; buffer_gl0_inv; buffer_gl1_inv; s_sendmsg sendmsg(MSG_INTERRUPT)
+    s_wait_loadcnt 1; s_wait_storecnt 1; s_wait_dscnt 1; s_wait_kmcnt 0; s_wait_expcnt 0; s_wait_samplecnt 0
+    s_wait_bvhcnt 0; s_wait_loadcnt_dscnt 0; s_wait_storecnt_dscnt 0; s_wait_alu 0xfffe; s_sleep_var s0
+    global_inv scope:SCOPE_DEV; global_wb scope:SCOPE_SYS; global_wbinv
+    s_prefetch_inst s[0:1], 0, s2, 1; s_prefetch_data s[0:1], 0, s2, 1; s_buffer_prefetch_data s[0:3], 0, s4, 1
+    s_prefetch_inst_pc_rel 0, s2, 1; s_prefetch_data_pc_rel 0, s2, 1
 """
 REFUSED = [
-    ("image_load v0, v1, s[0:7] dmask:1 unorm", "gfx90a"),
+    ("image_load v0, v1, s[0:7] dmask:1 unorm", ("gfx7", "gfx8", "gfx90")),
     ("image_load v0, v1, s[0:7] dmask:1 dim:SQ_RSRC_IMG_1D", RDNA),
     ("image_sample v0, v1, s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_1D", RDNA),
     ("exp mrt0 v0, v0, v0, v0", RDNA),
-    ("v_interp_p1_f32 v0, v1, attr0.x", "gfx1030"),
-    ("v_interp_p10_f32 v0, v1, v2, v3", "gfx1100"),
+    ("v_interp_p1_f32 v0, v1, attr0.x", "gfx10"),
+    ("v_interp_p10_f32 v0, v1, v2, v3", SINCE_GFX11),
     ("lds_param_load v0, attr0.x", "gfx1100"),
-    ("ds_add_u32 v0, v1 gds", RDNA),
+    ("ds_add_u32 v0, v1 gds", ("gfx7", "gfx8", "gfx10", "gfx11")),
     ("s_rfe_b64 s[0:1]", "gfx"),
 ]
 
@@ -41,7 +46,7 @@ def branches(chip):
         for bits in (0, 1, 1 << chip.lanes - 1):  # in wave32, VCC's high half is random and must not count
             yield outcome(f"s_cbranch_{name}z", not bits, **{name: bits})
             yield outcome(f"s_cbranch_{name}nz", bits != 0, **{name: bits})
-            yield Row(f"s_mov_b32 s2, src_{name}z", {name: bits}, expect={"s2": not bits}, on=(CDNA, "gfx1030"))
+            yield Row(f"s_mov_b32 s2, src_{name}z", {name: bits}, expect={"s2": not bits}, on=(*GCN, "gfx10"))
     for name in ("sys", "user", "sys_or_user", "sys_and_user"):  # no debugger is attached
         yield outcome(f"s_cbranch_cdbg{name}", False)
     loop = "1: s_add_u32 s2, s2, s3\ns_sub_u32 s3, s3, 1\ns_cmp_lg_u32 s3, 0\ns_cbranch_scc1 1b"
@@ -72,7 +77,7 @@ def branches(chip):
         expect={},
     )
     yield Row("ds_gws_init v0 gds\nds_gws_sema_release_all gds\nds_gws_barrier v0 gds", v0=3, m0=0, expect={})
-    yield Row("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\ns_endpgm", expect={"finished": 0}, on="gfx1100")
+    yield Row("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\ns_endpgm", expect={"finished": 0}, on=SINCE_GFX11)
 
 
 def forks():
@@ -94,22 +99,23 @@ def forks():
     yield Row(skipped, s4=7, expect={"s2": 5, "v0": 1, "v1": 1})
 
 
-def hardware_registers():
+def hardware_registers(chip):
     every = "s_getreg_b32 s2, hwreg(HW_REG_MODE, 0, 10)\ns_getreg_b32 s3, hwreg(HW_REG_MODE, 23, 1)"
+    ieee = 0x300 * (chip.generation < 12)  # with DX10_CLAMP
     for mode in (Mode(), FLUSHING, Mode(UP, DOWN, 1, 2, 0, 0, 1)):
-        yield Row(every, mode=mode, expect={"s2": mode.register & ones(10), "s3": mode.f16_overflow})
-    yield Row(f"s_setreg_b32 hwreg(HW_REG_MODE, 2, 4), s4\n{every}", s4=0xFFF6, expect={"s2": 0x3D8, "s3": 0})
-    yield Row(f"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 3\n{every}", expect={"s2": 0x3F0, "s3": 1})
-    yield Row(f"s_round_mode 9\n{every}", expect={"s2": 0x3F9, "s3": 0})
-    yield Row(f"s_denorm_mode 6\n{every}", expect={"s2": 0x360, "s3": 0})
+        yield Row(every, mode=mode, expect={"s2": mode.register & (0xFF | ieee), "s3": mode.f16_overflow})
+    yield Row(f"s_setreg_b32 hwreg(HW_REG_MODE, 2, 4), s4\n{every}", s4=0xFFF6, expect={"s2": ieee | 0xD8, "s3": 0})
+    yield Row(f"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 3\n{every}", expect={"s2": ieee | 0xF0, "s3": 1})
+    yield Row(f"s_round_mode 9\n{every}", expect={"s2": ieee | 0xF9, "s3": 0})
+    yield Row(f"s_denorm_mode 6\n{every}", expect={"s2": ieee | 0x60, "s3": 0})
     status = "s_getreg_b32 s2, hwreg(HW_REG_STATUS, 0, 1)\ns_getreg_b32 s3, hwreg(HW_REG_STATUS, 9, 2)"
-    yield Row(status, scc=1, exec=0, vcc=1, expect={"s2": 1, "s3": 1})
-    yield Row(status, scc=0, exec=1, vcc=0, expect={"s2": 0, "s3": 2})
+    yield Row(status, scc=1, exec=0, vcc=1, expect={"s2": 1, "s3": 1}, on=BEFORE_GFX12)
+    yield Row(status, scc=0, exec=1, vcc=0, expect={"s2": 0, "s3": 2}, on=BEFORE_GFX12)
     for space, first in (("shared", 16), ("private", 0)):  # how LLVM 14 finds an aperture
         found = f"s_getreg_b32 s2, hwreg(HW_REG_SH_MEM_BASES, {first}, 16)\ns_lshl_b32 s2, s2, 16"
         compared = f"s_mov_b64 s[40:41], src_{space}_base\ns_cmp_eq_u32 s2, s41"
-        yield Row(f"{found}\n{compared}", expect={"s2": ANY, "scc": 1})
-    yield Row("s_getreg_b32 s2, hwreg(HW_REG_HW_ID)", expect={"s2": ANY}, on=CDNA)
+        yield Row(f"{found}\n{compared}", expect={"s2": ANY, "scc": 1}, on=("gfx9", "gfx10", "gfx11"))
+    yield Row("s_getreg_b32 s2, hwreg(HW_REG_HW_ID)", expect={"s2": ANY}, on=GCN)
     yield Row("s_getreg_b32 s2, hwreg(HW_REG_HW_ID1)", expect={"s2": ANY}, on=RDNA)
 
     # A change of mode holds from the next instruction, until the next change. 1 + 2^-24 is a tie; 1 + 3 * 2^-25 is not.
@@ -142,14 +148,22 @@ def clocks():
     # Twenty bits: the loop ends once the count has been seen to wrap.
     wrap = "s_mov_b32 s41, 0\n1: s_mov_b32 s40, s41\ns_getreg_b32 s41, hwreg(HW_REG_SHADER_CYCLES)\n"
     wrap += "s_or_b32 s2, s2, s41\ns_cmp_lt_u32 s41, s40\ns_cbranch_scc0 1b"
-    yield Row(wrap, s2=0, expect={"s2": Loose("20 bits", lambda bits: 0 < bits < 1 << 20), "scc": 1}, on=RDNA)
+    yield Row(
+        wrap, s2=0, expect={"s2": Loose("20 bits", lambda bits: 0 < bits < 1 << 20), "scc": 1}, on=("gfx103", "gfx11")
+    )
+    halves = "s_getreg_b32 s40, hwreg(HW_REG_SHADER_CYCLES_LO)\ns_getreg_b32 s41, hwreg(HW_REG_SHADER_CYCLES_LO)\n"
+    halves += "s_getreg_b32 s42, hwreg(HW_REG_SHADER_CYCLES_HI)\ns_sub_u32 s40, s41, s40\ns_cmp_gt_i32 s40, 0"
+    yield Row(halves, expect={"scc": 1}, on="gfx12")
 
 
 def rows(chip):
     yield from branches(chip)
-    yield from hardware_registers()
+    yield from hardware_registers(chip)
     yield from clocks()
     yield from forks()
+    yield Row("s_get_waveid_in_workgroup s2\ns_waitcnt 0", expect={"s2": 0})
+    yield Row("s_barrier_signal -1\ns_barrier_wait -1")
+    yield Row("s_barrier_signal_isfirst -1\ns_barrier_wait -1", scc=0, expect={"scc": 1})
     yield from (Row(text.strip()) for line in QUIET.strip().splitlines() for text in line.split(";"))
     memory = {"global": bytes(WINDOW), "s[4:5]": Pointer(0), "s[8:11]": descriptor(chip, 0, WINDOW)}
     yield Row("s_dcache_discard s[4:5], 0\ns_dcache_discard_x2 s[4:5], 0", memory)

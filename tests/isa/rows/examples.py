@@ -1,12 +1,12 @@
 """Rows worked out by hand: faults that other emulators shipped, the manuals' own examples, and each modifier."""
 
-from isa.assembly import CDNA, RDNA
+from isa.assembly import GCN, RDNA, SINCE_GFX8, SINCE_GFX9, SINCE_GFX11
 from isa.formats import F32, F64, FLUSHING, Mode
 from isa.harness import Row
 
 ONE, TWO, THREE, HALF, SIX = 0x3F80_0000, 0x4000_0000, 0x4040_0000, 0x3F00_0000, 0x40C0_0000
 MINUS, INFINITY, NAN, INVALID = 0x8000_0000, 0x7F80_0000, 0x7FC0_0000, 0xFFC0_0000
-SDWA, GRAPHICS = (CDNA, "gfx1030"), FLUSHING._replace(ieee=0)
+SDWA, GRAPHICS = ("gfx9", "gfx10"), FLUSHING._replace(ieee=0)
 
 KNOWN_FAULTS = [
     Row("s_add_i32 s0, s1, s2", s1=0x7FFF_FFFF, s2=1, scc=0, expect={"s0": 0x8000_0000, "scc": 1}),
@@ -60,7 +60,7 @@ OPERANDS = [
     Row("s_add_u32 null, s1, s1\ns_mov_b64 s[2:3], null", s1=MINUS, expect={"scc": 1, "s[2:3]": 0}, on=RDNA),
     Row("v_add_co_u32 v0, null, v1, v1", v1=-1, expect={"v0": -2}, on=RDNA),
     Row("s_lshl_b64 s[2:3], s[2:3], s2", {"s[2:3]": 36}, expect={"s[2:3]": 36 << 36, "scc": 1}),
-    Row("v_mul_f64 v[0:1], 0.15915494309189532, 1.0", expect={"v[0:1]": 0x3FC4_5F30_6DC9_C882}),
+    Row("v_mul_f64 v[0:1], 0.15915494309189532, 1.0", expect={"v[0:1]": 0x3FC4_5F30_6DC9_C882}, on=SINCE_GFX8),
     Row("v_mul_f16 v0, 0.15915494, v1", v0=0, v1=0x3C00, expect={"v0": 0x3118}),
     Row("v_ceil_f64 v[0:1], 0x40040000", expect={"v[0:1]": 0x4008 << 48}),
     Row("v_cvt_f32_i32 v0, -16", expect={"v0": 0xC180_0000}),
@@ -90,26 +90,53 @@ MODIFIERS = [
         expect={"v0": [ONE, 0, HALF, 0] * 16},
     ),
     Row("v_max_f32 v0, v1, v1 clamp", v1=NAN, mode=Mode(dx10_clamp=0), expect={"v0": NAN}),
-    Row("v_add_u32 v0, v1, v1 clamp", v1=MINUS, expect={"v0": -1}),
+    Row("v_add_u32 v0, v1, v1 clamp", v1=MINUS, expect={"v0": -1}, on="gfx9"),
     Row("v_sub_nc_i32 v0, v1, 1 clamp", v1=MINUS, expect={"v0": MINUS}),
     Row("v_add_f32 v0, v1, v2 mul:2", v1=ONE, v2=TWO, mode=GRAPHICS, expect={"v0": SIX}),
     Row("v_add_f32 v0, v1, v1 div:2", v1=MINUS, mode=GRAPHICS, expect={"v0": 0}),
     Row("v_add_f32 v0, v1, v1 clamp mul:4", v1=0x3E80_0000, mode=GRAPHICS, expect={"v0": ONE}),
     Row("v_add_f32 v0, v1, v2 mul:2", v1=ONE, v2=TWO, mode=FLUSHING, expect={"v0": THREE}, on=SDWA),
-    Row("v_fma_f16 v0, v1, v1, v1 op_sel:[1,0,1,1]", v0=0x1234, v1=0x4000_3C00, expect={"v0": 0x4400_1234}),
+    Row(
+        "v_fma_f16 v0, v1, v1, v1 op_sel:[1,0,1,1]",
+        v0=0x1234,
+        v1=0x4000_3C00,
+        expect={"v0": 0x4400_1234},
+        on=SINCE_GFX9,
+    ),
     Row("v_pack_b32_f16 v0, v1, v2 op_sel:[1,0,0]", v1=0x1111_2222, v2=0x3333_4444, expect={"v0": 0x4444_1111}),
-    Row("v_add_f16 v0, v1, v1", v0=-1, v1=0x7777_3C00, expect={"v0": 0x4000}, on=CDNA),
+    Row("v_add_f16 v0, v1, v1", v0=-1, v1=0x7777_3C00, expect={"v0": 0x4000}, on=GCN),
     Row("v_add_f16 v0, v1, v1", v0=-1, v1=0x7777_3C00, expect={"v0": 0xFFFF_4000}, on=RDNA),
-    Row("v_add_f16 v0.h, v1.l, v1.h", v0=0x1234, v1=0x4000_3C00, expect={"v0": 0x4200_1234}, on="gfx1100"),
-    Row("v_mov_b16 v0.h, v0.l", v0=0x1234, expect={"v0": 0x1234_1234}, on="gfx1100"),
+    Row("v_add_f16 v0.h, v1.l, v1.h", v0=0x1234, v1=0x4000_3C00, expect={"v0": 0x4200_1234}, on=SINCE_GFX11),
+    Row("v_mov_b16 v0.h, v0.l", v0=0x1234, expect={"v0": 0x1234_1234}, on=SINCE_GFX11),
     Row("v_swap_b16 v0.l, v1.h", v0=0x1111_2222, v1=0x3333_4444, expect={"v0": 0x1111_3333, "v1": 0x2222_4444}),
     Row("v_swap_b16 v0.h, v0.l", v0=0x1111_2222, expect={"v0": 0x2222_1111}),
     Row("v_pk_add_f16 v0, v1, v1 op_sel:[1,0] neg_hi:[0,1]", v1=0x4000_3C00, expect={"v0": 0x0000_4200}),
-    Row("v_cvt_pk_fp8_f32 v0, v1, v2 op_sel:[0,0,1]", v0=0x1234, v1=ONE, v2=MINUS | TWO, expect={"v0": 0xC840_1234}),
-    Row("v_cvt_sr_bf8_f32 v0, v1, v2 op_sel:[0,0,1,1]", v0=0x123456, v1=ONE, v2=0, expect={"v0": 0x4012_3456}),
-    Row("v_cvt_sr_fp8_f32 v0, v1, v2 op_sel:[0,0,1,0]", v0=0x12_0034, v1=ONE + 1, v2=-1, expect={"v0": 0x12_4134}),
-    Row("v_cvt_f32_fp8_sdwa v0, v1 src0_sel:BYTE_2", v1=0x11C8_2233, expect={"v0": MINUS | TWO}),
-    Row("v_cvt_pk_f32_bf8_sdwa v[0:1], v2 src0_sel:WORD_1", v2=0x4440_1234, expect={"v0": ONE, "v1": TWO}),
+    Row(
+        "v_cvt_pk_fp8_f32 v0, v1, v2 op_sel:[0,0,1]",
+        v0=0x1234,
+        v1=ONE,
+        v2=MINUS | TWO,
+        expect={"v0": 0xC840_1234},
+        on="gfx942",
+    ),
+    Row(
+        "v_cvt_sr_bf8_f32 v0, v1, v2 op_sel:[0,0,1,1]",
+        v0=0x123456,
+        v1=ONE,
+        v2=0,
+        expect={"v0": 0x4012_3456},
+        on="gfx942",
+    ),
+    Row(
+        "v_cvt_sr_fp8_f32 v0, v1, v2 op_sel:[0,0,1,0]",
+        v0=0x12_0034,
+        v1=ONE + 1,
+        v2=-1,
+        expect={"v0": 0x12_4134},
+        on="gfx942",
+    ),
+    Row("v_cvt_f32_fp8_sdwa v0, v1 src0_sel:BYTE_2", v1=0x11C8_2233, expect={"v0": MINUS | TWO}, on="gfx942"),
+    Row("v_cvt_pk_f32_bf8_sdwa v[0:1], v2 src0_sel:WORD_1", v2=0x4440_1234, expect={"v0": ONE, "v1": TWO}, on="gfx942"),
     *(
         Row(
             f"v_or_b32_sdwa v0, {sources} {selects}",
@@ -128,15 +155,25 @@ MODIFIERS = [
         ]
     ),
     Row("v_add_f32_sdwa v0, v1, v1 clamp", v1=TWO, expect={"v0": ONE}, on=SDWA),
-    Row("v_xor_b32_dpp v0, v0, v0 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf", v0=lambda n: n, expect={"v0": 1}),
-    Row("v_mov_b32_dpp v0, v0 row_shr:1 bank_mask:0xf", v0=lambda n: n, expect={"v0": lambda n: n - (n % 16 > 0)}),
+    Row(
+        "v_xor_b32_dpp v0, v0, v0 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf",
+        v0=lambda n: n,
+        expect={"v0": 1},
+        on=SINCE_GFX8,
+    ),
+    Row(
+        "v_mov_b32_dpp v0, v0 row_shr:1 bank_mask:0xf",
+        v0=lambda n: n,
+        expect={"v0": lambda n: n - (n % 16 > 0)},
+        on=SINCE_GFX8,
+    ),
     Row("v_mov_b32 v0, v0 dpp8:[7,6,5,4,3,2,1,0]", v0=lambda n: n, expect={"v0": lambda n: n ^ 7}, on=RDNA),
 ]
 
 INDEXING = [
     Row("v_movrels_b32 v0, v4", m0=3, v7=9, exec=6, expect={"v0": 9}),
     Row("v_movreld_b32 v4, v0", m0=3, v0=9, exec=6, expect={"v7": 9}),
-    Row("v_movreld_b32 v4, s0", m0=0, s0=9, expect={"v4": 9}),
+    Row("v_movreld_b32 v4, s0", m0=0, s0=9, expect={"v4": 9}, on=RDNA),
     Row("v_movrelsd_b32 v4, v1", m0=2, v3=9, exec=6, expect={"v6": 9}),
     Row("v_movrelsd_2_b32 v4, v1", m0=0x5_0002, v3=9, exec=6, expect={"v9": 9}),
     Row("v_swaprel_b32 v4, v1", m0=0x5_0002, v3=9, v9=8, exec=6, expect={"v9": 9, "v3": 8}),

@@ -7,6 +7,7 @@ from functools import reduce
 
 from isa.formats import (
     BF8,
+    BF16,
     DEFAULT,
     F16,
     F32,
@@ -57,6 +58,25 @@ least, most = pick(min), pick(max)
 
 def chain(first, second):
     return lambda mode, a, b, c: second(mode, first(mode, a, b), c)
+
+
+def of_numbers(function):
+    """Any NaN loses, and two give a quiet one."""
+    return lambda mode, *values: function(mode._replace(ieee=0), *values)
+
+
+def unless_nan(function):
+    return lambda mode, *values: math.nan if any(each != each for each in values) else function(mode, *values)
+
+
+def bounded(function, limit):
+    """An infinite result becomes `limit`, with its sign."""
+
+    def apply(a):
+        result = function(a)
+        return math.copysign(limit, result.value) if math.isinf(result.value) else result
+
+    return apply
 
 
 def middle(mode, a, b, c):
@@ -210,13 +230,21 @@ def floats():
         define(f"v_mac_{kind}", t, [t] * 3, unfused(t), accumulates=True, modes=modes)
         define(f"v_madmk_{kind}", t, [t] * 3, unfused(t), literal=1, modes=modes)
         define(f"v_madak_{kind}", t, [t] * 3, unfused(t), literal=2, modes=modes)
-        define(f"v_min_{kind}", t, [t] * 2, least)
-        define(f"v_max_{kind}", t, [t] * 2, most)
-        define(f"v_min3_{kind}", t, [t] * 3, chain(least, least))
-        define(f"v_max3_{kind}", t, [t] * 3, chain(most, most))
-        define(f"v_minmax_{kind}", t, [t] * 3, chain(least, most))
-        define(f"v_maxmin_{kind}", t, [t] * 3, chain(most, least))
+        for low, high, end, rule in [
+            ("min", "max", "", lambda f: f),
+            ("min", "max", "_num", of_numbers),
+            ("minimum", "maximum", "", unless_nan),
+        ]:
+            for one, other, first, second in [(low, high, least, most), (high, low, most, least)]:
+                define(f"v_{one}{end}_{kind}", t, [t] * 2, rule(first))
+                define(f"v_{one}3{end}_{kind}", t, [t] * 3, rule(chain(first, first)))
+                define(f"v_{one}{other}{end}_{kind}", t, [t] * 3, rule(chain(first, second)))
         define(f"v_med3_{kind}", t, [t] * 3, middle)
+        define(f"v_med3_num_{kind}", t, [t] * 3, of_numbers(middle))
+        for name, function in [("rcp", reciprocal), ("rsq", reciprocal_root), ("log", logarithm)]:
+            plain(f"v_{name}_clamp_{kind}", t, [t], bounded(function, t.decode(t.infinity - 1)), modes=modes)
+            if name != "log":
+                plain(f"v_{name}_legacy_{kind}", t, [t], bounded(function, 0.0), modes=modes)
         for name, function in [("trunc", math.trunc), ("ceil", math.ceil), ("floor", math.floor), ("rndne", round)]:
             plain(f"v_{name}_{kind}", t, [t], whole(function))
         plain(f"v_fract_{kind}", t, [t], fraction(t))
@@ -235,6 +263,9 @@ def floats():
     plain("v_fma_legacy_f16", F16, [F16] * 3, fma)
     plain("v_mul_legacy_f32 v_mul_dx9_zero_f32", F32, [F32] * 2, legacy_product)
     define("v_mad_legacy_f32", F32, three, unfused(F32, legacy_product), modes=without_f32_denormals)
+    define("v_mac_legacy_f32", F32, three, unfused(F32, legacy_product), modes=without_f32_denormals, accumulates=True)
+    plain("v_min_legacy_f32", F32, [F32] * 2, lambda a, b: moved(F32, a if a < b else b))
+    plain("v_max_legacy_f32", F32, [F32] * 2, lambda a, b: moved(F32, a if a >= b else b))
 
     def legacy_fma(a, b, c):
         return fma(a, b, c) if a and b else Either(moved(F32, c), add(0.0, c))
@@ -303,6 +334,9 @@ def conversions():
         [F32] * 2,
         lambda mode, *both: Packed(F16, 2).encode(both, mode._replace(round_wide=TOWARD_ZERO)),
     )
+    plain("v_cvt_pk_f16_f32", Packed(F16, 2), [F32] * 2, lambda *both: both)
+    plain("v_cvt_pk_bf16_f32", Packed(BF16, 2), [F32] * 2, lambda *both: both)
+    plain("v_cvt_f32_bf16", F32, [BF16], lambda a: moved(F32, a))
     plain("v_pack_b32_f16", Packed(F16, 2), [F16] * 2, lambda *both: [moved(F16, each) for each in both])
     every_byte = Int(32, edges=range(0x1234_5600, 0x1234_5700))
     for name, t in [("fp8", FP8), ("bf8", BF8)]:
@@ -331,6 +365,7 @@ HALVES, BRAINS = Packed(Tame(5, 10), 2), Packed(Tame(8, 7), 2)
 
 def dots():
     plain("v_dot2c_f32_f16 v_dot2acc_f32_f16", F32, [HALVES, HALVES, Tame(8, 23)], dot, accumulates=True)
+    plain("v_dot2c_f32_bf16", F32, [BRAINS, BRAINS, Tame(8, 23)], dot, accumulates=True)
     plain("v_dot2_f16_f16", F16, [HALVES, HALVES, HALVES.element], dot)
     plain("v_dot2_bf16_bf16", BRAINS.element, [BRAINS, BRAINS, BRAINS.element], dot)
     pair = Packed(F16, 2)
@@ -371,7 +406,9 @@ def comparisons():
             def holds(mode, a, b, outcomes=outcomes):
                 return None, ("<" if a < b else ">" if a > b else "=" if a == b else "?") in outcomes
 
-            define(f"v_cmp_{name}_{kind} v_cmpx_{name}_{kind}", None, [t] * 2, holds, flag=True)
+            define(
+                " ".join(f"v_cmp{form}_{name}_{kind}" for form in ("", "x", "s", "sx")), None, [t] * 2, holds, flag=True
+            )
         if kind[0] == "f":
             classes = Int(16 if t is F16 else 32, edges=[*(1 << at for at in range(10)), 0xFC00])
             names = f"v_cmp_class_{kind} v_cmpx_class_{kind}"

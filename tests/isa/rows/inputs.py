@@ -6,11 +6,14 @@ import random
 import zlib
 from functools import cache
 
+from isa.assembly import CHIPS, VARIANTS
 from isa.formats import ones
 from wavepool_server.isa import targets
 from wavepool_server.isa.decoding import tables
 
 EVERYTHING = bool(os.environ.get("WAVEPOOL_TEST_EVERYTHING"))
+EVERY_OPCODE = EVERYTHING or bool(os.environ.get("WAVEPOOL_TEST_EVERY_OPCODE"))
+SHARE_OF_NEW, SHARE_OF_KNOWN = 0.15, 0.015  # of the opcodes of other chips, by whether one of CHIPS has them
 
 
 def seeded(*key):
@@ -30,6 +33,21 @@ def opcodes(target):
     for row in filter(lambda row: row.holds_for(chip), tables.rows(chip.family)):
         found.setdefault(row.mnemonic, {})[row.encoding] = row.flags
     return found
+
+
+@cache
+def tried(chip):
+    """The opcodes that get rows in this run, as `opcodes` gives them."""
+    every = opcodes(chip.target)
+    if chip in VARIANTS:
+        usual = opcodes(VARIANTS[chip])
+        return {name: forms for name, forms in every.items() if name not in usual or "format_d16_xyz" in name}
+    if EVERY_OPCODE or chip in CHIPS:
+        return every
+    known = {name for each in CHIPS for name in opcodes(each.target)}
+    return {
+        name: every[name] for name in every if sampled(SHARE_OF_KNOWN if name in known else SHARE_OF_NEW, chip, name)
+    }
 
 
 @cache

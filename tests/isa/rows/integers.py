@@ -65,13 +65,16 @@ def integers():
         plain(f"v_cvt_{s}32_{s}16", t, [half], int)
         plain(f"v_cvt_pk_{s}16_{s}32", U32, [t] * 2, lambda *both, half=half: join(16, map(half.saturate, both)))
         plain(f"v_bfe_{s}32", t, [t, U32, U32], lambda a, b, c, s=s: extract(a, b % 32, c % 32, s == "i"))
-    for name, long, t in [("v_mad_u64_u32", U64, U32), ("v_mad_i64_i32", I64, I32)]:
+    for name, long, t in [("v_mad_u64_u32 v_mad_co_u64_u32", U64, U32), ("v_mad_i64_i32 v_mad_co_i64_i32", I64, I32)]:
         plain(name, long, [t, t, long], lambda a, b, c: (a * b + c, field(a * b + c, 64, 1)), flag=True, saturates=True)
     for n, bits, number in [(16, U16, I16), (32, U32, I32), (64, U64, I64)]:
         count = U16 if n == 16 else U32
         plain(f"v_lshlrev_b{n}", bits, [count, bits], lambda a, b, n=n: b << a % n)
         plain(f"v_lshrrev_b{n}", bits, [count, bits], lambda a, b, n=n: b >> a % n)
         plain(f"v_ashrrev_i{n}", number, [count, number], lambda a, b, n=n: b >> a % n)
+        plain(f"v_lshl_b{n}", bits, [bits, count], lambda a, b, n=n: a << b % n)
+        plain(f"v_lshr_b{n}", bits, [bits, count], lambda a, b, n=n: a >> b % n)
+        plain(f"v_ashr_i{n}", number, [number, count], lambda a, b, n=n: a >> b % n)
         plain(f"v_mov_b{n}", bits, [bits], int)
         plain(f"v_not_b{n}", bits, [bits], operator.invert)
         plain(f"v_cndmask_b{n}", bits, [bits, bits, BIT], lambda a, b, c: b if c else a)
@@ -82,9 +85,19 @@ def integers():
     plain("v_add_co_u32", U32, two, lambda a, b: carrying(a + b), **traits)
     plain("v_sub_co_u32", U32, two, lambda a, b: carrying(a - b), **traits)
     plain("v_subrev_co_u32", U32, two, lambda a, b: carrying(b - a), **traits)
-    plain("v_addc_co_u32 v_add_co_ci_u32", U32, carried, lambda a, b, c: carrying(a + b + c), **traits)
-    plain("v_subb_co_u32 v_sub_co_ci_u32", U32, carried, lambda a, b, c: carrying(a - b - c), **traits)
-    plain("v_subbrev_co_u32 v_subrev_co_ci_u32", U32, carried, lambda a, b, c: carrying(b - a - c), **traits)
+    plain("v_addc_u32 v_addc_co_u32 v_add_co_ci_u32", U32, carried, lambda a, b, c: carrying(a + b + c), **traits)
+    plain("v_subb_u32 v_subb_co_u32 v_sub_co_ci_u32", U32, carried, lambda a, b, c: carrying(a - b - c), **traits)
+    plain(
+        "v_subbrev_u32 v_subbrev_co_u32 v_subrev_co_ci_u32", U32, carried, lambda a, b, c: carrying(b - a - c), **traits
+    )
+    plain("v_prng_b32", U32, [U32], lambda a: a << 1 ^ 197 * (a >> 31))
+    for name, t in [("i8", Int(8, True)), ("u8", Int(8))]:
+        plain(
+            f"v_ashr_pk_{name}_i32",
+            U16,
+            [I32, I32, U32],
+            lambda a, b, c, t=t: join(8, (t.saturate(x >> c % 32) for x in (a, b))),
+        )
     plain("v_xnor_b32", U32, two, lambda a, b: ~(a ^ b))
     plain("v_bfrev_b32", U32, [U32], lambda a: reverse(a, 32))
     plain("v_ffbh_u32 v_clz_i32_u32", I32, [U32], lambda a: leading_zeros(a, 32))

@@ -48,12 +48,13 @@ def patterns(chip):
         yield f"row_shl:{by}", in_row(lambda at, by=by: at + by)
         yield f"row_shr:{by}", in_row(lambda at, by=by: at - by)
         yield f"row_ror:{by}", in_row(lambda at, by=by: (at - by) % 16)
-        yield f"row_{'newbcast' if chip.cdna else 'share'}:{by}", in_row(lambda at, by=by: by)
-        if not chip.cdna:
+        if chip.since_gfx90a or not chip.gcn:
+            yield f"row_{'newbcast' if chip.gcn else 'share'}:{by}", in_row(lambda at, by=by: by)
+        if not chip.gcn:
             yield f"row_xmask:{by}", in_row(lambda at, by=by: at ^ by)
     yield "row_mirror", lambda lane: lane ^ 15
     yield "row_half_mirror", lambda lane: lane ^ 7
-    if chip.cdna:
+    if chip.gcn:
         yield "wave_shl:1", lambda lane: lane + 1 if lane < 63 else None
         yield "wave_shr:1", lambda lane: lane - 1 if lane else None
         yield "wave_rol:1", lambda lane: (lane + 1) % 64
@@ -62,14 +63,16 @@ def patterns(chip):
 
 @cache
 def controls(chip, every_lane=False):
+    if chip.generation == 7:
+        return []
     found = []
     for pattern, source in patterns(chip):
         found.append(Control(pattern, source, bound=1))
         if not every_lane:
             found += [Control(pattern, source), Control(pattern, source, 0xD, 0x6, bound=len(found) % 2)]
-        if not chip.cdna:
+        if not chip.gcn:
             found.append(Control(pattern, source, bound=int(every_lane), fetch=1))
-    if chip.cdna and not every_lane:  # with the row masks that keep them to rows that have a source
+    if chip.gcn and not every_lane:  # with the row masks that keep them to rows that have a source
         found.append(Control("row_bcast:15", lambda lane: lane - lane % 16 - 1 if lane > 15 else None, 0xA))
         found.append(Control("row_bcast:15", lambda lane: lane - lane % 16 - 1 if lane > 15 else None, 0xE))
         found.append(Control("row_bcast:31", lambda lane: 31 if lane > 31 else None, 0xC))
@@ -96,7 +99,7 @@ def with_exec(chip, active, rng):
     def live(lane):
         return data[lane] if active >> lane & 1 else 0
 
-    eights = [eight([7, 0, 3, 3, 6, 1, 2, 5], fetch) for fetch in (0, 1)] * (not chip.cdna)
+    eights = [eight([7, 0, 3, 3, 6, 1, 2, 5], fetch) for fetch in (0, 1)] * (not chip.gcn)
     for control in controls(chip) + eights:
         if sampled(0.3, chip, control.text) or "bcast:" in control.text or control in eights:
             sources, enabled = control.sources(chip, active)
@@ -113,15 +116,18 @@ def with_exec(chip, active, rng):
         counts = [other[at] + (data[at] & ones(at) >> start).bit_count() for at in everyone]
         yield Row(f"v_mbcnt_{name}_u32_b32 v0, v1, v2", given, expect={"v0": counts})
 
-    # RDNA permutes within each half of a wave64.
-    span = 64 if chip.cdna else 32
+    # Before gfx12, RDNA permutes within each half of a wave64.
+    span = 32 if chip.generation in (10, 11) else chip.lanes
     for offset in (0, 20):
         aims = [lane - lane % span + (other[lane] + offset) // 4 % span for lane in everyone]
         yield Row(f"ds_bpermute_b32 v0, v2, v1 offset:{offset}", given, expect={"v0": [live(aim) for aim in aims]})
+        yield Row(f"ds_bpermute_fi_b32 v0, v2, v1 offset:{offset}", given, expect={"v0": [data[aim] for aim in aims]})
         pushed = {aims[lane]: data[lane] for lane in everyone if active >> lane & 1}  # the highest lane wins
         expect = {"v0": [pushed.get(lane, 0) for lane in everyone]}
         yield Row(f"ds_permute_b32 v0, v2, v1 offset:{offset}", given, expect=expect)
     for offset, source in swizzles():
+        if offset >= 0xC000 and chip.generation < 9:
+            continue
         expect = {"v0": [live(lane & 32 | source(lane % 32)) for lane in everyone]}
         yield Row(f"ds_swizzle_b32 v0, v1 offset:{offset:#x}", given, expect=expect)
 
@@ -132,6 +138,13 @@ def with_exec(chip, active, rng):
             moved = [data[at] if fetch or active >> at & 1 else 0 if bound else old[n] for n, at in enumerate(sources)]
             text = f"v_{name}_b32 v0, v1, s4, s5 op_sel:[{fetch},{bound}]"
             yield Row(text, {**given, "s[4:5]": selectors}, expect={"v0": moved})
+            sources = [lane & 48 ^ across | other[lane] % 16 for lane in everyone]
+            moved = [data[at] if fetch or active >> at & 1 else 0 if bound else old[n] for n, at in enumerate(sources)]
+            yield Row(f"v_{name}_var_b32 v0, v1, v2 op_sel:[{fetch},{bound}]", given, expect={"v0": moved})
+    for run in (16, 32) if active == ones(64) else ():  # the odd runs of v0 change places with the even ones of v1
+        expect = {"v0": [data[n - run] if n & run else old[n] for n in everyone]}
+        expect["v1"] = [data[n] if n & run else old[n + run] for n in everyone]
+        yield Row(f"v_permlane{run}_swap_b32 v0, v1", given, expect=expect)
     swapped = [data[lane ^ 32] for lane in everyone] if chip.lanes == 64 else old
     yield Row("v_permlane64_b32 v0, v1", given, expect={"v0": swapped})
     yield Row("v_swap_b32 v0, v1", given, expect={"v0": data, "v1": old})

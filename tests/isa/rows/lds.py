@@ -6,7 +6,7 @@ from isa.assembly import registers
 from isa.formats import join, split
 from isa.harness import WINDOW, Row
 from isa.rows.access import Atomic, Transfer, Where, active_lanes, atomic, contended, patterns, spread, transfer
-from isa.rows.inputs import opcodes, partial, seeded, words
+from isa.rows.inputs import partial, seeded, tried, words
 
 
 def addressing(offsets, store, step=40):
@@ -57,15 +57,34 @@ def atomics(chip, name):
         yield from contended(chip, name, addressing(spread(chip, rng, 8, "shared"), True), text)
 
 
+def within_lds(chip, name):
+    """The operand is a signed count of dwords away: in the offset, or in the address if the offset's top bit is set."""
+    kind = Atomic.of(name)
+    size, inputs = kind.type.width // 8, kind.inputs(192)
+    for start, distance, offset in [(0, 256, 256), (64, -256, 0x8000 - 256), (128, -128, 0x8000)]:
+        memory, chunk = bytearray(WINDOW), inputs[start:][: chip.lanes]
+        places = [2048 + 8 * lane for lane in range(chip.lanes)]
+        for at, (old, operand) in zip(places, chunk, strict=True):
+            memory[at : at + size] = old.to_bytes(size, "little")
+            memory[at + 4 * distance : at + 4 * distance + size] = operand.to_bytes(size, "little")
+        addresses = [at | distance << 17 if offset == 0x8000 else at for at in places]
+        changes = {(at, size): kind.apply(*bits) for at, bits in zip(places, chunk, strict=True)}
+        yield Row(f"{name} v2 offset:{offset}", v2=addresses, lds=bytes(memory), expect={"lds": changes})
+
+
 def rows(chip):
     some = partial(chip, seeded("lds"))
-    for name in opcodes(chip.target):
+    for name in tried(chip):
         if not name.startswith("ds_"):
             continue
         if re.search("(read|write|xchg)2|_2addr", name):
             yield from two_addresses(chip, name)
+        elif "_src2_" in name:
+            yield from within_lds(chip, name)
+        elif "_tr_" in name:
+            continue
         elif "addtid" in name:
-            where = Where("{} offset:300", {"m0": 0x7_0040}, "lds", lambda lane, at: 364 + 4 * lane + at)
+            where = Where("{} offset:300", {"m0": 0x1C_0040}, "lds", lambda lane, at: 364 + 4 * lane + at)
             yield transfer(chip, name, where, some, seeded(name))
         elif re.match("ds_(read|write|load|store)_", name):
             yield from transfers(chip, name)

@@ -8,9 +8,9 @@ import re
 import numpy as np
 
 from isa.assembly import registers
-from isa.formats import BF8, BF16, F16, F32, F64, FP8, I32, Int, insert, join, split
+from isa.formats import BF8, BF16, F16, F32, F64, FP8, I32, SMALL, Int, insert, join, split
 from isa.harness import Row
-from isa.rows.inputs import opcodes, sampled, seeded
+from isa.rows.inputs import sampled, seeded, tried
 
 ELEMENTS = {"f16": F16, "bf16": BF16, "f32": F32, "xf32": F32, "f64": F64, "fp8": FP8, "bf8": BF8, "i8": Int(8, True)}
 ELEMENTS["i32"] = I32
@@ -18,6 +18,23 @@ SHAPE = re.compile(r"v_(mfma|smfmac)_(\w32|f64)_(\d+)x\d+x(\d+)_?(?:\d+b_)?([a-z
 # The lane whose B a lane uses, by BLGP.
 GROUPS = [lambda n: n, lambda n: n % 32, lambda n: n % 32 + 32, lambda n: (n + 16) % 64]
 GROUPS += [lambda n, first=first: first + n % 16 for first in (0, 16, 32, 48)]
+
+
+def element(chip, name):
+    return SMALL[name] if name in SMALL and chip.target != "gfx942" else ELEMENTS[name]
+
+
+def in_halves(values, size, t):
+    """Lanes that would each hold eight registers' worth of K in a row hold four of its first half and four of its second."""
+    if values.shape[1] * t.width != 256:
+        return values
+    return (
+        values.reshape(-1, size, 2, values.shape[1] // 2)
+        .transpose(1, 0, 2, 3)
+        .reshape(size, 2, 64 // size, -1)
+        .transpose(2, 0, 1, 3)
+        .reshape(64, -1)
+    )
 
 
 def matrix(rng, t, shape, special=False):
@@ -64,13 +81,9 @@ def output_places(size, blocks, double):
 def mfma(chip, name, form):
     family, total, size, depth, first, second, _ = SHAPE.fullmatch(name).groups()
     total, size, depth = ELEMENTS[total], int(size), int(depth)
-    left, right, sparse = ELEMENTS[first], ELEMENTS[second or first], family == "smfmac"
-    each = {"f32": 1, "f64": 1, "xf32": 2, "f16": 4}.get(first, 8)  # values of A in a lane
-    if first == "bf16":
-        each = 2 if chip.target == "gfx90a" and "_1k" not in name else 4
-    elif first == "i8" and depth * size < 512:
-        each = 4
-    each *= 1 + sparse
+    left, right, sparse = element(chip, first), element(chip, second or first), family == "smfmac"
+    least = {"f32": 1, "f64": 1, "bf16": 4 if "_1k" in name or chip.since_gfx940 else 2, "xf32": 2}.get(first, 4)
+    each = max(size * depth // 64, least)  # values of B in a lane
     blocks = 64 * each // (size * depth)
     rng, choose = np.random.default_rng(form), seeded(name, form)
     a, b = (
@@ -79,9 +92,10 @@ def mfma(chip, name, form):
     )
     c = matrix(rng, total, (64, blocks * size * size // 64))
     files = ["v", "v", "a" if form % 2 else "v"] if form < 2 else [choose.choice("va") for _ in range(3)]
+    files[2] = files[2] if chip.since_gfx90a else "a"
     names = [registers(files[0], 0, left.width * a.shape[1]), registers(files[1], 4, right.width * each)]
     names.append(registers(files[2], 16, total.width * c.shape[1]))
-    given = dict(zip(names, (packed(left, a), packed(right, b), packed(total, c)), strict=True))
+    given = dict(zip(names, (packed(left, a), packed(right, in_halves(b, size, right)), packed(total, c)), strict=True))
     destination = names[2] if form == 0 or sparse else registers(files[2], 48, total.width * c.shape[1])
     last, tail, block_of = names[2], "", np.arange(blocks)
     if sparse:  # two of every four values of A are kept, each with a 2-bit position
@@ -93,10 +107,10 @@ def mfma(chip, name, form):
             insert(choose.getrandbits(32), which * each, each, join(2, lane)) for lane in positions.tolist()
         ]
         last, tail = "v12", f" abid:{which}"
-    elif form == 2:
+    elif form == 2 and chip.since_gfx90a:
         last, c = ("1", np.ones_like(c)) if total is I32 else ("2.0", np.full_like(c, 2))
     elif form == 3 and total is F64:
-        if chip.target == "gfx942":
+        if chip.since_gfx940:
             tail, a, c = " neg:[1,0,1]", -a, -c
     elif form == 3:
         shared = choose.randint(min(1, blocks - 1), blocks.bit_length() - 1)
@@ -109,6 +123,89 @@ def mfma(chip, name, form):
     d[output_places(size, blocks, total is F64)] += product(a[block_of], b)
     text = f"{name} {destination}, {names[0]}, {names[1]}, {last}{tail}"
     return Row(text, given, expect={destination: results(total, d)})
+
+
+def small_floats(chip, name, form):
+    """A and B each have their own format. Each group of lanes has the scales for 32 values of K."""
+    size, rng, choose = int(name.split("x")[1]), np.random.default_rng(form), seeded(name, form)
+    formats = [(0, 4), (2, 1), (4, 3), (1, 0)][form]
+    types = [list(SMALL.values())[each] for each in formats]
+    a, b, c = (
+        matrix(rng, types[0], (64, 32)),
+        matrix(rng, types[1], (64, 32)),
+        matrix(rng, F32, (64, size * size // 64)),
+    )
+    names = [
+        registers("v", 0, 32 * types[0].width),
+        registers("a", 8, 32 * types[1].width),
+        registers("v", 16, 32 * c.shape[1]),
+    ]
+    given = {name: packed(t, in_halves(x, size, t)) for name, t, x in zip(names, types, (a, b), strict=False)}
+    given[names[2]], scales = packed(F32, c), ""
+    if "scale" in name:
+        chosen, powers = (form, 3 - form), rng.integers(-2, 3, (2, 64))
+        for at in (0, 1):
+            given[f"v{12 + at}"] = [
+                insert(choose.getrandbits(32), 8 * chosen[at], 8, 127 + n) for n in powers[at].tolist()
+            ]
+        a, b = a * 2.0 ** powers[0][:, None], b * 2.0 ** powers[1][:, None]
+        scales = f", v12, v13 op_sel:{[n % 2 for n in chosen] + [0]} op_sel_hi:{[n // 2 for n in chosen] + [0]}"
+    a, b = (x.reshape(-1, size, 32).transpose(1, 0, 2).reshape(1, size, -1) for x in (a, b))
+    c[output_places(size, 1, False)] += product(a, b)
+    text = f"{name} {names[2]}, {', '.join(names)}{scales} cbsz:{formats[0]} blgp:{formats[1]}"
+    return Row(text, given, expect={names[2]: results(F32, c)})
+
+
+def group_of(lanes, width, depth, sparse, k, matrix):
+    """The 16 lanes that hold position `k` of A or B on gfx12, as AMD's matrix instruction calculator lists them."""
+    if width == 16:
+        run = 8 if sparse else 4
+        return k // run % (lanes // 16)
+    half, quarter = divmod(4 * k // depth, 2)
+    narrow = width == 4 and depth == (32 if sparse else 16) and (matrix == "a" or not sparse)
+    return half if lanes == 32 or narrow else half + 2 * quarter
+
+
+def spread_wmma(chip, name, form):
+    """Each element is in one lane, which holds its values in the order of K."""
+    _, family, total, shape, *kinds = name.split("_")
+    total, depth, sparse, tail = ELEMENTS[total], int(shape.split("x")[2]), family == "swmmac", ""
+    if total is I32:
+        left, right = (Int(int(kinds[0][2:]), bool(sign)) for sign in (form % 2, form // 2))
+        tail = f" neg_lo:{[form % 2, form // 2, 0]}" + " clamp" * (form == 1)
+    else:
+        left, right = element(chip, kinds[0]), element(chip, kinds[-1])
+    rng = np.random.default_rng(form)
+    a, b, c = matrix(rng, left, (16, depth)), matrix(rng, right, (16, depth)), matrix(rng, total, (16, 16))
+    if total is I32:
+        c[0], c[1] = I32.high, I32.low
+    elif total.width == 16:
+        a, b = np.sign(a), np.sign(b)  # so that the sums fit
+    kept = np.sort(rng.permuted(np.tile(np.arange(4), (16, depth // 4, 1)), axis=2)[..., : 2 if sparse else 4])
+    kept = (kept + 4 * np.arange(depth // 4)[:, None]).reshape(16, -1).tolist()
+    a = np.array([[x if k in kept[row] else 0 for k, x in enumerate(a[row])] for row in range(16)])
+
+    def held(which, lane):
+        positions = kept[lane % 16] if which == "a" else range(depth)
+        return [k for k in positions if group_of(chip.lanes, left.width, depth, sparse, k, which) == lane // 16]
+
+    everyone, given, names = range(chip.lanes), {}, []
+    for first, which, t, x in ((0, "a", left, a), (4, "b", right, b)):
+        names.append(registers("v", first, t.width * len(held(which, 0))))
+        given[names[-1]] = [join(t.width, map(t.encode, x[n % 16, held(which, n)].tolist())) for n in everyone]
+    if form == 3 and left.width == 16:
+        tail, a = " neg_lo:[1,0,0] neg_hi:[1,0,0]", -a
+    count = 256 // chip.lanes
+    rows = [[8 * (n // 16 % 2) + 4 * (n // 32) + item for item in range(count)] for n in everyone]
+    before, after = (np.array([x[rows[n], n % 16] for n in everyone]) for x in (c, c + product(a, b)))
+    last = result = registers("v", 16, total.width * count)
+    if sparse:
+        bits = 2 * len(held("a", 0))
+        key = form % (32 // bits)
+        given["v12"] = [insert(0x9E37_79B9, key * bits, bits, join(2, held("a", n))) for n in everyone]
+        last, tail = "v12", f" index_key:{key}" * bool(key) + tail
+    text = f"{name} {result}, {', '.join(names)}, {last}{tail}"
+    return Row(text, {**given, result: packed(total, before)}, expect={result: results(total, after, clamp=form == 1)})
 
 
 def wmma(chip, name, form):
@@ -146,15 +243,18 @@ def wmma(chip, name, form):
 
 
 def rows(chip):
-    for name in opcodes(chip.target):
-        if name.startswith(("v_mfma", "v_smfmac", "v_wmma")):
-            usual = seeded(chip, name).randrange(2)
+    for name in tried(chip):
+        if re.match("v_(s?mfmac?|wmma|swmmac)_(?!ld)", name):
+            usual = seeded(chip, name).randrange(4 if chip.generation == 12 or "f8f6" in name else 2)
+            make = (
+                small_floats if "f8f6" in name else mfma if chip.gcn else wmma if chip.generation == 11 else spread_wmma
+            )
             for form in range(4):
-                if form == usual or "wmma" in name or sampled(0.15, chip, name, form):
-                    yield (wmma if "wmma" in name else mfma)(chip, name, form)
-    if chip.cdna:
+                if form == usual or chip.target == "gfx1100" or sampled(0.15, chip, name, form):
+                    yield make(chip, name, form)
+    if chip.gcn:
         yield Row("v_accvgpr_write_b32 a3, v1", v1=lambda lane: lane, exec=0xF0F, expect={"a3": lambda lane: lane})
-        yield Row("v_accvgpr_write_b32 a3, s1", s1=7, expect={"a3": 7})
+        yield Row("v_accvgpr_write_b32 a3, s1", s1=7, expect={"a3": 7}, on=("gfx90a", "gfx94", "gfx95"))
         yield Row("v_accvgpr_write_b32 a3, 1.0", expect={"a3": 0x3F80_0000})
         yield Row("v_accvgpr_read_b32 v1, a3", a3=lambda lane: ~lane, exec=0xF0F, expect={"v1": lambda lane: ~lane})
         yield Row("v_accvgpr_mov_b32 a1, a3", a3=lambda lane: ~lane, exec=0xF0F, expect={"a1": lambda lane: ~lane})

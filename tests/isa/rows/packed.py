@@ -22,10 +22,12 @@ from isa.formats import (
     split,
 )
 from isa.harness import Row
-from isa.rows.floats import BRAINS, HALVES, dot
-from isa.rows.inputs import cases, opcodes, partial, sampled, seeded, words
+from isa.rows.floats import BRAINS, HALVES, dot, unfused
+from isa.rows.inputs import cases, partial, sampled, seeded, tried, words
 from isa.rows.operations import OPERATIONS
 from isa.rows.vector import evaluate
+
+SINGLES_FLUSHED = Mode(denormal_32=0)
 
 
 def coins(rng, count):
@@ -82,11 +84,17 @@ def mixed(chip, name):
             old, expect = words(chip, rng), []
             for before, bits in zip(old, chunk, strict=True):
                 values = [
-                    F16.decode(each >> 16 * high[at] & ones(16)) if narrow[at] else F32.decode(each)
+                    F16.decode(each >> 16 * high[at] & ones(16))
+                    if narrow[at]
+                    else F32.decode(each, DEFAULT if "fma" in name else FLUSHING)
                     for at, each in enumerate(bits)
                 ]
                 values = [(abs(each) if absolute[at] else each) * (-1) ** negate[at] for at, each in enumerate(values)]
-                exact = fma(*values)
+                exact = (
+                    fma(*values)
+                    if "fma" in name
+                    else F32.rounded(unfused(F32)(SINGLES_FLUSHED, *values), SINGLES_FLUSHED)
+                )
                 if name.endswith("f32"):
                     expect.append(F32.encode(exact, clamp=clamp))
                 else:  # the pseudocode rounds twice
@@ -122,7 +130,7 @@ def float_dot(chip, name):
 
 
 def rows(chip):
-    for name, encodings in opcodes(chip.target).items():
+    for name, encodings in tried(chip).items():
         if "vop3p" not in encodings:
             continue
         if name == "v_pk_mov_b32":
@@ -131,7 +139,7 @@ def rows(chip):
                 yield Row(text, v4=4, v5=5, v8=8, v9=9, exec=0xF0F, expect={"v0": 4 + first, "v1": 8 + second})
         elif name.startswith("v_pk_"):
             yield from pairs(chip, name)
-        elif name.startswith("v_fma_mix"):
+        elif "_mix" in name:
             yield from mixed(chip, name)
-        elif name.startswith("v_dot"):
+        elif name.startswith("v_dot") and not name.startswith("v_dot4_f32"):
             yield from (float_dot if "f32" in name else integer_dot)(chip, name)

@@ -5,7 +5,7 @@ import operator
 from isa.assembly import registers
 from isa.formats import I16, I32, I64, U32, U64, Int, field, join, ones, signed, split
 from isa.harness import Row
-from isa.rows.inputs import cases, partial, seeded
+from isa.rows.inputs import cases, partial, seeded, tried
 
 RELATIONS = {"eq": operator.eq, "lg": operator.ne, "gt": operator.gt, "ge": operator.ge, "lt": operator.lt}
 RELATIONS["le"] = operator.le
@@ -64,12 +64,12 @@ def carry(total):
 def models():
     """Yields (names, result's width, source types, SCC's rule, function). Without a rule the function gives SCC."""
     two, signed_two = (WORD, WORD), (SIGNED, SIGNED)
-    yield "s_add_u32", 32, two, None, lambda a, b, **_: carry(a + b)
-    yield "s_sub_u32", 32, two, None, lambda a, b, **_: carry(a - b)
-    yield "s_addc_u32", 32, two, None, lambda a, b, scc, **_: carry(a + b + scc)
-    yield "s_subb_u32", 32, two, None, lambda a, b, scc, **_: carry(a - b - scc)
-    yield "s_add_i32", 32, signed_two, None, lambda a, b, **_: overflow(a + b)
-    yield "s_sub_i32", 32, signed_two, None, lambda a, b, **_: overflow(a - b)
+    yield "s_add_u32 s_add_co_u32", 32, two, None, lambda a, b, **_: carry(a + b)
+    yield "s_sub_u32 s_sub_co_u32", 32, two, None, lambda a, b, **_: carry(a - b)
+    yield "s_addc_u32 s_add_co_ci_u32", 32, two, None, lambda a, b, scc, **_: carry(a + b + scc)
+    yield "s_subb_u32 s_sub_co_ci_u32", 32, two, None, lambda a, b, scc, **_: carry(a - b - scc)
+    yield "s_add_i32 s_add_co_i32", 32, signed_two, None, lambda a, b, **_: overflow(a + b)
+    yield "s_sub_i32 s_sub_co_i32", 32, signed_two, None, lambda a, b, **_: overflow(a - b)
     yield "s_absdiff_i32", 32, signed_two, NONZERO, lambda a, b, **_: abs(signed(a - b, 32))
     yield "s_abs_i32", 32, (I32,), NONZERO, lambda a, **_: abs(a)
     yield "s_mul_i32", 32, signed_two, KEPT, lambda a, b, **_: a * b
@@ -87,6 +87,8 @@ def models():
         yield f"s_mul_hi_{kind}", 32, pair, KEPT, lambda a, b, **_: a * b >> 32
         for name, relation in RELATIONS.items():
             yield f"s_cmp_{name}_{kind}", 0, pair, None, lambda a, b, test=relation, **_: (0, test(a, b))
+    for name, function in (("add_nc", operator.add), ("sub_nc", operator.sub), ("mul", operator.mul)):
+        yield f"s_{name}_u64", 64, (LONG, LONG), KEPT, lambda a, b, function=function, **_: function(a, b)
     yield "s_cmp_eq_u64", 0, (LONG, LONG), None, lambda a, b, **_: (0, a == b)
     yield "s_cmp_lg_u64", 0, (LONG, LONG), None, lambda a, b, **_: (0, a != b)
     yield from by_width(32, U32, I32, WORD)
@@ -124,8 +126,10 @@ def by_width(n, bits, number, few):
 
 
 def arithmetic(chip):
-    tie = chip.target in ("gfx942", "gfx1100")  # their manuals have s_max set SCC on a tie; the older ones do not
+    tie = chip.since_gfx940 or chip.generation >= 11  # their manuals have s_max set SCC on a tie; the older ones do not
     for names, width, types, rule, function in models():
+        if not tried(chip).keys() & names.split():
+            continue
         rng = seeded(names)
         sources = [registers("s", 4 + 2 * at, each.width) for at, each in enumerate(types)]
         result = [registers("s", 2, width)] * (width > 0)
@@ -150,6 +154,7 @@ def immediates():
                 "s_movk_i32": {"s2": extended},
                 "s_cmovk_i32": {"s2": extended if scc else value},
                 "s_addk_i32": {"s2": total, "scc": overflowed},
+                "s_addk_co_i32": {"s2": total, "scc": overflowed},
                 "s_mulk_i32": {"s2": value * extended},
             }
             for name, relation in RELATIONS.items():

@@ -9,7 +9,7 @@ from isa.formats import F16, F32, About, field, insert, join, ones, signed
 from isa.harness import WINDOW, Row
 from isa.rows.access import active_lanes
 from isa.rows.buffer import descriptor
-from isa.rows.inputs import EVERYTHING, opcodes, partial, seeded, words
+from isa.rows.inputs import EVERYTHING, partial, seeded, tried, words
 
 NUMBERS = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "FLOAT"]
 # Components are named from the highest. Each has CDNA's data format, then the first of gfx1030's and gfx1100's formats.
@@ -36,10 +36,10 @@ def numbers(layout):
 def encoded(chip, layout, number):
     """The descriptor's format field, and the assembler's name for it."""
     cdna, rdna2, rdna3 = LAYOUTS[layout]
-    if chip.cdna:
+    if chip.gcn:
         code = cdna << 3 | (7 if number == "FLOAT" else NUMBERS.index(number))
         return code, f"BUF_DATA_FORMAT_{layout},BUF_NUM_FORMAT_{number}"
-    return (rdna2 if chip.target == "gfx1030" else rdna3) + numbers(layout).index(number), f"BUF_FMT_{layout}_{number}"
+    return (rdna2 if chip.generation == 10 else rdna3) + numbers(layout).index(number), f"BUF_FMT_{layout}_{number}"
 
 
 def component(bits, width, number):
@@ -72,8 +72,9 @@ def converting(chip, name, layout, number, swizzle):
 
     elements = [[draw(width) for width in widths] for _ in range(chip.lanes)]
     stored = [sum(bits << start for bits, start in zip(lane, starts, strict=False)) for lane in elements]
-    data, active, records = registers("v", 8, real.width * count), partial(chip, rng), chip.lanes - 5
-    old, held = words(chip, rng, 32 * -(-real.width * count // 32)), []
+    room = 32 if chip.target == "gfx803" else real.width  # which gives each half a register
+    data, active, records = registers("v", 8, room * count), partial(chip, rng), chip.lanes - 5
+    old, held = words(chip, rng, 32 * -(-room * count // 32)), []
     typed = name.startswith("t")
     # Zero, one, or a component from 4 on. A tbuffer instruction ignores the descriptor's and fills up with zeros.
     selects = [7, 1, 0, 4] if swizzle else [4, 5, 6, 7][: len(widths)] + [0, 0, 0, int(not typed)][len(widths) :]
@@ -81,16 +82,25 @@ def converting(chip, name, layout, number, swizzle):
         values = [component(bits, width, number) for bits, width in zip(element, widths, strict=True)]
         choices = [0, 1, None, None, *values]
         parts = [register_bits(choices[select]) for select in selects[:count]]
-        kept = old[lane] * (store or not chip.cdna)
+        kept = old[lane] * (store or not chip.clears_d16)
         if "_hi_" in name:
             held.append(insert(kept, 16, 16, parts[0]))
+        elif room > real.width:
+            held.append(join(16, (half for part in parts for half in (part, 0))))
         else:
             held.append(join(real.width, [*parts, *[field(kept, 16 * count, 16)] * (half and count % 2)]))
     code, spelled = encoded(chip, layout, number)
+    unit = 32 if chip.generation == 8 else 1  # which counts bytes
     resource = descriptor(
-        chip, 0, records if store else 64, stride=32, check=1, form=None if typed else code, select=join(3, selects)
+        chip,
+        0,
+        unit * (records if store else 64),
+        stride=32,
+        check=1,
+        form=None if typed else code,
+        select=join(3, selects),
     )
-    text = f"{name} {data}, v2, s[4:7], 0" + f" format:[{spelled}]" * typed + " idxen offset:16"
+    text = f"{name} {data}, v2, s[4:7], {chip.no_offset}" + f" format:[{spelled}]" * typed + " idxen offset:16"
     given = {"s[4:7]": resource, "v2": list(range(chip.lanes)), "exec": active}
     if store:
         changes = {(32 * lane + 16, size): stored[lane] for lane in active_lanes(chip, active) if lane < records}
@@ -100,7 +110,7 @@ def converting(chip, name, layout, number, swizzle):
 
 
 def rows(chip):
-    for name in opcodes(chip.target):
+    for name in tried(chip):
         if "buffer" not in name or "format" not in name:
             continue
         formats = [(layout, number) for layout in LAYOUTS for number in numbers(layout)]

@@ -31,7 +31,7 @@ from isa.formats import (
 from isa.harness import Row
 from isa.rows import lanes
 from isa.rows.floats import Raw
-from isa.rows.inputs import cases, mask, opcodes, partial, sampled, seeded, words
+from isa.rows.inputs import cases, mask, opcodes, partial, sampled, seeded, tried, words
 from isa.rows.integers import Shift
 from isa.rows.operations import BIT, OPERATIONS
 
@@ -101,7 +101,7 @@ class Form:
         return Operand(name + self.half(t, start), {name: held}, bits)
 
     def half(self, t, start):
-        return (".l", ".h")[start // 16] if t.width == 16 and self.chip.target == "gfx1100" else ""
+        return (".l", ".h")[start // 16] if t.width == 16 and self.chip.generation >= 11 else ""
 
     @property
     def junk(self):
@@ -116,12 +116,12 @@ class Form:
         name = self.operation.name
         if self.operation.result.width > 16:
             return result
-        if name == "v_sat_pk_u8_i16" and self.chip.target == "gfx1030":  # its manual has zeros; RDNA's rule, old bits
+        if name == "v_sat_pk_u8_i16" and self.chip.generation == 10:  # its manual has zeros; RDNA's rule, old bits
             return one_of(insert(0, 0, 16, result), insert(old, 0, 16, result))
         # CDNA's older 16-bit instructions clear the upper half. Those that take op_sel, and all of RDNA's, keep it.
         # So do v_mac, v_madak and v_madmk: the manuals say otherwise, but Mesa's compiler relies on it.
         newer = list(opcodes(self.chip.target)[name]) == ["vop3"] or UNFUSED_F16.fullmatch(name)
-        clears = self.chip.cdna and ("legacy" in name or not newer)
+        clears = self.chip.gcn and ("legacy" in name or not newer or self.chip.generation < 9)
         return insert(0 if clears else old, self.result_start, 16, result)
 
     def row(self):
@@ -142,9 +142,9 @@ class Form:
             ]
         if operation.flag:
             flags = mask(flag for _, flag in outcomes) & self.exec & self.enabled
-            if operation.name.startswith("v_cmpx"):
+            if re.match("v_cmps?x", operation.name):
                 expect["exec"] = flags
-            if chip.cdna or "exec" not in expect:
+            if chip.gcn or "exec" not in expect:
                 texts.append(chip.mask(16) if self.wide else "vcc")
                 expect[texts[-1]] = flags
         hidden = operation.accumulates or "div_fmas" in operation.name
@@ -160,7 +160,7 @@ def is_float(t):
 def scalar_source(form):
     at = form.rng.choice(form.named) if form.wide else 0
     width = form.operation.sources[at].width
-    if width > 64 or (form.chip.cdna and BIT in form.operation.sources) or (form.chip.cdna and form.operation.literal):
+    if width > 64 or (form.chip.gcn and BIT in form.operation.sources) or (form.chip.gcn and form.operation.literal):
         return False  # CDNA reads one scalar value an instruction
     bits = form.rng.choice(form.operands[at].bits)
     name = registers("s", 4, width)
@@ -187,7 +187,7 @@ def literal(form):
     t = form.operation.sources[at]
     if form.operation.literal or t.width > 64 or isinstance(t, Tame) or hasattr(t, "element"):
         return False
-    if form.chip.cdna and (form.wide or BIT in form.operation.sources):
+    if form.chip.gcn and (form.wide or BIT in form.operation.sources):
         return False
     bits = 0x4321 if t.width == 16 else 0x4012_3456
     form.constant(at, hex(bits), bits << 32 if t.width == 64 and is_float(t) else bits)
@@ -214,8 +214,10 @@ def clamp(form):
     operation = form.operation
     form.clamp, form.tail = True, " clamp"
     form.mode = form.mode._replace(dx10_clamp=form.rng.choice((0, 1, 1)))
-    loose = re.search("cube|div_fixup|frexp|legacy_f32|dx9|dot|fp8|bf8|trig|mullit", operation.name)
-    return form.wide and (operation.saturates or (is_float(operation.result) and not loose))
+    loose = re.search("cube|div_fixup|frexp|legacy_f32|dx9|dot|fp8|bf8|bf16|trig|mullit", operation.name)
+    return form.wide and (
+        (operation.saturates and form.chip.generation > 7) or (is_float(operation.result) and not loose)
+    )
 
 
 def output_modifier(form):
@@ -229,10 +231,10 @@ def halves(form):
     chip, operation = form.chip, form.operation
     narrow = [at for at in form.named if operation.sources[at].width == 16]
     result = operation.result and operation.result.width == 16
-    named_halves = chip.target == "gfx1100"
+    named_halves = chip.generation >= 11
     if not named_halves:
         only_wide = list(opcodes(chip.target)[operation.name]) == ["vop3"]
-        if not only_wide or "legacy" in operation.name:
+        if not only_wide or "legacy" in operation.name or chip.generation < 9:
             return False
     if not narrow and not result:
         return False
@@ -314,6 +316,8 @@ def dpp8(form):
 def in_mode(pattern, mode):
     def variant(form):
         form.mode = mode
+        if form.chip.generation < 9 and re.search("min|max|med", form.operation.name) and mode.ieee:
+            return False  # these never flush
         return pattern.fullmatch(form.operation.name)
 
     variant.__name__ = repr(mode)
@@ -341,10 +345,17 @@ def trials(chip, operation, wide, variant, count):
         yield form.row()
 
 
+def operation_of(chip, name):
+    """Before gfx9, the plain 32-bit sums carry. OCP's 8-bit floats have rows of their own."""
+    if match := chip.generation < 9 and re.fullmatch("v_(add|sub|subrev)_[iu]32", name):
+        return OPERATIONS[f"v_{match[1]}_co_u32"]._replace(name=name)
+    return None if chip.target != "gfx942" and re.search("fp8|bf8", name) else OPERATIONS.get(name)
+
+
 def operations(chip):
-    for operation in OPERATIONS.values():
-        encodings = opcodes(chip.target).get(operation.name)
-        if not encodings or "vop3p" in encodings:
+    for name, encodings in tried(chip).items():
+        operation = operation_of(chip, name)
+        if not operation or "vop3p" in encodings:
             continue
         widths = [encoding == "vop3" for encoding in encodings]
         usual = seeded(chip, operation.name).choice(widths)
@@ -399,6 +410,19 @@ DUAL_DOTS = {"f16": OPERATIONS["v_dot2acc_f32_f16"]}
 DUAL_DOTS["bf16"] = DUAL_DOTS["f16"]._replace(sources=(*OPERATIONS["v_dot2_bf16_bf16"].sources[:2], Tame(8, 23)))
 
 
+def truth_tables(chip):
+    rng = seeded("bitop3")
+    for width, table in [(32, 0x96), (32, 0xE8), (32, 0x1B), (32, 0xCA), (32, 0), (16, 0x6C), (16, 0xFE)]:
+        old, a, b, c = (words(chip, rng) for _ in range(4))
+        outcomes = [
+            mask(table >> 4 * field(x, n, 1) + 2 * field(y, n, 1) + field(z, n, 1) & 1 for n in range(width))
+            for x, y, z in zip(a, b, c, strict=True)
+        ]
+        expect = {"v0": [insert(before, 0, width, each) for before, each in zip(old, outcomes, strict=True)]}
+        yield Row(f"v_bitop3_b{width} v0, v1, v2, v3 bitop3:{table}", v0=old, v1=a, v2=b, v3=c, expect=expect)
+
+
 def rows(chip):
+    yield from truth_tables(chip)
     yield from operations(chip)
     yield from dual_issue(chip)
