@@ -83,6 +83,40 @@ v_wmma_f16_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7] op_sel:[0,0,1]
 s_delay_alu instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(SALU_CYCLE_1)
 s_sendmsg_rtn_b64 s[0:1], sendmsg(MSG_RTN_GET_REALTIME)
 """,
+    "gfx950": """
+v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[0:3], a[4:9], 1.0, v8, v9 op_sel:[1,0,0] op_sel_hi:[0,1,0] cbsz:4 blgp:2
+v_bitop3_b16 v1, v2, s3, 4 bitop3:0xca op_sel:[1,0,0,1]
+v_permlane32_swap_b32_e64 v1, v2 bound_ctrl:1 fi:1
+ds_read_b96_tr_b6 a[2:4], v1 offset:16
+""",
+    "gfx908": """
+v_mfma_f32_4x4x1f32 a[1:4], v0, a9, a[1:4] cbsz:1
+v_accvgpr_read_b32 v1, a2
+""",
+    "gfx803": """
+s_load_dword ttmp1, s[2:3], 0xfffff glc
+v_add_u32_sdwa v1, vcc, v2, v3 dst_sel:WORD_1 dst_unused:UNUSED_PAD src0_sel:BYTE_2 src1_sel:DWORD
+buffer_load_format_d16_xy v[1:2], off, s[4:7], 0
+flat_atomic_add v1, v[2:3], v4 glc
+""",
+    "gfx701": """
+s_load_dwordx2 flat_scratch, s[2:3], 0x12345
+s_buffer_load_dword s103, s[4:7], m0
+v_add_f32_e64 v1, -v2, |s3| clamp
+v_addc_u32_e64 v1, s[8:9], v2, v3, s[10:11]
+v_readlane_b32 s1, v2, 5
+buffer_load_dword v1, v[2:3], s[4:7], 0 addr64 offset:4
+""",
+    "gfx1201": """
+s_load_b96 s[4:6], s[0:1], s2 offset:-0x800000 th:TH_LOAD_NT scope:SCOPE_DEV
+s_fmamk_f32 s1, s2, 0x40490fdb, s3
+s_prefetch_data s[2:3], 0x100, m0, 7
+flat_load_b32 v1, v[2:3] offset:-8388608 th:TH_LOAD_BYPASS scope:SCOPE_SYS
+global_atomic_cmpswap_b64 v[0:1], v2, v[4:7], s[2:3] th:TH_ATOMIC_NT_RETURN
+tbuffer_store_format_x v1, v[2:3], s[4:7], null format:[BUF_FMT_32_FLOAT] idxen offen offset:8388607
+v_cvt_f32_fp8_e64 v1, v2 byte_sel:1
+v_swmmac_f32_16x16x32_f16 v[0:7], v[8:11], v[12:19], v20 index_key:1 neg_lo:[1,0,0]
+""",
 }
 
 

@@ -7,8 +7,9 @@ import time
 import numpy as np
 import pytest
 
-from isa.assembly import CHIPS, code_object, kernel
+from isa.assembly import CHIPS, OTHER_CHIPS, code_object, kernel
 from isa.formats import field, join, ones
+from isa.rows.inputs import EVERY_OPCODE
 
 USER = {  # in the order of their enabling bits, with their sizes in registers
     "private_segment_buffer": 4,
@@ -23,7 +24,7 @@ SYSTEM = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info"
 ARGUMENTS = struct.pack("<8I", *range(0xA0, 0xA8))
 SCRATCH = 48
 WAVE = np.dtype(
-    [("s", "<u4", 24), ("exec", "<u8"), ("spare", "<u4", 6), ("seen", "<u4", (3, 16)), ("v", "<u4", (64, 3))]
+    [("s", "<u4", 24), ("exec", "<u8"), ("ttmp7", "<u4", 6), ("seen", "<u4", (3, 16)), ("v", "<u4", (64, 3))]
 )
 
 
@@ -34,20 +35,22 @@ def reporter(chip, name, address, user, system, dimensions=0, pad=0, preload=())
     lines = ["s_branch 1f\n.p2align 8\n1:"] * bool(preload)  # a start with preloaded arguments is 256 bytes in
     lines += [f"s_mov_b64 s[24:25], 0\ns_mov_{wave} {chip.mask(24)}, {chip.exec}\ns_mov_{wave} {chip.exec}, 1"]
     lines += [f"s_mov_b32 s90, {address & ones(32)}\ns_mov_b32 s91, {address >> 32}"]
-    lines += [f"v_mov_b32 v4, 0\nv_mov_b32 v5, {WAVE.itemsize}"]
-    lines += ["global_atomic_add v4, v4, v5, s[90:91] " + ("sc0" if chip.target == "gfx942" else "glc"), "s_waitcnt 0"]
+    lines += [f"v_mov_b32 v6, s90\nv_mov_b32 v7, s91\nv_mov_b32 v5, {WAVE.itemsize}"]
+    lines += [chip.access("atomic_add", "v4, v[6:7], v5") + chip.returning, "s_waitcnt 0"]
     lines += ["v_readfirstlane_b32 s92, v4\ns_add_u32 s90, s90, s92\ns_add_u32 s90, s90, 4"]
+    lines += [f"s_mov_b32 s{26 + at}, ttmp{7 + at}" for at in range(5)]
     for at, pointer in enumerate(("dispatch_ptr", "queue_ptr", "kernarg_segment_ptr")):
         if pointer in first:
             count, start = 8 if at == 2 else 16, 32 + 16 * at
             lines += [
                 f"s_load_dwordx{count} s[{start}:{start + count - 1}], s[{first[pointer]}:{first[pointer] + 1}], 0"
             ]
-    lines += ["s_waitcnt 0\nv_mov_b32 v4, 0"]
-    lines += [f"v_mov_b32 v5, s{at}\nglobal_store_dword v4, v5, s[90:91] offset:{4 * at}" for at in range(80)]
-    lines += [f"s_mov_{wave} {chip.exec}, {chip.mask(24)}"]
-    lines += ["v_mbcnt_lo_u32_b32 v4, -1, 0\nv_mbcnt_hi_u32_b32 v4, -1, v4\nv_mul_u32_u24 v4, 12, v4"]
-    lines += ["global_store_dwordx3 v4, v[0:2], s[90:91] offset:320\ns_endpgm"]
+    lines += ["s_waitcnt 0"]
+    store = f"v_mov_b32 v6, s90\ns_add_u32 s90, s90, 4\n{chip.access('store_dword', 'v[6:7], v5')}"
+    lines += [f"v_mov_b32 v5, s{at}\n{store}" for at in range(80)]
+    lines += [f"s_mov_{wave} {chip.exec}, {chip.mask(24)}\nv_mov_b32 v7, s91"]
+    lines += ["v_mbcnt_lo_u32_b32 v4, -1, 0\nv_mbcnt_hi_u32_b32 v4, -1, v4\nv_mad_u32_u24 v6, v4, 12, s90"]
+    lines += [chip.access("store_dwordx3", "v[6:7], v[0:2]"), "s_endpgm"]
     settings = {f"user_sgpr_{each}": 1 for each in user}
     settings |= {f"system_sgpr_{each}": int(each in system) for each in SYSTEM}
     settings |= {"system_vgpr_workitem_id": dimensions}
@@ -89,7 +92,7 @@ def work_items(chip, wave, dimensions):
     """The enabled ids of each active lane."""
     count = int(wave["exec"]).bit_count()
     assert int(wave["exec"]) == ones(count)
-    if chip.target == "gfx1030":
+    if not (chip.since_gfx90a or chip.generation >= 11):
         return [tuple(lane[: dimensions + 1]) for lane in wave["v"][:count].tolist()]
     assert not (wave["v"][:count, 0] >> 10 * (dimensions + 1)).any()
     return [tuple(field(lane[0], 10 * at, 10) for at in range(dimensions + 1)) for lane in wave["v"][:count].tolist()]
@@ -107,7 +110,7 @@ def descriptors(chip):
         yield {"user": [x for x in user if x != each], "system": [x for x in SYSTEM if x != each], "dimensions": 2}
     yield {"user": user, "system": SYSTEM, "dimensions": 1}
     yield {"user": ["kernarg_segment_ptr"], "system": SYSTEM, "pad": 13}
-    if chip.gcn:
+    if chip.since_gfx90a:
         yield {"user": ["dispatch_ptr", "kernarg_segment_ptr"], "system": SYSTEM, "preload": range(2, 7)}
 
 
@@ -132,14 +135,40 @@ def check_user_registers(chip, wave, first, dispatch_id, kernel_object, grid, wo
         buffer = value("private_segment_buffer")
         stride, swizzle, index_stride, add_lane = (field(buffer, *at) for at in [(48, 14), (63, 1), (117, 2), (119, 1)])
         assert (stride, swizzle, 8 << index_stride, add_lane) == (0, 1, chip.lanes, 1)
-    if "flat_scratch_init" in first:
+    if "flat_scratch_init" in first and chip.generation < 9:
+        assert value("flat_scratch_init") >> 32 == SCRATCH
+    elif "flat_scratch_init" in first:
         assert 0 < value("flat_scratch_init") < 1 << 48
 
 
-@pytest.mark.parametrize("chip", CHIPS, ids=str)
+def system_registers(chip, wave, start, enabled):
+    """What a wave has been told, by name."""
+    in_sgprs = [each for each in enabled if chip.generation < 12 or each == "workgroup_info"]
+    found, ttmp = dict(zip(in_sgprs, wave["s"][start:].tolist(), strict=False)), [0] * 7 + wave["ttmp7"].tolist()
+    if chip.generation == 12:
+        ids = dict(zip(SYSTEM, (ttmp[9], ttmp[7] & 0xFFFF, ttmp[7] >> 16), strict=False))
+        assert "workgroup_id_z" in enabled or not ids["workgroup_id_z"]
+        found |= {name: ids[name] for name in enabled if name in ids} | {"wave": field(ttmp[8], 25, 5)}
+    elif chip.architected_scratch:
+        found |= {"ids": tuple(ttmp[8:11]), "wave": ttmp[11]}
+    return sorted(found.items())
+
+
+def expected_registers(chip, enabled, group, index, waves):
+    """The info register says whether the wave is its workgroup's first, which it is, and how many there are."""
+    newer = chip.since_gfx940 or (chip.target >= "gfx1030" and not chip.gcn)
+    values = dict(zip(SYSTEM, [*group, (index == 0) << 31 | index << (20 if newer else 6) | waves], strict=True))
+    found = {name: values[name] for name in enabled}
+    if chip.architected_scratch:
+        found |= {"wave": index} | ({} if chip.generation == 12 else {"ids": group})
+    return sorted(found.items())
+
+
+@pytest.mark.parametrize("chip", CHIPS + OTHER_CHIPS, ids=str)
 def test_each_descriptor_bit(chip, tiers, tmp_path):
     grid, workgroup = (13, 7, 5), (9, 4, 3)
     reports, settings = Reports(tiers["interpreter"], chip, tmp_path), list(descriptors(chip))
+    settings = settings if chip in CHIPS or EVERY_OPCODE else settings[-6:]
     built = [reporter(chip, f"k{at}", reports.memory.address, **each) for at, each in enumerate(settings)]
     module, queue = reports.load([source for source, _, _ in built]), reports.gpu.queue(size=128)
     for at, (each, (_, first, count)) in enumerate(zip(settings, built, strict=True)):
@@ -149,13 +178,10 @@ def test_each_descriptor_bit(chip, tiers, tmp_path):
         for wave in reports.of(queue, code, grid, workgroup):
             check_user_registers(chip, wave, first, at, code.object, grid, workgroup)
             assert wave["s"][count : count + len(preload)].tolist() == [0xA0 + n for n in preload]
-            system = dict(zip(each["system"], wave["s"][start:].tolist(), strict=False))
-            if "workgroup_info" in system:  # whether the wave is its workgroup's first, and how many that has
-                system["workgroup_info"] &= 0x8000_003F
-            got.append((list(system.values()), work_items(chip, wave, dimensions)))
+            got.append((system_registers(chip, wave, start, each["system"]), work_items(chip, wave, dimensions)))
         for group, index, waves, items in expected_waves(chip, grid, workgroup):
-            system = dict(zip(SYSTEM, [*group, (index == 0) << 31 | waves], strict=True))
-            wanted.append(([system[name] for name in each["system"]], [item[: dimensions + 1] for item in items]))
+            system = expected_registers(chip, each["system"], group, index, waves)
+            wanted.append((system, [item[: dimensions + 1] for item in items]))
         assert sorted(got) == sorted(wanted), each
 
 
@@ -170,7 +196,7 @@ def test_a_partial_last_wave_and_packed_ids(chip, tiers, tmp_path):
             1: 0x3F,
         }
         (wave,) = reports.of(queue, code, (4, 2, 2), (4, 2, 2))
-        if chip.target == "gfx1030":
+        if not (chip.since_gfx90a or chip.generation >= 11):
             assert wave["v"][15].tolist() == [3, 1, 1]
         else:
             assert wave["v"][15, 0] == 0x0010_0403

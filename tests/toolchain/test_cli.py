@@ -91,6 +91,8 @@ def test_ctrl_c_stops_an_endless_kernel(tmp_path):
 def test_info():
     agents = {agent["target"]: agent for agent in json.loads(wavepool("info", "--json").stdout)}
     assert (agents["gfx942"]["wave_size"], agents["gfx1100"]["wave_size"]) == (64, 32)
+    families = [line.split("  ")[0] for line in wavepool("info").stdout.splitlines()[1:]]
+    assert (families == sorted(families), len(set(families)), agents["gfx950"]["family"]) == (True, 12, "CDNA 4")
 
 
 def test_the_file_example(tmp_path):

@@ -8,6 +8,7 @@ import wavepool
 from wavepool._terminal import escape_controls
 
 _COLUMNS = {
+    "family": "family",
     "target": "target",
     "name": "name",
     "wave_size": "wave",
@@ -22,12 +23,16 @@ _COLUMNS = {
 @click.option("--url", help="The server. By default $WAVEPOOL_URL, or else a private one.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, with an object for each agent.")
 def command(url: str | None, as_json: bool) -> None:
-    """List the agents on offer."""
+    """List the agents on offer, by family."""
     with wavepool.connect(url) as session:
-        agents = [{field: getattr(agent, field) for field in _COLUMNS} for agent in session.agents()]
+        agents = [
+            {field: getattr(agent.chip if field == "family" else agent, field) for field in _COLUMNS}
+            for agent in session.agents()
+        ]
     if as_json:
         click.echo(json.dumps(agents, indent=2))
         return
+    agents.sort(key=lambda agent: agent["family"])
     rows = [list(_COLUMNS.values()), *([str(value) for value in agent.values()] for agent in agents)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from wavepool._toolchain import instances
 from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
-from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, LIBC, Tools, check_target, target_macros
+from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, LIBC, Tools, compiler_target, target_flags
 from wavepool.errors import CompileError, InvalidArgument
 
 LANGUAGES = {".hip": "hip", ".cu": "hip", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".s": "assembler"}
@@ -76,7 +76,7 @@ def _check_list(name: str, value: Sequence[str]) -> None:
 def _build_file(source: Path, language: str, target: str, flags: Sequence[str], instantiate: Sequence[str]) -> Built:
     _check_list("flags", flags)
     _check_list("instantiate", instantiate)
-    check_target(target)
+    target = compiler_target(target)
     if instantiate and language != "hip":
         raise InvalidArgument(f"instantiate is for HIP's kernel templates, and {source} is {language}")
     try:
@@ -174,7 +174,7 @@ class _Job:
         return self._build(options, ["-x", self.language, name])
 
     def _common(self) -> list[str]:
-        return ["-O2", "-isystem", str(INCLUDE), *target_macros(self.target, self.flags)]
+        return ["-O2", "-isystem", str(INCLUDE), *target_flags(self.target, self.flags)]
 
     def _device_libraries(self) -> list[str]:
         options = ["-isystem", str(LIBC), *self.tools.system_headers(cxx=self.language != "c")]

@@ -100,7 +100,8 @@ class Residence:
         d.width, d.wave_bytes, d.mode = width, wave_bytes(width), descriptor.mode
         d.size_x, d.size_y, d.size_z = launch.workgroup
         d.packed_ids, d.id_dimensions = target.packed_work_item_ids, min(descriptor.rsrc2 >> 11 & 3, 2)
-        d.compute_units, d.timestamp_hz, d.clock_mhz = launch.compute_units, launch.timestamp_hz, target.clock_mhz
+        d.compute_units, d.timestamp_hz = launch.compute_units, launch.timestamp_hz
+        d.clock_mhz = target.clock_mhz if target.architecture.steady_clock else launch.timestamp_hz // 10**6
         d.lds_bytes, d.scratch_bytes = launch.lds_bytes, round_up(launch.scratch_bytes, 4)
         registers = self._count_vector_registers(descriptor, target.architecture)
         self._choose_system_registers(descriptor.rsrc2, target.architecture)

@@ -58,7 +58,8 @@ def issues(shape: Shape) -> tuple[Issue, ...]:
         shape.operand("data") and not shape.operand("vdst")
     )
     counter = VS if only_writes and kind is not Waits.SHARED else VM
-    if shape.encoding != "flat":
+    # Where flat instructions are the only way to memory, compilers count those that they know go there as global ones.
+    if shape.encoding != "flat" or not shape.architecture.global_instructions:
         return (Issue(counter, MEMORY),)
     # Each lane goes to LDS or to memory. Older chips take the instruction off the other counter at once, out of turn.
     return (Issue(VM, None), Issue(LGKM, None)) if kind is Waits.SHARED else (Issue(counter, MEMORY), Issue(LGKM, LDS))

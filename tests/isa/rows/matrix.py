@@ -25,7 +25,7 @@ def element(chip, name):
 
 
 def in_halves(values, size, t):
-    """Lanes that would each hold eight registers' worth of K in a row hold four of its first half and four of its second."""
+    """Rather than eight registers' worth of K in a row, a lane holds four of its first half and four of its second."""
     if values.shape[1] * t.width != 256:
         return values
     return (

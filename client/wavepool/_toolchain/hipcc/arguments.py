@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wavepool._toolchain.tools import DEFAULT_TARGET, check_target
+from wavepool._toolchain.tools import DEFAULT_TARGET, compiler_target
 from wavepool.errors import CompileError
 
 # As in hipcc, every kind of C++ file is HIP unless -x says otherwise.
@@ -175,7 +175,6 @@ def _targets(named: list[str]) -> list[str]:
     named = named or (os.environ.get("HCC_AMDGPU_TARGET") or "native").split(",")
     targets = []
     for target in named:
-        check_target(target := default_target() if target == "native" else target)
-        chip, *features = target.split(":")
+        chip, *features = compiler_target(default_target() if target == "native" else target).split(":")
         targets.append(":".join([chip, *sorted(features)]))  # the order in which runtimes expect them
     return list(dict.fromkeys(targets))

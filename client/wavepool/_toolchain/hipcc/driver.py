@@ -15,7 +15,7 @@ from pathlib import Path
 from wavepool._toolchain.hipcc import bundle
 from wavepool._toolchain.hipcc.arguments import Arguments, Goal, Source
 from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
-from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, Tools, target_macros
+from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, Tools, target_flags
 from wavepool.errors import CompileError
 
 # What the host half of a -fgpu-rdc object leaves for the link to define.
@@ -94,7 +94,7 @@ class _Build:
         step = [_HOST_STEPS.get(arguments.goal, "-c"), *self._dependency_flags(source, output)]
         if source.language == "hip":
             step += ["--offload-host-only", f"--offload-arch={arguments.targets[0]}"]
-            step += target_macros(arguments.targets[0], arguments.flags)
+            step += target_flags(arguments.targets[0], arguments.flags)
         if source.language == "hip" and arguments.device and arguments.goal is not Goal.PREPROCESS:
             images = self._for_each_target(lambda target: self._device_image(source, target))
             packed = self._temporary(".hipfb")
@@ -167,7 +167,7 @@ class _Build:
     def _device_pass(self, source: Source, target: str, step: list[str]) -> Path:
         output = self._temporary(".device")
         options = ["--offload-device-only", "--no-gpu-bundle-output", f"--offload-arch={target}", *step]
-        options += ["-fhip-kernel-arg-name", *target_macros(target, self.arguments.flags)]
+        options += ["-fhip-kernel-arg-name", *target_flags(target, self.arguments.flags)]
         if not any(re.match(r"-g(?!pu)", flag) for flag in self.arguments.flags):
             options.append("-gline-tables-only")  # so that a fault names its line
         if not self.arguments.host:

@@ -59,9 +59,11 @@ ARCHITECTURE = Architecture(
         "1:MODE 2:STATUS 3:TRAPSTS 4:HW_ID 5:GPR_ALLOC 6:LDS_ALLOC 7:IB_STS 15:SH_MEM_BASES 20:XCC_ID"
     ),
     vgpr_size_field=(8, 6),
+    steady_clock=True,
     messages=numbered("1:INTERRUPT"),
     message_bits=4,
     # Memory.
+    global_instructions=True,
     range_check=RangeCheck.WHEN_INDEXED,
     swizzle=Swizzle.DWORD,
     element_formats=ElementFormats.TWO_FIELDS,

@@ -57,9 +57,11 @@ ARCHITECTURE = Architecture(
     depctr_hold_count=False,
     hardware_registers=numbered("1:MODE 2:STATUS 3:TRAPSTS 4:HW_ID 5:GPR_ALLOC 6:LDS_ALLOC 7:IB_STS"),
     vgpr_size_field=(4, 8),
+    steady_clock=True,
     messages=numbered("1:INTERRUPT"),
     message_bits=4,
     # Memory.
+    global_instructions=False,
     range_check=RangeCheck.WHEN_SWIZZLED,
     swizzle=Swizzle.ELEMENT_SIZE,
     element_formats=ElementFormats.TWO_FIELDS,

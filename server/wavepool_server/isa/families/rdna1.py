@@ -60,9 +60,11 @@ ARCHITECTURE = Architecture(
         "21:FLAT_SCR_HI 23:HW_ID1 24:HW_ID2"
     ),
     vgpr_size_field=(4, 8),
+    steady_clock=True,
     messages=numbered("1:INTERRUPT"),
     message_bits=4,
     # Memory.
+    global_instructions=True,
     range_check=RangeCheck.SELECTED,
     swizzle=Swizzle.DWORD,
     element_formats=ElementFormats.SEVEN_BITS,

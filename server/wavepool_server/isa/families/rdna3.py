@@ -61,9 +61,11 @@ ARCHITECTURE = Architecture(
         "21:FLAT_SCR_HI 23:HW_ID1 24:HW_ID2 29:SHADER_CYCLES"
     ),
     vgpr_size_field=(4, 12),
+    steady_clock=True,
     messages=numbered("1:INTERRUPT 3:DEALLOC_VGPRS 128:RTN_GET_DOORBELL 131:RTN_GET_REALTIME"),
     message_bits=8,
     # Memory.
+    global_instructions=True,
     range_check=RangeCheck.SELECTED,
     swizzle=Swizzle.IN_ENABLE,
     element_formats=ElementFormats.SIX_BITS,

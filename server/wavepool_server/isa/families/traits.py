@@ -143,10 +143,12 @@ class Architecture:
     depctr_hold_count: bool  # a field of s_waitcnt_depctr
     hardware_registers: Mapping[int, str]
     vgpr_size_field: tuple[int, int]  # GPR_ALLOC's unit and first bit
+    steady_clock: bool  # without one, the cycle counter ticks at timestamp_hz, so that kernels can tell the time
     messages: Mapping[int, str]  # those that compute kernels send
     message_bits: int
 
     # Memory.
+    global_instructions: bool  # and scratch ones, beside flat
     range_check: RangeCheck
     swizzle: Swizzle
     element_formats: ElementFormats
