@@ -62,7 +62,7 @@ import sys, triton
 ours = triton.backends.backends["wavepool"]
 assert not ours.driver.is_active() and not ours.compiler.supports_target(triton.backends.compiler.GPUTarget("hip", "gfx942", 64))
 assert not {"grpc", "torch", "wavepool._api.session", "wavepool._triton.driver"} & set(sys.modules)
-"""
+"""  # noqa: E501
     result = python("-c", script)
     assert result.returncode == 0, result.stderr
 
