@@ -1,4 +1,4 @@
-"""Libraries and an application that were built for ROCm, on AMD's runtime and with no target given."""
+"""Libraries and an application that were built for ROCm, on AMD's runtime and on ours, with no target given."""
 
 import ctypes.util
 import importlib.util
@@ -14,6 +14,7 @@ from hip.platforms import EVERYTHING, ROCM, Platform
 
 SCRIPTS = Path(__file__).parent / "libraries"
 TRANSPORTS = pytest.mark.parametrize("transport", ["embedded", "tcp"][: 1 + EVERYTHING])
+RUNTIMES = pytest.mark.parametrize("runtime", ["amd", "wavepool"])
 OPTIONS = pytest.mark.parametrize("options", [[], ["--check", "all", "--seed", "7"]][: 1 + EVERYTHING], ids=" ".join)
 
 
@@ -31,20 +32,23 @@ def run_script(request, transport, options):
 
 @TRANSPORTS
 @OPTIONS
+@RUNTIMES
 @pytest.mark.parametrize("name", ["rocrand", "rocsparse"])
-def test_prebuilt_library(run_script, name):
+def test_prebuilt_library(run_script, name, runtime):
     if not ctypes.util.find_library(name) or (name == "rocsparse" and not importlib.util.find_spec("scipy")):
         pytest.skip(f"needs Debian's lib{name}" + " and scipy" * (name == "rocsparse"))
-    run_script(f"{name}.py")
+    run_script(f"{name}.py", WAVEPOOL_HIP_RUNTIME=runtime)
 
 
 @TRANSPORTS
 @OPTIONS
+@RUNTIMES
 @pytest.mark.timeout(900)
-def test_openmm(run_script, tmp_path):
-    if not (ROCM and importlib.util.find_spec("openmm")):
-        pytest.skip("needs WAVEPOOL_TEST_ROCM, openmm and openmm-hip-6")
-    run_script("molecules.py", LD_LIBRARY_PATH=f"{ROCM}/lib", OPENMM_CACHE_DIR=str(tmp_path))
+def test_openmm(run_script, tmp_path, runtime):
+    if not (importlib.util.find_spec("openmm") and (ROCM or runtime != "amd")):
+        pytest.skip("needs openmm and openmm-hip-6" + ", and WAVEPOOL_TEST_ROCM" * (runtime == "amd"))
+    found = {"LD_LIBRARY_PATH": f"{ROCM}/lib"} if runtime == "amd" else {}
+    run_script("molecules.py", WAVEPOOL_HIP_RUNTIME=runtime, OPENMM_CACHE_DIR=str(tmp_path), **found)
 
 
 @OPTIONS

@@ -19,7 +19,10 @@ OPTIONS = {
 }
 PRINTED = {"device_library": ["item 69 of greet has 1.50 and 0x10000000000"]}
 # The calls whose refusal our runtime explains on stderr, where AMD's only returns an error.
-EXPLAINED = {("ours", "launches"): ["hipLaunchKernel", "hipCreateTextureObject"]}
+EXPLAINED = {
+    ("ours", "launches"): ["hipLaunchKernel", "hipCreateTextureObject"],
+    ("ours", "cooperative"): ["hipLaunchCooperativeKernel"],
+}
 # What a runtime lacks, on some targets or on all. Any other case that skips is a failure.
 LACKING = {"rocm5": {"allocation_inside_a_graph", "waiting_for_a_value"}}
 

@@ -57,7 +57,7 @@ def drop_in(runtime: str) -> DropIn:
 
 
 def _install(runtime: str, private: Path, environment: Environment) -> None:
-    """The links give the auditor a path with no colon in it."""
+    """The link gives the auditor a path with no colon in it."""
     (private / "hip").symlink_to(folder())
     prepend(environment, "LD_AUDIT", private / "hip" / f"choose-{runtime}.so")
 
@@ -95,10 +95,11 @@ def _build(output: Path, home: Path) -> None:
         for name in _LIBRARIES:
             (output / name).symlink_to(f"{name}.{_DEFAULT_MAJOR}")
         paths = ",".join(_c_string(home / path.name) for path in sorted(output.iterdir()))
+        static_tls = compiled(_HERE / "audit" / "static_tls.c", "-ffreestanding")
         for runtime in RUNTIMES:
             settings = f"-DRUNTIME={runtime.upper()}", f"-DLIBRARIES={paths}", f'-DMARK="/{_CACHE}/"'
-            auditor = compiled(_HERE / "audit" / "choose.c", "-ffreestanding", *settings)
-            Tools.find().link(["-shared", "--no-undefined", str(auditor), "-o", str(output / f"choose-{runtime}.so")])
+            parts = str(static_tls), str(compiled(_HERE / "audit" / "choose.c", "-ffreestanding", *settings))
+            Tools.find().link(["-shared", "--no-undefined", *parts, "-o", str(output / f"choose-{runtime}.so")])
 
 
 def _c_string(path: str | Path) -> str:

@@ -1,22 +1,15 @@
-/* Chooses the HIP runtime for each process of a command, as an auditor of the dynamic linker: see rtld-audit(7).
+/* Chooses the HIP runtime for each process of a command.
  *
  * A search path could only put our libraries before ROCm's, and only the linker knows whether a program would have
- * found those. RUNTIME is WAVEPOOL for ours always, AMD for ours never, and AUTO for ours if the search finds no other.
- * The file uses no C library, of which an auditor would need a second copy. */
-#include <stddef.h>
-#include <stdint.h>
+ * found those. RUNTIME is WAVEPOOL for ours always, AMD for ours never, and AUTO for ours if the search finds no other. */
+#define _GNU_SOURCE
+#include <link.h>
 
-#define EXPORT __attribute__((visibility("default")))
+#include "audit.h"
 
 enum { AUTO, WAVEPOOL, AMD };
-enum { AS_REQUESTED = 0x01, IN_DEFAULT_FOLDER = 0x40 };
 
 static const char *const ours[] = {LIBRARIES};
-
-static const char *after(const char *text, const char *prefix) {
-  while (*prefix && *text == *prefix) text++, prefix++;
-  return *prefix ? NULL : text;
-}
 
 static const char *base_name(const char *path) {
   const char *base = path;
@@ -34,19 +27,19 @@ static const char *our_library(const char *path) {
 }
 
 /* From any release of wavepool: a program keeps the folder that it was linked with. */
-static int is_wavepools(const char *path) {
+static bool is_wavepools(const char *path) {
   for (; *path; path++)
-    if (after(path, MARK)) return 1;
-  return 0;
+    if (after(path, MARK)) return true;
+  return false;
 }
 
 EXPORT unsigned la_version(unsigned offered) { return 1; }
 
 /* Returns the path to try instead, or NULL to go on to the next. The default folders come last, after the cache that
  * lists what they hold. */
-EXPORT const char *la_objsearch(const char *path, uintptr_t *cookie, unsigned stage) {
+EXPORT char *la_objsearch(const char *path, uintptr_t *cookie, unsigned stage) {
   const char *own = our_library(path);
-  if (!own) return path;
-  if (RUNTIME == AMD) return is_wavepools(path) ? NULL : path;
-  return RUNTIME == WAVEPOOL || stage == IN_DEFAULT_FOLDER || is_wavepools(path) ? own : path;
+  if (own && RUNTIME == AMD && is_wavepools(path)) return NULL;
+  bool use_own = own && RUNTIME != AMD && (RUNTIME == WAVEPOOL || stage == LA_SER_DEFAULT || is_wavepools(path));
+  return (char *)(use_own ? own : path);
 }

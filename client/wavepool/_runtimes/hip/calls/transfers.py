@@ -131,8 +131,8 @@ def _run(c: Caller, work: Copy | Fill, stream: int, wait: bool) -> None:
         return
     if c.runtime.capture_of(ordered):
         return c.submit(ordered, work)
-    if wait:
-        wait = not all(_on_device(c, end) for end in ends)
+    if wait:  # Returning sooner gains nothing from an idle stream, and programs come to rely on a GPU's being quick.
+        wait = not (ordered.predecessors() and all(_on_device(c, end) for end in ends))
     else:
         wait = not all(c.runtime.allocations.find(end.address) for end in ends)
     work.enqueue(ordered, wait)
