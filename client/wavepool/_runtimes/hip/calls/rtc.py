@@ -18,7 +18,7 @@ Result = abi.hiprtcResult
 
 _VERSION = 9, 0  # hiprtc's own, which has been the same in every release of ROCm
 _TARGET_OPTION = re.compile(r"(?:--offload-arch|--gpu-architecture|--amdgpu-target|-arch)=(\w[\w-]*)(:.*)?")
-_DEFAULT_FLAGS = ("-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/hip_runtime.h")
+_DEFAULT_FLAGS = ("-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "wavepool/hiprtc_prelude.h")
 _BITCODE_FLAGS = ("-S", "-Xclang", "-emit-llvm-bc")
 _LINKABLE = (abi.HIPRTC_JIT_INPUT_LLVM_BITCODE, abi.HIPRTC_JIT_INPUT_OBJECT)
 
