@@ -156,7 +156,7 @@ def test_any_bytes_are_an_instruction_within_the_register_files_or_are_refused(f
         assert len(numbers) <= MAX_NUMBERS and all(0 <= number < 1 << 32 for number in numbers)
         for operand in shape.operands:
             if operand.kind in (VECTOR, SCALAR):
-                assert numbers[operand.slot] % 256 + operand.width <= (256 if operand.kind == VECTOR else 128)
+                assert numbers[operand.position] % 256 + operand.width <= (256 if operand.kind == VECTOR else 128)
         assert Shape.restore(msgpack.unpackb(msgpack.packb(shape), use_list=False)) == shape
         assert disassemble(instruction).startswith(shape.mnemonic.split()[0])
         registry.refusal(target, wave_size, shape)  # raises nothing

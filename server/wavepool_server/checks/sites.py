@@ -30,7 +30,7 @@ def register_name(number: int) -> str:
 def registers(instruction: Instruction, operand: Operand | None) -> range:
     if operand is None or operand.kind not in (VECTOR, SCALAR):
         return range(0)
-    first = instruction.numbers[operand.slot] + SCALAR_BASE * (operand.kind == SCALAR)
+    first = instruction.numbers[operand.position] + SCALAR_BASE * (operand.kind == SCALAR)
     return range(first, first + operand.width)
 
 

@@ -159,8 +159,8 @@ class Loops:
     def _is_like(self, offset: int, instruction: Instruction) -> bool:
         """The same but for its registers."""
         other, shape = self._program.instruction(offset), instruction.shape
-        slots = [each.slot for each in shape.operands if each.slot >= 0 and each.kind not in (VECTOR, SCALAR)]
-        return other.shape == shape and all(other.numbers[n] == instruction.numbers[n] for n in slots)
+        fixed = [each.position for each in shape.operands if each.position >= 0 and each.kind not in (VECTOR, SCALAR)]
+        return other.shape == shape and all(other.numbers[n] == instruction.numbers[n] for n in fixed)
 
     def _polls(self, offset: int) -> bool:
         cycle, shape = self.cycle(offset), self._program.instruction(offset).shape

@@ -27,7 +27,7 @@ VCC, M0, EXEC = 106, 124, 126
 SCC = 128  # 0 or 1
 FLAT_SCRATCH = 129  # two dwords; kept for kernels to read, since Space.SCRATCH needs no base
 MODE = 131  # starts from the descriptor; write it with set_mode
-WAVE_IN_GROUP, WAVES_IN_GROUP, GROUP_SLOT = 132, 133, 134  # the slot is the workgroup's place among the resident ones
+WAVE_IN_GROUP, WAVES_IN_GROUP, RESIDENT_INDEX = 132, 133, 134  # the last is the workgroup's, among the resident ones
 LDS_BYTES, VGPR_COUNT, COMPUTE_UNITS = 135, 136, 137
 BARRIER_SIGNAL = 138  # a Signalled
 WAVE_SYNC_TICKET = 139  # nonzero while the wave waits in a global wave sync instruction
@@ -149,7 +149,7 @@ class Block:
         self.vectors: dict[Node, Written] = {}
         self.exit: Exit | None = None
         self.closed = False  # no further instruction may join
-        self.instruction = 0  # the current one's place in the block
+        self.instruction = 0  # the current one's index in the block
         self._end = U32(0)
         self._retired_effects = 0
         self._scalar_writes: list[tuple[Node, Node]] = []

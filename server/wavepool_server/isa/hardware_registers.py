@@ -23,7 +23,7 @@ def _wave_status(block: Block) -> Value:
 
 def _position(block: Block) -> tuple[Value, Value, Value]:
     """The wave's compute unit, its workgroup's number there, and its own. Workgroups are dealt out in turn."""
-    resident, units = block.sgpr(state.GROUP_SLOT), maximum(block.sgpr(state.COMPUTE_UNITS), 1)
+    resident, units = block.sgpr(state.RESIDENT_INDEX), maximum(block.sgpr(state.COMPUTE_UNITS), 1)
     group = (resident.to(F32) / units.to(F32)).to(U32)
     return resident - group * units, group, group * block.sgpr(state.WAVES_IN_GROUP) + block.sgpr(state.WAVE_IN_GROUP)
 

@@ -40,7 +40,7 @@ memory            glc, slc, dlc, scc (gfx942's sc0, nt and sc1 are glc, slc and 
                   idxen, addr64, tfe; format (mtbuf); pattern (ds_swizzle_b32's offset)
 ================  ====================================================================================================
 
-A dual-issue instruction has its halves in ``parts``, each a Shape named ``v_dual_*`` whose slots index the same
+A dual-issue instruction has its halves in ``parts``, each a Shape named ``v_dual_*`` whose positions are in the same
 numbers. Its own operands are those of both halves.
 """
 
@@ -55,7 +55,7 @@ from .families.traits import Architecture
 MAX_NUMBERS = 11
 MAX_BYTES = 16
 
-# Operand kinds that have a slot in the numbers.
+# Operand kinds that have a position in the numbers.
 VECTOR = "v"  # the first register: n for VGPR n, AGPR_BASE + n for AGPR n
 SCALAR = "s"  # the first register, 0 to 127, as encoded except that M0 is always 124
 CONSTANT = "const"  # an inline constant or literal: see Operand
@@ -86,14 +86,14 @@ class Operand(NamedTuple):
 
     A CONSTANT is already expanded for the operand's type: 1.0 is 0x3C00 for f16 and packed f16, 0x3F80 for bf16 and
     0x3F800000 for f32 and all integers of up to 32 bits; an integer is sign-extended to 32 bits; a literal is its 32
-    bits. With `width` above 1 it takes two slots, low word first, and a wider operand (a matrix) repeats the pair.
+    bits. With `width` above 1 it takes two numbers, low word first, and a wider operand (a matrix) repeats the pair.
     Packed f32 has zero in its high word; a matrix has the constant in every element.
     """
 
     role: str
     kind: str
     width: int  # in 32-bit registers; a lane mask has 1 in wave32 and 2 in wave64
-    slot: int  # index into the numbers, or -1
+    position: int  # in the numbers, or -1
     half: bool = False  # a 16-bit operand that the assembler names as v0.l or v0.h
     type: str = ""  # of a CONSTANT: b32, f16, bf16, i16, f64, i64 or b64; 2f16 or 2bf16 if it fills both halves
 

@@ -51,8 +51,8 @@ def instruction(names: str, *sources: Type | str, nonzero: bool = False) -> Call
     def decorate(function: Function) -> Function:
         def apply(step: Step) -> None:
             values = [
-                _OTHER_SOURCES[source](step) if isinstance(source, str) else step.get(f"src{place}", source)
-                for place, source in enumerate(sources)
+                _OTHER_SOURCES[source](step) if isinstance(source, str) else step.get(f"src{n}", source)
+                for n, source in enumerate(sources)
             ]
             outcome = function(*values)
             result, flag = outcome if isinstance(outcome, tuple) else (outcome, outcome != 0 if nonzero else None)
@@ -205,8 +205,8 @@ def field_mask(type: Type, width: Value, start: Value) -> Value:
 def _change_exec(type: Type, logic: Binary, keep_old: bool, step: Step) -> None:
     old = join([step.block.sgpr(EXEC), step.block.sgpr(EXEC + 1)], type)
     new = logic(step.get("src0", type), old)
-    for place, word in enumerate(split(new)):
-        step.block.set_sgpr(EXEC + place, word)
+    for n, word in enumerate(split(new)):
+        step.block.set_sgpr(EXEC + n, word)
     step.set("sdst", old if keep_old else new)
     step.block.set_scc(new != 0)
 
@@ -270,13 +270,13 @@ def _indexed(step: Step, role: str, distance: Value) -> tuple[Value, Value]:
 
 def _read_indexed(step: Step, distance: Value) -> list[Value]:
     index, _ = _indexed(step, "src0", distance)
-    return [step.block.sgpr(index + place) for place in range(step["src0"].width)]
+    return [step.block.sgpr(index + n) for n in range(step["src0"].width)]
 
 
 def _write_indexed(step: Step, distance: Value, words: list[Value]) -> None:
     index, exists = _indexed(step, "sdst", distance)
-    for place, word in enumerate(words):
-        step.block.set_sgpr(index + place, select(exists, word, step.block.sgpr(place)))
+    for n, word in enumerate(words):
+        step.block.set_sgpr(index + n, select(exists, word, step.block.sgpr(n)))
 
 
 @meaning("s_movrels_b32 s_movrels_b64")

@@ -44,26 +44,26 @@ class Step:
     def number(self, role: str) -> Value:
         """The operand's register number or immediate, as U32."""
         operand = self[role]
-        if operand.slot < 0:
+        if operand.position < 0:
             raise Unsupported(f"{self.shape.mnemonic} needs a register for {role}, not {operand.kind}")
-        return self.numbers[operand.slot]
+        return self.numbers[operand.position]
 
     def read(self, role: str, *, inactive: bool = False) -> list[Value]:
         """A U32 for each register of an operand of any kind."""
         block, operand = self.block, self[role]
-        kind, places = operand.kind, range(operand.width)
+        kind, offsets = operand.kind, range(operand.width)
         if kind == kinds.VECTOR:
-            return [block.vgpr(self.numbers[operand.slot] + n, inactive=inactive) for n in places]
+            return [block.vgpr(self.numbers[operand.position] + n, inactive=inactive) for n in offsets]
         if kind == kinds.SCALAR:
-            return [block.sgpr(self.numbers[operand.slot] + n) for n in places]
+            return [block.sgpr(self.numbers[operand.position] + n) for n in offsets]
         if kind in (kinds.CONSTANT, kinds.IMMEDIATE):
-            return [self.numbers[operand.slot + n % 2] for n in places]
+            return [self.numbers[operand.position + n % 2] for n in offsets]
         if kind in _APERTURES:
-            return [U32(_APERTURES[kind][n % 2]) for n in places]
+            return [U32(_APERTURES[kind][n % 2]) for n in offsets]
         if kind == kinds.NULL:
-            return [U32(0) for _ in places]
+            return [U32(0) for _ in offsets]
         flag = block.scc if kind == kinds.SCC else block.mask(VCC if kind == kinds.VCCZ else EXEC) == 0
-        return [U32(0) if n else flag.to(U32) for n in places]
+        return [U32(0) if n else flag.to(U32) for n in offsets]
 
     def write(self, role: str, words: Sequence[Value]) -> None:
         operand = self[role]
@@ -71,7 +71,7 @@ class Step:
             return
         write = self.block.set_vgpr if operand.kind == kinds.VECTOR else self.block.set_sgpr
         for n, word in zip(range(operand.width), words, strict=True):
-            write(self.numbers[operand.slot] + n, word)
+            write(self.numbers[operand.position] + n, word)
 
     def get(self, role: str, type: Type = U32) -> Value:
         """An operand as one value of 32 or 64 bits."""

@@ -63,7 +63,7 @@ class Survey:
                 continue
             shape, after = instruction.shape, offset + instruction.size
             if shape.mnemonic.startswith(_RELATIVE) and (distance := shape.operand("simm16")):
-                pending.append(after + 4 * ((instruction.numbers[distance.slot] ^ 1 << 31) - (1 << 31)))
+                pending.append(after + 4 * ((instruction.numbers[distance.position] ^ 1 << 31) - (1 << 31)))
             if shape.mnemonic not in _NO_FALL_THROUGH and after != function.start + function.size:
                 pending.append(after)
 

@@ -170,7 +170,7 @@ def _result(step: Step) -> list[Value]:
     operand = step.operand("vdst") or step.operand("sdst")
     if operand is None or operand.kind not in (VECTOR, SCALAR) or step.block.mode.redirects_operands:
         return []
-    indices = [(step.numbers[operand.slot] + n).node for n in range(operand.width)]
+    indices = [(step.numbers[operand.position] + n).node for n in range(operand.width)]
     if operand.kind == SCALAR:
         return [Value(step.block.scalars[index], U32) for index in indices]
     return [Value(step.block.vectors[index].value, U32) for index in indices]

@@ -26,7 +26,7 @@ _DPP_OTHERS |= {0x140: "row_mirror", 0x141: "row_half_mirror", 0x142: "row_bcast
 
 def digits(value: int, count: int, width: int = 1) -> str:
     """`count` fields of `width` bits, lowest first."""
-    return ",".join(str(value >> width * place & (1 << width) - 1) for place in range(count))
+    return ",".join(str(value >> width * n & (1 << width) - 1) for n in range(count))
 
 
 def wait_counts(family: str, value: int) -> str:

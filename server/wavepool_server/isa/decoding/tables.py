@@ -14,6 +14,7 @@ it names, or for all of the family's if it names none. An operand is ``role[@fie
   where others of the encoding have an operand.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -67,17 +68,9 @@ def format_of(architecture: Architecture, word: int) -> Format | None:
 
 
 @cache
-def _text(family: str) -> bytes:
-    return (DIRECTORY / f"{family}.txt").read_bytes()
-
-
-@cache
-def _lines(family: str) -> dict[tuple[str, int], list[str]]:
-    found: dict[tuple[str, int], list[str]] = {}
-    for line in _text(family).decode().splitlines():
-        encoding, opcode, rest = line.split(" ", 2)
-        found.setdefault((encoding, int(opcode)), []).append(rest)
-    return found
+def _text(family: str) -> str:
+    """It is searched rather than indexed, so that offering a family costs a session nothing."""
+    return "\n" + (DIRECTORY / f"{family}.txt").read_text("ascii")
 
 
 def _parameter(text: str) -> Parameter:
@@ -97,7 +90,7 @@ def parse(encoding: str, opcode: int, line: str) -> Row:
 
 @cache
 def _candidates(family: str, encoding: str, opcode: int) -> tuple[Row, ...]:
-    return tuple(parse(encoding, opcode, line) for line in _lines(family).get((encoding, opcode), ()))
+    return tuple(parse(encoding, opcode, line) for line in re.findall(f"\n{encoding} {opcode} (.*)", _text(family)))
 
 
 def row(target: Target, encoding: str, opcode: int) -> Row | None:
@@ -109,11 +102,11 @@ def row(target: Target, encoding: str, opcode: int) -> Row | None:
 
 def rows(family: str) -> Iterator[Row]:
     """Those of all the family's chips."""
-    for encoding, opcode in _lines(family):
-        yield from _candidates(family, encoding, opcode)
+    for encoding, opcode, rest in re.findall(r"\n(\w+) (\d+) (.*)", _text(family)):
+        yield parse(encoding, int(opcode), rest)
 
 
 def preload() -> None:
-    """Read every table now, for a process that is about to give up opening files. Each is parsed on first use."""
+    """Read every table now, for a process that is about to give up opening files."""
     for family in FAMILIES:
         _text(family)

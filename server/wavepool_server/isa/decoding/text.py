@@ -81,7 +81,7 @@ class _Writer:
 
     def constant(self, operand: Operand) -> str:
         wide = operand.width > 1 and operand.type in WIDE_TYPES
-        value = self.numbers[operand.slot] | (self.numbers[operand.slot + 1] << 32 if wide else 0)
+        value = self.numbers[operand.position] | (self.numbers[operand.position + 1] << 32 if wide else 0)
         if operand.type[0] == "2":
             operand, value = operand._replace(type=operand.type[1:]), signed(value & 0xFFFF, 16)
             value &= 0xFFFFFFFF if value >= -16 else 0xFFFF
@@ -100,7 +100,7 @@ class _Writer:
         if operand is None:
             return "off"
         if operand.kind in (VECTOR, SCALAR):
-            return register_name(self.shape.family, operand.kind, self.numbers[operand.slot], operand.width)
+            return register_name(self.shape.family, operand.kind, self.numbers[operand.position], operand.width)
         if operand.kind == CONSTANT:
             return self.constant(operand)
         return NULL if operand.kind == NULL else f"src_{operand.kind}"
@@ -110,7 +110,7 @@ class _Writer:
 
     def number(self, role: str) -> int:
         operand = self.shape.operand(role)
-        return (self.numbers[operand.slot] ^ 1 << 31) - (1 << 31) if operand else 0
+        return (self.numbers[operand.position] ^ 1 << 31) - (1 << 31) if operand else 0
 
     def offsets(self, *roles: str) -> list[str]:
         return [f"{role}:{self.number(role)}" for role in roles if self.number(role)]

@@ -100,8 +100,8 @@ def store_two(size: int, unit: int, step: Step) -> None:
 
 def exchange_two(size: int, unit: int, step: Step) -> None:
     atomic = Atomic(U32 if size == 4 else U64, exchange)
-    places = zip(_both(step, unit), ("data", "data1"), strict=True)
-    old = [_apply(step, atomic, address, step.read(role)) for address, role in places]
+    accesses = zip(_both(step, unit), ("data", "data1"), strict=True)
+    old = [_apply(step, atomic, address, step.read(role)) for address, role in accesses]
     step.write("vdst", [word for value in old for word in split(value)])
 
 

@@ -46,9 +46,11 @@ for _start, _unit in (("s", 1), ("s_scratch", SCRATCH_UNIT)):
 
 @meaning(" ".join(combinations("s_buffer_load", SIZES)))
 def load_from_buffer(step: Step) -> None:
-    places = [_in_buffer(step, 4 * n) for n in range(step["vdst"].width)]
+    accesses = [_in_buffer(step, 4 * n) for n in range(step["vdst"].width)]
     with coherence(step):
-        words = [step.block.load(Space.GLOBAL, address, 4, where=inside, scalar=True)[0] for address, inside in places]
+        words = [
+            step.block.load(Space.GLOBAL, address, 4, where=inside, scalar=True)[0] for address, inside in accesses
+        ]
     step.write("vdst", words)
 
 

@@ -21,8 +21,8 @@ ONE, FIRST_COMPONENT = 1, 4  # what a descriptor's destination selectors hold, b
 def _pick(index: Value, choices: list[Value]) -> Value:
     """The choice at that index, or zero."""
     result = U32(0)
-    for place, choice in enumerate(choices):
-        result = select(index == place, choice, result)
+    for n, choice in enumerate(choices):
+        result = select(index == n, choice, result)
     return result
 
 

@@ -36,7 +36,7 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
         for register, value in {
             block.WAVE_IN_GROUP: number,
             block.WAVES_IN_GROUP: waves,
-            block.GROUP_SLOT: divide(group_at - dispatch.groups, dispatch.group_bytes)[0],
+            block.RESIDENT_INDEX: divide(group_at - dispatch.groups, dispatch.group_bytes)[0],
             block.LDS_BYTES: dispatch.lds_bytes,
             block.VGPR_COUNT: dispatch.vgprs,
             block.COMPUTE_UNITS: dispatch.compute_units,
