@@ -181,9 +181,11 @@ class RaceChecker(Checker):
         code = self.services.sites.code_at(pc)
         if code is None or not (address := code.instruction(pc).shape.operand("addr")):
             return False
-        register = code.instruction(pc).numbers[address.slot]
+        register = code.instruction(pc).numbers[address.position]
         following = (each for _, each in code.following(pc, pc + 256) if exchanges(each))
-        return any((used := each.shape.operand("addr")) and each.numbers[used.slot] == register for each in following)
+        return any(
+            (used := each.shape.operand("addr")) and each.numbers[used.position] == register for each in following
+        )
 
     def code_dropped(self) -> None:
         self.memo.clear()

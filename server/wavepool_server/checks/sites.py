@@ -161,8 +161,8 @@ def _accesses(site: Site, entries: Sequence[Entry]) -> Iterator[Access]:
         if not two_addresses:
             access.before, access.after = 4 * access.word, max(entry.size, total - 4 * access.word)
         # A large structure is copied in wide pieces at offsets from its start, of which some may be all padding.
-        if offset and total >= _WIDE_COPY_BYTES and site.instruction.numbers[offset.slot] < _LARGEST_PADDED_BYTES:
-            access.before += site.instruction.numbers[offset.slot] & ~3
+        if offset and total >= _WIDE_COPY_BYTES and site.instruction.numbers[offset.position] < _LARGEST_PADDED_BYTES:
+            access.before += site.instruction.numbers[offset.position] & ~3
         yield access
 
 

@@ -199,7 +199,7 @@ class Loops:
         address = instruction.shape.operand("addr")
         if address is None:
             return True
-        first, values, seen = instruction.numbers[address.slot], dict[int, int](), []
+        first, values, seen = instruction.numbers[address.position], dict[int, int](), []
         for _ in range(3):
             seen.append([values.get(first + n) for n in range(address.width)])
             for offset in cycle:
