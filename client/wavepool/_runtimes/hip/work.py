@@ -33,6 +33,11 @@ class Work:
     def enqueue(self, stream: Stream) -> None:
         """An empty node has nothing to do."""
 
+    @property
+    def ends(self) -> tuple[Region, ...]:
+        """The memory that it copies or fills."""
+        return ()
+
     def __str__(self) -> str:
         return ""
 
@@ -90,9 +95,14 @@ class Copy(Work):
     stated: abi.hipMemcpy3DParms | None = None
     """The program's own description, if it gave one."""
 
+    @property
+    def ends(self) -> tuple[Region, ...]:
+        return self.to, self.origin
+
     def enqueue(self, stream: Stream, wait: bool = False) -> None:
         allocations = stream.device.backend.allocations
         brief = self.to.size <= _BRIEF_BYTES
+        wait = wait or not all(allocations.find(end.address) for end in self.ends)  # as on ROCm, for pageable memory
         stream.run(lambda: allocations.copy_region(self.to, self.origin), wait=wait, brief=brief)
 
     def __str__(self) -> str:
@@ -105,6 +115,10 @@ class Fill(Work):
     to: Region
     pattern: bytes
     stated: abi.hipMemsetParams | None = None
+
+    @property
+    def ends(self) -> tuple[Region, ...]:
+        return (self.to,)
 
     def enqueue(self, stream: Stream, wait: bool = False) -> None:
         allocations = stream.device.backend.allocations

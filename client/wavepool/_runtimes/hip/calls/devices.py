@@ -187,7 +187,7 @@ def hipDeviceGetCacheConfig(c: Caller, config: int) -> None:
 
 @also("hipCtxSetCacheConfig")
 def hipDeviceSetCacheConfig(c: Caller, config: int) -> None:
-    require(config <= abi.hipFuncCachePreferEqual)
+    require(config <= abi.hipFuncCachePreferEqual or c.program.major < 7)
 
 
 @also("hipCtxGetSharedMemConfig")

@@ -23,12 +23,18 @@ def members(c: Caller, graph: Graph, address: int, count: int) -> list[Node]:
     return nodes
 
 
-def counterpart(graph: Graph, node: Node) -> Node:
+def _counterpart(graph: Graph, node: Node) -> Node:
     """The node's copy in a clone of its graph."""
     for each in graph.with_children():
         if node.identity in each.nodes:
             return each.nodes[node.identity]
     raise Refusal(reason="the node is not of the graph that this was made from")
+
+
+def instantiated(c: Caller, executable: int, node: int) -> Node:
+    chosen, original = c.get(Executable, executable), c.get(Node, node)
+    require(original.graph in chosen.source.with_children(), reason="the node is of another graph")
+    return _counterpart(chosen.graph, original)
 
 
 def discard(c: Caller, node: Node) -> None:
@@ -156,7 +162,7 @@ def hipGraphNodeGetType(c: Caller, node: int, kind: int) -> None:
 @call
 def hipGraphNodeFindInClone(c: Caller, found: int, node: int, clone: int) -> None:
     require(c.get(Graph, clone).cloned)
-    c.give(found, counterpart(c.get(Graph, clone), c.get(Node, node)))
+    c.give(found, _counterpart(c.get(Graph, clone), c.get(Node, node)))
 
 
 # Instantiating and launching
@@ -234,7 +240,7 @@ def hipGraphNodeSetEnabled(c: Caller, executable: int, node: int, enabled: int) 
 
 
 def _switchable(c: Caller, executable: int, node: int) -> Node:
-    found = counterpart(c.get(Executable, executable).graph, c.get(Node, node))
+    found = instantiated(c, executable, node)
     require(found.work.node_type in _SWITCHABLE)
     return found
 

@@ -105,7 +105,10 @@ def hipHostRegister(c: Caller, host: int, size: int, flags: int) -> None:
     require(host and size and flags <= _REGISTER_FLAGS)
     known = allocations.find(host)
     require(not known or known.kind is Kind.REGISTERED, reason=f"{host:#x} is in memory that HIP has allocated")
-    require(not known or known.address != host, Status.hipErrorHostMemoryAlreadyRegistered)
+    if known and known.address == host:  # ROCm 6 allows it, and programs free memory without unregistering it.
+        require(c.program.major < 7, Status.hipErrorHostMemoryAlreadyRegistered)
+        c.runtime.wait(c.device_at(known.device).outstanding())
+        allocations.free(known)
     try:
         registration = allocations.memory.registered.add(host, size, None, defer=True)
     except BadAddress as error:

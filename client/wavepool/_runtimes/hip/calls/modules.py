@@ -146,14 +146,14 @@ def hipFuncGetAttribute(c: Caller, value: int, attribute: int, function: int) ->
 
 @call
 def hipFuncSetAttribute(c: Caller, kernel: int, attribute: int, value: int) -> None:
-    """A kernel may always use all of the LDS, so there is nothing to change."""
+    """A kernel may always use all of the LDS, so there is nothing to change. Only ROCm 7 checks the value."""
     limits = {
         abi.hipFuncAttributeMaxDynamicSharedMemorySize: range(
             _attributes(_kernel(c, kernel)).maxDynamicSharedSizeBytes + 1
         ),
         abi.hipFuncAttributePreferredSharedMemoryCarveout: range(-1, 101),
     }
-    require(signed(value) in limits.get(attribute, ()))
+    require(signed(value) in limits.get(attribute, ()) or c.program.major < 7)
 
 
 @also("hipFuncSetSharedMemConfig")

@@ -12,7 +12,7 @@ from wavepool._runtimes.hip.allocations import Kind, Region
 from wavepool._runtimes.hip.caller import CALLS, Caller, call
 from wavepool._runtimes.hip.calls import graphs, launches, transfers
 from wavepool._runtimes.hip.calls.streams import GREATEST_PRIORITY, LEAST_PRIORITY
-from wavepool._runtimes.hip.graphs import Allocate, Child, Executable, Free, Graph, GraphMemory, Node
+from wavepool._runtimes.hip.graphs import Allocate, Child, Free, Graph, GraphMemory, Node
 from wavepool._runtimes.hip.status import Refusal, Status, require, unsupported
 from wavepool._runtimes.hip.streams import Event
 from wavepool._runtimes.hip.work import Copy, Fill, HostCall, Launch, NodeType, RecordEvent, WaitEvent, Work
@@ -33,20 +33,31 @@ def _copy(c: Caller, address: int) -> Copy:
     return transfers.copy_3d(c, c.read(abi.hipMemcpy3DParms, address))
 
 
-def _driver_copy(c: Caller, address: int) -> Copy:
+def _driver_copy(c: Caller, address: int, context: int) -> Copy:
+    require(context or "Add" not in c.call)
     return transfers.driver_copy(c, c.read(abi.HIP_MEMCPY3D, address))
+
+
+def _true_to_kind(c: Caller, copy: Copy) -> Copy:
+    """Unlike a stream, a graph refuses to take pageable memory for the device's."""
+    kind, find = copy.kind, c.runtime.allocations.find
+    on_host = (abi.hipMemcpyHostToHost, abi.hipMemcpyDefault)
+    require(find(copy.origin.address) or kind in (*on_host, abi.hipMemcpyHostToDevice))
+    require(find(copy.to.address) or kind in (*on_host, abi.hipMemcpyDeviceToHost))
+    return copy
 
 
 def _linear_copy(c: Caller, to: int, origin: int, size: int, kind: int) -> Copy:
     require(size and to != origin)
-    return transfers.linear_copy(c, to, origin, size, kind)
+    return _true_to_kind(c, transfers.linear_copy(c, to, origin, size, kind))
 
 
 def _symbol_copy(describe: Callable[..., Copy], symbol_first: bool) -> Callable[..., Copy]:
     def checked(c: Caller, to: int, origin: int, size: int, offset: int, kind: int) -> Copy:
         require(to if symbol_first else origin, Status.hipErrorInvalidSymbol)
         require(to and origin and size and to != origin)
-        return describe(c, to, origin, size, offset, kind)
+        require(kind != (abi.hipMemcpyDeviceToHost if symbol_first else abi.hipMemcpyHostToDevice))
+        return _true_to_kind(c, describe(c, to, origin, size, offset, kind))
 
     return checked
 
@@ -131,6 +142,11 @@ def _any(c: Caller, address: int) -> Work:
     return describe(c, argument)
 
 
+def _devices(c: Caller, work: Work) -> set[int]:
+    ends = (c.runtime.allocations.find(end.address) for end in work.ends)
+    return {end.device for end in ends if end and not end.on_host}
+
+
 def _define(count: int, describe: Callable[..., Work], adding: str, setting: str = "", updating: str = "") -> None:
     """`describe` takes a Caller and `count` arguments."""
 
@@ -146,9 +162,11 @@ def _define(count: int, describe: Callable[..., Work], adding: str, setting: str
         chosen.work = work
 
     def update(c: Caller, executable: int, node: int, *arguments: int) -> None:
-        chosen = graphs.counterpart(c.get(Executable, executable).graph, c.get(Node, node))
+        chosen = graphs.instantiated(c, executable, node)
         work = describe(c, *arguments[:count])
         require(work.node_type == chosen.work.node_type and graphs.may_replace(chosen.work, work))
+        before, after = _devices(c, chosen.work), _devices(c, work)
+        require(not before or after <= before, reason="the memory is of another device")
         if isinstance(chosen.work, Child) and isinstance(work, Child):
             require(not graphs.difference(chosen.work.graph, work.graph)[0], Status.hipErrorUnknown)
             graphs.take_parameters(chosen.work.graph, work.graph)
@@ -167,7 +185,7 @@ def _define_all(count: int, describe: Callable[..., Work], kind: str, form: str 
 _define_all(1, _any, "")
 _define_all(1, _kernel, "Kernel")
 _define_all(1, _copy, "Memcpy")
-_define_all(1, _driver_copy, "Memcpy", prefix="hipDrvGraph")
+_define_all(2, _driver_copy, "Memcpy", prefix="hipDrvGraph")
 _define_all(4, _linear_copy, "Memcpy", "1D")
 _define_all(5, _symbol_copy(transfers.copy_from_symbol, symbol_first=False), "Memcpy", "FromSymbol")
 _define_all(5, _symbol_copy(transfers.copy_to_symbol, symbol_first=True), "Memcpy", "ToSymbol")

@@ -1,6 +1,7 @@
 """hiprtc, on the bundled compiler. Nothing here needs a session, unless a compilation leaves its target unsaid."""
 
 import re
+import secrets
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,7 +95,7 @@ def hiprtcCompileProgram(c: Caller, handle: int, count: int, options: int) -> No
         elif option.strip():
             flags.append(option.strip())
     program.is_bitcode = "-fgpu-rdc" in flags
-    flags += _BITCODE_FLAGS if program.is_bitcode else ()
+    flags += (*_BITCODE_FLAGS, f"-cuid={secrets.token_hex(8)}") if program.is_bitcode else ()
     flags.append(f"-working-directory=/proc/{c.process.pid}/cwd")
     try:
         target = target or c.device.agent.target

@@ -103,7 +103,8 @@ def hipMemExportToShareableHandle(c: Caller, shareable: int, handle: int, kind: 
 
 @call
 def hipMemImportFromShareableHandle(c: Caller, handle: int, shareable: int, kind: int) -> None:
-    require(handle and shareable and kind == abi.hipMemHandleTypePosixFileDescriptor)
+    require(handle and shareable)
+    require(kind == abi.hipMemHandleTypePosixFileDescriptor, Status.hipErrorNotSupported)
     location = abi.hipMemLocation(abi.hipMemLocationTypeDevice, c.device.number)
     properties = abi.hipMemAllocationProp(abi.hipMemAllocationTypePinned, kind, location)
     c.give(handle, Physical(c.runtime.allocations.virtual.import_file(_descriptor(c, shareable), None), properties))

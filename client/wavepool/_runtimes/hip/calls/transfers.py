@@ -124,17 +124,15 @@ def _on_device(c: Caller, region: Region) -> bool:
 
 
 def _run(c: Caller, work: Copy | Fill, stream: int, wait: bool) -> None:
-    """As on ROCm, the host waits for any copy of pageable memory, and for none that stays within devices."""
+    """As on ROCm, the host does not wait its turn for what stays within devices. On an idle stream it does wait, since
+    programs come to rely on a GPU's being quick."""
     ordered = c.stream(stream)
-    ends = (work.to, work.origin) if isinstance(work, Copy) else (work.to,)
     if not work.to.size:
         return
     if c.runtime.capture_of(ordered):
         return c.submit(ordered, work)
-    if wait:  # Returning sooner gains nothing from an idle stream, and programs come to rely on a GPU's being quick.
-        wait = not (ordered.predecessors() and all(_on_device(c, end) for end in ends))
-    else:
-        wait = not all(c.runtime.allocations.find(end.address) for end in ends)
+    if wait:
+        wait = not (ordered.predecessors() and all(_on_device(c, end) for end in work.ends))
     work.enqueue(ordered, wait)
 
 

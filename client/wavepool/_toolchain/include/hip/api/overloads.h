@@ -12,6 +12,9 @@ template <class T> inline hipError_t hipHostMalloc(T **pointer, size_t size, uns
 template <class T> inline hipError_t hipHostAlloc(T **pointer, size_t size, unsigned flags = hipHostAllocDefault) {
   return hipHostAlloc((void **)pointer, size, flags);
 }
+template <class T> inline hipError_t hipMallocHost(T **pointer, size_t size) {
+  return hipMallocHost((void **)pointer, size);
+}
 template <class T> inline hipError_t hipMallocManaged(T **pointer, size_t size, unsigned flags = hipMemAttachGlobal) {
   return hipMallocManaged((void **)pointer, size, flags);
 }
@@ -55,6 +58,23 @@ inline hipError_t hipMemcpyFromSymbolAsync(void *to, const T &symbol, size_t siz
   return hipMemcpyFromSymbolAsync(to, (const void *)&symbol, size, offset, kind, stream);
 }
 
+template <class... Parameters>
+inline hipError_t hipFuncGetAttributes(hipFuncAttributes *attributes, void (*kernel)(Parameters...)) {
+  return hipFuncGetAttributes(attributes, (const void *)kernel);
+}
+template <class... Parameters>
+inline hipError_t hipFuncSetAttribute(void (*kernel)(Parameters...), hipFuncAttribute attribute, int value) {
+  return hipFuncSetAttribute((const void *)kernel, attribute, value);
+}
+template <class... Parameters>
+inline hipError_t hipFuncSetCacheConfig(void (*kernel)(Parameters...), hipFuncCache_t config) {
+  return hipFuncSetCacheConfig((const void *)kernel, config);
+}
+template <class... Parameters>
+inline hipError_t hipLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments,
+                                  size_t shared = 0, __WP_STREAM) {
+  return hipLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+}
 template <class Kernel>
 inline hipError_t hipLaunchCooperativeKernel(Kernel kernel, dim3 grid, dim3 block, void **arguments, unsigned shared,
                                              hipStream_t stream) {
