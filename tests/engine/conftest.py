@@ -11,6 +11,12 @@ def eager_server():
         yield server
 
 
+@pytest.fixture(scope="package")
+def interpreter():
+    with Server("--tier", "interpreter") as server:
+        yield server
+
+
 @pytest.fixture
 def session(eager_server):
     with wavepool.connect(eager_server.url) as session:

@@ -34,6 +34,7 @@ _EFFECTS = [
     *("own[{0} % 40] = {1};", "atomicAdd(&totals[{0} & 15], {1});", "atomicMax(&totals[16], {0});"),
     *("a += atomicAdd(&out[WORDS * i + 5], {0});", "flat[i] ^= {0};", "wide += ((const u64 *)in)[i] + {0};"),
     *("wide = (wide ^ wide >> 31) * 0x94d049bb133111ebul + {0};", "real = real * 0.5 + ({0} & 7);"),
+    *("wide = wide & 1 ? 3 * wide + 1 : wide >> 1;", "wide *= wide ^ {0};", "wide -= (long)(int){0} * (int){1};"),
 ]
 
 
@@ -65,7 +66,7 @@ class _Writer:
 
     def statement(self, depth, uniform, in_loop):
         r = self.r
-        kinds = ["assign"] * 4 + ["effect"] * 2 + ["if", "loop", "loop"] * (depth > 0) + ["leave"] * in_loop
+        kinds = ["assign"] * 4 + ["effect"] * 2 + ["if", "loop", "loop", "walk"] * (depth > 0) + ["leave"] * in_loop
         kind = r.choice(kinds + ["exchange", "lanes"] * uniform)
         condition = self.fill(r.choice(_CONDITIONS))
         if kind == "assign":
@@ -77,6 +78,11 @@ class _Writer:
         if kind == "exchange":
             other = r.choice(["t ^ 1", "t >= 3 ? t - 3 : t", "(t + k) % size", "a % size"])
             return f"if ({condition}) near[t] = a; __syncthreads(); b += near[{other}]; __syncthreads();"
+        if kind == "walk":
+            element, first = r.choice(["u8", "u16", "u32"]), self.value(0)
+            return f"""_Pragma("nounroll")
+              for (u32 at = {first} & 4095, end = at + ({self.value(0)} & 31); at < end; at++)
+                if ({condition}) b = 3 * b + ((const {element} *)in)[at];"""
         if kind == "leave":
             return f"if ({condition}) {r.choice(['break', 'continue', 'return'])};"
         if kind == "if":

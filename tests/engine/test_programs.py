@@ -7,17 +7,10 @@ import pytest
 
 import wavepool
 from engine.programs import HEADER, ITEMS, WORDS, draw
-from service.harness import Server
 
 COUNT, FIRST = int(os.environ.get("WAVEPOOL_TEST_PROGRAMS", 3)), int(os.environ.get("WAVEPOOL_TEST_FIRST", 0))
 TARGETS = ["gfx942", "gfx1100", "gfx900", "gfx1201"]
 NOBODY = 2**32 - 1
-
-
-@pytest.fixture(scope="module")
-def interpreter():
-    with Server("--tier", "interpreter") as server:
-        yield server
 
 
 def outcomes(session, target, code, program):

@@ -40,7 +40,7 @@ _PROFILING = {
     "regions": (1 << 24, 0, 0),
 }
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
-_ENOUGH_WASTE, _TOLERABLE_WASTE = 200_000, 6  # instructions, and one in how many
+_ENOUGH_WASTE, _TOLERABLE_WASTE = 200_000, 10  # instructions, and one in how many
 _SPARE_RESIDENCES, _SPARE_BYTES = 8, 8 << 20
 _KEPT_BYTES = 256 << 10
 _MOST_WORKGROUPS = 1 << 62  # more than could ever finish

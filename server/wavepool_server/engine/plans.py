@@ -18,6 +18,7 @@ from .flow import Flow
 _MAX_ATTEMPTS = 3
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RARE = 16  # what happens in fewer than one execution in this many is left to a slower path
+_EDGE = 3
 
 
 @dataclass(eq=False)
@@ -64,7 +65,9 @@ class Planner:
             return None
 
         def profile(offset: int) -> Seen | None:
-            seen = self._seen(offset, strict=attempt > 0)
+            # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
+            hopeful = start and self.table.slot(offset).count <= self.table.slot(entry).count
+            seen = self._seen(offset, 4 * _RARE if attempt else _EDGE if hopeful else _RARE)
             return seen and Seen(seen.stride, Activity.MIXED if attempt == _MAX_ATTEMPTS - 1 else seen.activity)
 
         job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2)
@@ -83,11 +86,11 @@ class Planner:
         )
         return Plan(entry, None, job, [entry], False)
 
-    def _seen(self, offset: int, *, strict: bool = False) -> Seen | None:
+    def _seen(self, offset: int, rare: int = _RARE) -> Seen | None:
         slot, earlier = self.table.slot(offset), self._earlier.get(offset)
         if not slot.count:
             return earlier
-        seen = _summary(slot, self.table.program.wave_size, 0 if strict else slot.count // _RARE)
+        seen = _summary(slot, self.table.program.wave_size, slot.count // rare)
         return _covering(earlier, seen) if earlier else seen
 
     def install(self, plan: Plan, address: int, detour: int) -> None:

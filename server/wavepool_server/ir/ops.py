@@ -120,7 +120,7 @@ class Op:
     CLOCK = _row("clock", Kind.EFFECT, "-> i64")  # attribute: whether it is the steady one
 
     # Only regions have these.
-    PHI = _row("phi", Kind.EFFECT, "-> T")  # attribute: true of the total of an induction's steps
+    PHI = _row("phi", Kind.EFFECT, "-> T")  # attribute: an Induction, if it is one
     RESULT = _row("result", Kind.EFFECT, "-> I")  # of an access
     IDS = _row("ids", Kind.STATE, "-> i32")  # the work-item's; attribute: the axis, or None for all three packed
 

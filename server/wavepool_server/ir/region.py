@@ -10,6 +10,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .graph import Node, walk
 from .ops import Op, Operation
@@ -40,7 +41,7 @@ class Guard(Statement):
 
 
 class Assumption(Statement):
-    """Requires, by the next commit, that the condition of a SELDOM holds in no lane, if its value is used at all."""
+    """Requires, by the next commit, that the condition of a SELDOM holds in none of some lanes, if it is used."""
 
 
 class Commit(Statement):
@@ -63,6 +64,13 @@ class Transfer(Statement):
     result: Node  # uniform for a scalar load
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
+
+
+class Induction(NamedTuple):
+    """The attribute of a loop's phi to which each iteration adds."""
+
+    step: int | None  # if it is constant
+    is_offset: bool  # it is the total of the steps, and starts at 0
 
 
 class Ending(enum.Enum):
@@ -180,6 +188,7 @@ class Region:
             for statement, checkpoint in assumptions:
                 if statement.args[0] in needed:
                     guard(checkpoint)
+                    pending += [n for n in statement.args if n not in needed]
 
         def stays(statement: Statement) -> bool:
             if isinstance(statement, Assumption):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import regions, starts
 from .jobs import RegionJob
-from .rewrite import phis
+from .rewrite import idioms, phis
 
 
 def lift(job: RegionJob) -> Region:
@@ -16,6 +16,7 @@ def lift(job: RegionJob) -> Region:
 REWRITES: dict[str, Callable[[Region], None]] = {
     "prune": Region.prune,
     "pairs": phis.pair_up,
+    "idioms": idioms.replace,
     "inductions": phis.split_inductions,
 }
 

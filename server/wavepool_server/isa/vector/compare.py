@@ -55,7 +55,7 @@ _FLOAT: dict[str, Test] = _COMMON | {
 }
 
 
-def _in_classes(type: Type) -> Test:
+def in_classes(type: Type) -> Test:
     """Bits 0 and 1 of the mask are signalling and quiet NaNs; 2 to 9 go from -inf through both zeros to +inf."""
     layout, signed = LAYOUT[type], SIGNED[type.bits]
     # By magnitude: the lowest and the highest, and the bits for a negative and a positive number.
@@ -106,7 +106,7 @@ def _register() -> None:
             if type in (F16, F32):
                 register(f"s_cmp_{relation}_{suffix}", partial(_scalar_comparison, kind, test))
         if type.floating:
-            _comparison(f"class_{suffix}", UNSIGNED[type.bits], U16 if type is F16 else U32, _in_classes(type))
+            _comparison(f"class_{suffix}", UNSIGNED[type.bits], U16 if type is F16 else U32, in_classes(type))
 
 
 _register()

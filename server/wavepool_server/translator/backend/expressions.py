@@ -295,10 +295,29 @@ class Scope:
         return self(node(Op.OR, "i64", upper, node(Op.ZEXT, "i64", low)))
 
     def _unpack(self, n: Node) -> str:
+        if n.varying and n.op is Op.HIGH and (product := self._upper_product(n.args[0])):
+            return product
         wide = self(n.args[0])
         if n.varying:
             return self._half(wide, n.op is Op.HIGH)
         return self.code.let(f"trunc i64 {self.code.let(f'lshr i64 {wide}, 32') if n.op is Op.HIGH else wide} to i32")
+
+    def _upper_product(self, n: Node) -> str | None:
+        """Hosts multiply the even dwords into 64 bits, so those and then the odd ones need no widening."""
+        extension = n.args[0].op if n.op is Op.MUL else None
+        if extension not in (Op.ZEXT, Op.SEXT):
+            return None
+        factors = [graph.low(arg) for arg in n.args]
+        if any(graph.cast(extension, low, "i64") is not arg for low, arg in zip(factors, n.args, strict=True)):
+            return None
+        type, shift, let = f"<{CHUNK // 2} x i64>", Op.LSHR if extension is Op.ZEXT else Op.ASHR, self.code.let
+        odd = [let(f"bitcast {DWORDS} {self.vector(each)} to {type}") for each in factors]
+        even = [let(f"shl {type} {each}, splat (i64 32)") for each in odd]
+        products = []
+        for pairs in (even, odd):
+            a, b = (let(f"{shift} {type} {each}, splat (i64 32)") for each in pairs)
+            products.append(let(f"bitcast {type} {let(f'mul {type} {a}, {b}')} to {DWORDS}"))
+        return self.code.shuffle(DWORDS, *products, [lane + CHUNK if lane % 2 else lane + 1 for lane in range(CHUNK)])
 
     def _splat(self, n: Node) -> str:
         one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")

@@ -51,9 +51,9 @@ def _pointer_in(address: Node) -> Node:
 
 
 def _is_index(n: Node) -> bool:
-    if n.op is Op.PACK:
-        return n.args[1].op is Op.HIGH and n.args[1].args[0].op is Op.MUL
-    return n.op in (Op.CONST, Op.SHL, Op.MUL, Op.ZEXT, Op.SEXT) or (n.op is Op.PHI and bool(n.attr))
+    return n.op in (Op.CONST, Op.SHL, Op.MUL, Op.ZEXT, Op.SEXT) or (
+        n.op is Op.PHI and bool(n.attr and n.attr.is_offset)
+    )
 
 
 def expected_stride(effect: Effect, seen: int | None) -> int:

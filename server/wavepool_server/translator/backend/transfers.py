@@ -11,7 +11,7 @@ from ...abi.layout import Wave
 from ...ir.graph import Node, cast, constant, node
 from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
-from ..host import CHUNK
+from ..host import CHUNK, FAST_GATHER
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
@@ -109,6 +109,13 @@ def _four_by_bytes(scope: Scope, place: Place, first: int, size: int) -> str:
 
 
 def _gather(scope: Scope, place: Place, type: str) -> str:
+    if FAST_GATHER and place.offsets is not None and place.shift <= 3:
+        code, pointers, vector = scope.code, f"<{CHUNK} x ptr>", f"<{CHUNK} x {type}>"
+        offsets = scope.vector(place.offsets.node)
+        start = code.offset(scope.pointer(place.start), place.further)
+        each = code.let(f"getelementptr [{1 << place.shift} x i8], ptr {start}, {DWORDS} {offsets}")
+        name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
+        return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
     result = "poison"
     for lane in range(CHUNK):
         one = scope.code.let(f"load {type}, ptr {place.pointer(scope, lane)}, align 1")

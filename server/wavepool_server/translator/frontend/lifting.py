@@ -4,7 +4,11 @@ from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ...ir.region import FIRST_VECTOR, Assumption, Commit, Fence, Guard, Statement, Transfer
-from ...isa.block import EXEC, Access, Block
+from ...ir.values import U32, Value
+from ...isa import registry
+from ...isa.block import EXEC, Access, Block, Mode
+from ...isa.instruction import Instruction
+from ...isa.targets import Target
 from ..analysis import masks
 from ..analysis.liveness import Live
 from ..analysis.passes import is_spare
@@ -12,16 +16,37 @@ from ..rewrite.folding import ballot, fold, is_constant, negate
 from .registers import Registers
 
 
+class Meaning(Block):
+    """One instruction. It is told which registers hold constants, so that it can take its short cuts."""
+
+    def __init__(self, target: Target, mode: Mode, registers: Registers, instruction: Instruction) -> None:
+        super().__init__(target, registers.wave_size, mode)
+        self._registers = registers
+        self.begin(0, U32(instruction.size))
+        registry.execute(self, instruction.shape, [U32(n) for n in instruction.numbers])
+        self.retire()
+
+    def _known(self, value: Value, first: int) -> Value:
+        leaf = value.node
+        held = self._registers[first + leaf.args[0].attr] if leaf.op in (Op.SGPR, Op.VGPR) else leaf
+        return Value(held, U32) if held.op is Op.CONST else value
+
+    def sgpr(self, index: Value | int) -> Value:
+        return self._known(super().sgpr(index), 0)
+
+    def vgpr(self, index: Value | int, *, inactive: bool = False) -> Value:
+        return self._known(super().vgpr(index, inactive=inactive), FIRST_VECTOR)
+
+
 class Lifter:
-    def __init__(self, meaning: Block, offset: int, registers: Registers, body: list[Statement]) -> None:
-        """`meaning` holds just this instruction. Statements are added to `body`."""
+    def __init__(self, meaning: Meaning, offset: int, registers: Registers, body: list[Statement]) -> None:
+        """Statements are added to `body`."""
         self._meaning, self._offset, self._registers, self._body = meaning, offset, registers, body
         self._exec = registers.exec
         self._active = masks.lanes(self._exec)
         self._done: dict[Node, Node] = {}
         # Where lanes read each other, an inactive lane's value may be used.
         self._all_lanes = False
-        self._seldom: list[Node] = []
 
     def apply(self, stride: int | None, live: Live) -> list[Node]:
         """`live` is what is needed afterwards. Returns a branch's distance and condition."""
@@ -109,10 +134,8 @@ class Lifter:
 
     def _usually(self, condition: Node, rare: Node, usual: Node) -> Node:
         """The SELDOM node stays, though without its rare value, to show whether the assumption is needed."""
-        if not self._all_lanes:
-            condition = binary(Op.AND, condition, self._active)
         if condition.op is Op.CONST:
             return self(rare if condition.attr else usual)
         value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual))
-        self._body.append(Assumption([value]))
+        self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active]))
         return value

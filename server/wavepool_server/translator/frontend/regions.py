@@ -22,9 +22,8 @@ from ...ir.region import (
     Loop,
     Region,
 )
-from ...ir.values import U32
-from ...isa import registry, targets
-from ...isa.block import SCALARS, VECTORS, Block, Mode, Stop
+from ...isa import targets
+from ...isa.block import SCALARS, VECTORS, Mode, Stop
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
 from ..analysis import liveness, masks
@@ -33,7 +32,7 @@ from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionBlock, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
 from . import control
-from .lifting import Lifter
+from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
 
 
@@ -68,7 +67,7 @@ class _Builder:
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
-        self._meanings: dict[Instruction, Block] = {}
+        self._mode = Mode.from_key(job.variant.mode)
 
     def _decode(self, block: RegionBlock) -> list[_Step]:
         start, code, profile, _, live = block
@@ -174,18 +173,9 @@ class _Builder:
 
     # Instructions.
 
-    def _meaning(self, instruction: Instruction) -> Block:
-        if instruction not in self._meanings:
-            variant = self._job.variant
-            block = self._meanings[instruction] = Block(self._target, variant.wave_size, Mode.from_key(variant.mode))
-            block.begin(0, U32(instruction.size))
-            registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
-            block.retire()
-        return self._meanings[instruction]
-
     def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
         for offset, instruction, _, seen, before, after in self._steps[start]:
-            meaning = self._meaning(instruction)
+            meaning = Meaning(self._target, self._mode, registers, instruction)
             exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
             if offset == self._stops.get(start):
                 why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None

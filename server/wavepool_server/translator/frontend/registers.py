@@ -21,6 +21,7 @@ class Partial(NamedTuple):
 
     value: Node
     mask: Node
+    others: Node  # what the other lanes hold
 
 
 @dataclass
@@ -62,10 +63,11 @@ class Registers:
 
     def write(self, register: int, value: Node, mask: Node | None) -> None:
         """To the lanes of the mask. With none, all lanes are written or the others are dead."""
-        self.partial.pop(register, None)
+        last = self.partial.pop(register, None)
         if mask is not None:
-            self.partial[register] = Partial(value, mask)
-            value = graph.choose(masks.lanes(mask), value, self[register])
+            others = last.others if last and masks.implies(last.mask, mask) else self[register]
+            self.partial[register] = Partial(value, mask, others)
+            value = graph.choose(masks.lanes(mask), value, others)
         self.values[register] = value
 
     def needed(self, register: int, live: Live) -> Node:

@@ -18,6 +18,10 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
     if op.kind is Kind.INTEGER:
         if op in (Op.XOR, Op.SUB) and args[0] is args[1]:
             return constant(n.type, 0)
+        if op is Op.AND and args[0].op is Op.ADD and is_constant(args[1], -4):  # as scalar loads align addresses
+            base, step = args[0].args
+            if step.op is Op.CONST and step.attr % 4 == 0:
+                return binary(Op.ADD, binary(op, base, args[1]), step)
         return binary(op, *args)
     if op is Op.SELECT:
         return choose(*args)
@@ -36,6 +40,8 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
             return constant("i1", 0)
     if op in _EXTREMES and args[0].op is args[1].op is Op.CONST:
         return choose(graph.compare(_EXTREMES[op], *args), *args)
+    if op is Op.BITREVERSE and args[0].op is Op.CONST:
+        return constant(n.type, int(f"{args[0].attr:0{graph.WIDTH[n.type]}b}"[::-1], 2))
     if op is Op.USUB_SAT and args[0].op is args[1].op is Op.CONST:
         return constant(n.type, max(args[0].attr - args[1].attr, 0))
     return rebuild(n, args)
@@ -55,13 +61,20 @@ def is_wide(n: Node) -> bool:
 
 
 def join(low: Node, high: Node, depth: int = _SELECT_DEPTH) -> Node:
-    """`graph.pack`, which also sees through an add with its add-with-carry, and through two selects alike."""
+    """`graph.pack`, which also finds the 64-bit sum, product, select or logic that was done by halves."""
     plain = graph.pack(low, high)
     if plain.op is not Op.PACK or not depth:
         return plain
     if low.op is high.op is Op.SELECT and low.args[0] is high.args[0]:
         a, b = (join(low.args[n], high.args[n], depth - 1) for n in (1, 2))
         return choose(low.args[0], a, b) if is_wide(a) or is_wide(b) else plain
+    if low.op is high.op and low.op in (Op.AND, Op.OR, Op.XOR):
+        for highs in (high.args, high.args[::-1]):
+            a, b = (join(*pair, depth // 2) for pair in zip(low.args, highs, strict=True))
+            if all(map(_is_whole, (a, b))) and (is_wide(a) or is_wide(b)):
+                return binary(low.op, a, b)
+    if product := _product(low, high, depth // 2):
+        return product
     terms = _terms(high)
     for term in terms:
         carry = term.args[0] if term.op is Op.ZEXT else term
@@ -69,6 +82,41 @@ def join(low: Node, high: Node, depth: int = _SELECT_DEPTH) -> Node:
             terms.remove(term)
             return _sum(carry.args, terms, depth - 1)
     return plain
+
+
+def _is_whole(n: Node) -> bool:
+    return n.op is not Op.PACK or n.args[0].op is n.args[1].op
+
+
+def _product(low: Node, high: Node, depth: int) -> Node | None:
+    """The 64-bit product of the lower halves, perhaps with an addend, and those of each with the other upper half."""
+    if low.op is Op.MUL:
+        whole = binary(Op.MUL, *(graph.cast(Op.ZEXT, arg, "i64") for arg in low.args))
+    elif low.op is Op.LOW:
+        whole = low.args[0]
+    else:
+        return None
+    first, addend = whole.args if whole.op is Op.ADD else (whole, constant("i64", 0))
+    if first.op is not Op.MUL or not all(is_constant(graph.high(arg), 0) for arg in first.args):
+        return None
+    terms = _low_terms(high, 4)
+    if graph.high(whole) not in terms:
+        return None
+    terms.remove(graph.high(whole))
+    lows, highs = [graph.low(arg) for arg in first.args], [ZERO, ZERO]
+    for term in terms:
+        side = next((n for n in (0, 1) if term.op is Op.MUL and lows[1 - n] in term.args and highs[n] is ZERO), None)
+        if side is None:
+            return None
+        highs[side] = term.args[term.args[0] is lows[1 - side]]
+    return binary(Op.ADD, binary(Op.MUL, *(join(*pair, depth) for pair in zip(lows, highs, strict=True))), addend)
+
+
+def _low_terms(n: Node, depth: int) -> list[Node]:
+    """A dword as a sum, even if it was computed as the lower half of something."""
+    if n.op is Op.LOW and n.args[0].op in (Op.ADD, Op.MUL):
+        n = binary(n.args[0].op, *map(graph.low, n.args[0].args))
+    return [term for arg in n.args for term in _low_terms(arg, depth - 1)] if depth and n.op is Op.ADD else [n]
 
 
 def _terms(n: Node, depth: int = 2) -> list[Node]:
@@ -96,6 +144,8 @@ def _sum(lows: tuple[Node, ...], highs: list[Node], depth: int) -> Node:
 
 def ballot(condition: Node, type: str) -> Node:
     """Of all lanes, active or not."""
+    if condition.op is Op.LANE_BIT:
+        return condition.args[0]
     if condition.varying:
         return node(Op.BALLOT, type, condition, varying=False)
     return choose(condition, constant(type, -1), constant(type, 0))

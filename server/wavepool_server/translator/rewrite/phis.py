@@ -5,7 +5,7 @@ from functools import partial
 from ...ir import graph
 from ...ir.graph import Node, binary, constant
 from ...ir.ops import Op
-from ...ir.region import BasicBlock, Region
+from ...ir.region import BasicBlock, Induction, Region
 from .folding import fold, is_wide, join
 
 
@@ -46,10 +46,16 @@ def split_inductions(region: Region) -> None:
             continue
         for phi in list(block.phis):
             first, *later = region.incoming().get(phi) or [phi]
-            if phi.varying and later and all(_step(phi, value) for value in later):
-                total = Node(Op.PHI, phi.type, (), True, False)
+            steps = [_step(phi, value) for value in later]
+            if not steps or None in steps:
+                continue
+            step = graph.signed(steps[0]) if len(set(steps)) == 1 and steps[0] and steps[0].op is Op.CONST else None
+            if phi.varying:
+                total = Node(Op.PHI, phi.type, (), Induction(step, True), False)
                 region.add_phi(block, total, partial(_stepped, phi, total, block.dominator))
                 _substitute(region, {phi: binary(Op.ADD, first, total)})
+            else:
+                phi.attr = Induction(step, False)
 
 
 def _stepped(phi: Node, total: Node, preheader: BasicBlock, source: BasicBlock, passed: dict[Node, Node]) -> Node:
@@ -61,8 +67,10 @@ def _step(phi: Node, value: Node) -> Node | None:
     """What has been added to the phi, if that is uniform."""
     total = constant(phi.type, 0)
     while value is not phi:
-        if value.op is not Op.ADD or value.args[0].varying == value.args[1].varying:
+        if value.op is not Op.ADD:
             return None
-        addend, value = sorted(value.args, key=lambda arg: arg.varying)
+        value, addend = value.args[::-1] if value.args[1].varying or value.args[1] is phi else value.args
+        if addend.varying:
+            return None
         total = binary(Op.ADD, total, addend)
     return total

@@ -1,5 +1,6 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from ....abi.layout import VGPRS, Wave
@@ -27,6 +28,7 @@ from ....ir.region import (
     Transfer,
 )
 from ....ir.values import I32, U32, U64, Value
+from ....isa.block import Space
 from ...analysis.affine import Forms
 from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
@@ -56,6 +58,7 @@ class _Function:
         self._guards = Guards(self._forms, self._failure)
         self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards)
         self._outgoing = outgoing(region)
+        self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead
         self._codes = [self._top.code]
         self._phis = {phi: self._split(phi) for block in region.blocks for phi in block.phis}
         self._incoming: dict[Node, list[str]] = {each: [] for parts in self._phis.values() for each in parts}
@@ -134,10 +137,11 @@ class _Function:
                 return scope.inner()
             case Guard(args=[condition]):
                 self._guards.now(scope, self._guards.reduced(self._chunks.all(condition)))
-            case Assumption(args=[seldom]):
-                self._assumed.append(seldom.args[0])
+            case Assumption(args=[seldom, lanes]):
+                self._assumed.append(graph.binary(Op.AND, seldom.args[0], lanes))
             case Transfer():
-                self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
+                if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
+                    self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
                 self._at_start &= statement.op is Op.LOAD
             case Commit():
                 self._commit(scope)
@@ -243,6 +247,17 @@ class _Function:
             scope.code.do(f"store {value_text}, ptr {scope.pointer(address)}, align 4")
         exits.count(scope, "regions", executed)
         self._entry.leave(scope, state.offset, ending, fuel, failed=isinstance(state, Checkpoint))
+
+
+def _loops_that_write(region: Region) -> Iterator[Loop]:
+    """Or that have fences, and so may wait for others to write."""
+    for block in region.blocks:
+        stores = (each for each in block.body if isinstance(each, Transfer) and each.op is not Op.LOAD)
+        if any(each.space <= Space.FLAT for each in stores) or any(isinstance(each, Fence) for each in block.body):
+            loop = block.loop
+            while loop:
+                yield loop
+                loop = loop.outer
 
 
 def _leaves_loop(block: BasicBlock, jump: Jump) -> bool:

@@ -41,11 +41,11 @@ class Guards:
         innermost = scope.preheaders[-1].depth if scope.preheaders else -1
         invariant = sorted((n for n in fresh if scope.depth_of(n) <= innermost), key=scope.depth_of)
         rest = [n for n in fresh if n not in invariant]
-        tests = [all_of(map(_everywhere, alike)) for _, alike in groupby(invariant, scope.depth_of)]
+        tests = [all_of(map(everywhere, alike)) for _, alike in groupby(invariant, scope.depth_of)]
         tests += [n for n in rest if not n.varying]
         if varying := [n for n in rest if n.varying]:
             scope.interleave([n] for n in varying)
-            tests.append(_everywhere(all_of(varying)))
+            tests.append(everywhere(all_of(varying)))
         for test in tests:
             where, label = self._failure(scope, test)
             where.code.require(where(test), label)
@@ -99,7 +99,7 @@ class Guards:
         return graph.compare(predicate, (first + (most if predicate[1] == "l" else least)).node, other)
 
 
-def _everywhere(condition: Node) -> Node:
+def everywhere(condition: Node) -> Node:
     if not condition.varying:
         return condition
     # LLVM would take a mask register through a vector register to invert it.

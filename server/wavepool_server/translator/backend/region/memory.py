@@ -18,7 +18,7 @@ from ...analysis.affine import Form, Forms
 from ...analysis.passes import Effect
 from ...host import CHUNK
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
-from ...rewrite.folding import is_constant, negate
+from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import linear
 from .. import transfers
 from ..accesses import halves, mark_written
@@ -26,7 +26,8 @@ from ..atomics import atomic
 from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_stride, global_extent
 from ..transfers import Place
-from .guards import Guards, spans
+from . import walks
+from .guards import Guards, all_of, everywhere, spans
 from .placement import Level
 
 # An idle chunk reads the wave's registers in place of memory. They hold a chunk of accesses this far apart.
@@ -176,6 +177,37 @@ class Memory:
                 home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
             else:
                 _load_uniform(invariant_at(place.start.node) or scope, place, dwords)
+
+    def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
+        """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
+        parts, size = self._parts[transfer.result], transfer.size
+        apart = all(part.form is None and not 0 <= part.stride <= walks.AHEAD for part in parts)
+        if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 4 or not apart:
+            return False
+        at = walks.position(scope, [part.effect.address for part in parts], size)
+        if at is None:
+            return False
+
+        def locate(inner: Level, span: int) -> tuple[list[Place], list[Node]]:
+            places, conditions = [], []
+            for part in parts:
+                locator = _Locator(self._wave, self._wave_size, part.chunk, part.effect.where)
+                places.append(locator.locate(Space.GLOBAL, False, part.effect.address, IRREGULAR, span))
+                conditions += map(inner.frame.narrow, locator.conditions)
+            return places, conditions
+
+        def guard(inner: Level) -> tuple[list[Place], Value]:
+            places, conditions = locate(inner, size)
+            self._guards.now(inner, conditions)
+            return places, Value(everywhere(all_of(locate(inner, walks.AHEAD)[1])), BOOL)
+
+        mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
+        elements = walks.load(scope, at, Value(graph.cast(Op.ZEXT, mask, "i64"), U64), size, guard)
+        for part, value in zip(parts, elements, strict=True):
+            (dword,) = self._results[transfer.result, part.chunk]
+            scope.define(dword.args[0], "")
+            scope.values[dword] = scope(value.node)
+        return True
 
     def _place(self, part: _Part, conditions: list[Node]) -> Place:
         key, effect, form = part.key, part.effect, part.form

@@ -1,0 +1,80 @@
+"""Reads ahead for a loop in which each lane walks through memory of its own, as along a row of a sparse matrix.
+
+Fetching 16 bytes for each lane costs little more than gathering one element, and serves the next iterations too.
+"""
+
+from collections.abc import Callable, Sequence
+
+from ....ir.graph import Node, signed
+from ....ir.ops import Op
+from ....ir.values import I32, U32, U64, Value, select
+from ...host import CHUNK
+from ...rewrite.narrowing import Address
+from .. import transfers
+from ..expressions import DWORDS, named
+from ..transfers import Place
+from .placement import Level
+
+AHEAD = 16  # bytes
+
+Locate = Callable[[Level], tuple[list[Place], Value]]
+"""Guards one element for each lane. Gives each chunk's place, and whether all AHEAD bytes are within bounds."""
+
+
+def position(scope: Level, addresses: Sequence[Address], size: int) -> Value | None:
+    """What all lanes' addresses have in common, if only that changes in the loop, and by `size` each time."""
+    outside, first = scope.preheaders[-1].depth, addresses[0]
+
+    def slope(n: Node) -> int | None:
+        if scope.depth_of(n) <= outside:
+            return 0
+        if n.op is Op.PHI:
+            return n.attr and n.attr.step
+        if n.op in (Op.ZEXT, Op.SEXT, Op.LOW):
+            return slope(n.args[0])
+        a, b = map(slope, n.args) if n.op in (Op.ADD, Op.SHL) else (None, None)
+        if a is None or b is None:
+            return None
+        return a + b if n.op is Op.ADD else a << signed(n.args[1]) if n.args[1].op is Op.CONST else None
+
+    for each in addresses:
+        if (each.base, each.bias, each.shift) != (first.base, first.bias, first.shift):
+            return None
+        if any(scope.depth_of(n) > outside for n in (each.core, each.upper) if n):
+            return None
+    base, bias = slope(first.base), slope(first.bias)
+    if base is None or bias is None or base + (bias << first.shift) != size:
+        return None
+    return Value(first.base, U64) + (Value(first.bias, I32).to(U64) << first.shift)
+
+
+def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> list[Value]:
+    """Each chunk's element. `at` is the `position`, and `lanes` the U64 mask of those that take part."""
+    code, width, before = scope.code, scope.wave_size, scope.preheaders[-1].code
+    buffer = scope.frame.array("i32", AHEAD // 4 * width, 4 * CHUNK)
+    # The position at which it was filled, the bytes that it holds, and for which lanes.
+    cells = [scope.frame.array("i64", 1) for _ in range(3)]
+    for cell in cells:
+        before.do(f"store i64 0, ptr {cell}")
+    start, length, filled = (named(code.let(f"load i64, ptr {cell}"), U64) for cell in cells)
+    distance = at - start
+    holds = (distance < length) & (distance & (size - 1) == 0) & (lanes & ~filled == 0)
+    offset, done = select(holds, distance, 0), code.fresh()
+    scope(offset.node)
+    code.require(scope((~holds).node), done, "")
+
+    inner = scope.inner()
+    places, whole = locate(inner)
+    for chunk, place in enumerate(places):
+        transfers.prefetch(inner, place, walks=True)
+        for row, dwords in enumerate(transfers.load(inner, place, AHEAD)):
+            code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
+    for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
+        code.do(f"store i64 {inner(value.node)}, ptr {cell}")
+    code.goto(done)
+
+    code.place(done)
+    row_at = code.offset(buffer, scope(((offset & ~3) * width).node))
+    rows = [code.let(f"load {DWORDS}, ptr {code.offset(row_at, 4 * lane)}") for lane in range(0, width, CHUNK)]
+    elements = [named(each, U32, varying=True) for each in rows]
+    return elements if size == 4 else [each >> (offset.low & 3) * 8 & (1 << 8 * size) - 1 for each in elements]

@@ -1,0 +1,29 @@
+#include <hip/hip_runtime.h>
+
+#define EACH(name, type, value)                                                 \
+  extern "C" __global__ void name(const type *as, const type *bs, type *out) { \
+    unsigned i = blockIdx.x * 256 + threadIdx.x;                                \
+    type a = as[i], b = bs[i];                                                  \
+    out[i] = value;                                                             \
+  }
+
+EACH(divide32, float, a / b)
+EACH(divide64, double, a / b)
+EACH(root32, float, __builtin_sqrtf(a))
+EACH(root64, double, __builtin_sqrt(a))
+// As OpenCL divides.
+EACH(divide_roughly, float,
+     __builtin_amdgcn_ldexpf(__builtin_amdgcn_frexp_mantf(a) * __builtin_amdgcn_rcpf(__builtin_amdgcn_frexp_mantf(b)),
+                             __builtin_amdgcn_frexp_expf(a) - __builtin_amdgcn_frexp_expf(b)))
+
+#define SUM_ROWS(name, type)                                                                 \
+  extern "C" __global__ void name(const unsigned *starts, const type *values, unsigned *out) { \
+    unsigned i = blockIdx.x * 256 + threadIdx.x, sum = 0;                                    \
+    _Pragma("clang loop unroll(disable) vectorize(disable)")                                 \
+    for (unsigned k = starts[i]; k < starts[i + 1]; k++) sum += values[k];                   \
+    out[i] = sum;                                                                            \
+  }
+
+SUM_ROWS(sum_rows8, unsigned char)
+SUM_ROWS(sum_rows16, unsigned short)
+SUM_ROWS(sum_rows32, unsigned)

@@ -1,0 +1,100 @@
+"""Regions replace the compiler's sequences for division and square root, and read ahead along rows. No bit changes."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wavepool
+
+N = 1 << 15
+pytestmark = pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+
+
+@functools.cache
+def code(target):
+    return wavepool.compile(Path(__file__).with_name("sequences.hip"), target=target)
+
+
+def results(session, target, name, a, b):
+    """After launches on ordinary numbers, from which the kernel is translated."""
+    gpu = session.agent(target)
+    kernel, out = gpu.load(code(target)).kernel(name), gpu.zeros(a.size, a.dtype)
+    ones = gpu.array(np.ones_like(a))
+    for args in ([ones, ones], [ones, ones], [gpu.array(a), gpu.array(b)]):
+        dispatch = kernel.launch(a.size, 256, [*args, out])
+    return out.numpy(), dispatch.wait() or dispatch.stats
+
+
+def awkward(dtype, seed):
+    """Any exponent, the extreme ones most; and fractions that are random, or nearly all zeros or ones."""
+    info, random = np.finfo(dtype), np.random.default_rng(seed)
+    top, ones = (1 << info.nexp) - 1, (1 << info.nmant) - 1
+    near = random.integers(0, 3, N)
+    exponent = random.integers(0, top + 1, N)
+    exponent = np.choose(random.integers(0, 6, N), [near, top - near, top // 2 + near, *[exponent] * 3])
+    fraction = np.choose(random.integers(0, 4, N), [near, ones - near, *random.integers(0, ones, (2, N))])
+    bits = random.integers(0, 2, N) << info.bits - 1 | exponent << info.nmant | fraction
+    return bits.astype(f"u{info.bits // 8}").view(dtype)
+
+
+def nearly_halfway():
+    """The doubles whose roots lie closest to the middle between two doubles: m * m less a little, for an odd m."""
+    found = []
+    for little in range(-2047, 2048, 8):
+        m = 1
+        for bit in range(3, 55):  # Hensel's lifting of a root of `little`
+            m += ((m * m - little) >> bit & 1) << bit - 1
+        for odd in {sign * m % 2**53 + 2**53 for sign in (1, -1)}:
+            found += [float(odd * odd - little)] * (float(odd * odd - little) == odd * odd - little)
+    return found
+
+
+def same(got, expected):
+    both_nan = np.isnan(got) & np.isnan(expected)
+    return np.array_equal(got[~both_nan].view(np.uint8), expected[~both_nan].view(np.uint8))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["divide", "root"])
+def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, dtype):
+    a, b = awkward(dtype, 1), awkward(dtype, 2)
+    if dtype is np.float64:
+        hard = nearly_halfway()
+        assert len(hard) > 500
+        a[: len(hard)] = hard
+    with np.errstate(all="ignore"):
+        expected = a / b if name == "divide" else np.sqrt(a)
+    kernel = f"{name}{8 * a.itemsize}"
+    got, stats = results(session, target, kernel, a, b)
+    assert same(got, expected) and stats.regions == sum(stats)
+    with interpreter.connect() as reference:
+        assert same(results(reference, target, kernel, a, b)[0], expected)
+
+
+def test_approximate_division_agrees_with_the_interpreter(session, interpreter, target):
+    # Most waves have one awkward pair among ordinary ones, so that no other lane sends them to the slow path.
+    a, b = np.random.default_rng(1).normal(size=(2, N)).astype(np.float32)
+    a[::64], b[::64], a[1::128] = awkward(np.float32, 1)[::64], awkward(np.float32, 2)[::64], 0
+    got, stats = results(session, target, "divide_roughly", a, b)
+    with interpreter.connect() as reference:
+        assert same(got, results(reference, target, "divide_roughly", a, b)[0]) and stats.regions
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
+def test_rows_are_read_to_their_ends_and_no_further(session, target, dtype):
+    gpu, random, rows = session.agent(target), np.random.default_rng(1), 4096
+    ends = random.integers(0, 40, rows).cumsum() + 1
+    values = random.integers(0, 256, ends[-1]).astype(dtype)
+    kernel = gpu.load(code(target)).kernel(f"sum_rows{8 * values.itemsize}")
+    args = [gpu.array(np.append(0, ends).astype(np.uint32)), gpu.array(values), gpu.zeros(rows, np.uint32)]
+    for _ in range(3):
+        dispatch = kernel.launch(rows, 256, args)
+    dispatch.wait()
+    assert np.array_equal(args[2].numpy(), np.diff(values.cumsum()[ends - 1], prepend=0))
+    assert dispatch.stats.regions == sum(dispatch.stats)
+    short = gpu.array(values[:-1])
+    with pytest.raises(wavepool.KernelFault) as caught:
+        kernel.launch(rows, 256, [args[0], short, args[2]]).wait()
+    assert (caught.value.address, caught.value.lane) == (short.address + short.nbytes, gpu.wave_size - 1)
