@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from .graph import WIDTH, Node, walk
 from .ops import Kind, Op, Operation
+from .region import Assumption, BasicBlock, Branch, Exit, Guard, Jump, Region, State, Statement, Transfer
 
 _FLOATS = frozenset(("half", "float", "double"))
 _CLASSES = {"i": WIDTH.keys() - _FLOATS, "f": _FLOATS, "t": WIDTH.keys(), "_": WIDTH.keys()}
@@ -19,6 +20,41 @@ def verify(roots: Iterable[Node]) -> None:
     for n in walk(roots):
         if problem := _problem(n):
             raise InvalidGraph(f"{n.op}({', '.join(arg.type for arg in n.args)}) -> {n.type}: {problem}")
+
+
+def verify_region(region: Region) -> None:
+    """Also that each block ends properly, and that phis and results are defined on every path to their uses."""
+    verify(n for statement in region.statements() for n in statement.args)
+    known: dict[BasicBlock | None, set[Node]] = {None: set()}
+    for block in region.blocks:
+        available = known[block] = known[block.dominator] | set(block.phis)
+        last = block.body[-1] if block.body else None
+        if len(block.jumps) != (0 if isinstance(last, Exit) else 2 if isinstance(last, Branch) else 1):
+            raise InvalidGraph(f"block{block.number} has the wrong number of jumps")
+        for statement in (*block.body, *block.jumps):
+            used = list(walk(statement.args, available))
+            if any(n.op in (Op.PHI, Op.RESULT) for n in used):
+                raise InvalidGraph(f"block{block.number} uses a value that it may be reached without")
+            if not _fits(statement):
+                raise InvalidGraph(f"block{block.number} has a {type(statement).__name__} of the wrong types")
+            available.update(used, [statement.result] if isinstance(statement, Transfer) else ())
+
+
+def _fits(statement: Statement) -> bool:
+    types = [n.type for n in statement.args]
+    match statement:
+        case Jump(args=args, target=target):
+            alike = types == [phi.type for phi in target.phis]
+            return alike and all(phi.varying >= n.varying for phi, n in zip(target.phis, args, strict=True))
+        case State(registers=registers):
+            return types == ["i32"] * len(registers)
+        case Branch(args=args):
+            return types == ["i1"] and not args[0].varying
+        case Guard():
+            return types == ["i1"]
+        case Assumption() | Transfer():
+            return types[1:2] == ["i1"]
+    return not types
 
 
 def _problem(n: Node) -> str | None:

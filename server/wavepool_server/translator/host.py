@@ -15,10 +15,5 @@ X86 = platform.machine() == "x86_64"
 CHUNK = int(os.environ.get("WAVEPOOL_HOST_LANES") or (16 if "+avx512vl" in FEATURES.split(",") else 8))
 MASK_REGISTERS = CHUNK > 8
 # Microcode has made the gather instructions of Intel's earlier AVX-512 processors slower than separate loads.
-FAST_GATHER = (
-    MASK_REGISTERS
-    and not CPU.startswith(("skylake", "icelake"))
-    and not CPU.endswith("lake")
-    and not os.environ.get("XG")
-)
+FAST_GATHER = MASK_REGISTERS and "lake" not in CPU
 INTERLEAVED = 2  # chunks that a region computes side by side

@@ -19,6 +19,7 @@ REWRITES: dict[str, Callable[[Region], None]] = {
     "idioms": idioms.replace,
     "inductions": phis.split_inductions,
 }
+NAMES = ("lift", *REWRITES)
 
 
 def run(job: RegionJob, after: Callable[[str, Region], None] = lambda name, region: None) -> Region:

@@ -143,6 +143,9 @@ class Scope:
         return self.code.let(f"getelementptr i32, ptr %wave, i64 {self(graph.cast(Op.ZEXT, index, 'i64'))}")
 
     def vector_register(self, index: Node) -> str:
+        if index.op is Op.ADD and index.args[0].op is Op.NUMBER and index.args[1].op is Op.CONST:
+            # The decoder keeps all of an operand inside the file.
+            return self.code.offset(self.vector_register(index.args[0]), 4 * self.wave_size * index.args[1].attr)
         wrapped = graph.cast(Op.ZEXT, graph.binary(Op.AND, index, graph.constant("i32", VECTORS - 1)), "i64")
         return self.code.offset("%wave", self((Value(wrapped, U64) * (4 * self.wave_size) + VGPRS).node))
 

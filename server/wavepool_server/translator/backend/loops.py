@@ -18,6 +18,7 @@ from .llvm import LIKELY, Code
 from .transfers import Place
 
 _UNROLLED_COST = 200
+_LONG_CHAIN, _CHAINS = 4, 8
 
 
 def _cost(frame: Frame, effect: Effect) -> int:
@@ -35,9 +36,9 @@ class Loop:
         self._stored = {n: n for n in work.kept} | {n: n.args[0] for n in work.collected if n.op is Op.SHARE}
         length = outer.wave_size + 2 * CHUNK  # a shuffle may read past the end
         self._arrays = {n: frame.array("i32" if n.type == "i1" else n.type, length) for n in self._stored}
-        bets = work.speculates or any(can_be_fast(frame, effect) for effect in work.accesses)
+        speculates = work.speculates or any(can_be_fast(frame, effect) for effect in work.accesses)
         # In a long body, blending the results costs too little to be worth a second version.
-        self._fast = frame.speculate and (bets or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
+        self._fast = frame.speculate and (speculates or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
         self._masked = ragged
         cost = (
             work.size + len(work.write_backs) + len(work.traced) + sum(_cost(frame, effect) for effect in work.accesses)
@@ -152,6 +153,7 @@ class Loop:
         for n in [*self._stored.values(), *(n for effect in writers for n in effect.lane_inputs)]:
             if n.varying and n not in (effect.node for effect in writers):
                 scope(n)
+        _interleave_sums(scope, [w.value for w in work.write_backs])
         ballots = [scope.bits(ballot.args[0]) for ballot in self._ballots]
         registers = [(w.register, scope.vector(self._merged(scope, *w))) for w in work.write_backs]
         if fast:
@@ -187,6 +189,23 @@ class Loop:
             any_holds = reduce(lambda a, b: graph.binary(Op.OR, a, b), assumed_false)
             fast.require(~Value(sealed(any_holds), BOOL), everywhere=self._work.all_lanes)
         fast.flush()
+
+
+def _interleave_sums(scope: Scope, values: list[Node]) -> None:
+    """Emit long chains of multiply-adds, as in a matrix product, side by side: each step waits for the one before."""
+    chains: dict[Node, list[Node]] = {}
+    for n in values:
+        while n.op in (Op.BITCAST, Op.LOW, Op.HIGH):
+            n = n.args[0]
+        chain = chains[n] = []
+        while n.op is Op.FMA and n.varying and n not in scope.arrays:
+            chain.insert(0, n)
+            n = n.args[2]
+    long = [chain for chain in chains.values() if len(chain) >= _LONG_CHAIN]
+    for first in range(0, len(long), _CHAINS):
+        for steps in zip(*long[first : first + _CHAINS], strict=False):
+            for n in steps:
+                scope(n)
 
 
 def _same(array: str, _: Scope) -> str:
