@@ -115,7 +115,7 @@ def measure() -> list[Row]:
         Row("launch and wait, against a round trip", one / 1000, trip / 1000, 3),
         Row("launch without waiting, against a round trip", many / 10_000, trip / 1000, 0.2),
         Row(f"upload {TRANSFER_MIB} MiB, against a one-way stream", up, bare_up, 2.5),
-        Row(f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 2.5),
+        Row(f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 1.3),
         Row("100,000 queued packets, against 10,000", tenfold, few, 12),
     ]
 

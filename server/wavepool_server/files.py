@@ -10,6 +10,7 @@ import struct
 from wavepool._wire.pages import File
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
+from wavepool_server.outbox import Outbox
 
 STAGING_BYTES = 16 << 20
 """At the start of a heap. Like the buffers of the stream, which it stands in for, it counts against no limit."""
@@ -23,6 +24,7 @@ class Operation(enum.IntEnum):
     CREATE_EXPORT = 2
     OPEN_EXPORT = 3
     RELEASE = 4  # has no answer
+    CREATE_OUTBOX = 5  # has two descriptors
 
 
 class FileLine:
@@ -39,14 +41,21 @@ class FileLine:
     def open_export(self, handle: bytes) -> tuple[bytes, File, int]:
         return self._ask(Operation.OPEN_EXPORT, 0, handle)
 
+    def create_outbox(self) -> Outbox:
+        return Outbox(*self._exchange(Operation.CREATE_OUTBOX, 0, b"")[1])
+
     def release(self, handle: bytes) -> None:
         """Undoes one `create_export` or `open_export`."""
         self._line.send(REQUEST.pack(Operation.RELEASE, 0, handle))
 
     def _ask(self, operation: Operation, size: int, handle: bytes) -> tuple[bytes, File, int]:
+        answer, (file,) = self._exchange(operation, size, handle)
+        handle, size = GRANT.unpack(answer)
+        return handle, file, size
+
+    def _exchange(self, operation: Operation, size: int, handle: bytes) -> tuple[bytes, list[File]]:
         self._line.send(REQUEST.pack(operation, size, handle))
-        answer, descriptors, _, _ = socket.recv_fds(self._line, 1024, 1)
+        answer, descriptors, _, _ = socket.recv_fds(self._line, 1024, 2)
         if not descriptors:
             raise wire.decode_error(pb.Error.FromString(answer))
-        handle, size = GRANT.unpack(answer)
-        return handle, File(descriptors[0]), size
+        return answer, list(map(File, descriptors))

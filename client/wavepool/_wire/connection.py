@@ -10,6 +10,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
@@ -46,7 +47,7 @@ class Reply(Pending):
         super().__init__()
         self.id = id
         self.callback = callback
-        self.into: memoryview | None = None  # for a Read's data
+        self.into: Callable[[memoryview], object] | None = None  # takes a Read's data
 
     def get(self) -> Steps[pb.Reply]:
         while not self.done:
@@ -173,9 +174,13 @@ class Connection:
         return reply
 
     def read(self, address: int, into: memoryview) -> Reply:
+        return self.fetch(address, len(into), partial(into.__setitem__, slice(None)))
+
+    def fetch(self, address: int, size: int, into: Callable[[memoryview], object]) -> Reply:
+        """The reader thread passes the bytes to `into`, which may keep them."""
         reply = self._expect(None)
         reply.into = into
-        self.put(_frame(pb.Command(id=reply.id, read=pb.Read(address=address, size=len(into)))))
+        self.put(_frame(pb.Command(id=reply.id, read=pb.Read(address=address, size=size))))
         return reply
 
     def wait(self, pending: Pending, timeout: float | None, what: object) -> Steps[None]:
@@ -321,8 +326,7 @@ class Connection:
         if len(message) >= wire.BULK_BYTES and (bulk := wire.split_data(message)):
             reply = self._replies.get(bulk[0])
             if reply and reply.into is not None:
-                reply.into[:] = bulk[1]
-                reply.into = None
+                reply.into(bulk[1])
                 return self._on_reply(pb.Reply(id=reply.id))
         for event in pb.SessionResponse.FromString(message).events:
             for listener in self._listeners.get(kind := event.WhichOneof("kind"), ()):
@@ -337,13 +341,13 @@ class Connection:
             self._module_parts.clear()
         if reply := self._replies.get(message.id):
             if reply.into is not None and message.HasField("data"):
-                reply.into[:] = message.data
+                reply.into(memoryview(message.data))
             if message.id == 1 and message.opened.HasField("heap"):
                 self._heap_offer = message.opened.heap
             if reply.callback:
                 reply.callback(message)
             reply.message = _NO_RESULT if reply.callback else message
-            reply.callback = None
+            reply.callback = reply.into = None
             self._replies.pop(message.id, None)
             reply.finish(self.decode(message.error) if message.HasField("error") else None)
 

@@ -78,30 +78,26 @@ def upload_from(connection: Connection, address: int, size: int, read: Mover) ->
 
 
 def download(connection: Connection, address: int, into: memoryview) -> Steps[None]:
-    def write(offset: int, data: memoryview) -> None:
-        into[offset : offset + len(data)] = data
+    def write(offset: int, data: memoryview) -> None:  # numpy lets the reader thread run meanwhile
+        np.frombuffer(into, np.uint8, len(data), offset)[:] = np.frombuffer(data, np.uint8)
 
-    def requests() -> Iterator[_Request]:
-        for offset in range(0, len(into), CHUNK_BYTES):
-            part = into[offset : offset + CHUNK_BYTES]
-            yield _Request(connection.read(address + offset, part), len(part))
-
-    if not (yield from _through_heap(connection, address, len(into), write=write)):
-        yield from _pipeline(connection, "download", address, len(into), requests(), window=32)
+    return download_to(connection, address, len(into), write)
 
 
 def download_to(connection: Connection, address: int, size: int, write: Mover) -> Steps[None]:
     """`write` takes the bytes from an offset, in order."""
-    window = 16
+    arrived: deque[memoryview] = deque()
+
+    def store(offset: int) -> None:
+        write(offset, arrived.popleft())
 
     def requests() -> Iterator[_Request]:
-        buffer = np.empty(min(size, window * CHUNK_BYTES), np.uint8).data
         for offset in range(0, size, CHUNK_BYTES):
-            part = buffer[offset % len(buffer) :][: min(CHUNK_BYTES, size - offset)]
-            yield _Request(connection.read(address + offset, part), len(part), partial(write, offset, part))
+            count = min(CHUNK_BYTES, size - offset)
+            yield _Request(connection.fetch(address + offset, count, arrived.append), count, partial(store, offset))
 
     if not (yield from _through_heap(connection, address, size, write=write)):
-        yield from _pipeline(connection, "download", address, size, requests(), window)
+        yield from _pipeline(connection, "download", address, size, requests(), window=16)
 
 
 def _stream_up(connection: Connection, address: int, size: int, data: Iterable[memoryview], held: bool) -> Steps[None]:

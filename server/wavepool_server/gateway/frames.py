@@ -9,6 +9,7 @@ import struct
 from collections import deque
 
 from wavepool.v1 import wire
+from wavepool_server.outbox import BUFFERED, Outbox
 
 _LENGTH = struct.Struct("<I")
 _SMALL_BYTES = 16 << 10
@@ -23,7 +24,8 @@ class Frames(asyncio.BufferedProtocol):
     def __init__(self) -> None:
         self._buffer = self._small = memoryview(bytearray(_SMALL_BYTES))
         self._filled = 0
-        self._messages: deque[bytes] = deque()
+        self._messages: deque[bytes | int] = deque()  # a number is the size of one that is in the outbox
+        self.outbox: Outbox | None = None
         self._queued_bytes = 0
         self._paused = False
         self._arrived, self._writable = asyncio.Event(), asyncio.Event()
@@ -38,10 +40,13 @@ class Frames(asyncio.BufferedProtocol):
             self._arrived.clear()
             await self._arrived.wait()
         message = self._messages.popleft()
-        self._queued_bytes -= _LENGTH.size + len(message)
+        self._queued_bytes -= _LENGTH.size + (0 if isinstance(message, int) else len(message))
         if self._paused and self._queued_bytes < _WINDOW_BYTES and not self._closed:
             self._paused = False
             self._transport.resume_reading()
+        if isinstance(message, int):
+            assert self.outbox
+            return self.outbox.take(message)
         return message
 
     async def send(self, message: bytes) -> None:
@@ -77,6 +82,10 @@ class Frames(asyncio.BufferedProtocol):
         start = wanted = 0
         while self._filled - start >= _LENGTH.size:
             (length,) = _LENGTH.unpack_from(self._buffer, start)
+            if length & BUFFERED and self.outbox:
+                self._messages.append(length - BUFFERED)
+                start += _LENGTH.size
+                continue
             if length > wire.MAX_MESSAGE_BYTES:
                 self._transport.abort()
                 return

@@ -149,7 +149,7 @@ class Session:
     async def _serve(self, frames: Frames, theirs: socket.socket) -> None:
         place = await self._admission.admit(self.tenant, self.settings)
         try:
-            worker, line = self._start_worker(place, theirs)
+            worker, line = self._start_worker(place, frames, theirs)
         except BaseException:
             self._admission.release(self.tenant, place)
             raise
@@ -166,7 +166,7 @@ class Session:
         else:
             self.end("crashed", ConnectionLost(f"the worker process of session {self.id} {how}"))
 
-    def _start_worker(self, place: int, theirs: socket.socket) -> tuple[Child, socket.socket]:
+    def _start_worker(self, place: int, frames: Frames, theirs: socket.socket) -> tuple[Child, socket.socket]:
         settings = self.settings
         self.ledger = Ledger(settings, self.tenant.page, place)
         cores = available_cores()
@@ -186,7 +186,7 @@ class Session:
         }
         line, their_line = socket.socketpair()
         page = os.dup(self.tenant.page_descriptor)
-        holder = Holder(self._files, self.token.name, self.ledger.memory_limit)
+        holder = Holder(self._files, self.token.name, self.ledger.memory_limit, frames)
         descriptors = [theirs.detach(), their_line.detach(), page, holder.their_line]
         worker = self.worker = self._translators.processes.spawn("worker", arguments, descriptors, session=self.id)
 

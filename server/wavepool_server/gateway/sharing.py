@@ -20,6 +20,8 @@ from wavepool.errors import Error, InvalidArgument, MemoryQuotaExceeded, OutOfMe
 from wavepool.v1 import wire
 from wavepool_server import logs
 from wavepool_server.files import GRANT, REQUEST, STAGING_BYTES, Operation
+from wavepool_server.gateway.frames import Frames
+from wavepool_server.outbox import OUTBOX_BYTES, Outbox
 
 MAX_EXPORTS = 256
 """That one session holds. Each costs the gateway a descriptor."""
@@ -87,8 +89,8 @@ class SharedFiles:
 class Holder:
     """What one session holds, and the gateway's end of its worker's FileLine."""
 
-    def __init__(self, files: SharedFiles, token: str, memory_limit: int) -> None:
-        self._files, self._token = files, token
+    def __init__(self, files: SharedFiles, token: str, memory_limit: int, frames: Frames) -> None:
+        self._files, self._token, self._frames = files, token, frames
         self._room = 2 * memory_limit + STAGING_BYTES + _SLACK_BYTES  # leaves the heap room for gaps
         self._heap: bytes | None = None
         self._held: Counter[bytes] = Counter()
@@ -113,29 +115,34 @@ class Holder:
                 raise ConnectionError
             try:
                 if granted := self._carry_out(*REQUEST.unpack(request)):
-                    handle, descriptor = granted[0], granted[1].descriptor
-                    socket.send_fds(self._line, [GRANT.pack(handle, os.fstat(descriptor).st_size)], [descriptor])
+                    handle, descriptors = granted[0], [file.descriptor for file in granted[1]]
+                    socket.send_fds(self._line, [GRANT.pack(handle, os.fstat(descriptors[0]).st_size)], descriptors)
             except Error as error:
                 self._line.send(wire.encode_error(error).SerializeToString())
         except OSError:  # the worker has gone, or does not keep to the protocol
+            self._line.shutdown(socket.SHUT_RDWR)
             asyncio.get_running_loop().remove_reader(self._line)
 
-    def _carry_out(self, operation: int, size: int, handle: bytes) -> tuple[bytes, File] | None:
+    def _carry_out(self, operation: int, size: int, handle: bytes) -> tuple[bytes, list[File]] | None:
         files = self._files
         if operation == Operation.RELEASE:
             self._release(handle)
             return None
+        if operation == Operation.CREATE_OUTBOX and self._frames.outbox is None:
+            ends = [_create("wavepool-outbox", OUTBOX_BYTES), File(os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK))]
+            self._frames.outbox = Outbox(*ends)
+            return b"", ends
         if operation == Operation.CREATE_HEAP:
             if self._heap or not files.local:
                 raise InvalidArgument("the session cannot be given a heap")
-            file = _create("wavepool-heap", self._room, fcntl.F_SEAL_SHRINK)
+            file = _create("wavepool-heap", self._room)
             self._heap = os.urandom(wire.HANDLE_BYTES)
             files.heaps[self._heap] = file
-            return self._heap, file
+            return self._heap, [file]
         if operation == Operation.CREATE_EXPORT:
             self._check_room(size)
             handle = os.urandom(wire.HANDLE_BYTES)
-            files.exports[handle] = _Export(_create("wavepool-export", size, 0), size, self._token)
+            files.exports[handle] = _Export(_create("wavepool-export", size, shrinkable=True), size, self._token)
         export = files.exports.get(handle)
         if export is None or export.token != self._token:  # one answer for both, so that it confirms no guess
             raise InvalidArgument("the handle names no memory that a session of this token has exported and holds")
@@ -143,7 +150,7 @@ class Holder:
         export.holders += 1
         self._held[handle] += 1
         self._held_bytes += export.size
-        return handle, export.file
+        return handle, [export.file]
 
     def _check_room(self, size: int) -> None:
         if self._held.total() >= MAX_EXPORTS:
@@ -162,11 +169,12 @@ class Holder:
                 asyncio.get_running_loop().run_in_executor(None, lambda: os.ftruncate(export.file.descriptor, 0))
 
 
-def _create(name: str, size: int, seals: int) -> File:
+def _create(name: str, size: int, *, shrinkable: bool = False) -> File:
+    seals = fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL | (0 if shrinkable else fcntl.F_SEAL_SHRINK)
     try:
         file = File(os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING))
         os.ftruncate(file.descriptor, min(size, 1 << 44))
-        fcntl.fcntl(file.descriptor, fcntl.F_ADD_SEALS, seals | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+        fcntl.fcntl(file.descriptor, fcntl.F_ADD_SEALS, seals)
     except OSError as error:
         raise OutOfMemory(f"the server cannot make a file of shared memory: {error}") from None
     return file

@@ -30,7 +30,7 @@ def serve(
     confine: Callable[[], None],
 ) -> None:
     """Returns when the socket closes or the client breaks the protocol. Only Open is acted on before `confine`."""
-    stream = Stream(connection)
+    stream = Stream(connection, files)
     try:
         first = _first_command(stream)
         session = Session(first.open, settings, ledger, translators, files, stream)

@@ -16,6 +16,8 @@ from google.protobuf.message import DecodeError
 from wavepool.errors import InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
+from wavepool_server.files import FileLine
+from wavepool_server.outbox import Outbox
 
 _PREFIX = 4
 _MESSAGE_BYTES = 256 << 10  # a response is sealed once it has about this much
@@ -40,11 +42,13 @@ class Disconnected(Exception):
 
 
 class Stream:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, files: FileLine) -> None:
         connection.setblocking(False)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, wire.MAX_READ_BYTES)  # a whole chunk, if allowed
-        self._socket = connection
+        self._socket, self._files = connection, files
+        self._outbox: Outbox | None = None  # made for the first large reply
         self._poller = select.poll()
+        self._held = False  # commands were left waiting, the last time that they were asked for
         self._received = memoryview(bytearray(64 << 10))
         self._start = self._end = 0
         self._commands = _NO_COMMANDS
@@ -52,11 +56,10 @@ class Stream:
         self._response_bytes = 0
         self._frames: deque[memoryview] = deque()
         self._unsent = 0
-        self._lent: object = None  # the device memory that an unsent frame refers to
 
     @property
     def _congested(self) -> bool:
-        return self._unsent >= _CONGESTED_BYTES or self._lent is not None
+        return self._unsent >= _CONGESTED_BYTES or bool(self._outbox and self._outbox.full)
 
     @property
     def room(self) -> bool:
@@ -74,16 +77,20 @@ class Stream:
         return self._response.events.add()
 
     def reply_with_data(self, id: int, data: memoryview) -> None:
-        """Bulk data is sent from where it lies. Until it has gone, commands, which might change it, are held back."""
         self._seal()
-        self._frame(wire.data_head(id, len(data)), data)
-        if len(data) >= wire.BULK_BYTES:
-            self._lent = data.obj
+        head = wire.data_head(id, len(data))
+        if len(data) < wire.BULK_BYTES:
+            self._frame(len(head) + len(data), head + data)
+        else:
+            self._outbox = self._outbox or self._files.create_outbox()
+            self._frame(self._outbox.put(head, data), b"")
             self.flush()
 
     def commands(self) -> Iterator[pb.Command | BulkWrite]:
         """Those that have arrived, or as many as there is room to answer."""
-        fetched = False
+        fetched = self._held = False
+        if self._outbox:
+            self._outbox.take_back()
         while not self._congested:
             if (command := next(self._commands, None)) is not None:
                 yield command
@@ -92,6 +99,7 @@ class Stream:
                 if fetched or not self._fetch():  # once only, so that a flood of commands leaves kernels their turn
                     return
                 fetched = True
+        self._held = True
 
     def flush(self) -> None:
         self._seal()
@@ -107,13 +115,14 @@ class Stream:
             if sent < len(frame):
                 self._frames[0] = frame[sent:]
                 return
-            if self._frames.popleft().obj is self._lent:
-                self._lent = None
+            self._frames.popleft()
 
     def wait(self, seconds: float | None = None) -> None:
         """Sleep until there may be a command to carry out, or more can be sent."""
         congested = self._congested
-        if congested or self._commands is _NO_COMMANDS:
+        if congested or (self._commands is _NO_COMMANDS and not self._held):
+            if self._outbox:
+                self._poller.register(self._outbox.returns.descriptor, select.POLLIN if self._outbox.full else 0)
             events = (0 if congested else select.POLLIN) | (select.POLLOUT if self._frames else 0)
             self._poll(events, None if seconds is None else seconds * 1000)
 
@@ -130,17 +139,13 @@ class Stream:
 
     def _seal(self) -> None:
         if self._response is not None:
-            self._frame(self._response.SerializeToString())
+            message = self._response.SerializeToString()
+            self._frame(len(message), message)
             self._response, self._response_bytes = None, 0
 
-    def _frame(self, head: bytes, tail: memoryview | None = None) -> None:
-        size = len(head) + len(tail or b"")
-        if tail and len(tail) < wire.BULK_BYTES:
-            head, tail = head + tail, None
-        self._frames.append(memoryview(size.to_bytes(_PREFIX, "little") + head))
-        if tail:
-            self._frames.append(tail)
-        self._unsent += _PREFIX + size
+    def _frame(self, length: int, message: bytes) -> None:
+        self._frames.append(memoryview(length.to_bytes(_PREFIX, "little") + message))
+        self._unsent += _PREFIX + len(message)
 
     def _wanted(self) -> int:
         """The bytes of the next frame, as far as is known."""
