@@ -17,7 +17,10 @@ _ENTRY = struct.Struct("<QQQ")  # offset, size, length of the name
 
 def pack(kind: str, images: Mapping[str, bytes]) -> bytes:
     """Bundle one image for each target, after the empty entry for the host that every bundle has."""
-    entries = {f"host-{platform.machine()}-unknown-linux--": b""} | {kind + key: images[key] for key in images}
+    return join({f"host-{platform.machine()}-unknown-linux--": b""} | {kind + key: images[key] for key in images})
+
+
+def join(entries: Mapping[str, bytes]) -> bytes:
     header = bytearray(MAGIC + _COUNT.pack(len(entries)))
     start = len(header) + sum(_ENTRY.size + len(name) for name in entries)
     body = bytearray()

@@ -20,6 +20,8 @@ from wavepool.errors import CompileError
 
 # What the host half of a -fgpu-rdc object leaves for the link to define.
 _FATBIN_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)(?:_[0-9a-f]+)?(?=\0)")
+# How ROCm 6.2 spells them for a unit with no id, and so how a build that bundles its own code may define them.
+_SUFFIXED_SYMBOLS = ("__hip_fatbin_", "__hip_gpubin_handle_")
 _HOST_STEPS = {Goal.PREPROCESS: "-E", Goal.CHECK: "-fsyntax-only", Goal.ASSEMBLY: "-S"}
 
 
@@ -132,8 +134,8 @@ class _Build:
 
     def archive(self) -> None:
         output = Path(self.arguments.output or "a.out")
-        members = [word for word in self._objects() if not word.startswith("-")]
-        members += self._device_link(members)
+        inputs = self._objects()
+        members = [word for word in [*inputs, *self._device_link(inputs)] if not word.startswith("-")]
         output.unlink(missing_ok=True)
         self._run([*self.tools.ar, "rcsD", str(output), *members])
 
@@ -185,14 +187,17 @@ class _Build:
         """Link the device halves of the -fgpu-rdc objects among the inputs, and return a host object that holds it."""
         units: dict[str, dict[bytes, None]] = {}
         symbols: set[str] = set()
+        aliases: list[str] = []
         for path in self.files(inputs):
             with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 if found := list(bundle.relocatable_images(data)):
                     symbols.update(name.decode() for name in _FATBIN_SYMBOL.findall(data))
-            for target, image in found:
-                units.setdefault(target, {})[image] = None
+                    for target, image in found:
+                        units.setdefault(target, {})[image] = None
+                elif data.find(_SUFFIXED_SYMBOLS[0].encode() + b"\0") >= 0:
+                    aliases = [f"-Wl,--defsym={name[:-1]}={name}" for name in _SUFFIXED_SYMBOLS]
         if not symbols:
-            return []
+            return aliases
 
         def link(target: str) -> bytes:
             files = [self._temporary(".bc") for _ in units[target]]
@@ -239,7 +244,7 @@ class _Build:
         flags = self.arguments.flags
         options = ["-O3", "-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", *self.hiding, "-isystem", str(INCLUDE)]
         if source.language == "hip":
-            options += ["-nogpuinc", "-nogpulib", f"-cuid={self._unit_id(source)}", *HOSTED_HIP]
+            options += ["-nogpuinc", "-nogpulib", *self._unit_id(source), *HOSTED_HIP]
             options += ["-fgpu-rdc"] * self.arguments.relocatable
             # The headers need C++14, which accepts what was written for C++11.
             flags = [re.sub(r"^(--?std=\w+\+\+)(11|0x)$", r"\g<1>14", flag) for flag in flags]
@@ -248,10 +253,12 @@ class _Build:
         options += [*flags, *self.host.header_flags(source.language), *step]
         self._run([*self.tools.clang, *options, "-x", source.language, str(source.path), "-o", output])
 
-    def _unit_id(self, source: Source) -> str:
+    def _unit_id(self, source: Source) -> list[str]:
         """The same in all passes over a file, which use it to agree on the names of its static symbols."""
+        if not (self.arguments.host and self.arguments.device) or self.arguments.values("-fuse-cuid=", "-cuid="):
+            return ["-fuse-cuid=none"]  # The passes are the user's, who may say otherwise.
         identity = [os.path.abspath(source.path), self.arguments.output or "", *self.arguments.flags]
-        return hashlib.sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]
+        return ["-cuid=" + hashlib.sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]]
 
     def _for_each_target(self, step: Callable[[str], bytes]) -> dict[str, bytes]:
         targets = self.arguments.targets

@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from wavepool._toolchain.tools import DEFAULT_TARGET, INCLUDE, cache_folder
+from wavepool._toolchain.hipcc import llvm_tools
+from wavepool._toolchain.hipcc.host import Host
+from wavepool._toolchain.tools import DEFAULT_TARGET, INCLUDE, Tools, cache_folder
 
 _HERE = Path(__file__).parent
 _PACKAGES = ("hip", "hip-lang", "hiprtc")
@@ -22,7 +24,7 @@ def hip_version() -> str:
 def install(runtime: Path) -> Path:
     """Bring the folder up to date. Its path outlives upgrades, since configured builds remember it."""
     root = cache_folder("wavepool-sdk") / hashlib.sha256(os.fsencode(f"{sys.executable}\0{_HERE}")).hexdigest()[:16]
-    for name, content in _contents(runtime).items():
+    for name, content in _contents(root, runtime).items():
         _update(root / name, content)
     return root
 
@@ -35,6 +37,10 @@ def variables(root: Path) -> dict[str, str]:
     return {
         "PATH": before("PATH", root / "bin"),
         "CMAKE_PREFIX_PATH": before("CMAKE_PREFIX_PATH", root),
+        # So that the host's own compiler finds ours too, before any in /usr.
+        "C_INCLUDE_PATH": before("C_INCLUDE_PATH", root / "include"),
+        "CPLUS_INCLUDE_PATH": before("CPLUS_INCLUDE_PATH", root / "include"),
+        "LIBRARY_PATH": before("LIBRARY_PATH", root / "lib"),
         "ROCM_PATH": str(root),
         "HIP_PATH": str(root),
         "HIP_PLATFORM": "amd",
@@ -42,18 +48,25 @@ def variables(root: Path) -> dict[str, str]:
     }
 
 
-def _contents(runtime: Path) -> dict[str, str | Path]:
+def _contents(root: Path, runtime: Path) -> dict[str, str | Path]:
     """The text of each file, or where it links to."""
 
     def template(name: str) -> str:
         return (_HERE / name).read_text().replace("@VERSION@", hip_version())
 
+    def script(*command: str) -> str:
+        return f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+
     # -P keeps a folder named wavepool in the user's project from standing in for the package.
-    compiler = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m wavepool hipcc "$@"\n'
+    tools, python = Tools.find(), (sys.executable, "-P", "-m")
+    compiler = script(*python, "wavepool", "hipcc")
     targets = f'#!/bin/sh\necho "${{WAVEPOOL_TARGET:-{DEFAULT_TARGET}}}"\n'
     contents: dict[str, str | Path] = {
         **dict.fromkeys(("bin/hipcc", "bin/amdclang++", "llvm/bin/clang++"), compiler),
         **dict.fromkeys(("bin/rocm_agent_enumerator", "llvm/bin/amdgpu-arch"), targets),
+        **{f"llvm/bin/{name}": script(*python, llvm_tools.__name__, name) for name in llvm_tools.PROGRAMS},
+        "llvm/bin/clang": script(*tools.clang, *Host.find(tools).flags, "-Qunused-arguments", "-nogpulib", f"-B{root}/llvm/bin"),
+        "llvm/bin/ld.lld": script(*tools.lld),
         "bin/hipconfig": template("hipconfig.sh"),
         ".info/version": hip_version() + "\n",
         "include": INCLUDE,
