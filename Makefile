@@ -11,6 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: $(VENV)/.test
 	$(BIN)/python examples/demo.py
+	$(BIN)/wavepool run examples/dot_product.hip
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n 2

@@ -52,9 +52,13 @@ def test_openmm(run_script, tmp_path, runtime):
 
 
 @OPTIONS
-@pytest.mark.parametrize("platform", [Platform("rocm5", "debian", "gfx90a", "tcp")], ids=str)
+@pytest.mark.parametrize(
+    "platform",
+    [Platform("rocm5", "debian", "gfx90a", "tcp"), Platform("ours", "wavepool", "gfx90a", "embedded")],
+    ids=str,
+)
 def test_rocprim(run, options):
     if not Path("/usr/include/rocprim").exists():
         pytest.skip("needs Debian's librocprim-dev")
     done = run("rocprim", options=options)
-    assert (done.stdout, done.stderr, done.returncode) == ("ok sort\nok scan\n", "", 0)
+    assert (done.stdout, done.stderr, done.returncode) == ("ok sort\nok scan\nok reduce\n", "", 0)

@@ -15,7 +15,7 @@ template <class T> __device__ unsigned long long widened(T value) {
   else return __double_as_longlong((float)value);
 }
 
-template <class T> __device__ T from_byte(int bits) { return __builtin_bit_cast(T, (char)bits); }
+template <class T, class U> __device__ T as(U bits) { return __builtin_bit_cast(T, bits); }
 
 __global__ void evaluate(const Inputs *inputs, unsigned long long *out) {
   const unsigned id = blockIdx.x * blockDim.x + threadIdx.x, lane = __lane_id();

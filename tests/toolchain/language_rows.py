@@ -89,8 +89,14 @@ def roundings():
                 yield f"__{letter}{name}_{mode}({x}, {y})", f"{kind}.apply(ARITHMETIC[{name!r}], {mode!r}, {x}, {y})"
             yield f"__{letter}rcp_{mode}({x})", f"{kind}.apply(operator.truediv, {mode!r}, 1, {x})"
             yield f"__{letter}sqrt_{mode}({x})", f"{kind}.apply(root, {mode!r}, {x})"
-            yield f"__{fused}_{mode}({x}, {y}, {z})", f"{kind}.apply(lambda p, q, r: p * q + r, {mode!r}, {x}, {y}, {z})"
-            yield f"__{letter}sub_{mode}({x}, {x})", f"{-0.0 if mode == 'rd' else 0.0} if math.isfinite({x}) else math.nan"
+            yield (
+                f"__{fused}_{mode}({x}, {y}, {z})",
+                f"{kind}.apply(lambda p, q, r: p * q + r, {mode!r}, {x}, {y}, {z})",
+            )
+            yield (
+                f"__{letter}sub_{mode}({x}, {x})",
+                f"{-0.0 if mode == 'rd' else 0.0} if math.isfinite({x}) else math.nan",
+            )
         yield f"__double2float_{mode}(X)", f"FLOAT.round(X, {mode!r})"
         for word, name in {"half": "h", "bfloat16": "b", "float": "x", "double": "X"}.items():
             if name in "hb":
@@ -106,7 +112,9 @@ def narrow_floats():
         yield f"__double2{word}(X)", f"{kind}.round(X)"
         for (name, _), sign in zip(ARITHMETIC.items(), "+-*/", strict=True):
             value = f"{kind}.apply(ARITHMETIC[{name!r}], 'rn', {p}, {q})"
-            yield from ((form, value) for form in (f"__h{name}({p}, {q})", f"{p} {sign} {q}", f"({q}{p} {sign} {p}{q}).y"))
+            yield from (
+                (form, value) for form in (f"__h{name}({p}, {q})", f"{p} {sign} {q}", f"({q}{p} {sign} {p}{q}).y")
+            )
         for name, sign in ORDERS.items():
             unordered = f"(math.isnan({p}) or math.isnan({q}))"
             yield f"{p} {sign} {q}", f"{p} {sign} {q}"
@@ -119,7 +127,10 @@ def narrow_floats():
         yield f"__hfma({p}, {q}, {p})", f"{kind}.apply(lambda p, q: p * q + p, 'rn', {p}, {q})"
         yield f"__habs(-{p})", f"abs({p})"
         yield f"__hmax_nan({p}, {q})", f"math.nan if {p} != {p} or {q} != {q} else max({p}, {q}) or None"
-        yield f"__hadd_sat({p}, {q})", f"min(max({kind}.round({p} + {q}), 0.0), 1.0) or None if {p} + {q} == {p} + {q} else 0.0"
+        yield (
+            f"__hadd_sat({p}, {q})",
+            f"min(max({kind}.round({p} + {q}), 0.0), 1.0) or None if {p} + {q} == {p} + {q} else 0.0",
+        )
         yield f"__hisinf({p}) + 2 * __hisnan({p})", f"math.isinf({p}) + 2 * math.isnan({p})"
         yield f"__high2float(__lows2{word}2({p}{q}, {q}{p}))", q
     yield "hip_bfloat16(x)", "BFLOAT16.round(x)"
@@ -129,7 +140,7 @@ def narrow_floats():
         yield f"__hip_fp8_{name}(x)", f"to_fp8(x, {name!r})"
         yield f"half(__hip_fp8_{name}(h))", f"to_fp8(h, {name!r})"
         yield f"float4(__hip_fp8x4_{name}(make_double4(0, 0, X, 0))).z", f"to_fp8(X, {name!r})"
-        yield f"from_byte<__hip_fp8_{name}>(2 * id + k)", f"from_fp8((2 * id + k) % 256, {name!r})"
+        yield f"as<__hip_fp8_{name}>(char(2 * id + k))", f"from_fp8((2 * id + k) % 256, {name!r})"
         yield f"(signed char)__hip_fp8_{name}(x)", f"to_integer(to_fp8(x, {name!r}), 'rz', 8, 1)"
 
 
@@ -146,13 +157,13 @@ __rhadd(i, j)                               | i + j + 1 >> 1
 __sad(i, j, k)                              | wrap(abs(i - j) + k)
 __funnelshift_rc(i, j, k & 63)              | wrap((wrap(j) << 32) + wrap(i) >> min(k & 63, 32))
 __funnelshift_lc(i, j, k & 63)              | wrap((wrap(j) << 32) + wrap(i) << min(k & 63, 32) >> 32)
-__byte_perm(i, j, 0x0752)                   | (i >> 16 & 255) + (j & 0xff00) + (j >> 24 & 255) * 2**16 + (i & 255) * 2**24
+__byte_perm(i, j, 0x0752) | (i >> 16 & 255) + (j & 0xff00) + (j >> 24 & 255) * 2**16 + (i & 255) * 2**24
 __bitextract_u32(i, 5, 9)                   | i >> 5 & 511
 __bitinsert_u64(u, i, 40, 8)                | (u & ~(255 << 40)) + ((i & 255) << 40)
 __fns64(u, 20, 3) + 100 * __fns64(u, 20, -2) | nth_set_bit(u, 20, 3) + 100 * nth_set_bit(u, 20, -2)
 amd_mixed_dot(i, j, k, false)               | wrap(dot(i, j, 4, 1) + k, 32, 1)
-amd_mixed_dot(__builtin_bit_cast(ushort2, i), __builtin_bit_cast(ushort2, j), k, true) | min(dot(i, j, 16, 0) + wrap(k), 2**32 - 1)
-amd_mixed_dot(__builtin_bit_cast(char4, i), __builtin_bit_cast(char4, j), 0, false) | dot(i, j, 8, 1)
+amd_mixed_dot(as<ushort2>(i), as<ushort2>(j), k, true) | min(dot(i, j, 16, 0) + wrap(k), 2**32 - 1)
+amd_mixed_dot(as<char4>(i), as<char4>(j), 0, false) | dot(i, j, 8, 1)
 (make_uint3(i, j, k) * 3 - uint3(1)).y      | wrap(3 * j - 1)
 (++(uint2 &)(const uint2 &)make_uint2(i, j)).data[1] | wrap(j + 1)
 hipCmul(make_hipDoubleComplex(id, 2), hipConj(make_hipDoubleComplex(3, 4))).y | 6.0 - 4 * id
@@ -182,7 +193,7 @@ cg::tiled_partition<2>(tile).meta_group_rank() | id % 8 // 2
 cg::tiled_partition(block, 4).thread_rank() | id % 4
 cg::reduce(tile, id, cg::plus<unsigned>())  | id // 8 * 64 + 28
 lane % 3 ? cg::coalesced_threads().shfl_down(lane, 1) : 0 | lane % 3 and mine[min(mine.index(lane) + 1, len(mine) - 1)]
-lane % 3 ? cg::tiled_partition(cg::coalesced_threads(), 4).shfl(lane, 0) : 0 | lane % 3 and mine[mine.index(lane) // 4 * 4]
+lane % 3 ? tiled_partition(cg::coalesced_threads(), 4).shfl(lane, 0) : 0 | lane % 3 and mine[mine.index(lane) // 4 * 4]
 cg::binary_partition(tile, id % 4 == 0).size() | 6 if id % 4 else 2
 cg::labeled_partition(tile, id % 4).meta_group_rank() | id % 4
 (cg::this_grid().sync(), cg::this_grid().thread_rank() + cg::this_grid().size()) | id + 128

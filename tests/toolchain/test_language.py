@@ -13,7 +13,12 @@ from toolchain import language_rows
 
 SOURCE = Path(__file__).with_name("language.hip")
 COUNT = 128
-BUILDS = [("others", "gfx942", ()), ("others", "gfx1100", ()), ("roundings", "gfx942", ()), ("narrow floats", "gfx942", ())]
+BUILDS = [
+    ("others", "gfx942", ()),
+    ("others", "gfx1100", ()),
+    ("roundings", "gfx942", ()),
+    ("narrow floats", "gfx942", ()),
+]
 if os.environ.get("WAVEPOOL_TEST_EVERYTHING"):
     CHIPS = [(chip, ()) for chip in ("gfx700", "gfx803", "gfx906", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")]
     BUILDS = [(table, *chip) for table in language_rows.TABLES for chip in [*CHIPS, ("gfx1100", WAVE64)]]
@@ -28,7 +33,9 @@ def inputs():
     rows = np.frombuffer(draw.bytes(COUNT * layout.itemsize), layout).copy()
     special = [0.0, -0.0, np.inf, -np.inf, np.nan, 0.5, -2.5, 1, 2049, 65520, 2.0**31, 2.0**63, 1e-40, 3.4e38, 464]
     for name in "XYZxyzhgbc":
-        values = np.concatenate([np.ldexp(draw.uniform(-1, 1, 48), draw.integers(-12, 20, 48)), draw.choice(special, 40)])
+        values = np.concatenate(
+            [np.ldexp(draw.uniform(-1, 1, 48), draw.integers(-12, 20, 48)), draw.choice(special, 40)]
+        )
         rows[name][40:] = values.astype("f4").view("u4") >> 16 if name in "bc" else values
     rows["u"][40:] >>= draw.integers(0, 65, COUNT - 40, "u8")
     rows["z"][40:50], rows["Z"][40:50] = -(rows["x"] * rows["y"])[40:50], -(rows["X"] * rows["Y"])[40:50]

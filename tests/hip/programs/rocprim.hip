@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 #include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
 
 #include "check.h"
@@ -36,4 +37,11 @@ CASE(scan) {
   with_storage([&](void *at, size_t &size) { return rocprim::inclusive_scan(at, size, in.data, out.data, in.count); });
   std::partial_sum(words.begin(), words.end(), words.begin());
   REQUIRE(out.get() == words);
+}
+
+CASE(reduce) {
+  std::vector<unsigned> words = random_words(300007);
+  Buffer<unsigned> in(words), out(1);
+  with_storage([&](void *at, size_t &size) { return rocprim::reduce(at, size, in.data, out.data, in.count); });
+  REQUIRE(out.get()[0] == std::accumulate(words.begin(), words.end(), 0u));
 }

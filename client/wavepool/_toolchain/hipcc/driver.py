@@ -22,6 +22,7 @@ from wavepool.errors import CompileError
 _FATBIN_SYMBOL = re.compile(rb"__hip_(?:fatbin|gpubin_handle)(?:_[0-9a-f]+)?(?=\0)")
 # How ROCm 6.2 spells them for a unit with no id, and so how a build that bundles its own code may define them.
 _SUFFIXED_SYMBOLS = ("__hip_fatbin_", "__hip_gpubin_handle_")
+_CXX_SYMBOL = re.compile(rb"_Z\w{0,6}(?:St|10__cxxabi)|_Z[nd][wal]|__cxa_(?!atexit)|__gxx_personality|_Unwind_")
 _HOST_STEPS = {Goal.PREPROCESS: "-E", Goal.CHECK: "-fsyntax-only", Goal.ASSEMBLY: "-S"}
 
 
@@ -144,7 +145,10 @@ class _Build:
         if "-r" not in self.arguments.flags:
             inputs += self._device_link(inputs)
             inputs += [f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-Wl,--as-needed", "-lamdhip64", "-lhiprtc", "-pthread"]
-        self._run(self.host.link_command([*self.arguments.flags, *inputs, "-o", self.arguments.output or "a.out"]))
+        # The bundled libc++ takes minutes to build the first time, which a program that does without it is spared.
+        cxx = not self.host.bundled or any(_CXX_SYMBOL.search(path.read_bytes()) for path in self.files(inputs))
+        words = [*self.arguments.flags, *inputs, "-o", self.arguments.output or "a.out"]
+        self._run(self.host.link_command(words, cxx=cxx))
 
     def _objects(self) -> list[str]:
         """The link's inputs, with each source compiled."""

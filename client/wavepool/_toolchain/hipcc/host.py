@@ -36,9 +36,9 @@ class Host:
         wanted = self.cxx_flags if language in ("hip", "c++") else [f for f in self.cxx_flags if "libcxx" not in f]
         return [*self.flags, *wanted]
 
-    def link_command(self, arguments: Sequence[str]) -> list[str]:
+    def link_command(self, arguments: Sequence[str], *, cxx: bool) -> list[str]:
         if self.bundled:
-            return [*_zig_cxx(self.tools), *arguments]
+            return [*_zig(self.tools, "c++" if cxx else "cc"), *arguments]
         # Clang knows what a link needs, but not how to start the linker inside zig, and the system may have none.
         plan = self.tools.plan(["--driver-mode=g++", *self.flags, "-Qunused-arguments", *arguments])
         chosen = any(word.startswith(("-fuse-ld=", "--ld-path=")) for word in arguments)
@@ -51,14 +51,14 @@ def _system_has_cxx(tools: Tools, flags: list[str]) -> bool:
     return all(any((folder / name).is_file() for folder in folders) for name in ("iostream", "features.h"))
 
 
-def _zig_cxx(tools: Tools) -> list[str]:
+def _zig(tools: Tools, driver: str) -> list[str]:
     release = platform.libc_ver()[1] or _OLDEST_GLIBC
-    return [tools.clang[0], "c++", "-target", f"{platform.machine()}-linux-gnu.{release}"]
+    return [tools.clang[0], driver, "-target", f"{platform.machine()}-linux-gnu.{release}"]
 
 
 def _bundled_headers(tools: Tools) -> list[str]:
     """The folders and macros with which zig builds its libc++, and so must compile what links with it."""
-    said = tools.run([*_zig_cxx(tools), "-###", "-E", "-x", "c++", os.devnull])
+    said = tools.run([*_zig(tools, "c++"), "-###", "-E", "-x", "c++", os.devnull])
     plan = shlex.split(next(line for line in said.splitlines() if '"-cc1"' in line))
     return [flag + value for flag, value in itertools.pairwise(plan) if flag in ("-isystem", "-D")]
 

@@ -37,7 +37,9 @@ def _bundle(parser: argparse.ArgumentParser, words: list[str]) -> int:
     given = parser.parse_args(words)
     if len(names := given.targets.split(",")) != len(given.input):
         parser.error("give one -input for each of the -targets")
-    given.output.write_bytes(bundle.join({name: path.read_bytes() for name, path in zip(names, given.input, strict=True)}))
+    given.output.write_bytes(
+        bundle.join({name: path.read_bytes() for name, path in zip(names, given.input, strict=True)})
+    )
     return 0
 
 

@@ -65,7 +65,9 @@ def _contents(root: Path, runtime: Path) -> dict[str, str | Path]:
         **dict.fromkeys(("bin/hipcc", "bin/amdclang++", "llvm/bin/clang++"), compiler),
         **dict.fromkeys(("bin/rocm_agent_enumerator", "llvm/bin/amdgpu-arch"), targets),
         **{f"llvm/bin/{name}": script(*python, llvm_tools.__name__, name) for name in llvm_tools.PROGRAMS},
-        "llvm/bin/clang": script(*tools.clang, *Host.find(tools).flags, "-Qunused-arguments", "-nogpulib", f"-B{root}/llvm/bin"),
+        "llvm/bin/clang": script(
+            *tools.clang, *Host.find(tools).flags, "-Qunused-arguments", "-nogpulib", f"-B{root}/llvm/bin"
+        ),
         "llvm/bin/ld.lld": script(*tools.lld),
         "bin/hipconfig": template("hipconfig.sh"),
         ".info/version": hip_version() + "\n",

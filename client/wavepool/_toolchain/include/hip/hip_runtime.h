@@ -45,6 +45,9 @@
 #ifdef __HIP__
 #include <wavepool/ockl.h>
 #endif
+#ifdef __WP_HOSTED
+#include <wavepool/textures.h>
+#endif
 #endif
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];

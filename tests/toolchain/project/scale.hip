@@ -1,0 +1,2 @@
+__device__ int factor = 3;
+__device__ int scale(int value) { return value * factor; }
