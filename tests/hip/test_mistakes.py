@@ -1,11 +1,12 @@
 """What a HIP program's user is told when a kernel is wrong, and that a right one is left in peace."""
 
+import json
 import re
 import signal
 
 import pytest
 
-from hip.platforms import PROGRAMS, platforms
+from hip.platforms import EVERYTHING, PROGRAMS, each_platform, platforms
 
 SOURCE = (PROGRAMS / "mistakes.hip").read_text().splitlines()
 ALLOCATES, FREES = (
@@ -33,3 +34,23 @@ def test_a_mistake_is_explained_and_aborts_the_program(run, name, platform):
     assert done.returncode == -signal.SIGABRT and "ok" not in done.stdout.split()
     for pattern in MISTAKES[name]:
         assert re.search(pattern, done.stdout + done.stderr), done.stderr
+
+
+CLEAN = ["copies", "device_library", "cooperative"] + ["launches", "streams", "graphs", "hiprtc"] * EVERYTHING
+
+
+@pytest.mark.parametrize(
+    ("name", "platform"), [(name, each) for turn, name in enumerate(CLEAN, 1) for each in platforms(turn, 1)], ids=str
+)
+def test_checkers_raise_no_false_alarm(run, name, platform):
+    done = run(name, options=["--check", "all", "--seed", "7"])
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@each_platform(1)
+def test_profile_and_trace(run, tmp_path):
+    options = ["--profile", "--trace", tmp_path / "trace.json"]
+    done = run("copies", "asynchronous_through_pinned_memory", "fills_of_each_width", options=options)
+    assert done.returncode == 0 and "affine" in done.stderr and "__amd_rocclr" not in done.stderr
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert any("affine" in event["name"] for event in events)
