@@ -9,7 +9,7 @@ from wavepool.errors import Hazard, InvalidArgument
 
 _MAX_SUPPRESSIONS, _MAX_SUPPRESSION_LENGTH, _MAX_FINDINGS = 1000, 500, 1000
 # The kernels with which AMD's HIP runtime copies and fills. What they do wrong is not the program's to mend.
-_RUNTIME_KERNELS = "__amd_rocclr_*"
+RUNTIME_KERNELS = "__amd_rocclr_*"
 
 
 class Suppression(NamedTuple):
@@ -44,7 +44,7 @@ class Findings:
     def __init__(self, suppress: Sequence[str], checkers: Iterable[str], *, keep_going: bool) -> None:
         if len(suppress) > _MAX_SUPPRESSIONS:
             raise InvalidArgument(f"a session takes {_MAX_SUPPRESSIONS:,} suppressions at most, not {len(suppress):,}")
-        self._suppressions = [Suppression.parse(text, checkers) for text in (*suppress, _RUNTIME_KERNELS)]
+        self._suppressions = [Suppression.parse(text, checkers) for text in (*suppress, RUNTIME_KERNELS)]
         self._keep_going = keep_going
         self._places: set[object] = set()
         self.unread: list[Hazard] = []

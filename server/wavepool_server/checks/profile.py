@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from ctypes import c_uint32, c_uint64
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from wavepool.v1 import session_pb2 as pb
 
@@ -19,6 +20,7 @@ from ..loader.debug_info import Line
 from ..translator import tracing
 from .checker import Geometry
 from .counting import Count, Counter
+from .findings import RUNTIME_KERNELS
 from .native import Native
 from .records import MAX_LANES, How, words
 from .services import Services
@@ -210,9 +212,8 @@ class Profile(Counter):
 
     def report(self, *, listing: bool) -> pb.Profile:
         """The busiest kernels first. With `listing`, their instructions too, and all of their lines."""
-        ranked = sorted(
-            self._kernels.values(), key=lambda each: -sum(row.sums[0] for row in each.instructions.values())
-        )
+        own = (each for each in self._kernels.values() if not fnmatchcase(each.facts.kernel, RUNTIME_KERNELS))
+        ranked = sorted(own, key=lambda each: -sum(row.sums[0] for row in each.instructions.values()))
         profile, room = pb.Profile(), _MAX_LISTED if listing else 0
         for totals in ranked[:_MAX_KERNELS]:
             kernel, instructions = profile.kernels.add(), totals.instructions.values()
