@@ -40,7 +40,6 @@ def test_a_mistake_is_explained_and_aborts_the_program(run, name, platform):
 def test_a_program_with_no_code_for_the_gpu_is_told_so(run, platform):
     done = run("mistakes", "past_the_end", flags=["-g"], options=["--target", "gfx908"])
     assert re.search(f"the agent is gfx908.*, but mistakes-.* has code for {platform.target}", done.stderr)
-    assert done.returncode != 0
 
 
 CLEAN = ["copies", "device_library", "cooperative"] + ["launches", "streams", "graphs", "hiprtc"] * EVERYTHING

@@ -66,6 +66,8 @@ class HsaAttachment:
             self._shut_down(thread)
         elif self._runtime is None:
             return Status.NOT_INITIALIZED
+        elif name == "at_exit":
+            self._runtime.check_later_libraries()
         else:
             raise Refusal(Status.ERROR, "this call is not implemented")
         return None

@@ -9,6 +9,7 @@ from queue import Empty
 
 import wavepool
 from wavepool._reports import sources as _sources
+from wavepool._runtimes import targets
 from wavepool._runtimes.dropin import Options
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.hsa import faults, topology
@@ -31,7 +32,7 @@ class Runtime(Context):
     def __init__(self, process: Process, helper: Helper, thread: Thread, options: Options) -> None:
         self._deadlock_after = options.deadlock_after
         self._checks_fences = not {"fence", "all"}.isdisjoint(options.session.get("check", ()))
-        files = process.loaded_files()
+        self._files = files = process.loaded_files()
         self.under_hip = any("/libamdhip64" in path for path in files)
         self.executables: list[Executable] = []
         self._in_callback = self._explained = False
@@ -61,6 +62,14 @@ class Runtime(Context):
     @property
     def _handler_due(self) -> bool:
         return self.signals.handler_due
+
+    def check_later_libraries(self) -> None:
+        """The target was chosen before these were loaded, and HIP drops launches that it has no code for."""
+        later = [path for path in self.process.loaded_files() if path not in self._files]
+        if self.under_hip and later and (gpu := self.nodes[1].gpu):
+            _, warning = targets.choose(later, [targets.Offer.of(gpu)])
+            if warning:
+                self.helper.say(f"{warning}. It was loaded after the GPU was chosen, so give --target")
 
     def close(self, thread: Thread | None) -> None:
         """`thread` is None if the process has ended."""

@@ -14,6 +14,8 @@ EXPORT hsa_status_t hsa_init(void) {
 
 EXPORT hsa_status_t hsa_shut_down(void) { return (hsa_status_t)FORWARD("hsa_shut_down", 0); }
 
+__attribute__((destructor)) static void at_exit(void) { FORWARD("at_exit", 0); }
+
 /* Forwarded calls */
 
 #define CALL(name, ...) CALL_RETURNING(hsa_status_t, name, __VA_ARGS__)
