@@ -60,6 +60,16 @@ def test_a_dropped_signal_goes_once_no_packet_needs_it(tight):
         last.wait()
 
 
+def test_a_dropped_queue_goes_once_its_packets_have_finished(tight):
+    with wavepool.connect() as session:
+        gpu = session.agent()
+        for _ in range(12):
+            gate, done = session.signal(1), session.signal(1)
+            gpu.queue().barrier_and([gate], done)
+            gate.store(0)
+            done.wait(eq=0)
+
+
 def test_a_signal_whose_handle_was_read_lives_on(session, gpu):
     handle, value = session.signal(0).handle, bytearray(8)
     gpu.queue().submit(wavepool.aql.barrier_and([], handle))[0].wait()

@@ -1,5 +1,6 @@
 """Queues, and the packets in them."""
 
+import weakref
 from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
 from typing import NamedTuple, Self, TypedDict, Unpack, cast
 
@@ -137,6 +138,9 @@ class Queue(Handle[Mode]):
         self.size = size
         self.ring = agent.context.create_ring(agent.position, size, slack)
         self.id = self.ring.id
+        # Its unfinished packets refer to it too.
+        self._finaliser = weakref.finalize(self, self.ring.abandon)
+        self._finaliser.atexit = False
 
     def __repr__(self) -> str:
         return f"<Queue {self.id} on {self.agent.name}>"
@@ -158,7 +162,8 @@ class Queue(Handle[Mode]):
 
     @property
     def address(self) -> int:
-        """Of its amd_queue_t."""
+        """Of its amd_queue_t. Once this has been read, the queue lives until it is closed."""
+        self._finaliser.detach()
         return self.ring.address
 
     @property

@@ -5,6 +5,7 @@ sent only while its index is below the server's read index plus the ring's size;
 backlog. Each stays in `unfinished` until the reader thread finishes it, exactly once.
 """
 
+import contextlib
 import operator
 import threading
 import time
@@ -58,7 +59,7 @@ class Ring:
         self.unfinished: dict[int, Submission] = {}
         self._connection = connection
         self._capacity = size + slack
-        self._on_destroyed = on_destroyed
+        self._on_destroyed: Callable[[], object] | None = on_destroyed
         self._lock = threading.Lock()
         self._backlog: dict[int, Packet] = {}
         self._advanced: Pending | None = None
@@ -147,13 +148,23 @@ class Ring:
                 return None
             self.closed = True
             self._send_backlog_to_be_dropped()
-            return self._connection.call(pb.Command(destroy_queue=pb.DestroyQueue(queue=self.id)), self._on_gone)
+            return self._send_destroy()
+
+    def abandon(self) -> None:
+        """Destroys a ring that is empty and that nothing can push to. It takes no lock, as a finaliser must not."""
+        if not self.closed and not self._connection.error:
+            self.closed = True
+            with contextlib.suppress(Error):
+                self._send_destroy()
 
     def disown(self, error: Error) -> None:
         """In a forked child, where the lock may be held by a thread that is not there."""
         self._lock = threading.Lock()
         self.closed = True
         self.fail(error)
+
+    def _send_destroy(self) -> Reply:
+        return self._connection.call(pb.Command(destroy_queue=pb.DestroyQueue(queue=self.id)), self._on_gone)
 
     def _send_backlog_to_be_dropped(self) -> None:
         """A failed queue takes any number of packets, and passes its error on to their completion signals."""
@@ -214,7 +225,9 @@ class Ring:
     def _on_gone(self, reply: pb.Reply) -> None:
         if self.unfinished:
             self.fail(Cancelled(f"{self} was closed"))
-        self._on_destroyed()
+        if on_destroyed := self._on_destroyed:  # `abandon` and `destroy` may both have sent the command
+            self._on_destroyed = None
+            on_destroyed()
 
     def _wake_producers(self) -> None:
         if advanced := self._advanced:
