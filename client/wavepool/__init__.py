@@ -23,6 +23,7 @@ from wavepool.errors import (
     OutOfMemory,
     QuotaExceeded,
     Timeout,
+    Unavailable,
     UnsupportedInstruction,
 )
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from wavepool import triton as triton  # not in __all__, where `import *` would have it hide Triton itself
     from wavepool._api.arguments import Local
     from wavepool._api.array import Array
+    from wavepool._api.debugger import Debugger, Stop
     from wavepool._api.module import Kernel, Module
     from wavepool._api.queue import Dispatch, DispatchStats, Queue
     from wavepool._api.session import Agent, Session
@@ -47,6 +49,7 @@ __all__ = [
     "CompileWarning",
     "ConnectionLost",
     "Deadlock",
+    "Debugger",
     "DeviceError",
     "DeviceExit",
     "Dispatch",
@@ -67,7 +70,9 @@ __all__ = [
     "QuotaExceeded",
     "Session",
     "Signal",
+    "Stop",
     "Timeout",
+    "Unavailable",
     "UnsupportedInstruction",
     "aio",
     "aql",
@@ -79,6 +84,7 @@ __all__ = [
 _HOMES = {
     "Agent": "_api.session",
     "Array": "_api.array",
+    "Debugger": "_api.debugger",
     "Dispatch": "_api.queue",
     "DispatchStats": "_api.queue",
     "Kernel": "_api.module",
@@ -88,6 +94,7 @@ _HOMES = {
     "Queue": "_api.queue",
     "Session": "_api.session",
     "Signal": "_api.signal",
+    "Stop": "_api.debugger",
     "compile": "_toolchain",
 }
 

@@ -56,6 +56,8 @@ class Options(TypedDict, total=False):
     ]
     trace: Annotated[Path | None, Flag("file", "Write a timeline for Perfetto.", in_pytest=False)]
     profile: Annotated[bool, Flag("switch", "Print each kernel's instruction mix and hottest lines at the end.")]
+    debug: bool | Literal["post-mortem"]
+    """Have `session.debugger`, and stop waves at faults and findings; or just keep their waves to be looked at."""
 
 
 def flags() -> dict[str, Flag]:

@@ -16,13 +16,25 @@ import functools
 from collections.abc import Generator
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, Unpack
 
-from wavepool._api import array, module, queue, session, signal
+from wavepool._api import array, debugger, module, queue, session, signal
 from wavepool._api.connect import prepare
 from wavepool._api.handle import Asyncio
 from wavepool._options import Options
 from wavepool._wire.waiting import Driver, Steps
 
-__all__ = ["Agent", "Array", "Dispatch", "Kernel", "Module", "Queue", "Session", "Signal", "connect"]
+__all__ = [
+    "Agent",
+    "Array",
+    "Debugger",
+    "Dispatch",
+    "Kernel",
+    "Module",
+    "Queue",
+    "Session",
+    "Signal",
+    "Stop",
+    "connect",
+]
 
 _T = TypeVar("_T")
 
@@ -30,15 +42,18 @@ _T = TypeVar("_T")
 if TYPE_CHECKING:
     Agent: TypeAlias = session.Agent[Asyncio]
     Array: TypeAlias = array.Array[Asyncio]
+    Debugger: TypeAlias = debugger.Debugger[Asyncio]
     Dispatch: TypeAlias = queue.Dispatch[Asyncio]
     Kernel: TypeAlias = module.Kernel[Asyncio]
     Module: TypeAlias = module.Module[Asyncio]
     Queue: TypeAlias = queue.Queue[Asyncio]
     Session: TypeAlias = session.Session[Asyncio]
     Signal: TypeAlias = signal.Signal[Asyncio]
+    Stop: TypeAlias = debugger.Stop[Asyncio]
 else:
     Agent, Array, Dispatch, Kernel = session.Agent, array.Array, queue.Dispatch, module.Kernel
     Module, Queue, Session, Signal = module.Module, queue.Queue, session.Session, signal.Signal
+    Debugger, Stop = debugger.Debugger, debugger.Stop
 
 
 def connect(url: str | None = None, **options: Unpack[Options]) -> "_Connecting":

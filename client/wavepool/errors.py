@@ -77,6 +77,10 @@ class InvalidArgument(Error):
     """An argument of a call or of a kernel is wrong."""
 
 
+class Unavailable(InvalidArgument):
+    """The debugger cannot know a value, usually because it has been optimised out."""
+
+
 class CompileError(Error):
     """Device code did not build."""
 

@@ -1,5 +1,6 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test asks for a GPU."""
 
+import builtins
 import contextlib
 import functools
 import importlib.util
@@ -90,6 +91,21 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     yield
     if session := item.stash.get(_SESSION, None):
         _raise_unreported(session)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_exception_interact(node: pytest.Item | pytest.Collector) -> Generator[None, None, None]:
+    """Under --pdb, the wave that failed a test is `stop` in every frame."""
+    session = node.stash.get(_SESSION, None)
+    with pytest.MonkeyPatch.context() as patch:
+        if session and node.config.getoption("usepdb", False) and (stop := session.debugger.stop):
+            patch.setattr(builtins, "stop", stop, raising=False)
+        yield
+
+
+def pytest_enter_pdb(config: pytest.Config) -> None:
+    if (stop := getattr(builtins, "stop", None)) and isinstance(stop, wavepool.Stop):
+        config.get_terminal_writer().line(f"\nwavepool: `stop` is {stop!r}. Try stop.locals(), or stop.prompt().")
 
 
 @pytest.fixture(scope="session")
@@ -197,6 +213,8 @@ def _options(config: pytest.Config, node: pytest.Item | pytest.Collector) -> Opt
     """A mark overrides the command line, but adds to its lists of names."""
     options = {"progress": False, **_marked(node)}
     options.pop("targets", None)
+    if config.getoption("usepdb", False):
+        options.setdefault("debug", "post-mortem")
     for name, flag in _FLAGS.items():
         if flag.kind == "names":
             own = split_names(cast(list[str], options.get(name, [])))

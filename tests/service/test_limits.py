@@ -1,6 +1,8 @@
 import asyncio
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,3 +142,20 @@ async def test_a_freed_place_goes_to_the_token_that_holds_fewest():
     admission.release(greedy, places[1])
     assert await early == places[1]
     assert (admission.holding, admission.waiting) == (2, 0)
+
+
+def test_sparse_writes_back_only_their_own_pages():
+    def resident():
+        (worker,) = server.pids("wp-worker")
+        return 1024 * int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1])
+
+    with Server() as server, server.connect() as session:
+        gpu, copy_word = session.agent(), kernel(session, "copy_word")
+        arrays = [gpu.zeros(8 << 20, np.uint8) for _ in range(32)]
+        copy_word.launch(1, 1, [arrays[0], arrays[0]]).wait(120)
+        before = resident()
+        for array in arrays:
+            array[:1].fill(1)
+            copy_word.launch(1, 1, [array[5 << 20 :], array])
+        assert [int(array[5 << 20].numpy()) for array in arrays] == [1] * 32
+        assert resident() - before < 16 << 20  # huge pages would take 128 MiB

@@ -195,7 +195,8 @@ class Array(Handle[Mode]):
     def _ready(self) -> Steps[Lease]:
         """The caller keeps the lease while it moves data."""
         lease = self.lease()
-        yield from self.context.synchronize()
+        if not self.context.stops.taken:  # or the launches would be waited for in vain
+            yield from self.context.synchronize()
         return lease
 
     def _download(self) -> Steps[np.ndarray]:

@@ -15,6 +15,7 @@ from wavepool._reports.progress import Progress
 from wavepool._reports.trace import HOST, Trace
 from wavepool._wire.channel import find_route
 from wavepool._wire.connection import Connection
+from wavepool._wire.debugging import FRONT_END, Attachment, Stops
 from wavepool._wire.ring import Ring
 from wavepool._wire.waiting import Driver, Steps, block
 from wavepool.errors import ConnectionLost, Error, InvalidArgument
@@ -45,6 +46,7 @@ class Context:
 
     def __init__(self, driver: Driver, url: str | None, options: Options) -> None:
         request = _open_request(options)
+        request.debug |= FRONT_END in os.environ
         self.driver = driver
         self.options = options
         self.lock = threading.RLock()
@@ -70,6 +72,9 @@ class Context:
             if (path := options.get("trace")) is not None:
                 self.trace = Trace(path)
             self._open(url, request)
+            self.stops = Stops(self.connection, post_mortem=options.get("debug") == "post-mortem")
+            if FRONT_END in os.environ:
+                Attachment(self.connection)
         except BaseException:
             self.release()
             raise

@@ -18,6 +18,7 @@ from wavepool._api import signal as _signal
 from wavepool._api.agent_info import AgentInfo
 from wavepool._api.array import Array, ElementType, Values
 from wavepool._api.context import Context
+from wavepool._api.debugger import Debugger
 from wavepool._api.handle import Handle, Mode, operation, sends
 from wavepool._api.module import Module
 from wavepool._api.queue import DefaultQueue, Queue
@@ -94,6 +95,8 @@ class Session(Handle[Mode]):
         self.id: str = opened.session_id
         """What the server's logs call it."""
         self._connection = self.context.connection
+        self.debugger = Debugger[Mode](self.context, self.context.stops)
+        """Needs `connect(debug=True)`."""
         self._agents = [Agent(self, position, agent) for position, agent in enumerate(opened.agents)]
         _open_sessions[self.context] = cast(Session, self)
 

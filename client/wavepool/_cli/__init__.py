@@ -15,6 +15,8 @@ COMMANDS = {
     "exec": "Run an unmodified HSA program against the service.",
     "hipcc": "Build HIP programs, with hipcc's arguments.",
     "env": "Print the variables with which Make and CMake find hipcc.",
+    "debug": "Debug a kernel or program at a prompt.",
+    "dap": "Serve the Debug Adapter Protocol to an editor.",
     "cc": "Compile device code to a code object.",
     "inspect": "Show a code object's kernels and unsupported instructions.",
     "info": "List the agents on offer.",

@@ -9,14 +9,18 @@ _MAX_FILE_BYTES = 64 << 20
 
 def source_line(file: str, line: int) -> str:
     """Empty if it cannot be read."""
+    return "".join(source_lines(file, line, 1)).strip()
+
+
+def source_lines(file: str, first: int, count: int) -> list[str]:
     try:
-        if line < 1 or not os.path.isfile(file) or os.path.getsize(file) > _MAX_FILE_BYTES:
-            return ""
+        if first < 1 or not os.path.isfile(file) or os.path.getsize(file) > _MAX_FILE_BYTES:
+            return []
         with open(file, encoding="utf-8-sig", errors="replace") as text:
-            found = next(itertools.islice(text, line - 1, None), "")
+            found = list(itertools.islice(text, first - 1, first - 1 + count))
     except (OSError, ValueError):
-        return ""
-    return printable(found.strip()[:200])
+        return []
+    return [printable(line.rstrip().expandtabs()[:200]) for line in found]
 
 
 def quote(places: Iterable[tuple[str, int]]) -> str:

@@ -1,3 +1,4 @@
+from wavepool.v1 import debug_pb2 as _debug_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -20,7 +21,7 @@ class SessionResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class Command(_message.Message):
-    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach", "stage", "read_findings", "read_coverage", "waited", "slices")
+    __slots__ = ("id", "open", "submit", "allocate", "free", "write", "read", "copy", "fill", "load_module", "unload_module", "create_signal", "destroy_signal", "update_signal", "wait_signal", "withdraw", "create_queue", "destroy_queue", "publish", "cancel", "diagnose", "read_profile", "host_reply", "mirror", "patch", "collect", "share", "map", "export", "attach", "stage", "read_findings", "read_coverage", "waited", "slices", "debug")
     ID_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     SUBMIT_FIELD_NUMBER: _ClassVar[int]
@@ -56,6 +57,7 @@ class Command(_message.Message):
     READ_COVERAGE_FIELD_NUMBER: _ClassVar[int]
     WAITED_FIELD_NUMBER: _ClassVar[int]
     SLICES_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_FIELD_NUMBER: _ClassVar[int]
     id: int
     open: Open
     submit: Submit
@@ -91,10 +93,11 @@ class Command(_message.Message):
     read_coverage: ReadCoverage
     waited: Waited
     slices: Slices
-    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., stage: _Optional[_Union[Stage, _Mapping]] = ..., read_findings: _Optional[_Union[ReadFindings, _Mapping]] = ..., read_coverage: _Optional[_Union[ReadCoverage, _Mapping]] = ..., waited: _Optional[_Union[Waited, _Mapping]] = ..., slices: _Optional[_Union[Slices, _Mapping]] = ...) -> None: ...
+    debug: _debug_pb2.Debug
+    def __init__(self, id: _Optional[int] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., submit: _Optional[_Union[Submit, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., free: _Optional[_Union[Free, _Mapping]] = ..., write: _Optional[_Union[Write, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., fill: _Optional[_Union[Fill, _Mapping]] = ..., load_module: _Optional[_Union[LoadModule, _Mapping]] = ..., unload_module: _Optional[_Union[UnloadModule, _Mapping]] = ..., create_signal: _Optional[_Union[CreateSignal, _Mapping]] = ..., destroy_signal: _Optional[_Union[DestroySignal, _Mapping]] = ..., update_signal: _Optional[_Union[UpdateSignal, _Mapping]] = ..., wait_signal: _Optional[_Union[WaitSignal, _Mapping]] = ..., withdraw: _Optional[_Union[Withdraw, _Mapping]] = ..., create_queue: _Optional[_Union[CreateQueue, _Mapping]] = ..., destroy_queue: _Optional[_Union[DestroyQueue, _Mapping]] = ..., publish: _Optional[_Union[Publish, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., diagnose: _Optional[_Union[Diagnose, _Mapping]] = ..., read_profile: _Optional[_Union[ReadProfile, _Mapping]] = ..., host_reply: _Optional[_Union[HostReply, _Mapping]] = ..., mirror: _Optional[_Union[Mirror, _Mapping]] = ..., patch: _Optional[_Union[Patch, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., share: _Optional[_Union[Share, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., export: _Optional[_Union[Export, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., stage: _Optional[_Union[Stage, _Mapping]] = ..., read_findings: _Optional[_Union[ReadFindings, _Mapping]] = ..., read_coverage: _Optional[_Union[ReadCoverage, _Mapping]] = ..., waited: _Optional[_Union[Waited, _Mapping]] = ..., slices: _Optional[_Union[Slices, _Mapping]] = ..., debug: _Optional[_Union[_debug_pb2.Debug, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part", "changed")
+    __slots__ = ("reply", "queue_progress", "queue_failed", "signal_changed", "output", "host_request", "host_call_timed", "closed", "module_part", "changed", "debug_stop")
     REPLY_FIELD_NUMBER: _ClassVar[int]
     QUEUE_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FAILED_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +108,7 @@ class Event(_message.Message):
     CLOSED_FIELD_NUMBER: _ClassVar[int]
     MODULE_PART_FIELD_NUMBER: _ClassVar[int]
     CHANGED_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_STOP_FIELD_NUMBER: _ClassVar[int]
     reply: Reply
     queue_progress: QueueProgress
     queue_failed: QueueFailed
@@ -115,10 +119,11 @@ class Event(_message.Message):
     closed: Error
     module_part: Module
     changed: Patch
-    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ..., changed: _Optional[_Union[Patch, _Mapping]] = ...) -> None: ...
+    debug_stop: _debug_pb2.Stop
+    def __init__(self, reply: _Optional[_Union[Reply, _Mapping]] = ..., queue_progress: _Optional[_Union[QueueProgress, _Mapping]] = ..., queue_failed: _Optional[_Union[QueueFailed, _Mapping]] = ..., signal_changed: _Optional[_Union[SignalChanged, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., host_request: _Optional[_Union[HostRequest, _Mapping]] = ..., host_call_timed: _Optional[_Union[HostCallTimed, _Mapping]] = ..., closed: _Optional[_Union[Error, _Mapping]] = ..., module_part: _Optional[_Union[Module, _Mapping]] = ..., changed: _Optional[_Union[Patch, _Mapping]] = ..., debug_stop: _Optional[_Union[_debug_pb2.Stop, _Mapping]] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected", "attached", "findings", "coverage")
+    __slots__ = ("id", "error", "opened", "address", "data", "value", "module", "diagnosis", "profile", "collected", "attached", "findings", "coverage", "debug")
     ID_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +137,7 @@ class Reply(_message.Message):
     ATTACHED_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_FIELD_NUMBER: _ClassVar[int]
     id: int
     error: Error
     opened: Opened
@@ -145,7 +151,8 @@ class Reply(_message.Message):
     attached: Attached
     findings: Findings
     coverage: Coverage
-    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ..., attached: _Optional[_Union[Attached, _Mapping]] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ...) -> None: ...
+    debug: _debug_pb2.DebugResult
+    def __init__(self, id: _Optional[int] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., address: _Optional[int] = ..., data: _Optional[bytes] = ..., value: _Optional[int] = ..., module: _Optional[_Union[Module, _Mapping]] = ..., diagnosis: _Optional[_Union[Diagnosis, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., collected: _Optional[_Union[Collected, _Mapping]] = ..., attached: _Optional[_Union[Attached, _Mapping]] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ..., debug: _Optional[_Union[_debug_pb2.DebugResult, _Mapping]] = ...) -> None: ...
 
 class Error(_message.Message):
     __slots__ = ("code", "message", "kernel", "pc", "instruction", "workgroup", "wave", "lane", "address", "kind", "sources", "exit_status", "host_request", "work_item", "calls")
@@ -222,7 +229,7 @@ class SourceLine(_message.Message):
     def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target", "lds_out_of_range", "keep_going", "suppress", "coverage", "reports_waits")
+    __slots__ = ("protocol_version", "check", "seed", "profile", "trace", "agents_per_target", "lds_out_of_range", "keep_going", "suppress", "coverage", "reports_waits", "debug")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -234,6 +241,7 @@ class Open(_message.Message):
     SUPPRESS_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
     REPORTS_WAITS_FIELD_NUMBER: _ClassVar[int]
+    DEBUG_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     check: _containers.RepeatedScalarFieldContainer[str]
     seed: int
@@ -245,7 +253,8 @@ class Open(_message.Message):
     suppress: _containers.RepeatedScalarFieldContainer[str]
     coverage: bool
     reports_waits: bool
-    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ..., keep_going: _Optional[bool] = ..., suppress: _Optional[_Iterable[str]] = ..., coverage: _Optional[bool] = ..., reports_waits: _Optional[bool] = ...) -> None: ...
+    debug: bool
+    def __init__(self, protocol_version: _Optional[int] = ..., check: _Optional[_Iterable[str]] = ..., seed: _Optional[int] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., agents_per_target: _Optional[int] = ..., lds_out_of_range: _Optional[str] = ..., keep_going: _Optional[bool] = ..., suppress: _Optional[_Iterable[str]] = ..., coverage: _Optional[bool] = ..., reports_waits: _Optional[bool] = ..., debug: _Optional[bool] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ("session_id", "agents", "heartbeat_seconds", "clock_ns", "max_object_bytes", "max_queue_size", "memory_bytes", "heap")

@@ -21,6 +21,7 @@ class Status(enum.IntEnum):
     JUMP = 10  # to `detail`, outside this code object
     MODE = 11  # to the mode `detail`, which has no slots yet
     HAZARD = 12
+    BREAK = 13  # for the debugger
 
 
 class Slot(ctypes.Structure):
@@ -80,6 +81,7 @@ class Wave(ctypes.Structure):
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
+        *_words("debug"),  # its WaveDebug, if it has one
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
 
@@ -122,6 +124,7 @@ class Dispatch(ctypes.Structure):
         *_words("id_x_at id_y_at id_z_at info_at id_yz_at id_copies_at wave_number_at"),  # scalar registers
         *_words("id_z_mask info_wave_bit wave_number_bit"),
         *_words("shadow_at observed"),  # the observer's part of a workgroup's place, and its record of the dispatch
+        *_words("debug_at"),  # where in each wave its WaveDebug is, or zero
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
     ]
 
@@ -134,6 +137,7 @@ class Shared(ctypes.Structure):
         *_words("lds_zero"),  # whether accesses beyond LDS read zeros and write nothing, rather than fault
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
         *_words("rows masks detour access resolve load_scalar clock gettime observer"),
+        *_words("control trap transfer"),  # see `debugging`
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
         *_words("wasted wasted_slot"),  # instructions of regions whose guards have failed, and the latest one's entry

@@ -35,6 +35,8 @@ class Program:
         self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
         self.entries: dict[int, None] = {}  # offsets at which kernels start
         self.linker = linker  # holds its blocks and regions
+        self.traps: frozenset[int] = frozenset()  # the offsets of breakpoints
+        self.watched = False  # whether the session has watchpoints
         self.charged = 0
         self._instructions: dict[int, Instruction] = {}
         self._encodings: dict[bytes, Instruction] = {}
@@ -71,6 +73,7 @@ class Table:
         self._pages = Pages(program.size * SLOT_SCALE, BRANCH_REACH * SLOT_SCALE)
         self.address = self._pages.address
         self.filled: set[int] = set()
+        self.installed: set[int] = set()  # where translated code has been put
         self.start_regions: dict[tuple[int, jobs.Start], int] = {}  # their addresses, by entry and shape
 
     def __contains__(self, slot: int) -> bool:
@@ -83,6 +86,12 @@ class Table:
         numbers = (*instruction.numbers, *_PADDING)[:MAX_NUMBERS]
         _FILL.pack_into(self._pages.view, offset * SLOT_SCALE, code, *numbers, instruction.size)
         self.filled.add(offset)
+
+    def clear(self) -> None:
+        """Waves fill the slots again as they come to them."""
+        for offset in self.filled | self.installed:
+            ctypes.memset(self.address + offset * SLOT_SCALE, 0, ctypes.sizeof(Slot))
+        self.filled, self.installed = set(), set()
 
 
 class Interpreter:
@@ -106,13 +115,20 @@ class Interpreter:
             except IllegalInstruction:
                 break  # an error only if a wave gets there
         self.charge(program, len(found))
-        handlers = self._handlers.setdefault(table.variant, {})
-        shapes = {instruction.shape for instruction in found.values()}
-        if missing := {shape: jobs.handler(table.variant, shape) for shape in shapes if shape not in handlers}:
-            self._linker.fetch(missing.values())
-            handlers.update((shape, self._linker.address(job) - self._detour) for shape, job in missing.items())
+        handlers = self._fetch(table.variant, {instruction.shape for instruction in found.values()})
         for offset, instruction in found.items():
             table.fill(offset, instruction, handlers[instruction.shape])
+
+    def handler(self, variant: jobs.Variant, shape: Shape) -> int:
+        """Its address."""
+        return self._fetch(variant, {shape})[shape] + self._detour
+
+    def _fetch(self, variant: jobs.Variant, shapes: set[Shape]) -> dict[Shape, int]:
+        handlers = self._handlers.setdefault(variant, {})
+        if missing := {shape: jobs.handler(variant, shape) for shape in shapes if shape not in handlers}:
+            self._linker.fetch(missing.values())
+            handlers.update((shape, self._linker.address(job) - self._detour) for shape, job in missing.items())
+        return handlers
 
     def unload(self) -> None:
         """Once no program is left."""

@@ -8,6 +8,7 @@ import ctypes
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 
 from wavepool.errors import Error, InvalidPacket
 
@@ -18,7 +19,7 @@ from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator import jobs, runtime
 from ..translator.link import Translators
-from . import reports
+from . import reports, spins, stalls
 from .code import MAX_MODES, Interpreter, Program, Table
 from .launch import Descriptor, Launch, Residence
 from .linker import Linker
@@ -26,6 +27,7 @@ from .observer import Observer
 from .pages import CLOCK_GETTIME, LANE_MASKS
 from .reports import Fault
 from .run import Run
+from .stepper import Stepper
 from .threads import Threads
 from .tiering import Tiering
 
@@ -104,6 +106,10 @@ class Engine:
             self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores, regions=regions
         )
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self._shared, self._linker, self._interpreter)
 
     # Code.
 
@@ -211,6 +217,10 @@ class Engine:
             self._runs.remove(run)
             self._retire(run)
 
+    def explain(self, run: Run, where: Callable[[int], str]) -> list[str]:
+        """Where a dispatch's waves are, and what they wait for. `where` puts an address in words."""
+        return stalls.explain(run, lambda wave: spins.examine(wave, self.stepper), where)
+
     def touch(self) -> None:
         """Memory has been changed from outside."""
         self._shared.epoch += 1
@@ -273,7 +283,7 @@ class Engine:
                 shared.epoch += 1
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
-                run.fault = run.fault or self._attend(run, wave, thread.status)
+                run.fault = self._event(run, wave, thread.status)
         if self._tier in ("auto", "eager") and (
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
         ):
@@ -284,6 +294,10 @@ class Engine:
         if not run.busy and not self._awake(ctypes.addressof(shared)):
             run.parked_at = shared.epoch
         return True
+
+    def _event(self, run: Run, wave: Wave, status: int) -> Fault | Error | None:
+        """A thread has left a wave to the engine. Returns the dispatch's fault, if it now has one."""
+        return run.fault or self._attend(run, wave, status)
 
     def _attend(self, run: Run, wave: Wave, status: int) -> Fault | Error | None:
         """Give a wave what it has stopped for, or say why it cannot go on."""

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from wavepool.errors import Error, InvalidPacket
 
+from ..abi.debugging import WaveDebug
 from ..abi.layout import GROUP_HEADER, OVERREAD_BYTES, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.families.traits import Accumulators, Architecture, TrapRegisters
 from ..isa.targets import Target
 from ..memory import AddressSpace
 from ..translator.jobs import Start, SystemRegisters
+from ..translator.tracing import PRECISE
 from .code import Table
 from .observer import Observer
 from .pages import Pages, round_up
@@ -98,6 +100,8 @@ class Residence:
         self.dispatch = d = Dispatch()
         self.address = ctypes.addressof(d)
         d.width, d.wave_bytes, d.mode = width, wave_bytes(width), descriptor.mode
+        if PRECISE in table.variant.probes:
+            d.debug_at, d.wave_bytes = d.wave_bytes, d.wave_bytes + round_up(ctypes.sizeof(WaveDebug), 4096)
         d.size_x, d.size_y, d.size_z = launch.workgroup
         d.packed_ids, d.id_dimensions = target.packed_work_item_ids, min(descriptor.rsrc2 >> 11 & 3, 2)
         d.compute_units, d.timestamp_hz = launch.compute_units, launch.timestamp_hz
@@ -166,6 +170,11 @@ class Residence:
         # The scratch wave offset comes next, and is zero: every wave sees its own scratch at one address.
         if register >= 32 and rsrc2 & 1:
             raise InvalidPacket(f"the kernel descriptor asks for {register + 1} start-up scalar registers")
+
+    @property
+    def has_scratch_buffer(self) -> bool:
+        """Whether its kernel asks for a buffer descriptor, through which to reach scratch."""
+        return 0 in self._enabled
 
     def release(self) -> None:
         self.memory.refund(self.charged)

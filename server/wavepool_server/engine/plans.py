@@ -6,7 +6,7 @@ exits make them hot again.
 
 from dataclasses import dataclass
 
-from ..abi.layout import HOT_COUNT, IRREGULAR, Slot
+from ..abi.layout import HOT_COUNT, IRREGULAR, WINDOWED, Slot
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.backend.frame import Occupancy
@@ -81,9 +81,14 @@ class Planner:
         program, offsets = self.table.program, self._flow.offsets(entry)
         profile = [self._seen(each) or Seen() for each in offsets]
         code = bytes(program.code[entry : offsets[-1] + program.instruction(offsets[-1]).size])
-        job = jobs.block(
-            self.table.variant, code, [(p.stride, p.occupancy) for p in profile], self._flow.live_after(entry)
-        )
+        # A watched store must reach the runtime, as one through an aperture does.
+        strides = [
+            WINDOWED if program.watched and program.instruction(offset).shape.operand("data") else seen.stride
+            for offset, seen in zip(offsets, profile, strict=True)
+        ]
+        assumed = list(zip(strides, (seen.occupancy for seen in profile), strict=True))
+        traps = [offset - entry for offset in offsets if offset in program.traps]
+        job = jobs.block(self.table.variant, code, assumed, self._flow.live_after(entry), traps)
         return Plan(entry, None, job, [entry], False)
 
     def _seen(self, offset: int, rare: int = _RARE) -> Seen | None:
@@ -100,6 +105,7 @@ class Planner:
             self.table.start_regions[plan.entry, plan.start] = address
         else:
             slot.fallback, slot.code = slot.code, address - detour
+            self.table.installed.add(plan.entry)
         for leader in plan.leaders if plan.is_region else ():
             _cool(self.table.slot(leader))
 

@@ -1,10 +1,7 @@
 """A dispatch that has been started."""
 
-from collections.abc import Callable
-
 from wavepool.errors import Error
 
-from . import stalls
 from .code import Program
 from .launch import Launch, Residence
 from .reports import Fault
@@ -37,7 +34,3 @@ class Run:
     @property
     def workgroups_done(self) -> int:
         return self.residence.dispatch.finished if self.residence else self.finished
-
-    def explain(self, where: Callable[[int], str]) -> list[str]:
-        """Who waits for what. `where` puts an address in words."""
-        return stalls.explain(self.residence, self.programs, where) if self.residence else []

@@ -1,129 +1,117 @@
-"""Works out what a parked wave polls, by following one lane round its loop with the registers as constants."""
+"""Works out what a parked wave polls, by stepping it once round its loop and then putting it back."""
 
-import ctypes
-from collections.abc import Mapping
+import contextlib
+import functools
+import operator
 from typing import NamedTuple
 
-from wavepool.errors import Error
+from ..abi.debugging import Attention
+from ..abi.layout import Status
+from ..isa.block import EXEC, SCC, Space, Stop
+from ..isa.instruction import IllegalInstruction, Instruction
+from .flow import Flow, Step
+from .polling import exchanges
+from .stepper import Stepper, Touch, undo
+from .waves import WaveView
 
-from ..abi.layout import VGPRS, Wave
-from ..ir import graph
-from ..ir.graph import Node
-from ..ir.ops import Op
-from ..ir.values import U32, U64, Value
-from ..isa import registry
-from ..isa.block import EXEC, SCALARS, SCC, SHARED_APERTURE, VECTORS, Block, Mode, Space
-from ..isa.instruction import Shape
-from ..memory import AddressSpace
-from ..translator.rewrite.narrowing import rebuild
-from .code import Program
-from .polling import Loops, exchanges
-from .reports import exec_of, pc_of
+_LONGEST_LOOP = 2000  # instructions
+_ORDINARY = (Status.BREAK, Status.FUEL, Stop.SLEEP)
+_LEAVING = ("s_andn2_b", "s_and_not1_b")
 
 
 class Spin(NamedTuple):
+    loop: int  # an address that is the same for all waves in one loop
     pc: int  # of the access that polls, or else of where the wave is parked
+    active: int  # the lanes that go round
     polled: str = ""
     exchanges: bool = False  # the loop has an atomic of the kind that takes a lock
     left: int = 0  # lanes that were in the loop and have left it
 
 
-class _Lane(Block):
-    """One instruction as the wave's first active lane would run it. What cannot be computed stays an expression."""
-
-    def __init__(self, program: Program, wave: Wave, written: dict[tuple[bool, int], Node], end: int) -> None:
-        super().__init__(program.target, program.wave_size, Mode())
-        self._wave, self._written, self._next = wave, written, end
-
-    def _read(self, vector: bool, index: Value | int) -> Value:
-        number, wave = U32(index).known, self._wave
-        if number is None or number >= (VECTORS if vector else SCALARS):
-            return Value(graph.node(Op.UNKNOWN, "i32"), U32)
-        if (vector, number) in self._written:
-            return Value(self._written[vector, number], U32)
-        if not vector:
-            return U32(wave.scalars[number])
-        lane = max((exec_of(wave) & -exec_of(wave)).bit_length() - 1, 0)
-        return U32(
-            ctypes.c_uint32.from_address(ctypes.addressof(wave) + VGPRS + 4 * (number * wave.width + lane)).value
-        )
-
-    def sgpr(self, index: Value | int) -> Value:
-        return self._read(False, index)
-
-    def vgpr(self, index: Value | int, *, inactive: bool = False) -> Value:
-        return self._read(True, index)
+class _Executed(NamedTuple):
+    pc: int
+    instruction: Instruction
+    step: Step
+    active: int
+    scalars: list[int]
+    touches: list[Touch]
 
     @property
-    def next_pc(self) -> Value:
-        return U64(self._next)
+    def polls(self) -> tuple[bool, ...]:
+        """Greater for an access that is more likely to be the one that the loop waits on."""
+        shape = self.instruction.shape
+        is_atomic = bool(shape.operand("data")) and bool(self.step.usage.vector_writes)
+        return exchanges(self.instruction), is_atomic, shape.coherent, bool(self.step.usage.vector_writes)
 
 
-def _folded(n: Node, depth: int = 6) -> Node:
-    """Meanings leave carries unfolded."""
-    if not n.args or not depth or n.op in (Op.LOAD, Op.ATOMIC, Op.DWORD):
-        return n
-    args = tuple(_folded(arg, depth - 1) for arg in n.args)
-    if any(arg.op is not Op.CONST for arg in args):
-        return n
-    if n.op is Op.CARRY:
-        return graph.constant("i1", args[0].attr + args[1].attr >> 32)
-    return graph.pack(*args) if n.op is Op.PACK else rebuild(n, args)
-
-
-class Spins:
-    def __init__(self, programs: Mapping[int, Program], memory: AddressSpace) -> None:
-        self._programs, self._memory = programs, memory
-        self._loops = {address: Loops(program) for address, program in programs.items()}
-        self._cycles: dict[int, list[int]] = {}
-
-    def _cycle(self, wave: Wave) -> list[int]:
-        pc = pc_of(wave)
-        if pc not in self._cycles:
-            self._cycles[pc] = self._loops[wave.code].cycle(pc - wave.code)
-        return self._cycles[pc]
-
-    def loop(self, wave: Wave) -> int:
-        """An address that is the same for all waves in one loop."""
-        return int(wave.code + min(self._cycle(wave), default=pc_of(wave) - wave.code))
-
-    def examine(self, wave: Wave) -> Spin:
-        program, loops, cycle = self._programs[wave.code], self._loops[wave.code], self._cycle(wave)
-        spin, written = Spin(pc_of(wave)), dict[tuple[bool, int], Node]()
-        for offset in cycle:
-            instruction, pc = program.instruction(offset), program.address + offset
-            block = _Lane(program, wave, written, pc + instruction.size)
-            registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
-            block.retire()
-            reads = [n for n in block.effects if n.op in (Op.LOAD, Op.ATOMIC) and n.attr.space != Space.SCRATCH]
-            if reads and not spin.exchanges and (loops.synchronises(offset) or _is_coherent_load(instruction.shape)):
-                polled = self._describe(wave, reads[0])
-                spin = spin._replace(pc=pc, polled=polled, exchanges=exchanges(instruction))
-            if instruction.shape.mnemonic.startswith(("s_andn2_b", "s_and_not1_b")) and U32(EXEC).node in block.scalars:
-                # Lanes leave a loop by joining a mask that is taken out of EXEC each time round.
-                mask = loops.step(offset).usage.reads.scalars & (1 << SCC) - 1 & ~(3 << EXEC)
-                words = [wave.scalars[n] for n in range(SCC) if mask >> n & 1]
-                spin = spin._replace(left=spin.left | sum(word << 32 * n for n, word in enumerate(words)))
-            written.update(((False, index.attr), _folded(value)) for index, value in block.scalars.items())
-            written.update(((True, index.attr), _folded(each.value)) for index, each in block.vectors.items())
+def examine(wave: WaveView, stepper: Stepper) -> Spin:
+    trace = _trace(wave, stepper)
+    # Between branches, compilers switch lanes on and off for their own ends.
+    active = _union([each.active for each in trace if each.step.leaves]) or wave.active
+    spin = Spin(min((each.pc for each in trace), default=wave.pc), wave.pc, active, left=_left(trace))
+    reads = [
+        each
+        for each in trace
+        if each.touches
+        and each.touches[0].space is not Space.SCRATCH
+        and (each.step.usage.vector_writes or each.step.usage.scalar_writes)
+    ]
+    if not reads:
         return spin
-
-    def _describe(self, wave: Wave, access: Node) -> str:
-        found, size = _folded(access.args[0]), min(access.attr.size, 8)
-        if found.op is not Op.CONST:
-            return ""
-        address, offset = found.attr, found.attr & 0xFFFFFFFF
-        if access.attr.space == Space.LDS or address >> 32 == SHARED_APERTURE:
-            if offset + size > wave.lds_bytes:
-                return ""
-            value = int.from_bytes(ctypes.string_at(wave.lds + offset, size), "little")
-            return f"LDS offset {offset:#x}, which holds {value}"
-        try:
-            value = int.from_bytes(self._memory.view(address, size), "little")
-        except Error:
-            return ""
-        return f"address {address:#x}, which holds {value} and is {self._memory.describe(address)}"
+    poll = max(reversed(reads), key=lambda each: each.polls)
+    return spin._replace(pc=poll.pc, polled=_describe(wave, poll.touches), exchanges=exchanges(poll.instruction))
 
 
-def _is_coherent_load(shape: Shape) -> bool:
-    return shape.coherent and not shape.operand("data")
+def _trace(wave: WaveView, stepper: Stepper) -> list[_Executed]:
+    start, snapshot, trace = wave.pc, wave.snapshot(), list[_Executed]()
+    program, touched = wave.program, list[Touch]()
+    flow = Flow(program)
+    try:
+        with contextlib.suppress(IllegalInstruction):
+            while len(trace) < _LONGEST_LOOP and (step := flow.read(wave.pc - program.address)):
+                before = (
+                    wave.pc,
+                    program.instruction(wave.pc - program.address),
+                    step,
+                    wave.active,
+                    wave.scalars.tolist(),
+                )
+                if wave.wave.debug:
+                    wave.debug.attention = Attention.PASS
+                status, touches = stepper.step(wave, checked=False)
+                touched += touches
+                trace.append(_Executed(*before, touches))
+                changes = any(each.before != each.after and each.space is not Space.SCRATCH for each in touches)
+                if status not in _ORDINARY or changes or wave.pc == start:
+                    break
+    finally:
+        undo([each for each in touched if each.before != each.after])
+        snapshot.restore()
+    return trace
+
+
+def _left(trace: list[_Executed]) -> int:
+    """Lanes leave a loop by joining a mask that is taken out of EXEC each time round."""
+    masks = []
+    for _, instruction, step, _, scalars, _ in trace:
+        if instruction.shape.mnemonic.startswith(_LEAVING) and step.usage.scalar_writes >> EXEC & 1:
+            registers = step.usage.reads.scalars & ~(3 << EXEC)
+            words = [scalars[n] for n in range(SCC) if registers >> n & 1]
+            masks.append(sum(word << 32 * n for n, word in enumerate(words)))
+    return _union(masks)
+
+
+def _union(masks: list[int]) -> int:
+    return functools.reduce(operator.or_, masks, 0)
+
+
+def _describe(wave: WaveView, touches: list[Touch]) -> str:
+    """What the first lane read. A 64-bit access is two touches."""
+    first, *rest = touches
+    data = first.before + (
+        rest[0].before if rest and rest[0][:3] == first._replace(address=first.address + 4)[:3] else b""
+    )
+    value = int.from_bytes(data, "little")
+    if first.space is Space.LDS:
+        return f"LDS offset {first.address:#x}, which holds {value}"
+    return f"address {first.address:#x}, which holds {value} and is {wave.residence.memory.describe(first.address)}"

@@ -1,17 +1,17 @@
 """Says where the waves of a dispatch are, and what they are waiting for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from ..abi.layout import DONE, PARKED, Group, Wave
+from ..abi.layout import DONE, PARKED, Group, Shared, Wave
 from ..isa.block import WAVE_IN_GROUP
-from .code import Program
-from .launch import Residence
 from .reports import exec_of, pc_of
-from .spins import Spins
+from .run import Run
+from .spins import Spin
+from .waves import WaveView
 
 _BARRIER_BYTES = 4
-_MOST_PLACES = 6
+_MOST_PLACES, _MOST_EXAMINED = 6, 64
 _MOST_NAMED = 4  # runs of lanes or waves in one list
 _LOCK_ADVICE = (
     "Lanes of a wave run in lockstep, so those that have left the loop cannot go on, or release a lock, until all have."
@@ -19,19 +19,27 @@ _LOCK_ADVICE = (
 )
 
 
-def explain(residence: Residence, programs: Mapping[int, Program], where: Callable[[int], str]) -> list[str]:
+def explain(run: Run, examine: Callable[[WaveView], Spin], where: Callable[[int], str]) -> list[str]:
     """Waves that wait in the same way are described once."""
-    groups, spins = residence.groups(), Spins(programs, residence.memory)
-    alike: dict[object, list[tuple[Group, Wave]]] = defaultdict(list)
+    residence = run.residence
+    if residence is None:
+        return []
+    groups = residence.groups()
+    spins: dict[tuple[int, int], Spin] = {}  # by where a wave is parked, and with which lanes
+    alike: dict[object, list[tuple[Group, Wave, Spin]]] = defaultdict(list)
     barriers: dict[tuple[int, str], list[Group]] = defaultdict(list)
     running: dict[int, list[tuple[Group, Wave]]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: group.id):
         waiting, absent, coming = defaultdict[int, int](int), 0, 0
         for number, wave in enumerate(residence.waves(group)):
-            if wave.until == PARKED:
-                alike[spins.loop(wave), exec_of(wave) == wave.first_exec].append((group, wave))
+            if wave.until == PARKED and wave.epoch == Shared.from_address(wave.shared).epoch:
+                key = pc_of(wave), exec_of(wave)
+                if key not in spins and len(spins) < _MOST_EXAMINED:
+                    spins[key] = examine(WaveView(run, wave))
+                spin = spins.get(key) or Spin(pc_of(wave), *key)
+                alike[spin.loop, spin.active == wave.first_exec].append((group, wave, spin))
                 absent |= 1 << number
-            elif group.barriers < wave.until < DONE:
+            elif group.barriers < wave.until < PARKED:
                 waiting[pc_of(wave) - _BARRIER_BYTES] |= 1 << number
             elif wave.until != DONE:
                 running[pc_of(wave)].append((group, wave))
@@ -48,7 +56,7 @@ def explain(residence: Residence, programs: Mapping[int, Program], where: Callab
         others = f" and {len(stuck) - 1:,} more" * (len(stuck) > 1)
         lines.append(f"in {_workgroup(stuck[0])}{others}, {text.format(where(pc))}")
     for members in alike.values():
-        lines += _spinning(*members[0], len(members) - 1, spins, where)
+        lines += _spinning(*members[0], len(members) - 1, where)
     unstarted = residence.dispatch.total - residence.dispatch.finished - len(groups)
     if running or not groups:
         lines.append(f"{residence.dispatch.finished:,} of its {residence.dispatch.total:,} workgroups have ended")
@@ -61,8 +69,8 @@ def explain(residence: Residence, programs: Mapping[int, Program], where: Callab
     return lines
 
 
-def _spinning(group: Group, wave: Wave, others: int, spins: Spins, where: Callable[[int], str]) -> list[str]:
-    spin, active = spins.examine(wave), exec_of(wave)
+def _spinning(group: Group, wave: Wave, spin: Spin, others: int, where: Callable[[int], str]) -> list[str]:
+    active = spin.active
     masked = wave.first_exec & ~active
     lines = [f"{_wave(group, wave)} is spinning at {where(spin.pc)}{_and_more(others)}"]
     if spin.polled:

@@ -4,6 +4,7 @@ import graphlib
 from collections.abc import Iterable
 
 from wavepool.v1 import session_pb2 as pb
+from wavepool_server.engine import Engine
 from wavepool_server.hsa.loader import Loader
 from wavepool_server.hsa.queue import INVALID, Queue
 from wavepool_server.hsa.waits import SignalBoard
@@ -16,7 +17,12 @@ Completers = dict[int, list[tuple[Queue, int]]]
 
 
 def explain(
-    diagnosis: pb.Diagnosis, queues: Iterable[Queue], awaited: list[int], board: SignalBoard, loader: Loader
+    diagnosis: pb.Diagnosis,
+    queues: Iterable[Queue],
+    awaited: list[int],
+    board: SignalBoard,
+    loader: Loader,
+    engine: Engine,
 ) -> None:
     """`awaited` are the signals that the client is waiting on."""
 
@@ -38,7 +44,7 @@ def explain(
             break
         for dispatch in queue.running.values():
             lines.append(f"{dispatch} on {queue.agent.name} {'cannot go on' if diagnosis.stuck else 'has not ended'}:")
-            lines += (f"  {line}" for line in dispatch.run.explain(where))
+            lines += (f"  {line}" for line in engine.explain(dispatch.run, where))
         lines += _head(queue, completers, board)
     lines += (f"the client waits on {_signal(handle, completers, board)}" for handle in awaited[:10])
     if not busy:

@@ -1,7 +1,7 @@
 """Maps code objects into the address space and relocates them."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from wavepool.errors import InvalidArgument, InvalidCodeObject
@@ -9,6 +9,7 @@ from wavepool.v1 import session_pb2 as pb
 from wavepool_server.engine import Engine
 from wavepool_server.hostcall import Channel, HostCalls
 from wavepool_server.hsa.agents import Agent
+from wavepool_server.isa.targets import Target
 from wavepool_server.loader import argument_types, bundles, code_object
 from wavepool_server.loader.code_object import CodeObject
 from wavepool_server.loader.debug_info import DebugInfo, Line
@@ -23,8 +24,9 @@ _MAX_RECORD_BYTES = 256 << 10  # of a kernel's or variable's description, which 
 class Image:
     """One code object in memory."""
 
-    def __init__(self, code: CodeObject, allocation: Allocation) -> None:
+    def __init__(self, code: CodeObject, allocation: Allocation, target: Target) -> None:
         self.code = code
+        self.target = target
         self.base = allocation.address
         self.debug = DebugInfo(code)
         self.channel: Channel | None = None  # its end of host RPC, if it has one
@@ -109,6 +111,8 @@ class Loader:
     def __init__(self, memory: AddressSpace, engine: Engine, calls: HostCalls) -> None:
         self.kernels: dict[int, LoadedKernel] = {}
         """By kernel object."""
+        self.on_load: Callable[[Image], None] = lambda image: None
+        self.on_unload: Callable[[Image], None] = lambda image: None
         self._memory = memory
         self._engine = engine
         self._calls = calls
@@ -169,7 +173,7 @@ class Loader:
         allocation = self._memory.allocate(code.size, label, module=True)
         undo.callback(self._memory.free, allocation.address)
         self._memory.protect(allocation, code.first_writable, code.size)
-        image = self._images[allocation.address] = Image(code, allocation)
+        image = self._images[allocation.address] = Image(code, allocation, target)
         undo.callback(self._images.pop, image.base)
         module.images.append(image)
 
@@ -192,6 +196,8 @@ class Loader:
             self.kernels[kernel.object] = kernel
             undo.callback(self.kernels.pop, kernel.object, None)
             module.kernels.append(kernel)
+        undo.callback(self.on_unload, image)
+        self.on_load(image)
 
     def _describe(self, module: Module, with_types: bool) -> None:
         description = module.description

@@ -74,6 +74,9 @@ class PacketProcessor:
     def stuck(self) -> bool:
         return self._engine.idle and not self._ready and not self._calls.pending
 
+    def dispatch(self, run: Run) -> Dispatch:
+        return self._dispatches[run]
+
     def progress(self) -> list[pb.RunningDispatch]:
         return [
             pb.RunningDispatch(

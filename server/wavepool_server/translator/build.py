@@ -17,7 +17,7 @@ from ..ir.graph import node
 from ..ir.ops import Op
 from ..ir.values import U32, Value
 from ..isa import registry, targets
-from ..isa.block import Block, Mode, Split, Stop
+from ..isa.block import Access, Block, Mode, Split, Stop
 from ..isa.decoding.decoder import decode
 from ..isa.instruction import Instruction, Shape
 from . import host, jobs, runtime, stages
@@ -26,9 +26,10 @@ from .analysis.liveness import Live
 from .backend.frame import Frame, Occupancy, Site
 from .backend.llvm import Module
 from .backend.pieces import Piece, function
+from .backend.precise import Precision
 from .backend.region import function as region
 from .jobs import Variant
-from .tracing import Trace
+from .tracing import PRECISE, Trace
 
 emit_observer: Callable[[Module, str, Sequence[str]], None]
 """Set by whoever starts a translator, since what observes waves lies above it."""
@@ -113,12 +114,19 @@ def _handler(module: Module, name: str, variant: Variant, plain: Any) -> None:
         block.abandon()
         block.stop(Stop.UNSUPPORTED)
         block.retire()
-    piece = Piece(block, 0, size, liveness.EVERYTHING, trace=trace)
+    precision = _precision(trace, trap=True) if PRECISE in variant.probes else None
+    piece = Piece(block, 0, size, liveness.EVERYTHING, trace=trace, precision=precision)
     function(Frame(module, [Site(0)], speculate=False), name, [piece])
 
 
 def _block(
-    module: Module, name: str, variant: Variant, code: bytes, profile: Sequence[Any], live_after: Sequence[str]
+    module: Module,
+    name: str,
+    variant: Variant,
+    code: bytes,
+    profile: Sequence[Any],
+    live_after: Sequence[str],
+    traps: Sequence[int],
 ) -> None:
     target = targets.target(variant.target)
     sites: list[Site] = []
@@ -138,6 +146,10 @@ def _block(
     lives.reverse()
 
     graph.forget()
+    if PRECISE in variant.probes:
+        return function(
+            Frame(module, sites, speculate=True), name, _precise_pieces(variant, sites, instructions, traps)
+        )
     pieces: list[Piece] = []
     trace = Trace(_new_block(variant), variant.probes, 0)
     for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
@@ -149,6 +161,31 @@ def _block(
             _join(trace, number, end, instruction)
         pieces.append(Piece(trace.block, site.offset, end, lives[number], occupancy, trace))
     function(Frame(module, sites, speculate=True), name, pieces)
+
+
+def _precise_pieces(
+    variant: Variant, sites: Sequence[Site], instructions: Sequence[Instruction], traps: Sequence[int]
+) -> list[Piece]:
+    """A piece begins at each breakpoint, and an instruction that can fail is one by itself."""
+    pieces: list[Piece] = []
+    for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
+        end, alone = U32(site.offset + instruction.size), Trace(_new_block(variant), variant.probes, site.offset)
+        _join(alone, number, end, instruction)
+        precision, last = _precision(alone, trap=site.offset in traps), pieces[-1] if pieces else None
+        apart = precision.can_fail or precision.trap or (last and last.precision and last.precision.can_fail)
+        if last and last.trace and last.precision and not apart and _join(last.trace, number, end, instruction):
+            pieces[-1] = last._replace(
+                last=site.offset, end=end, precision=last.precision._replace(links=precision.links)
+            )
+        else:
+            pieces.append(Piece(alone.block, site.offset, end, liveness.EVERYTHING, site.occupancy, alone, precision))
+    return pieces
+
+
+def _precision(alone: Trace, *, trap: bool) -> Precision:
+    """Of a piece that has one instruction so far."""
+    accesses = any(isinstance(effect.attr, Access) for effect in alone.block.effects)
+    return Precision(trap, can_fail=accesses or alone.is_observed, links=bool(alone.block.scalars))
 
 
 _EMITTERS: dict[str, Callable[..., None]] = {"handler": _handler, "block": _block}

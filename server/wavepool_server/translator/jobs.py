@@ -114,6 +114,11 @@ def handler(variant: Variant, shape: Shape) -> bytes:
     return bytes(msgpack.packb(("handler", variant, shape)))
 
 
-def block(variant: Variant, code: bytes, profile: Sequence[tuple[int | None, int]], live: Live) -> bytes:
-    """`profile` has each instruction's stride and occupancy, and `live` what is needed after the last."""
-    return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live])))
+def block(
+    variant: Variant, code: bytes, profile: Sequence[tuple[int | None, int]], live: Live, traps: Sequence[int] = ()
+) -> bytes:
+    """`profile` has each instruction's stride and occupancy, and `live` what is needed after the last.
+
+    `traps` are the offsets of the instructions that have breakpoints.
+    """
+    return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live], traps)))

@@ -30,6 +30,7 @@ ACCESSES = "accesses"
 DATA = "data"  # what stores write
 CHOICES = "choices"  # what decides which operand, or which lane, a result comes from
 NANS = "nans"
+PRECISE = "precise"  # this one is the debugger's, and brings no call: see `backend.precise`
 
 SCALAR_PITCH = 64
 _FULL_BYTES = 24 << 10  # a longer trace would leave the host's first cache
@@ -102,7 +103,7 @@ class Trace:
 
     @property
     def is_observed(self) -> bool:
-        return bool(self._probes and self._count)
+        return bool(set(self._probes) - {PRECISE} and self._count)
 
     def table(self) -> tuple[int, ...]:
         body = msgpack.packb((self._count, self._entries))

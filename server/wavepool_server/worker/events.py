@@ -11,8 +11,8 @@ from typing import Any
 from google.protobuf.message import Message
 
 from wavepool.errors import Error
+from wavepool.v1 import debug_pb2, wire
 from wavepool.v1 import session_pb2 as pb
-from wavepool.v1 import wire
 from wavepool_server.hsa.queue import Queue
 from wavepool_server.worker.stream import Stream
 
@@ -80,6 +80,12 @@ class Events:
                 self._send("module_part", part)
             module = pb.Module(address=module.address, size=module.size, units_left_out=module.units_left_out)
         self.reply(id, module=module)
+
+    def debug_result(self, id: int, result: debug_pb2.DebugResult) -> None:
+        self.reply(id, debug=result)
+
+    def debug_stop(self, stop: debug_pb2.Stop) -> None:
+        self._send("debug_stop", stop)
 
     def signal_changed(self, handle: int, value: int) -> None:
         self._send("signal_changed", pb.SignalChanged(handle=handle, value=value))

@@ -32,6 +32,7 @@ _LAZY_MODULES = (
     "numpy.random",
     "numpy.rec",
     "unicodedata",
+    "wavepool_server.debug.debugger",
     "wavepool_server.loader.dwarf",
     "wavepool_server.loader.dwarf_parameters",
 )

@@ -3,13 +3,15 @@
 import random
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wavepool.errors import ConnectionLost, Error, InvalidArgument, OutOfMemory, QuotaExceeded
+from wavepool.v1 import debug_pb2, wire
 from wavepool.v1 import session_pb2 as pb
-from wavepool.v1 import wire
 from wavepool_server.engine import Engine
+from wavepool_server.engine.debugging import DebugEngine
 from wavepool_server.files import FileLine
 from wavepool_server.hostcall import HostCalls
 from wavepool_server.hsa import agents, deadlock
@@ -27,6 +29,9 @@ from wavepool_server.worker.settings import Settings
 from wavepool_server.worker.sharing import Sharing
 from wavepool_server.worker.signal_commands import SignalCommands
 from wavepool_server.worker.stream import BulkWrite, Stream
+
+if TYPE_CHECKING:
+    from wavepool_server.debug.debugger import Debugger
 
 _MAX_PATTERN_BYTES = 1 << 20
 # These change nothing that a queue or a wave could be waiting for, so a session that is stuck stays so.
@@ -60,7 +65,7 @@ class Session:
         self._mirrors = Mirrors(memory)
         self._sharing = Sharing(memory, files, stream)
         self._checks = checks = CheckCommands(request, memory)
-        self._engine = engine = Engine(
+        self._engine = engine = (DebugEngine if request.debug else Engine)(
             memory,
             translators,
             threads=settings.threads,
@@ -82,6 +87,11 @@ class Session:
         self._processor = PacketProcessor(memory, engine, calls, loader, board, ledger, events, checks.packets)
         checks.attach(loader, self._processor)
         self._signals = signals = SignalCommands(board, engine, events)
+        self._debugger: Debugger | None = None
+        if isinstance(engine, DebugEngine):
+            from wavepool_server.debug import debugger  # slow to import
+
+            self._debugger = debugger.Debugger(engine, memory, loader, self._processor, calls, events)
         self._object: list[bytes] = []
         self._object_bytes = 0
         self._object_error: Error | None = None
@@ -120,6 +130,7 @@ class Session:
             "waited": checks.waited,
             "slices": checks.slices,
             "host_reply": self._host_reply,
+            "debug": self._debug,
         }
 
     def greet(self, id: int) -> None:
@@ -167,6 +178,8 @@ class Session:
         if self._sharing.shared_count and self._engine.has_dispatches:
             self._retries.begin_if_due()
         worked, busy = self._processor.run(self._stream.room)
+        if self._debugger:
+            busy |= self._debugger.run()
         if not self._retries.fruitless(self._active_at) and worked:
             self._active_at = time.monotonic()
         if busy:
@@ -374,13 +387,20 @@ class Session:
 
     def _diagnose(self, request: pb.Diagnose, id: int) -> Result:
         self.run()  # what the commands just before have set going may be over in a moment
-        diagnosis = pb.Diagnosis(stuck=self._processor.stuck, running=self._processor.progress())
+        stopped = self._debugger and self._debugger.stopped
+        diagnosis = pb.Diagnosis(stuck=self._processor.stuck and not stopped, running=self._processor.progress())
         if diagnosis.stuck:
             diagnosis.stuck_seconds = time.monotonic() - self._active_at
         if request.locate or (diagnosis.stuck and diagnosis.stuck_seconds >= request.explain_after_seconds):
             queues = self._processor.queues.values()
-            deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader)
+            deadlock.explain(diagnosis, queues, self._signals.awaited(), self._board, self._loader, self._engine)
         return {"diagnosis": diagnosis}
+
+    def _debug(self, request: debug_pb2.Debug, id: int) -> Result:
+        if not self._debugger:
+            raise InvalidArgument("the session was not opened with debug=True")
+        result = self._debugger.execute(request, id)
+        return None if result is None else {"debug": result}
 
     def _host_reply(self, request: pb.HostReply, id: int) -> Result:
         self._calls.reply(request)

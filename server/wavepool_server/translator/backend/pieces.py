@@ -12,6 +12,7 @@ from ...isa.block import MODE_KEYS, Block, Exit, Stop
 from ..analysis.liveness import Live, needed_scalar, needed_vector
 from ..analysis.passes import Schedule, WriteBack
 from ..tracing import Trace
+from . import precise
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .exits import continue_at, count, leave, paired, set_field, slot_function
@@ -31,6 +32,7 @@ class Piece(NamedTuple):
     live: Live  # afterwards, with lanes active as they are during the piece
     occupancy: Occupancy = Occupancy.UNKNOWN
     trace: Trace | None = None
+    precision: precise.Precision | None = None  # for a debugger
 
 
 def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
@@ -39,13 +41,25 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     if sizes := [piece.trace.size for piece in pieces if piece.trace and piece.trace.is_observed]:
         frame.trace = frame.array("i8", max(sizes) + 512, 64)  # the observer reads whole rows
     count(Scope(code, pieces[0].block.wave_size), "blocks" if frame.speculate else "interpreter", U64(len(frame.sites)))
-    for piece in pieces:
+    for previous, piece in zip([None, *pieces], pieces, strict=False):
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
+        _prepare_to_stop(frame, scope, previous, piece)
         scope.invariant, scope.first = invariant, piece is pieces[0]
         _piece(frame, scope, piece)
     continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
     lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
     frame.module.parts.append("\n".join([slot_function(name), *lines, "}"]))
+
+
+def _prepare_to_stop(frame: Frame, scope: Scope, previous: Piece | None, piece: Piece) -> None:
+    if not (piece.precision and piece.trace):
+        return
+    slot = _slot(U32(piece.trace.start))
+    if piece.precision.trap or not previous or (previous.precision and previous.precision.can_fail):
+        precise.check_trap(scope, slot, always=piece.precision.trap)  # the last piece may have stored to a watch
+    if piece.precision.can_fail:
+        registers = ([*map(frame.narrow, written)] for written in (piece.block.scalars, piece.block.vectors))
+        precise.save_registers(scope, slot, *registers)
 
 
 def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:
@@ -145,6 +159,12 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
     value = Value(exit.value, U64 if exit.kind == "jump" else U32)
     with code.leaving_if(outer(exit.condition)):
         scope = Scope(code, outer.wave_size, outer)
+        if piece.precision:
+            is_call = exit.kind in ("branch", "jump") and piece.precision.links
+            if is_call or exit.kind == "jump":
+                precise.record_transfer(scope, here, following if is_call else None, value.to(U64))
+            elif exit.stop is Stop.END:
+                precise.record_end(scope)
         if exit.kind == "stop":
             assert exit.stop is not None
             resumes = exit.stop in (Stop.BARRIER, Stop.SLEEP)

@@ -32,6 +32,7 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
         wave.lds, wave.lds_bytes = group_at + dispatch.lds_at, dispatch.lds_bytes
         wave.scratch = group_at + dispatch.scratch_at + number * width * dispatch.scratch_bytes
         wave.scratch_bytes = dispatch.scratch_bytes
+        wave.debug = select(dispatch.debug_at != 0, wave.address + dispatch.debug_at, 0)
         wave.first_exec = U64(-1) >> (64 - minimum(items - number * width, width))
         for register, value in {
             block.WAVE_IN_GROUP: number,

@@ -1,0 +1,1 @@
+"""The front ends of the debugger: a prompt, and the Debug Adapter Protocol."""
