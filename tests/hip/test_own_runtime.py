@@ -107,6 +107,11 @@ def test_a_fault_ends_a_program_that_never_waits(run):
 
 
 @ON_OURS
+def test_a_program_may_handle_the_abort(run):
+    assert run("endings", "exit_from_the_handler_of_an_abort").returncode == 7
+
+
+@ON_OURS
 def test_a_deadlock_is_explained(run):
     done = run("endings", "deadlock", options=["--deadlock-after", "0.5"])
     assert done.returncode == -signal.SIGABRT and "Deadlock" in done.stderr and "spin" in done.stderr

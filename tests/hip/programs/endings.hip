@@ -1,4 +1,5 @@
 // Cases for our own runtime that end badly, or involve other processes. Each is run alone.
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,12 @@ CASE(overrun_without_a_wait) {
   OK(hipMalloc(&x, 100 * sizeof(int)));
   affine<<<2, 64>>>(x, 1, 1);
   exit(0);
+}
+
+CASE(exit_from_the_handler_of_an_abort) {
+  signal(SIGABRT, [](int) { exit(7); });
+  affine<<<1, 64>>>(nullptr, 1, 1);
+  OK(hipDeviceSynchronize());
 }
 
 CASE(deadlock) {

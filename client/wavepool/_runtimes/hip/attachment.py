@@ -34,6 +34,8 @@ class HipAttachment:
             self._program = Program(self._process, self._helper, *arguments[:2])
             self._verbose = self._program.getenv(thread, "AMD_LOG_LEVEL") not in (None, "", "0")
             return 0
+        if self.runtime and self.runtime.ending_thread == threading.get_ident():  # SIGABRT's handler may call exit.
+            return Status.hipErrorLaunchFailure
         try:
             with self._program.lock:
                 return self._route(thread, name, arguments) or 0

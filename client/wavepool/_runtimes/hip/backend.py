@@ -24,6 +24,7 @@ class Backend:
         self._rings: list[Ring] = []
         self._actions: list[None] = []  # one for each that a stream's thread is carrying out
         self._ending = threading.Lock()
+        self.ending_thread = 0
         self._closed = self._explained = False
         self.session = wavepool.connect(
             devices=options.devices,
@@ -79,7 +80,7 @@ class Backend:
         """Explains the error and ends the program, as ROCm does when a kernel faults. Raises Gone."""
         with self._ending:
             if not self._closed:
-                self._closed = True
+                self._closed, self.ending_thread = True, threading.get_ident()
                 self.helper.say(f"{type(error).__name__}: {error}{self.origins.explain(str(error))}")
                 if isinstance(error, DeviceExit):
                     self.helper.leave(error.status)

@@ -64,7 +64,9 @@ class Transfers(Generic[Details]):
         while size:
             to = self._locate(address, size)
             whole = to.size - to.size % len(pattern)
-            if not to.on_host and whole == to.size:
+            if to.private and whole == to.size <= _SMALL:
+                self._post(pb.Command(fill=pb.Fill(address=to.address, size=whole, pattern=pattern)), whole)
+            elif not to.on_host and whole == to.size:
                 block(transfer.fill(self._connection, to.address, whole, pattern))
             else:
                 piece = memoryview(pattern * (min(to.size, _PIECE) // len(pattern) + 1))
