@@ -23,6 +23,7 @@ PARTS: dict[str, tuple[str, tuple[int | None, ...]]] = {
     "triton": ("triton_launch.measure", (None,)),
     "scaling": ("scaling.measure", (None,)),
     "checkers": ("opencl.checkers", (1,)),
+    "debugger": ("debugger_cost.measure", (1,)),
     "sessions": ("sessions.measure", (None,)),
 }
 

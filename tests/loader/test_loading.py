@@ -130,7 +130,9 @@ def test_a_relocatable_object_is_linked_on_loading(session, relocatable, target)
 
 @pytest.mark.skipif(not shutil.which("clang-15"), reason="needs clang-15, the last to write these versions")
 @pytest.mark.parametrize("link", [[], ["-c"]])
-@pytest.mark.parametrize(("version", "target"), [(3, "gfx90a"), (3, "gfx1030")])
+@pytest.mark.parametrize(
+    ("version", "target"), [(2, "gfx701"), (2, "gfx803"), (2, "gfx900"), (3, "gfx906"), (3, "gfx1030")]
+)
 def test_old_versions_of_code_object(session, tmp_path, version, target, link):
     (tmp_path / "k.cl").write_text(
         """global int total = 5;

@@ -56,7 +56,7 @@ def _sizes(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @click.option("--dynamic-lds", type=click.IntRange(0), default=0, metavar="BYTES", help="LDS for `extern __shared__`.")
 @click.option("--cflags", default="", metavar="FLAGS", help="Flags for clang, as in --cflags '-O0 -DN=4'.")
-@click.option("-g", "debug", is_flag=True, hidden=True)  # accepted out of habit: line tables are always built
+@click.option("-g", is_flag=True, hidden=True, expose_value=False)  # accepted out of habit: lines are always built
 @click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Fail if the device takes longer.")
 @session_options
 def command(
@@ -69,7 +69,6 @@ def command(
     values: tuple[str, ...],
     dynamic_lds: int,
     cflags: str,
-    debug: bool,
     timeout: float | None,
     url: str | None,
     **options: Unpack[Options],

@@ -53,7 +53,7 @@ class _Fields:
 
 class _Frame(NamedTuple):
     thread: int
-    index: int
+    level: int
 
 
 class _Moved(NamedTuple):
@@ -91,7 +91,9 @@ class Adapter:
 
     def _read(self, requests: BinaryIO) -> None:
         try:
-            while headers := b"".join(itertools.takewhile(bytes.strip, iter(lambda: requests.readline(4096), b""))):
+            while headers := b"".join(
+                itertools.takewhile(lambda line: line.strip(), iter(lambda: requests.readline(4096), b""))
+            ):
                 length = re.search(rb"(?im)^Content-Length: *(\d{1,10})\s*$", headers)
                 if not length or int(length[1]) > MAX_MESSAGE_BYTES:
                     raise ValueError(f"a message needs a Content-Length of at most {MAX_MESSAGE_BYTES:,}")
@@ -299,7 +301,7 @@ class Adapter:
 
             return self._container(children)
 
-        locals = listing(lambda stop: pb.Debug(list_locals=pb.ListLocals(stop=stop, frame=frame.index)))
+        locals = listing(lambda stop: pb.Debug(list_locals=pb.ListLocals(stop=stop, frame=frame.level)))
         registers = listing(lambda stop: pb.Debug(read_registers=pb.ReadRegisters(stop=stop)))
         return {
             "scopes": [
@@ -331,7 +333,7 @@ class Adapter:
         stop = self._turn_to(frame.thread).id
         if expression.startswith("$"):
             return self._ask(pb.Debug(read_registers=pb.ReadRegisters(stop=stop, names=[expression]))).values[0]
-        return self._ask(pb.Debug(evaluate=pb.Evaluate(stop=stop, frame=frame.index, expression=expression))).values[0]
+        return self._ask(pb.Debug(evaluate=pb.Evaluate(stop=stop, frame=frame.level, expression=expression))).values[0]
 
     def _variable(self, frame: _Frame, name: str, expression: str, value: pb.Value) -> Json:
         """It opens into its elements, its members, what it points to, or its lanes."""

@@ -25,7 +25,7 @@ Ask = Callable[[pb.Debug], pb.DebugResult]
 class Attached:
     """One session of the program."""
 
-    def __init__(self, socket: Connection, on_stop: Callable[["Attached", pb.Stop], None]) -> None:
+    def __init__(self, socket: Connection, on_stop: Callable[["Attached", pb.Stop], object]) -> None:
         self.open = True
         self._socket, self._on_stop = socket, on_stop
         self._ids = itertools.count(1)

@@ -87,10 +87,13 @@ class Attachment:
             raise ConnectionLost(f"cannot reach the debugger that ${FRONT_END} names: {error}") from None
         self._connection = connection
         self._ready = threading.Event()
-        connection.listen("debug_stop", lambda stop: self._send(session_pb2.Event(debug_stop=stop)))
+        connection.listen("debug_stop", self._on_stop)
         connection.listen("ended", lambda _: self._send(session_pb2.Event(closed=session_pb2.Error())))
         threading.Thread(target=self._serve, name="wavepool-debugger", daemon=True).start()
         self._ready.wait()
+
+    def _on_stop(self, stop: pb.Stop) -> None:
+        self._send(session_pb2.Event(debug_stop=stop))
 
     def _serve(self) -> None:
         with contextlib.suppress(EOFError, OSError, Error):

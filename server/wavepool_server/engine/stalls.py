@@ -55,8 +55,8 @@ def explain(run: Run, examine: Callable[[WaveView], Spin], where: Callable[[int]
     for (pc, text), stuck in barriers.items():
         others = f" and {len(stuck) - 1:,} more" * (len(stuck) > 1)
         lines.append(f"in {_workgroup(stuck[0])}{others}, {text.format(where(pc))}")
-    for members in alike.values():
-        lines += _spinning(*members[0], len(members) - 1, where)
+    for first, *rest in alike.values():
+        lines += _spinning(*first, len(rest), where)
     unstarted = residence.dispatch.total - residence.dispatch.finished - len(groups)
     if running or not groups:
         lines.append(f"{residence.dispatch.finished:,} of its {residence.dispatch.total:,} workgroups have ended")
