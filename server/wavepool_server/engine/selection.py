@@ -14,7 +14,6 @@ from .flow import Flow
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
 # translate and overflow the host's cache of decoded instructions.
 _MOST_NODES = 20_000
-
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
 
