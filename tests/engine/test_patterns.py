@@ -1,4 +1,4 @@
-"""Hot code bets on what profiling saw. Its results must not depend on whether the bets hold."""
+"""Hot code speculates on what profiling saw. Its results must not depend on whether its guards hold."""
 
 import os
 
@@ -21,7 +21,7 @@ def test_random_patterns(session, tmp_path, target):
     for pattern in patterns:
         dtype, width = TYPES[pattern.type]
         a, b, out = random.integers(0, np.iinfo(dtype).max, (3, ELEMENTS, width), dtype)
-        # Noise that is constant at first makes for bets that later fail, and so does a change of k.
+        # Noise that is constant at first makes for guards that later fail, and so does a change of k.
         for k, spread in ((8, 1), (8, 1), (8, 1), (3, 1 << 20), (33, 1 << 20)):
             noise = random.integers(1, spread + 1, ITEMS, np.uint32)
             args = [gpu.array(each) for each in (a, b, out, noise)]

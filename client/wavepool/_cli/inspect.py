@@ -1,7 +1,8 @@
 """`wavepool inspect`: what is in a code object, and whether all of it can run."""
 
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -107,11 +108,46 @@ def _lines(report: Report) -> Iterator[str]:
     yield f"{report['instructions']} instructions, " + (f"{count} unsupported" if count else "all supported")
 
 
+Match = tuple[code_object.CodeObject, code_object.Kernel]
+
+
+def _matching(objects: Sequence[code_object.CodeObject], name: str | None) -> list[Match]:
+    kernels = [(code, kernel) for code in objects for kernel in code.kernels.values()]
+    found = [(code, each) for code, each in kernels if name in (None, each.name, each.demangled, each.plain_name)]
+    if not found:
+        known = escape_controls(", ".join(sorted({each.plain_name for _, each in kernels})[:20]))
+        raise InvalidArgument(f"there is no kernel {name!r}; the file has {known or 'none'}")
+    return found
+
+
+def _print_stage(kernels: list[Match], stage: str) -> None:
+    if sys.platform != "linux":
+        raise InvalidArgument("--stage runs the server's translator, which needs Linux")
+    from wavepool_server.engine import inspection
+    from wavepool_server.engine.code import Code
+    from wavepool_server.engine.launch import Descriptor
+
+    if stage not in inspection.STAGES:
+        raise InvalidArgument(f"there is no stage {stage!r}; in order, they are {', '.join(inspection.STAGES)}")
+    for code, kernel in kernels:
+        text, data = (
+            next(each for each in code.segments if each.address <= address < each.address + each.size)
+            for address in (kernel.entry, kernel.descriptor)
+        )
+        mode = Descriptor.parse(data.data[kernel.descriptor - data.address :]).mode_key
+        instructions = Code(text.data, targets.target(code.target), kernel.wave_size)
+        click.echo(f"; {escape_controls(repr(kernel.demangled)[1:-1])} for {code.target}, after the stage {stage}")
+        for part in inspection.show(instructions, kernel.entry - text.address, mode, stage):
+            click.echo(part, nl=False)
+
+
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--target", help="In a bundle, show only the code that this target would run.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(file: Path, target: str | None, as_json: bool) -> None:
+@click.option("--kernel", metavar="NAME", help="Show only this kernel.")
+@click.option("--stage", metavar="NAME", help="Print the kernel after a stage of the translator, from blocks to llvm.")
+def command(file: Path, target: str | None, as_json: bool, kernel: str | None, stage: str | None) -> None:
     """Show the kernels, arguments and unsupported instructions of FILE.
 
     FILE is a code object, an offload bundle, or a host binary that embeds one. Nothing is run, and no server is
@@ -130,7 +166,15 @@ def command(file: Path, target: str | None, as_json: bool) -> None:
     if not objects:
         known = ", ".join(targets.TARGETS)
         raise InvalidCodeObject(f"the code is built for {', '.join(skipped)}; the targets are {known}")
+    if stage is not None:
+        if as_json:
+            raise InvalidArgument("a stage is printed as text, so --stage and --json do not go together")
+        return _print_stage(_matching(objects, kernel), stage)
     reports = [_report(code) for code in objects]
+    if kernel is not None:
+        wanted = {each.name for _, each in _matching(objects, kernel)}
+        for report in reports:
+            report["kernels"] = [each for each in report["kernels"] if each["name"] in wanted]
     if as_json:
         click.echo(json.dumps({"objects": reports, "other_targets": skipped}, indent=2))
     else:

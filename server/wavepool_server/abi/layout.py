@@ -25,7 +25,7 @@ class Status(enum.IntEnum):
 
 
 class Slot(ctypes.Structure):
-    """One for each dword of code, in each mode. `code` is a host address less the detour's, so zero is the detour."""
+    """One for each dword of code, in each mode. `code` is a host address less the trampoline's, which is thus 0."""
 
     _fields_ = [
         ("code", c_int64),
@@ -74,10 +74,10 @@ class Wave(ctypes.Structure):
         ("fuel", c_int64),  # spent by back edges, in bytes of code jumped over
         *_words("slot"),  # where it goes on
         *_words("until"),  # it may run once its group has passed this many barriers
-        *_words("keep"),  # all ones, or zero to send each instruction through the detour
+        *_words("keep"),  # all ones, or zero to send each instruction through the trampoline
         *_words("wrote wrote_scratch synchronised span"),  # for `spinning`; a clock or a barrier synchronises
         *_words(_CODE),
-        *_words("detour rows masks lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
+        *_words("trampoline rows masks lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
@@ -96,7 +96,7 @@ def wave_bytes(wave_size: int) -> int:
 
 
 class Group(ctypes.Structure):
-    """A place for one resident workgroup. Its waves, its LDS and its scratch follow it."""
+    """The context of one resident workgroup. Its waves, its LDS and its scratch follow it."""
 
     _fields_ = _words("busy generation live waves waiting position progress passes id x y z shape barriers", *TIERS)
 
@@ -136,7 +136,7 @@ class Shared(ctypes.Structure):
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("lds_zero"),  # whether accesses beyond LDS read zeros and write nothing, rather than fault
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
-        *_words("rows masks detour access resolve load_scalar clock gettime observer"),
+        *_words("rows masks trampoline access resolve load_scalar clock gettime observer"),
         *_words("control trap transfer"),  # see `debugging`
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot

@@ -73,7 +73,7 @@ class Checks(Watcher, PacketWatcher):
     # For the engine.
 
     def load(self, linker: Linker) -> int:
-        job = jobs.observer([each.name for each in self._checkers])
+        job = jobs.encode(jobs.ObserverJob(tuple(each.name for each in self._checkers)))
         linker.fetch([job])
         return linker.address(job)
 

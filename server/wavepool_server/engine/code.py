@@ -23,21 +23,12 @@ _FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
 _PADDING = (0,) * MAX_NUMBERS
 
 
-class Program:
+class Code:
     """One executable segment, read at one wave size."""
 
-    def __init__(
-        self, memory: AddressSpace, address: int, size: int, target: Target, wave_size: int, linker: Linker
-    ) -> None:
-        self.address, self.size, self.target, self.wave_size = address, size & ~3, target, wave_size
-        self.code = memory.view(address, size)
-        self.tables: dict[int, Table] = {}
-        self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
+    def __init__(self, code: memoryview, target: Target, wave_size: int) -> None:
+        self.code, self.size, self.target, self.wave_size = code, len(code) & ~3, target, wave_size
         self.entries: dict[int, None] = {}  # offsets at which kernels start
-        self.linker = linker  # holds its blocks and regions
-        self.traps: frozenset[int] = frozenset()  # the offsets of breakpoints
-        self.watched = False  # whether the session has watchpoints
-        self.charged = 0
         self._instructions: dict[int, Instruction] = {}
         self._encodings: dict[bytes, Instruction] = {}
 
@@ -57,6 +48,22 @@ class Program:
             found = decode(self.target, self.wave_size, self.code, offset)
             known[bytes(self.code[offset : offset + found.size])] = found
         return found
+
+
+class Program(Code):
+    """Code that has been loaded, with what it takes to run it."""
+
+    def __init__(
+        self, memory: AddressSpace, address: int, size: int, target: Target, wave_size: int, linker: Linker
+    ) -> None:
+        super().__init__(memory.view(address, size), target, wave_size)
+        self.address = address
+        self.tables: dict[int, Table] = {}
+        self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
+        self.linker = linker  # holds its blocks and regions
+        self.traps: frozenset[int] = frozenset()  # the offsets of breakpoints
+        self.watched = False  # whether the session has watchpoints
+        self.charged = 0
 
     def table(self, mode: int, probes: tuple[str, ...]) -> Table:
         if mode not in self.tables:
@@ -95,10 +102,10 @@ class Table:
 
 
 class Interpreter:
-    """Fills slots with handlers. `detour` is the address that slots' code is relative to."""
+    """Fills slots with handlers. `trampoline` is the address that slots' code is relative to."""
 
-    def __init__(self, memory: AddressSpace, linker: Linker, detour: int) -> None:
-        self._memory, self._linker, self._detour = memory, linker, detour
+    def __init__(self, memory: AddressSpace, linker: Linker, trampoline: int) -> None:
+        self._memory, self._linker, self._trampoline = memory, linker, trampoline
         self._handlers: dict[jobs.Variant, dict[Shape, int]] = {}
 
     def fill(self, table: Table, offset: int, most: int = _LOOK_AHEAD) -> None:
@@ -121,13 +128,15 @@ class Interpreter:
 
     def handler(self, variant: jobs.Variant, shape: Shape) -> int:
         """Its address."""
-        return self._fetch(variant, {shape})[shape] + self._detour
+        return self._fetch(variant, {shape})[shape] + self._trampoline
 
     def _fetch(self, variant: jobs.Variant, shapes: set[Shape]) -> dict[Shape, int]:
         handlers = self._handlers.setdefault(variant, {})
-        if missing := {shape: jobs.handler(variant, shape) for shape in shapes if shape not in handlers}:
+        if missing := {
+            shape: jobs.encode(jobs.HandlerJob(variant, shape)) for shape in shapes if shape not in handlers
+        }:
             self._linker.fetch(missing.values())
-            handlers.update((shape, self._linker.address(job) - self._detour) for shape, job in missing.items())
+            handlers.update((shape, self._linker.address(job) - self._trampoline) for shape, job in missing.items())
         return handlers
 
     def unload(self) -> None:

@@ -92,18 +92,18 @@ class Engine:
         self._threads = Threads(self._thread_count, self._shared)
 
     def _load_runtime(self) -> None:
-        parts = {part: jobs.runtime(part) for part in runtime.PARTS}
+        parts = {part: jobs.encode(jobs.RuntimeJob(part)) for part in runtime.PARTS}
         self._linker.fetch(parts.values())
         found = {name: self._linker.address(parts[part], f"_{name}") for part in parts for name in runtime.PARTS[part]}
         for name in runtime.PARTS["services"]:
             setattr(self._shared, name, found[name])
         if self._observer:
             self._shared.observer = self._observer.load(self._linker)
-        self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["detour"])
+        self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["trampoline"])
         # A seeded order counts on fuel being spent alike in all tiers. A forced tier has no profile to speculate on.
         regions = not self._shared.seeded and self._tier != "regions"
         self._tiering = Tiering(
-            self._translators, found["detour"], wait=self._tier == "eager", cores=self._cores, regions=regions
+            self._translators, found["trampoline"], wait=self._tier == "eager", cores=self._cores, regions=regions
         )
         self._work, self._awake = _NATIVE(found["work"]), _NATIVE(found["awake"])
 
@@ -352,7 +352,9 @@ class Engine:
                         self._tiering.planner(table).reconsider_region(offset, residence.start)
                 shared.wasted = self._in_regions = 0
             self._tiering.request(_locate(run, slots) if slots else {}, residence)
-            self._tiering.collect(ran)
+            run.seconds += ran
+            done = residence.dispatch.finished
+            self._tiering.collect(ran, run.seconds * (run.total - done) / done if done else 0.0)
             residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)
         finally:
             self._loading_hot_code = False

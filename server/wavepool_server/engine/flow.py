@@ -7,7 +7,7 @@ from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
 from ..translator.analysis import liveness
 from ..translator.analysis.liveness import EVERYTHING, Live, Usage
-from .code import Program
+from .code import Code
 
 MAX_EXPLORED = 30_000  # instructions at a time; everything is live at the frontier
 MAX_BLOCK_NODES = 3000  # translation time grows faster than a block's size
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 class Flow:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Code) -> None:
         self.program = program
         self._steps: dict[int, Step | None] = {}  # None if it cannot run
         self._ranks: dict[int, int] = {}

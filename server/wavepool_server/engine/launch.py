@@ -57,7 +57,11 @@ class Descriptor(NamedTuple):
 
     @classmethod
     def read(cls, memory: AddressSpace, address: int) -> "Descriptor":
-        return cls(*_DESCRIPTOR.unpack(memory.view(address, _DESCRIPTOR.size)))
+        return cls.parse(memory.view(address, _DESCRIPTOR.size))
+
+    @classmethod
+    def parse(cls, data: memoryview) -> "Descriptor":
+        return cls(*_DESCRIPTOR.unpack_from(data))
 
     def wave_size(self, target: Target) -> int:
         return 32 if self.properties >> 10 & 1 and 32 in target.wave_sizes else 64
@@ -81,7 +85,7 @@ class Descriptor(NamedTuple):
 
 
 class Residence:
-    """The places for one dispatch's resident workgroups. It is used again by later launches of the same shape."""
+    """The contexts for one dispatch's resident workgroups. It is used again by later launches of the same shape."""
 
     def __init__(
         self,
@@ -217,8 +221,8 @@ class Residence:
     def groups(self) -> list[Group]:
         """Those that are resident."""
         d = self.dispatch
-        places = (Group.from_address(d.groups + n * d.group_bytes) for n in range(d.capacity))
-        return [group for group in places if group.generation == d.generation and group.live]
+        contexts = (Group.from_address(d.groups + n * d.group_bytes) for n in range(d.capacity))
+        return [group for group in contexts if group.generation == d.generation and group.live]
 
     def waves(self, group: Group) -> list[Wave]:
         first = ctypes.addressof(group) + GROUP_HEADER

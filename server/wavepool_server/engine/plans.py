@@ -78,18 +78,19 @@ class Planner:
         return plan
 
     def _block(self, entry: int) -> Plan:
-        program, offsets = self.table.program, self._flow.offsets(entry)
-        profile = [self._seen(each) or Seen() for each in offsets]
-        code = bytes(program.code[entry : offsets[-1] + program.instruction(offsets[-1]).size])
-        # A watched store must reach the runtime, as one through an aperture does.
-        strides = [
-            WINDOWED if program.watched and program.instruction(offset).shape.operand("data") else seen.stride
-            for offset, seen in zip(offsets, profile, strict=True)
-        ]
-        assumed = list(zip(strides, (seen.occupancy for seen in profile), strict=True))
-        traps = [offset - entry for offset in offsets if offset in program.traps]
-        job = jobs.block(self.table.variant, code, assumed, self._flow.live_after(entry), traps)
-        return Plan(entry, None, job, [entry], False)
+        program = self.table.program
+
+        def profile(offset: int) -> Seen:
+            # A watched store must reach the runtime, as one through an aperture does.
+            seen, watched = (
+                self._seen(offset) or Seen(),
+                program.watched and program.instruction(offset).shape.operand("data"),
+            )
+            return Seen(WINDOWED if watched else seen.stride, occupancy=seen.occupancy)
+
+        job = selection.block(self._flow, self.table.variant, entry, profile)
+        traps = tuple(offset - entry for offset in self._flow.offsets(entry) if offset in program.traps)
+        return Plan(entry, None, jobs.encode(job._replace(traps=traps)), [entry], False)
 
     def _seen(self, offset: int, rare: int = _RARE) -> Seen | None:
         slot, earlier = self.table.slot(offset), self._earlier.get(offset)
@@ -98,13 +99,13 @@ class Planner:
         seen = _summary(slot, self.table.program.wave_size, slot.count // rare)
         return _covering(earlier, seen) if earlier else seen
 
-    def install(self, plan: Plan, address: int, detour: int) -> None:
+    def install(self, plan: Plan, address: int, trampoline: int) -> None:
         slot = self.table.slot(plan.entry)
         plan.replaced = slot.code
         if plan.start:
             self.table.start_regions[plan.entry, plan.start] = address
         else:
-            slot.fallback, slot.code = slot.code, address - detour
+            slot.fallback, slot.code = slot.code, address - trampoline
             self.table.installed.add(plan.entry)
         for leader in plan.leaders if plan.is_region else ():
             _cool(self.table.slot(leader))

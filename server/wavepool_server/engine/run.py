@@ -18,6 +18,7 @@ class Run:
         "parked_at",
         "programs",
         "residence",
+        "seconds",
         "total",
     )
 
@@ -29,6 +30,7 @@ class Run:
         self.parked_at = -1  # the epoch in which all its waves were found parked
         self.busy = False  # whether it used up its last slice
         self.finished = 0
+        self.seconds = 0.0  # of its slices, while code may be getting hot
         self.executed = [0, 0, 0]  # instructions on each of the TIERS
 
     @property

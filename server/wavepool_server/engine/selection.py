@@ -8,7 +8,7 @@ from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.frontend import control, starts
 from ..translator.host import CHUNK
-from ..translator.jobs import RegionBlock, RegionJob, Seen, Start
+from ..translator.jobs import BlockJob, RegionBlock, RegionJob, Seen, Start
 from .flow import Flow
 
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
@@ -16,6 +16,12 @@ from .flow import Flow
 _MOST_NODES = 20_000
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
+
+
+def block(flow: Flow, variant: jobs.Variant, leader: int, profile: Profile) -> BlockJob:
+    program, offsets = flow.program, flow.offsets(leader)
+    code = bytes(program.code[leader : offsets[-1] + program.instruction(offsets[-1]).size])
+    return BlockJob(variant, code, tuple(profile(each) or Seen() for each in offsets), flow.live_after(leader))
 
 
 def select(
@@ -26,31 +32,29 @@ def select(
     start: Start | None = None,
     *,
     trusting: bool = True,
+    whole: bool = False,
 ) -> RegionJob | None:
-    """The region that starts at `entry`, unless a block would do as well. A loop's header gives just that loop.
+    """The region that starts at `entry`. If `trusting`, it assumes that no wave will go where none has been seen.
 
-    If `trusting`, it assumes that no wave will go where none has been seen.
+    Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none.
     """
-    mode, program = Mode.from_key(variant.mode), flow.program
+    mode, whole = Mode.from_key(variant.mode), whole or start is not None
     if variant.probes or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
         return None
     chosen, unreached = _grow(flow, entry, profile, _MOST_NODES * CHUNK // variant.wave_size)
     if not chosen:
         return None
     loops = control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in chosen}).loops
-    if 0 in loops and not start:
+    if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
-    elif len(chosen) == 1 and not start:
+    elif len(chosen) == 1 and not whole:
         return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:
-        offsets = flow.offsets(leader)
-        code = bytes(program.code[leader : offsets[-1] + program.instruction(offsets[-1]).size])
-        successors = flow.branches(leader)
+        alone, successors = block(flow, variant, leader, profile), flow.branches(leader)
         live |= {each - entry: flow.live_in(each) for each in successors}
-        seen = tuple(profile(each) or Seen() for each in offsets)
-        after = flow.live_after(leader)
-        blocks.append(RegionBlock(leader - entry, code, seen, tuple(each - entry for each in successors), after))
+        relative = tuple(each - entry for each in successors)
+        blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after))
     cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 

@@ -15,7 +15,7 @@ from .pages import Pages
 from .waves import WaveView
 
 _STEP = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64, ctypes.c_uint64)
-_REPLACED = ("detour", "keep", "fuel", "access", "resolve", "load_scalar")
+_REPLACED = ("trampoline", "keep", "fuel", "access", "resolve", "load_scalar")
 _PLENTY = 1 << 40  # of fuel
 
 
@@ -33,14 +33,14 @@ class Touch(NamedTuple):
 
 class Stepper:
     def __init__(self, shared: Shared, linker: Linker, interpreter: Interpreter) -> None:
-        job = jobs.runtime("debugging")
+        job = jobs.encode(jobs.RuntimeJob("debugging"))
         linker.fetch([job])
         self.routines = {name: linker.address(job, f"_{name}") for name in runtime.DEBUGGING}
         self.control = Control()
         shared.control = ctypes.addressof(self.control)
         self._no_rows = Pages(ROWS * ROW_BYTES)
         self._shared, self._interpreter, self._step = shared, interpreter, _STEP(self.routines["step"])
-        self._replacements = {**self.routines, "detour": self.routines["pause"], "keep": 0, "fuel": _PLENTY}
+        self._replacements = {**self.routines, "trampoline": self.routines["pause"], "keep": 0, "fuel": _PLENTY}
 
     def step(self, view: WaveView, *, checked: bool) -> tuple[int, list[Touch]]:
         """Returns Status.BREAK if nothing unusual happened. Unless `checked`, the checkers see nothing of it.

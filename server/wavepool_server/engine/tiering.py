@@ -16,7 +16,7 @@ from .flow import Flow
 from .launch import Residence
 from .plans import Plan, Planner
 
-_PATIENCE_SECONDS, _LENT_SHARE = 0.05, 2
+_PATIENCE_SECONDS, _LENT_SHARE = 0.05, 4
 _RETRY_SECONDS = 0.25
 
 
@@ -26,9 +26,11 @@ class _Request(NamedTuple):
 
 
 class Tiering:
-    def __init__(self, translators: Translators, detour: int, *, wait: bool, cores: int | None, regions: bool) -> None:
+    def __init__(
+        self, translators: Translators, trampoline: int, *, wait: bool, cores: int | None, regions: bool
+    ) -> None:
         """With `wait`, nothing is left to the background. `cores` is how many waves and translators compete for."""
-        self._translators, self._detour, self._wait, self._cores = translators, detour, wait, cores
+        self._translators, self._trampoline, self._wait, self._cores = translators, trampoline, wait, cores
         self._regions = regions
         self._behind = 0.0  # seconds that waves have run since nothing was awaited
         self._unanswered = 0.0  # and since a job was last answered
@@ -75,8 +77,8 @@ class Tiering:
                 self._translators.submit([job])
             self._awaited.setdefault(job, []).append(request)
 
-    def collect(self, ran: float) -> None:
-        """After waves have run for `ran` seconds. Once the work has proved long, translators get most of the cores."""
+    def collect(self, ran: float, left: float) -> None:
+        """After waves have run for `ran` seconds, with about `left` to go. Long work gives way to translators."""
         translators = self._translators
         if self._deferred and time.monotonic() >= self._retry_at:
             deferred, self._deferred = self._deferred, []
@@ -84,7 +86,8 @@ class Tiering:
                 self._when_ready(request)
         self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
         crowded = self._cores is not None and translators.pending >= self._cores
-        lend = crowded and self._behind > _PATIENCE_SECONDS > self._unanswered  # they may be busy with a neighbour
+        # Only while answers keep coming, since they may be busy with a neighbour.
+        lend = crowded and self._behind + left > _PATIENCE_SECONDS > self._unanswered
         done = translators.collect(_LENT_SHARE * ran * lend)
         if done or not translators.pending:
             self._unanswered = 0.0
@@ -108,7 +111,7 @@ class Tiering:
             self._install(*request)
 
     def _install(self, planner: Planner, plan: Plan) -> None:
-        planner.install(plan, planner.table.program.linker.address(plan.job), self._detour)
+        planner.install(plan, planner.table.program.linker.address(plan.job), self._trampoline)
 
     def translate_now(self, table: Table, offset: int) -> bool:
         """Whether a block starts here."""

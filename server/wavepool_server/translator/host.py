@@ -14,6 +14,6 @@ X86 = platform.machine() == "x86_64"
 # A wave is processed a chunk of lanes at a time: as many as one host register holds, so that values stay in registers.
 CHUNK = int(os.environ.get("WAVEPOOL_HOST_LANES") or (16 if "+avx512vl" in FEATURES.split(",") else 8))
 MASK_REGISTERS = CHUNK > 8
-# AMD's gather instructions are slower than separate loads, and microcode has made those of Intel's "lake" processors so.
+# AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
 INTERLEAVED = 2  # chunks that a region computes side by side

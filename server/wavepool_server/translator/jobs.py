@@ -85,40 +85,53 @@ class RegionJob(NamedTuple):
         return sum(len(block.profile) for block in self.blocks)
 
 
-def _pack_integer(number: object) -> msgpack.ExtType:
-    """Sets of registers are integers too large for msgpack."""
-    assert isinstance(number, int)
-    return msgpack.ExtType(0, b"%x" % number)
+class BlockJob(NamedTuple):
+    variant: Variant
+    code: bytes
+    profile: tuple[Seen, ...]
+    live_after: Live
+    traps: tuple[int, ...] = ()  # the offsets of the instructions that have breakpoints
 
 
-def encode(job: RegionJob) -> bytes:
-    return bytes(msgpack.packb(("region", *job), default=_pack_integer))
+class HandlerJob(NamedTuple):
+    variant: Variant
+    shape: Shape
 
 
-def restore_region(data: bytes) -> RegionJob:
-    _, variant, blocks, live, unreached, start = msgpack.unpackb(data, use_list=False, ext_hook=lambda _, d: int(d, 16))
-    blocks = tuple(RegionBlock(o, c, tuple(Seen(*s) for s in p), n, Live(*a)) for o, c, p, n, a in blocks)
-    start = start and Start(*start[:3], SystemRegisters(*start[3]))
-    return RegionJob(Variant(*variant), blocks, tuple((o, Live(*each)) for o, each in live), unreached, start)
+class RuntimeJob(NamedTuple):
+    part: str
 
 
-def runtime(part: str) -> bytes:
-    return bytes(msgpack.packb(("runtime", part)))
+class ObserverJob(NamedTuple):
+    checkers: tuple[str, ...]
 
 
-def observer(names: Sequence[str]) -> bytes:
-    return bytes(msgpack.packb(("observer", names)))
+Job = RegionJob | BlockJob | HandlerJob | RuntimeJob | ObserverJob
 
 
-def handler(variant: Variant, shape: Shape) -> bytes:
-    return bytes(msgpack.packb(("handler", variant, shape)))
+def encode(job: Job) -> bytes:
+    # Sets of registers are integers too large for msgpack.
+    return bytes(msgpack.packb((type(job).__name__, *job), default=lambda number: msgpack.ExtType(0, b"%x" % number)))
 
 
-def block(
-    variant: Variant, code: bytes, profile: Sequence[tuple[int | None, int]], live: Live, traps: Sequence[int] = ()
-) -> bytes:
-    """`profile` has each instruction's stride and occupancy, and `live` what is needed after the last.
+def decode(data: bytes) -> Job:
+    match msgpack.unpackb(data, use_list=False, ext_hook=lambda _, digits: int(digits, 16)):
+        case "RegionJob", variant, blocks, live, unreached, start:
+            blocks = tuple(
+                RegionBlock(at, code, _profile(seen), to, Live(*after)) for at, code, seen, to, after in blocks
+            )
+            start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
+            return RegionJob(Variant(*variant), blocks, tuple((at, Live(*each)) for at, each in live), unreached, start)
+        case "BlockJob", variant, code, profile, live, traps:
+            return BlockJob(Variant(*variant), code, _profile(profile), Live(*live), traps)
+        case "HandlerJob", variant, shape:
+            return HandlerJob(Variant(*variant), Shape.restore(shape))
+        case "RuntimeJob", part:
+            return RuntimeJob(part)
+        case "ObserverJob", checkers:
+            return ObserverJob(checkers)
+    raise ValueError("that is no job")
 
-    `traps` are the offsets of the instructions that have breakpoints.
-    """
-    return bytes(msgpack.packb(("block", variant, code, profile, [f"{bits:x}" for bits in live], traps)))
+
+def _profile(rows: Sequence[Sequence[object]]) -> tuple[Seen, ...]:
+    return tuple(map(Seen._make, rows))

@@ -20,7 +20,7 @@ from . import transfers
 from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, wave_field
 from .frame import Frame
 from .locations import Locator, expected_stride, global_extent
-from .transfers import Place
+from .transfers import Location
 
 
 def can_be_fast(frame: Frame, effect: Effect) -> bool:
@@ -41,7 +41,7 @@ class FastAccesses(Locator):
         self.active = Value(node(Op.ACTIVE, "i1", varying=True), BOOL) if scope.mask else None
         self._checked: set[Node] = set()
         self._untested: list[Value] = []
-        self._places: dict[object, Place] = {}
+        self._locations: dict[object, Location] = {}
         self._groups: dict[object, list[Effect]] = {}  # accesses that differ by a constant share their checks
         for effect in effects:
             self._groups.setdefault(self._key(effect), []).append(effect)
@@ -71,34 +71,36 @@ class FastAccesses(Locator):
             bits = scope.bits(reduce(operator.and_, conditions).node)
             scope.code.require(scope.code.let(f"icmp eq {BITS} {bits}, {scope.mask}"), self._give_up)
 
-    def prepare(self, effect: Effect, walks: bool) -> Place:
+    def prepare(self, effect: Effect, walks: bool) -> Location:
         """Check an access. If it is a load, make its dwords available."""
         self.require(Value(effect.where, BOOL))
-        place, size = self.place(effect), effect.access.size
+        location, size = self.location(effect), effect.access.size
         if effect.node.op is Op.ATOMIC:
             self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
         if effect.node.op is Op.LOAD:
-            transfers.prefetch(self._scope, place, walks)
+            transfers.prefetch(self._scope, location, walks)
             dwords = [_dword(effect, n) for n in range((size + 3) // 4)]
-            transfers.load_on_demand(self._scope, place, size, dwords, self.flush)
-        return place
+            transfers.load_on_demand(self._scope, location, size, dwords, self.flush)
+        return location
 
     def leave_out(self, effect: Effect) -> None:
         """Assume that no lane needs a spare access."""
         self._scope(effect.where)
         self._scope.values.update({_dword(effect, n): "zeroinitializer" for n in range(4)})
 
-    def place(self, effect: Effect) -> Place:
+    def location(self, effect: Effect) -> Location:
         key = self._key(effect)
         lowest = min(other.address.offset for other in self._groups[key])
-        if key not in self._places:
+        if key not in self._locations:
             span = max(other.address.offset + other.access.size for other in self._groups[key]) - lowest
             address, stride = (
                 effect.address._replace(offset=lowest),
                 expected_stride(effect, self._frame.stride(effect)),
             )
-            self._places[key] = self.locate(effect.access.space, effect.node.op is not Op.LOAD, address, stride, span)
-        return self._places[key]._replace(further=effect.address.offset - lowest)
+            self._locations[key] = self.locate(
+                effect.access.space, effect.node.op is not Op.LOAD, address, stride, span
+            )
+        return self._locations[key]._replace(further=effect.address.offset - lowest)
 
     def _key(self, effect: Effect) -> object:
         address, space = effect.address, effect.access.space
@@ -128,8 +130,8 @@ class FastAccesses(Locator):
         return wave_field("scratch") + chunk_start() * 4
 
 
-def store_fast(scope: Scope, effect: Effect, place: Place) -> None:
-    transfers.store(scope, place, effect.access.size, effect.data)
+def store_fast(scope: Scope, effect: Effect, location: Location) -> None:
+    transfers.store(scope, location, effect.access.size, effect.data)
     mark_written(scope, effect.access.space)
 
 
@@ -193,11 +195,11 @@ def load_scalar(frame: Frame, scope: Scope, effect: Effect) -> None:
     code.place(done)
     source = code.let(f"phi ptr [{direct}, %{before}], [{copy}, %{after}]")
     for n in range(size // 4):
-        place = code.offset(source, 4 * n)
-        scope.values[_dword(effect, n)] = code.let(f"load i32, ptr {place}, align 1")
+        location = code.offset(source, 4 * n)
+        scope.values[_dword(effect, n)] = code.let(f"load i32, ptr {location}, align 1")
         if n % 2 == 0 and 4 * n + 8 <= size:
             pair = node(Op.PACK, "i64", _dword(effect, n), _dword(effect, n + 1))
-            scope.values[pair] = code.let(f"load i64, ptr {place}, align 1")
+            scope.values[pair] = code.let(f"load i64, ptr {location}, align 1")
 
 
 def resolver(frame: Frame, effect: Effect, size: int, further: int = 0) -> Callable[[Scope, Node], str]:

@@ -12,22 +12,22 @@ from ..rewrite.narrowing import rebuild
 from .accesses import halves, mark_written, resolver
 from .expressions import BITS, WIDE, Scope, element, type_of
 from .frame import Frame
-from .transfers import Place
+from .transfers import Location
 
 Locator = Callable[[Scope, Node], str]
 
 
-def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, wanted: bool) -> None:
-    """`place` is where the lanes' values lie, if that has been checked. `wanted` is whether the result is used."""
+def atomic(frame: Frame, scope: Scope, effect: Effect, location: Location | None, wanted: bool) -> None:
+    """`location` is where the lanes' values lie, if that has been checked. `wanted` is whether the result is used."""
     assert effect.access.old is not None
     code, type = scope.code, effect.node.type
-    for value in [*operands(effect.data[0], effect.access.old), *([] if place else halves(effect))]:
+    for value in [*operands(effect.data[0], effect.access.old), *([] if location else halves(effect))]:
         scope(value)
-    if place and place.offsets is not None:
-        scope(place.offsets.node)
-    if place:
-        scope(place.start.node)
-    locate: Locator = place.pointer if place else resolver(frame, effect, effect.access.size)
+    if location and location.offsets is not None:
+        scope(location.offsets.node)
+    if location:
+        scope(location.start.node)
+    locate: Locator = location.pointer if location else resolver(frame, effect, effect.access.size)
     results = frame.array(type, CHUNK) if wanted else ""
 
     def one(lane: Node) -> None:
@@ -38,7 +38,7 @@ def atomic(frame: Frame, scope: Scope, effect: Effect, place: Place | None, want
 
     if _always_changes(effect):
         mark_written(scope, Space.LDS)
-    if place and not scope.mask and place.private:
+    if location and not scope.mask and location.private:
         for lane in range(CHUNK):
             one(constant("i32", lane))
     else:

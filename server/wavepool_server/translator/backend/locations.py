@@ -13,7 +13,7 @@ from ..analysis.passes import Effect
 from ..host import CHUNK
 from ..rewrite.narrowing import Address
 from .expressions import peek, wave_field
-from .transfers import Place
+from .transfers import Location
 
 _NEAR_STRIDE = 64  # up to this, the inactive lanes of a chunk that reaches LDS are in memory that can be read
 
@@ -27,7 +27,7 @@ class Extent(NamedTuple):
 
 
 def global_extent(base: Value, writes: bool) -> Extent:
-    """The only place where translated code looks an address up. Any row that holds the address will do."""
+    """The only location where translated code looks an address up. Any row that holds the address will do."""
     pointer = Value(_pointer_in(base.node), U64)
     row = wave_field("rows") + minimum(pointer.high, ROWS - 1).to(U64) * ROW_BYTES  # the last row is always empty
     start = base.low.to(U64) if pointer.node is base.node else base - (pointer & -WINDOW_BYTES)
@@ -105,7 +105,7 @@ class Locator(ABC):
         """`start`, for inactive lanes to read. An active lane's own guard implies the uniform BOOL."""
         return start
 
-    def locate(self, space: Space, writes: bool, address: Address, stride: int, span: int) -> Place:
+    def locate(self, space: Space, writes: bool, address: Address, stride: int, span: int) -> Location:
         """Each lane accesses `span` bytes."""
         core, base = Value(address.core, U32), Value(address.base, U64)
         if stride != IRREGULAR:
@@ -130,25 +130,25 @@ class Locator(ABC):
         # The cap keeps the last lane's index from wrapping around.
         limit = minimum(limit, start + (1 << 32 - address.signed + address.shift))
         at = ((index.view(I32) if address.signed else index).to(U64) << address.shift) + start
-        return Place(self.inside(at < saturating_sub(limit, span + stride * (CHUNK - 1) - 1), host + at), stride)
+        return Location(self.inside(at < saturating_sub(limit, span + stride * (CHUNK - 1) - 1), host + at), stride)
 
-    def in_lds(self, index: Value, stride: int, span: int) -> Place:
+    def in_lds(self, index: Value, stride: int, span: int) -> Location:
         def fits(index: Value, span: int) -> Value:
             return index < saturating_sub(wave_field("lds_bytes"), span - 1).low
 
         lds = wave_field("lds")
         if stride == IRREGULAR:
             self.require(fits(index, span))
-            return Place(lds, offsets=self._harmless(index), private=True)
+            return Location(lds, offsets=self._harmless(index), private=True)
         if self.active is None or not 0 < stride <= _NEAR_STRIDE:
             start = self.inside(fits(index, span + stride * (CHUNK - 1)), lds + index.to(U64))
         else:  # lanes are often masked off just because they would be outside
             self.require(fits(index + ramp(stride), span))
             near = index + stride * CHUNK < saturating_sub(wave_field("lds_bytes") + stride * CHUNK, span - 1).low
             start = self.readable(near, lds + index.view(I32).to(U64))
-        return Place(start, stride, private=True)
+        return Location(start, stride, private=True)
 
-    def _scattered(self, extent: Extent, address: Address, index: Value, span: int) -> Place:
+    def _scattered(self, extent: Extent, address: Address, index: Value, span: int) -> Location:
         """Bounds are compared in 32 bits, in units of the index, with margins that rule out wrapping."""
         host, limit, start = extent
         unit, margin = 1 << address.shift, 1 << 24
@@ -159,16 +159,16 @@ class Locator(ABC):
         self.require(
             (moved < count) if address.signed or moved.node is index.node else (moved | index & 1 << 31) < count
         )
-        return Place(self.readable(count != 0, host + remainder), offsets=self._harmless(moved), shift=address.shift)
+        return Location(self.readable(count != 0, host + remainder), offsets=self._harmless(moved), shift=address.shift)
 
-    def _in_scratch(self, offset: Value, size: int) -> Place:
+    def _in_scratch(self, offset: Value, size: int) -> Location:
         width = self.wave_size
         fits = (offset < saturating_sub(wave_field("scratch_bytes"), size - 1).low) & (offset & (min(size, 4) - 1) == 0)
         swizzled = offset * width if size >= 4 else (offset & ~3) * width + (offset & 3)
         if offset.uniform:
-            return Place(self.inside(fits, self.scratch() + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
+            return Location(self.inside(fits, self.scratch() + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
         self.require(fits)
-        return Place(self.scratch(), offsets=self._harmless(swizzled) + ramp(4), private=True, dword_step=4 * width)
+        return Location(self.scratch(), offsets=self._harmless(swizzled) + ramp(4), private=True, dword_step=4 * width)
 
     def _harmless(self, offsets: Value) -> Value:
         """Inactive lanes read the start of the memory, which saves a branch for each."""

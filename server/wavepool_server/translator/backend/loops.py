@@ -15,7 +15,7 @@ from .atomics import atomic
 from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
 from .frame import Frame, Occupancy
 from .llvm import LIKELY, Code
-from .transfers import Place
+from .transfers import Location
 
 _UNROLLED_COST = 200
 _LONG_CHAIN, _CHAINS = 4, 8
@@ -134,12 +134,12 @@ class Loop:
         accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
         fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
         scope.assumed_false = [] if fast else None
-        places: dict[Node, Place] = {}
+        locations: dict[Node, Location] = {}
         for effect in work.accesses:
             if fast and is_spare(effect.where):
                 fast.leave_out(effect)
             elif fast and can_be_fast(frame, effect):
-                places[effect.node] = fast.prepare(effect, work.steps(effect))
+                locations[effect.node] = fast.prepare(effect, work.steps(effect))
             elif effect.node.op is Op.LOAD:
                 if fast:
                     self._settle(scope, fast)  # or a wrong guess could become a fault
@@ -161,11 +161,11 @@ class Loop:
         scope.assumed_false = None
 
         for effect in writers:
-            place = places.get(effect.node)
+            location = locations.get(effect.node)
             if effect.node.op is Op.ATOMIC:
-                atomic(frame, scope, effect, place, effect.node in self._stored)
-            elif place:
-                store_fast(scope, effect, place)
+                atomic(frame, scope, effect, location, effect.node in self._stored)
+            elif location:
+                store_fast(scope, effect, location)
             else:
                 access_slowly(frame, scope, effect)
         for n, value in self._stored.items():

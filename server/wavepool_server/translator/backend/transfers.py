@@ -18,7 +18,7 @@ _QUAD = "<4 x i32>"
 _PREFETCH_BYTES = 4096
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Lane n's bytes are at `start + further`, plus `n * stride` or `offsets[n] << shift`."""
 
     start: Value
@@ -44,24 +44,24 @@ class Place(NamedTuple):
     def steps_by(self, size: int) -> bool:
         return self.offsets is None and self.stride == size
 
-    def dword(self, index: int) -> "Place":
+    def dword(self, index: int) -> "Location":
         return self._replace(further=self.further + index * self.dword_step, dword_step=4)
 
 
-def prefetch(scope: Scope, place: Place, walks: bool) -> None:
+def prefetch(scope: Scope, location: Location, walks: bool) -> None:
     """Later workgroups usually read on from here, which the host misses if waves take a little of many rows.
 
     `walks` is whether each lane steps through memory of its own.
     """
-    if place.private or place.further:
+    if location.private or location.further:
         return
-    for lane in [0] if place.stride else range(0, CHUNK, 4) if walks and place.offsets is not None else ():
-        ahead = scope.code.offset(place.pointer(scope, lane), _PREFETCH_BYTES)
+    for lane in [0] if location.stride else range(0, CHUNK, 2) if walks and location.offsets is not None else ():
+        ahead = scope.code.offset(location.pointer(scope, lane), _PREFETCH_BYTES)
         scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
 
 def load_on_demand(
-    scope: Scope, place: Place, size: int, dwords: list[Node], before: Callable[[], None] | None = None
+    scope: Scope, location: Location, size: int, dwords: list[Node], before: Callable[[], None] | None = None
 ) -> None:
     """Load at the first use and no sooner, or many loads would crowd each other out of the host's registers."""
 
@@ -69,56 +69,56 @@ def load_on_demand(
     def loaded() -> list[str]:
         if before:
             before()
-        return load(scope, place, size)
+        return load(scope, location, size)
 
     scope.on_demand.update({dword: partial(lambda n: loaded()[n], n) for n, dword in enumerate(dwords)})
 
 
-def load(scope: Scope, place: Place, size: int) -> list[str]:
+def load(scope: Scope, location: Location, size: int) -> list[str]:
     code, count = scope.code, size // 4
-    if count > 1 and (place.dword_step != 4 or place.steps_by(0) or place.steps_by(4)):
-        return [load(scope, place.dword(n), 4)[0] for n in range(count)]
+    if count > 1 and (location.dword_step != 4 or location.steps_by(0) or location.steps_by(4)):
+        return [load(scope, location.dword(n), 4)[0] for n in range(count)]
     if count > 2:
-        quads = [code.let(f"load {_QUAD}, ptr {place.pointer(scope, n)}, align 1") for n in range(CHUNK)]
+        quads = [code.let(f"load {_QUAD}, ptr {location.pointer(scope, n)}, align 1") for n in range(CHUNK)]
         return _transpose(scope, [_join(scope, quads[n::4], 4) for n in range(4)])[:count]
     if count == 2:
-        if place.steps_by(8):
-            pairs = code.let(f"load <{2 * CHUNK} x i32>, ptr {place.pointer(scope)}, align 1")
+        if location.steps_by(8):
+            pairs = code.let(f"load <{2 * CHUNK} x i32>, ptr {location.pointer(scope)}, align 1")
         else:
-            pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, place, 'i64')} to <{2 * CHUNK} x i32>")
+            pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, location, 'i64')} to <{2 * CHUNK} x i32>")
         return [code.shuffle(f"<{2 * CHUNK} x i32>", pairs, "poison", [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
-    type, step = f"i{8 * size}", place.stride // size
-    if place.offsets is None and place.stride % size == 0 and 0 <= step <= (4 if size == 4 else 1):
+    type, step = f"i{8 * size}", location.stride // size
+    if location.offsets is None and location.stride % size == 0 and 0 <= step <= (4 if size == 4 else 1):
         whole = f"<{max(1, CHUNK * step)} x {type}>"
-        loaded = code.let(f"load {whole}, ptr {place.pointer(scope)}, align 1")
+        loaded = code.let(f"load {whole}, ptr {location.pointer(scope)}, align 1")
         loaded = code.shuffle(whole, loaded, "poison", [lane * step for lane in range(CHUNK)])
         return [loaded if size == 4 else code.let(f"zext <{CHUNK} x {type}> {loaded} to {DWORDS}")]
-    if place.offsets is None and 0 < place.stride <= 8:
-        return [_join(scope, [_four_by_bytes(scope, place, lane, size) for lane in range(0, CHUNK, 4)], 4)]
-    dwords = _gather(scope, place, "i32")
+    if location.offsets is None and 0 < location.stride <= 8:
+        return [_join(scope, [_four_by_bytes(scope, location, lane, size) for lane in range(0, CHUNK, 4)], 4)]
+    dwords = _gather(scope, location, "i32")
     return [dwords if size == 4 else code.let(f"and {DWORDS} {dwords}, splat (i32 {(1 << 8 * size) - 1})")]
 
 
-def _four_by_bytes(scope: Scope, place: Place, first: int, size: int) -> str:
-    count = 16 if 3 * place.stride + size <= 16 else 32
-    loaded = scope.code.let(f"load <{count} x i8>, ptr {place.pointer(scope, first)}, align 1")
-    picks = [lane * place.stride + byte if byte < size else count for lane in range(4) for byte in range(4)]
+def _four_by_bytes(scope: Scope, location: Location, first: int, size: int) -> str:
+    count = 16 if 3 * location.stride + size <= 16 else 32
+    loaded = scope.code.let(f"load <{count} x i8>, ptr {location.pointer(scope, first)}, align 1")
+    picks = [lane * location.stride + byte if byte < size else count for lane in range(4) for byte in range(4)]
     return scope.code.let(
         f"bitcast <16 x i8> {scope.code.shuffle(f'<{count} x i8>', loaded, 'zeroinitializer', picks)} to {_QUAD}"
     )
 
 
-def _gather(scope: Scope, place: Place, type: str) -> str:
-    if FAST_GATHER and place.offsets is not None and place.shift <= 3:
+def _gather(scope: Scope, location: Location, type: str) -> str:
+    if FAST_GATHER and location.offsets is not None and location.shift <= 3:
         code, pointers, vector = scope.code, f"<{CHUNK} x ptr>", f"<{CHUNK} x {type}>"
-        offsets = scope.vector(place.offsets.node)
-        start = code.offset(scope.pointer(place.start), place.further)
-        each = code.let(f"getelementptr [{1 << place.shift} x i8], ptr {start}, {DWORDS} {offsets}")
+        offsets = scope.vector(location.offsets.node)
+        start = code.offset(scope.pointer(location.start), location.further)
+        each = code.let(f"getelementptr [{1 << location.shift} x i8], ptr {start}, {DWORDS} {offsets}")
         name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
         return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
     result = "poison"
     for lane in range(CHUNK):
-        one = scope.code.let(f"load {type}, ptr {place.pointer(scope, lane)}, align 1")
+        one = scope.code.let(f"load {type}, ptr {location.pointer(scope, lane)}, align 1")
         result = scope.code.let(f"insertelement <{CHUNK} x {type}> {result}, {type} {one}, i64 {lane}")
     return result
 
@@ -141,47 +141,47 @@ def _transpose(scope: Scope, rows: list[str]) -> list[str]:
     return [mix(x, y, k, k + 1, CHUNK + k, CHUNK + k + 1) for x, y in ((a, b), (c, d)) for k in (0, 2)]
 
 
-def store(scope: Scope, place: Place, size: int, data: list[Node]) -> None:
+def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None:
     code, count = scope.code, size // 4
-    if count > 1 and place.dword_step != 4:
+    if count > 1 and location.dword_step != 4:
         for n in range(count):
-            store(scope, place.dword(n), 4, data[n : n + 1])
-    elif place.steps_by(size) and size <= 4:
-        _store_row(scope, place, size, data[0])
-    elif place.steps_by(8) and size == 8 and not scope.mask:
+            store(scope, location.dword(n), 4, data[n : n + 1])
+    elif location.steps_by(size) and size <= 4:
+        _store_row(scope, location, size, data[0])
+    elif location.steps_by(8) and size == 8 and not scope.mask:
         picks = [lane + half for lane in range(CHUNK) for half in (0, CHUNK)]
         pairs = code.shuffle(DWORDS, scope.vector(data[0]), scope.vector(data[1]), picks)
-        code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {place.pointer(scope)}, align 1")
+        code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {location.pointer(scope)}, align 1")
     elif count > 2:
         rows = _transpose(scope, [scope.vector(dword) for dword in [*data, data[0]][:4]])
         for lane in range(CHUNK):
             first = lane - lane % 4
             part = code.shuffle(DWORDS, rows[lane % 4], "poison", [*range(first, first + count)])
-            _store_lane(scope, place, lane, f"<{count} x i32> {part}")
+            _store_lane(scope, location, lane, f"<{count} x i32> {part}")
     else:
         value = node(Op.PACK, "i64", *data[:2]) if count == 2 else data[0]
         for lane in range(CHUNK):
             one = cast(Op.TRUNC, element(value, lane), f"i{8 * size}")
-            _store_lane(scope, place, lane, f"{one.type} {scope(one)}")
+            _store_lane(scope, location, lane, f"{one.type} {scope(one)}")
 
 
-def _store_lane(scope: Scope, place: Place, lane: int, value: str) -> None:
-    code, pointer = scope.code, place.pointer(scope, lane)
+def _store_lane(scope: Scope, location: Location, lane: int, value: str) -> None:
+    code, pointer = scope.code, location.pointer(scope, lane)
     if scope.mask:
         active = code.let(f"icmp ne {BITS} {code.let(f'and {BITS} {scope.mask}, {1 << lane}')}, 0")
         pointer = code.let(f"select i1 {active}, ptr {pointer}, ptr {code.offset('%wave', Wave.bin.offset)}")
     code.do(f"store {value}, ptr {pointer}, align 1")
 
 
-def _store_row(scope: Scope, place: Place, size: int, dwords: Node) -> None:
-    code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", place.pointer(scope)
+def _store_row(scope: Scope, location: Location, size: int, dwords: Node) -> None:
+    code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", location.pointer(scope)
     value = scope.vector(cast(Op.TRUNC, dwords, f"i{8 * size}"))
-    if scope.mask and place.private:
+    if scope.mask and location.private:
         old = code.let(f"load {type}, ptr {pointer}, align 1")
         value = code.let(
             f"select {FLAGS} {scope.flags(node(Op.ACTIVE, 'i1', varying=True))}, {type} {value}, {type} {old}"
         )
-    if not scope.mask or place.private:
+    if not scope.mask or location.private:
         code.do(f"store volatile {type} {value}, ptr {pointer}, align 1")
         return
     flags, done = scope.flags(node(Op.ACTIVE, "i1", varying=True)), code.fresh()

@@ -5,13 +5,13 @@ from . import debugging, memory, profiling, scheduler
 from .routines import Library
 
 # What each separately compiled part exports.
-PARTS = {"scheduler": ("work", "awake"), "services": ("detour", "access", "resolve", "load_scalar", "clock")}
+PARTS = {"scheduler": ("work", "awake"), "services": ("trampoline", "access", "resolve", "load_scalar", "clock")}
 DEBUGGING = {routine.__name__: routine for routine in debugging.EXPORTED}  # a part that is loaded only on demand
 
 
 def emit(module: Module, prefix: str, part: str) -> None:
-    routines = (scheduler.work, scheduler.awake, scheduler.clock, profiling.detour)
+    routines = (scheduler.work, scheduler.awake, scheduler.clock, profiling.trampoline)
     by_name = {r.__name__: r for r in (*routines, memory.access, memory.resolve, memory.load_scalar)}
     library = Library(module)
     for name, routine in (DEBUGGING if part == "debugging" else {name: by_name[name] for name in PARTS[part]}).items():
-        library.define(routine, f"{prefix}_{name}", tail_called=name in ("detour", "pause"))
+        library.define(routine, f"{prefix}_{name}", tail_called=name in ("trampoline", "pause"))

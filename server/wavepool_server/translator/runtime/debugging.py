@@ -53,7 +53,7 @@ def trap(f: Routine, wave_at: Value, slot: Value) -> None:
 
 
 def pause(f: Routine, wave_at: Value, slot: Value) -> Value:
-    """Takes the detour's place while a wave is stepped, so that its next instruction is not run."""
+    """Takes the trampoline's place while a wave is stepped, so that its next instruction is not run."""
     f.record(Wave, wave_at).slot = slot
     return U64(int(Status.BREAK))
 

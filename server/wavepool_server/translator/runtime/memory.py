@@ -1,7 +1,6 @@
 """The general case of every memory access: any space, any pattern, any alignment. Faults are raised here."""
 
 from ctypes import sizeof
-from typing import Any
 
 from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
 from ...abi.layout import WINDOWED, Lanes, Shared, Status, Wave
@@ -9,7 +8,7 @@ from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, selec
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
 from .profiling import note_stride
-from .routines import Routine, ramp
+from .routines import Record, Routine, ramp
 
 MISALIGNED = 2  # in `Wave.fault_write`, beside the bit for a write
 _DATA_ROW = 64
@@ -70,7 +69,7 @@ def _is_ignored(f: Routine, wave_at: Value, space: Value, address: Value) -> Val
     return in_lds(space, address) & (f.load(f.record(Wave, wave_at).shared + Shared.lds_zero.offset) != 0)
 
 
-def _fault(f: Routine, wave: Any, slot: Value, *details: Operand) -> None:
+def _fault(f: Routine, wave: Record, slot: Value, *details: Operand) -> None:
     wave.slot = slot
     wave.fault_space, wave.fault_address, wave.fault_size, wave.fault_lane, wave.fault_write = details
     f.finish(Status.FAULT)
@@ -171,7 +170,7 @@ def access(
                     f.store(to, f.load(source, type), type)
 
 
-def _move(f: Routine, host: Value, lanes: Any, mask: Value, size: Value, write: Value) -> None:
+def _move(f: Routine, host: Value, lanes: Record, mask: Value, size: Value, write: Value) -> None:
     """Each active lane's bytes at `host` plus its address's lower half."""
     with f.each_bit(mask) as lane:
         place, own = host + f.load(lanes.at("low") + 4 * lane, U32).to(U64), lanes.at("data") + 4 * lane

@@ -1,19 +1,17 @@
 """Counts what sampled turns execute, and how their accesses are laid out."""
 
-from typing import Any
-
 from ...abi.layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
 from ...ir.values import I64, U32, U64, Value, minimum, popcount, select, trailing_zeros
 from ...isa.block import EXEC
 from ..host import CHUNK
-from .routines import Routine, divide, ramp
+from .routines import Record, Routine, divide, ramp
 
 
-def exec_mask(f: Routine, wave: Any) -> Value:
+def exec_mask(f: Routine, wave: Record) -> Value:
     return f.load(wave.at("scalars") + 4 * EXEC) & (U64(-1) >> (64 - wave.width))
 
 
-def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
+def trampoline(f: Routine, wave_at: Value, slot_at: Value) -> Value:
     """Runs in place of a slot that has no code yet, and before every slot in a sampled turn."""
     wave, slot = f.record(Wave, wave_at), f.record(Slot, slot_at)
     code = slot.code
@@ -35,7 +33,7 @@ def detour(f: Routine, wave_at: Value, slot_at: Value) -> Value:
                 f.store(shared.at("hot") + 8 * place, slot_at)
             with f.when(place >= HOT_LIST):
                 slot.count = count
-    return f.enter(wave.detour + code, wave_at, slot_at, tail=True)
+    return f.enter(wave.trampoline + code, wave_at, slot_at, tail=True)
 
 
 def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
@@ -54,6 +52,6 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
     with f.when(votes.view(I64) <= 0):
         slot.stride, slot.votes = stride.value, 1
         f.finish()
-    # A miss costs a bet on a pattern more than a hit gains, so irregular votes count for more.
+    # A miss costs speculation on a pattern more than a hit gains, so irregular votes count for more.
     against = select(stride.value == IRREGULAR, U64(3), 1)
     slot.votes = select(slot.stride == stride.value, minimum(votes + against, 500), votes - against)

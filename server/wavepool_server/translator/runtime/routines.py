@@ -6,7 +6,6 @@ import ctypes
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ...ir.graph import node
 from ...ir.ops import Op
@@ -15,7 +14,7 @@ from ..backend.expressions import BITS, DWORDS, Scope, named
 from ..backend.llvm import ATTRIBUTES, CONVENTION, UNLIKELY, Code, Module
 from ..host import CHUNK
 
-Body = Callable[..., Any]
+Body = Callable[..., Operand | None]
 
 
 class Library:
@@ -89,7 +88,7 @@ class Routine:
     def variable(self, start: Operand = 0) -> Variable:
         return Variable(self, start)
 
-    def record(self, structure: type[ctypes.Structure], address: Value) -> Any:
+    def record(self, structure: type[ctypes.Structure], address: Value) -> Record:
         return Record(self, structure, address)
 
     # Rows.
@@ -179,7 +178,7 @@ class Variable:
         self.value = start
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Value:
         return self._f.let(f"load i64, ptr {self._name}")
 
     @value.setter
@@ -190,6 +189,10 @@ class Variable:
 class Record:
     """A structure in host memory. Reading a field loads it as U64, and assigning stores it."""
 
+    address: Value
+    _f: Routine
+    _structure: type[ctypes.Structure]
+
     def __init__(self, f: Routine, structure: type[ctypes.Structure], address: Value) -> None:
         vars(self).update(_f=f, _structure=structure, address=address)
 
@@ -197,10 +200,10 @@ class Record:
         return U64(self.address + getattr(self._structure, field).offset)
 
     def _type(self, field: str) -> Type:
-        ctype = dict(self._structure._fields_)[field]
+        ctype = dict(vars(self._structure)["_fields_"])[field]
         return (SIGNED if ctype(-1).value < 0 else UNSIGNED)[8 * ctypes.sizeof(ctype)]
 
-    def __getattr__(self, field: str) -> Any:
+    def __getattr__(self, field: str) -> Value:
         return self._f.load(self.at(field), self._type(field)).to(U64)
 
     def __setattr__(self, field: str, value: Operand) -> None:

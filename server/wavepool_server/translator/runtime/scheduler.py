@@ -1,12 +1,10 @@
 """Runs a dispatch's workgroups for one slice of time, on each of the engine's threads.
 
-A dispatch has a fixed number of places for resident workgroups. Threads go round them, and only the thread that has set
-a place's `busy` touches it, its waves or its LDS. A thread stays at one place for as long as workgroups finish there,
+A dispatch has a fixed number of contexts for resident workgroups. Threads go round them, and only the one that has set
+a context's `busy` touches it, its waves or its LDS. A thread stays at a context for as long as workgroups finish there,
 so that its memory stays in cache, and moves on when one blocks or time is up. Workgroups start in order: they are
 claimed in batches, and the lowest batch that a thread had to leave is taken up before any new one.
 """
-
-from typing import Any
 
 from ...abi.layout import (
     DONE,
@@ -26,7 +24,7 @@ from ...ir.values import U64, Value, maximum, minimum, select
 from ...isa.block import Signalled, Stop
 from .. import host
 from . import split_barriers
-from .routines import Routine, Variable, divide, mix
+from .routines import Record, Routine, Variable, divide, mix
 from .spinning import watch
 from .starting import shuffled, start, wave_of
 
@@ -35,7 +33,7 @@ _MONOTONIC = 1
 _WAVES_PER_CLOCK = 128  # waves finished between looks at the clock
 
 
-def _now(f: Routine, shared: Any) -> tuple[Value, Value]:
+def _now(f: Routine, shared: Record) -> tuple[Value, Value]:
     time = f.stack(2)
     f.call(shared.gettime, _MONOTONIC, time)
     return f.load(time), f.load(time + 8)
@@ -66,26 +64,26 @@ def work(f: Routine, thread_at: Value) -> None:
     dispatch, idle = f.record(Dispatch, shared.dispatch), f.variable()
     with f.block(repeat=True) as leave:
         leave((shared.stop != 0) | (idle.value >= dispatch.capacity) | (dispatch.finished == dispatch.total))
-        _, place = divide(f.atomic("add", dispatch.at("cursor"), 1), dispatch.capacity)
-        group = f.record(Group, dispatch.groups + place * dispatch.group_bytes)
+        _, context = divide(f.atomic("add", dispatch.at("cursor"), 1), dispatch.capacity)
+        group = f.record(Group, dispatch.groups + context * dispatch.group_bytes)
         idle.value += 1
         with f.when(f.atomic("xchg", group.at("busy"), 1) == 0):
             with f.when(f.call(visit, thread_at, group.address) != 0):
                 idle.value = 0
             f.release(group.at("busy"))
             with f.when(thread.event != 0):
-                dispatch.cursor = place  # so that an event leaves no trace in a seeded order
+                dispatch.cursor = context  # so that an event leaves no trace in a seeded order
     if host.X86 and "+avx" in host.FEATURES.split(","):
         f.code.intrinsic("llvm.x86.avx.vzeroupper", "void")
 
 
-def _lock(f: Routine, dispatch: Any) -> None:
+def _lock(f: Routine, dispatch: Record) -> None:
     with f.block(repeat=True) as leave:
         leave(f.atomic("xchg", dispatch.at("lock"), 1) == 0)
 
 
-def _claim(f: Routine, dispatch: Any, first: Variable, end: Variable) -> None:
-    def spare(number: Value) -> Any:
+def _claim(f: Routine, dispatch: Record, first: Variable, end: Variable) -> None:
+    def spare(number: Value) -> Record:
         return f.record(Range, dispatch.at("spare") + 16 * number)
 
     _lock(f, dispatch)
@@ -104,7 +102,7 @@ def _claim(f: Routine, dispatch: Any, first: Variable, end: Variable) -> None:
     f.release(dispatch.at("lock"))
 
 
-def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
+def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
     """Returns whether any work was done."""
     thread, group = f.record(Thread, thread_at), f.record(Group, group_at)
     shared = f.record(Shared, thread.shared)
@@ -147,7 +145,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Any:
     return worked.value
 
 
-def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False) -> Any:
+def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False) -> Value:
     """Pass over a group's waves until it has finished or blocks, or the slice ends. Returns whether it did any work."""
     thread, group, worked = f.record(Thread, thread_at), f.record(Group, group_at), f.variable()
     with f.block(repeat=True) as end_turn:
@@ -171,7 +169,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
                 wave.keep, slot = keep, wave.slot
-                status = f.enter(wave.detour + (f.load(slot) & keep), wave.address, slot)
+                status = f.enter(wave.trampoline + (f.load(slot) & keep), wave.address, slot)
                 thread.changed |= wave.wrote
                 signal = split_barriers.signal_of(f, wave.at("scalars"))
                 with f.when(status == Stop.BARRIER):
@@ -218,7 +216,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
     return worked.value
 
 
-def seeded_turn(f: Routine, thread_at: Value, group_at: Value) -> Any:
+def seeded_turn(f: Routine, thread_at: Value, group_at: Value) -> Value:
     return turn(f, thread_at, group_at, seeded=True)
 
 
@@ -226,11 +224,11 @@ def awake(f: Routine, shared_at: Value) -> None:
     """Whether the current dispatch could go on without a change to memory."""
     shared = f.record(Shared, shared_at)
     dispatch = f.record(Dispatch, shared.dispatch)
-    with f.each(dispatch.capacity) as place, f.block() as next_place:
-        group = f.record(Group, dispatch.groups + place * dispatch.group_bytes)
+    with f.each(dispatch.capacity) as context, f.block() as next_context:
+        group = f.record(Group, dispatch.groups + context * dispatch.group_bytes)
         with f.when((group.generation != dispatch.generation) | (group.live == 0)):
             f.finish(1, (dispatch.next < dispatch.total) | (dispatch.spares != 0))
-            next_place()
+            next_context()
         f.finish(1, group.position != 0)
         with f.each(group.waves) as number:
             wave = wave_of(f, dispatch, group, number)

@@ -1,20 +1,18 @@
-"""Puts a workgroup in a place, with the registers that the hardware would start its waves with."""
-
-from typing import Any
+"""Puts a workgroup in a context, with the registers that the hardware would start its waves with."""
 
 from ...abi.layout import DONE, FUEL_PER_TURN, GROUP_HEADER, IDS, STARTED, VGPRS, Dispatch, Group, Shared, Wave
 from ...ir.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ...isa import block
 from ..frontend.starts import system_values
 from ..jobs import SystemRegisters
-from .routines import Routine, divide, mix
+from .routines import Record, Routine, divide, mix
 
 
-def wave_of(f: Routine, dispatch: Any, group: Any, number: Value) -> Any:
+def wave_of(f: Routine, dispatch: Record, group: Record, number: Value) -> Record:
     return f.record(Wave, group.address + GROUP_HEADER + number * dispatch.wave_bytes)
 
 
-def _set(f: Routine, wave: Any, register: Operand, value: Operand) -> None:
+def _set(f: Routine, wave: Record, register: Operand, value: Operand) -> None:
     f.store(wave.at("scalars") + 4 * register, value, U32)
 
 
@@ -26,7 +24,7 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
     group.waves = waves = divide(items + width - 1, width)[0]
     with f.each(waves) as number:
         wave = wave_of(f, dispatch, group, number)
-        for field in ("detour", "rows", "masks", "access", "resolve", "load_scalar", "clock"):
+        for field in ("trampoline", "rows", "masks", "access", "resolve", "load_scalar", "clock"):
             setattr(wave, field, getattr(shared, field))
         wave.shared, wave.dispatch, wave.group, wave.width = shared_at, dispatch.address, group_at, width
         wave.lds, wave.lds_bytes = group_at + dispatch.lds_at, dispatch.lds_bytes
@@ -67,7 +65,7 @@ def shuffled(f: Routine, index: Value, count: Value, key: Value) -> Value:
     return index
 
 
-def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) -> None:
+def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: Value) -> None:
     number = f.variable(claimed)
     with f.when(shared.seeded != 0, rarely=True):
         number.value = f.call(shuffled, claimed, dispatch.total, shared.seed)
@@ -96,7 +94,9 @@ def start(f: Routine, shared: Any, dispatch: Any, group: Any, claimed: Value) ->
         _start_waves(f, shared, dispatch, group, (x, y, z), done.value)
 
 
-def _start_waves(f: Routine, shared: Any, dispatch: Any, group: Any, ids: tuple[Value, ...], done: Value) -> None:
+def _start_waves(
+    f: Routine, shared: Record, dispatch: Record, group: Record, ids: tuple[Value, ...], done: Value
+) -> None:
     group.x, group.y, group.z = ids
     waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0

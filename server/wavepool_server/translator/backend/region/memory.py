@@ -25,12 +25,12 @@ from ..accesses import halves, mark_written
 from ..atomics import atomic
 from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_stride, global_extent
-from ..transfers import Place
+from ..transfers import Location
 from . import walks
 from .guards import Guards, all_of, everywhere, spans
 from .placement import Level
 
-# An idle chunk reads the wave's registers in place of memory. They hold a chunk of accesses this far apart.
+# An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 
 
@@ -108,9 +108,9 @@ class Memory:
         self._parts: dict[Node, list[_Part]] = {}  # by the transfer's result
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
         self._spans: dict[object, tuple[int, int]] = {}
-        self._places: dict[object, Place] = {}
+        self._locations: dict[object, Location] = {}
         self._loaded: list[Node] = []  # dwords that may not have been fetched yet
-        self._stores: list[tuple[_Part, Place]] = []
+        self._stores: list[tuple[_Part, Location]] = []
 
     def result(self, n: Node, chunk: int) -> Node:
         """A chunk's value for a DWORD or an atomic's RESULT."""
@@ -122,7 +122,7 @@ class Memory:
             numbers = self._chunks.numbers if transfer.result.varying else range(1)
             self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers]
         parts = [part for transfer in coming for part in self._parts[transfer.result]]
-        self._spans, self._places = spans((part.key, self._bytes(part)) for part in parts), {}
+        self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
 
     def _part(self, transfer: Transfer, chunk: int) -> _Part:
         narrow, space, size = self._frame.narrow, Space(transfer.space), transfer.size
@@ -157,26 +157,28 @@ class Memory:
         """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
         conditions: list[Node] = []
         parts = self._parts[transfer.result]
-        places = [self._place(part, conditions) for part in parts]
+        locations = [self._location(part, conditions) for part in parts]
         self._guards.now(scope, conditions)
-        for part, place in zip(parts, places, strict=True):
+        for part, location in zip(parts, locations, strict=True):
             if transfer.op is not Op.LOAD:
-                self._stores.append((part, place))
+                self._stores.append((part, location))
                 continue
             dwords = self._results[transfer.result, part.chunk]
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
-                transfers.load_on_demand(scope, place, transfer.size, dwords)
+                transfers.load_on_demand(scope, location, transfer.size, dwords)
                 self._loaded += dwords
-                if part.chunk == 0 or place.stride * CHUNK >= 64:
-                    transfers.prefetch(scope, place, walks=False)
-            elif part.chunk and place.start.node is places[0].start.node and place.further == places[0].further:
+            elif (
+                part.chunk
+                and location.start.node is locations[0].start.node
+                and location.further == locations[0].further
+            ):
                 first = self._results[transfer.result, 0]
-                home = invariant_at(place.start.node) or scope
+                home = invariant_at(location.start.node) or scope
                 home.define(dwords[0].args[0], "")
                 home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
             else:
-                _load_uniform(invariant_at(place.start.node) or scope, place, dwords)
+                _load_uniform(invariant_at(location.start.node) or scope, location, dwords)
 
     def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
@@ -188,18 +190,18 @@ class Memory:
         if at is None:
             return False
 
-        def locate(inner: Level, span: int) -> tuple[list[Place], list[Node]]:
-            places, conditions = [], []
+        def locate(inner: Level, span: int) -> tuple[list[Location], list[Node]]:
+            locations, conditions = [], []
             for part in parts:
                 locator = _Locator(self._wave, self._wave_size, part.chunk, part.effect.where)
-                places.append(locator.locate(Space.GLOBAL, False, part.effect.address, IRREGULAR, span))
+                locations.append(locator.locate(Space.GLOBAL, False, part.effect.address, IRREGULAR, span))
                 conditions += map(inner.frame.narrow, locator.conditions)
-            return places, conditions
+            return locations, conditions
 
-        def guard(inner: Level) -> tuple[list[Place], Value]:
-            places, conditions = locate(inner, size)
+        def guard(inner: Level) -> tuple[list[Location], Value]:
+            locations, conditions = locate(inner, size)
             self._guards.now(inner, conditions)
-            return places, Value(everywhere(all_of(locate(inner, walks.AHEAD)[1])), BOOL)
+            return locations, Value(everywhere(all_of(locate(inner, walks.AHEAD)[1])), BOOL)
 
         mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
         elements = walks.load(scope, at, Value(graph.cast(Op.ZEXT, mask, "i64"), U64), size, guard)
@@ -209,28 +211,30 @@ class Memory:
             scope.values[dword] = scope(value.node)
         return True
 
-    def _place(self, part: _Part, conditions: list[Node]) -> Place:
+    def _location(self, part: _Part, conditions: list[Node]) -> Location:
         key, effect, form = part.key, part.effect, part.form
         (least, end), space = self._spans[key], effect.access.space
         locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
         writes = effect.node.op is not Op.LOAD
         if form:
             self._guards.no_wraps |= form.assumes
-        if key not in self._places and form is None:
+        if key not in self._locations and form is None:
             address = effect.address._replace(offset=least)
-            self._places[key] = locator.locate(space, writes, address, part.stride, end - least)
-        elif key not in self._places and form and space == Space.LDS:
+            self._locations[key] = locator.locate(space, writes, address, part.stride, end - least)
+        elif key not in self._locations and form and space == Space.LDS:
             index = Value(self._frame.narrow(form.base), U32) + least
-            self._places[key] = locator.in_lds(index, 0 if locator.active is None else part.stride, end - least)
-        elif key not in self._places and form:
+            self._locations[key] = locator.in_lds(index, 0 if locator.active is None else part.stride, end - least)
+        elif key not in self._locations and form:
             # The base itself may lie before its allocation.
             host, limit, start = global_extent(Value(self._frame.narrow(form.base), U64) + least, writes)
-            self._places[key] = Place(locator.inside(start < saturating_sub(limit, end - least - 1), host + start))
+            self._locations[key] = Location(
+                locator.inside(start < saturating_sub(limit, end - least - 1), host + start)
+            )
         if effect.node.op is Op.ATOMIC:
             locator.require(Value(halves(effect)[0], U32) & (effect.access.size - 1) == 0)
         conditions += locator.conditions
-        place = self._places[key]._replace(further=part.offset - least)
-        return place._replace(stride=form.step) if form else place
+        location = self._locations[key]._replace(further=part.offset - least)
+        return location._replace(stride=form.step) if form else location
 
     def data(self, chunk: int) -> Iterator[Node]:
         """What the chunk's waiting stores will write."""
@@ -241,26 +245,26 @@ class Memory:
     def commit(self, scope: Level) -> None:
         for dword in self._loaded:
             scope(dword)
-        for part, place in self._stores:
+        for part, location in self._stores:
             effect = part.effect
-            for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], place.start.node):
+            for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):
                 scope(n)
-            if place.offsets is not None:
-                scope(place.offsets.node)
+            if location.offsets is not None:
+                scope(location.offsets.node)
             inner = Scope(scope.code, self._wave_size, scope)
             inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
             if effect.node.op is Op.STORE:
-                transfers.store(inner, place, effect.access.size, effect.data)
+                transfers.store(inner, location, effect.access.size, effect.data)
             else:
-                atomic(self._frame, inner, effect._replace(where=constant("i1", 1)), place, part.transfer.returns)
+                atomic(self._frame, inner, effect._replace(where=constant("i1", 1)), location, part.transfer.returns)
                 scope.define(effect.node, inner.values.get(effect.node))
         for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:
             mark_written(scope, space)
         self._loaded, self._stores = [], []
 
 
-def _load_uniform(scope: Level, place: Place, dwords: list[Node]) -> None:
-    code, start = scope.code, place.pointer(scope)
+def _load_uniform(scope: Level, location: Location, dwords: list[Node]) -> None:
+    code, start = scope.code, location.pointer(scope)
     scope.define(dwords[0].args[0], "")
     for n, dword in enumerate(dwords):
         at = code.offset(start, 4 * n)

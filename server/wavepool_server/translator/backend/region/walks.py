@@ -12,13 +12,13 @@ from ...host import CHUNK
 from ...rewrite.narrowing import Address
 from .. import transfers
 from ..expressions import DWORDS, named
-from ..transfers import Place
+from ..transfers import Location
 from .placement import Level
 
 AHEAD = 16  # bytes
 
-Locate = Callable[[Level], tuple[list[Place], Value]]
-"""Guards one element for each lane. Gives each chunk's place, and whether all AHEAD bytes are within bounds."""
+Locate = Callable[[Level], tuple[list[Location], Value]]
+"""Guards one element for each lane. Gives each chunk's location, and whether all AHEAD bytes are within bounds."""
 
 
 def position(scope: Level, addresses: Sequence[Address], size: int) -> Value | None:
@@ -64,10 +64,10 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> li
     code.require(scope((~holds).node), done, "")
 
     inner = scope.inner()
-    places, whole = locate(inner)
-    for chunk, place in enumerate(places):
-        transfers.prefetch(inner, place, walks=True)
-        for row, dwords in enumerate(transfers.load(inner, place, AHEAD)):
+    locations, whole = locate(inner)
+    for chunk, location in enumerate(locations):
+        transfers.prefetch(inner, location, walks=True)
+        for row, dwords in enumerate(transfers.load(inner, location, AHEAD)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
     for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
         code.do(f"store i64 {inner(value.node)}, ptr {cell}")

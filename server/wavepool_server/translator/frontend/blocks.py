@@ -1,0 +1,112 @@
+"""Cuts a handler's instruction, or a block's, into pieces that each run under one EXEC."""
+
+from collections.abc import Sequence
+
+from ...abi.layout import Slot
+from ...ir import graph
+from ...ir.graph import node
+from ...ir.ops import Op
+from ...ir.values import U32, Value
+from ...isa import registry, targets
+from ...isa.block import Access, Block, Mode, Split, Stop
+from ...isa.decoding.decoder import decode
+from ...isa.instruction import Instruction
+from ..analysis import liveness
+from ..backend.frame import Occupancy, Site
+from ..backend.pieces import Piece
+from ..backend.precise import Precision
+from ..jobs import BlockJob, HandlerJob, Variant
+from ..tracing import PRECISE, Trace
+
+
+def _new_block(variant: Variant) -> Block:
+    return Block(targets.target(variant.target), variant.wave_size, Mode.from_key(variant.mode))
+
+
+def handler(job: HandlerJob) -> tuple[list[Site], list[Piece]]:
+    variant = job.variant
+    block, size = _new_block(variant), Value(node(Op.NUMBER, "i32", attr=Slot.size.offset), U32)
+    block.begin(0, size)
+    trace = Trace(block, variant.probes, 0)
+    try:
+        trace.execute(job.shape, liveness.numbers())
+    except registry.Unsupported:
+        block.abandon()
+        block.stop(Stop.UNSUPPORTED)
+        block.retire()
+    precision = _precision(trace, trap=True) if PRECISE in variant.probes else None
+    piece = Piece(block, 0, size, liveness.EVERYTHING, trace=trace, precision=precision)
+    return [Site(0)], [piece]
+
+
+def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
+    variant = job.variant
+    target = targets.target(variant.target)
+    sites: list[Site] = []
+    instructions: list[Instruction] = []
+    offset = 0
+    for stride, _, occupancy in job.profile:
+        sites.append(Site(offset, stride, Occupancy(occupancy)))
+        instructions.append(decode(target, variant.wave_size, job.code, offset))
+        offset += instructions[-1].size
+
+    live, lives = job.live_after, []
+    for instruction in reversed(instructions):
+        usage = liveness.usage(target, variant.wave_size, instruction)
+        assert usage is not None
+        lives.append(usage.during(live))
+        live = usage.before(live)
+    lives.reverse()
+
+    graph.forget()
+    if PRECISE in variant.probes:
+        return sites, _precise_pieces(variant, sites, instructions, job.traps)
+    pieces: list[Piece] = []
+    trace = Trace(_new_block(variant), variant.probes, 0)
+    for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
+        end, occupancy = U32(site.offset + instruction.size), site.occupancy
+        if pieces and _join(trace, number, end, instruction):
+            occupancy = pieces.pop().occupancy
+        else:
+            trace = Trace(_new_block(variant), variant.probes, site.offset)
+            _join(trace, number, end, instruction)
+        pieces.append(Piece(trace.block, site.offset, end, lives[number], occupancy, trace))
+    return sites, pieces
+
+
+def _precise_pieces(
+    variant: Variant, sites: Sequence[Site], instructions: Sequence[Instruction], traps: Sequence[int]
+) -> list[Piece]:
+    """A piece begins at each breakpoint, and an instruction that can fail is one by itself."""
+    pieces: list[Piece] = []
+    for number, (site, instruction) in enumerate(zip(sites, instructions, strict=True)):
+        end, alone = U32(site.offset + instruction.size), Trace(_new_block(variant), variant.probes, site.offset)
+        _join(alone, number, end, instruction)
+        precision, last = _precision(alone, trap=site.offset in traps), pieces[-1] if pieces else None
+        apart = precision.can_fail or precision.trap or (last and last.precision and last.precision.can_fail)
+        if last and last.trace and last.precision and not apart and _join(last.trace, number, end, instruction):
+            pieces[-1] = last._replace(
+                last=site.offset, end=end, precision=last.precision._replace(links=precision.links)
+            )
+        else:
+            pieces.append(Piece(alone.block, site.offset, end, liveness.EVERYTHING, site.occupancy, alone, precision))
+    return pieces
+
+
+def _precision(alone: Trace, *, trap: bool) -> Precision:
+    """Of a piece that has one instruction so far."""
+    accesses = any(isinstance(effect.attr, Access) for effect in alone.block.effects)
+    return Precision(trap, can_fail=accesses or alone.is_observed, links=bool(alone.block.scalars))
+
+
+def _join(trace: Trace, number: int, end: Value, instruction: Instruction) -> bool:
+    block = trace.block
+    if block.closed:
+        return False
+    block.begin(number, end)
+    try:
+        trace.execute(instruction.shape, [U32(n) for n in instruction.numbers])
+    except Split:
+        block.abandon()
+        return False
+    return True
