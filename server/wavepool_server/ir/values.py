@@ -331,4 +331,6 @@ def seldom(condition: Value, rare: Value, usual: Value) -> Value:
     """
     if condition.known is not None:
         return select(condition, rare, usual)
+    if condition.uniform and rare.uniform:  # a scalar result must be right even with no lane active to notice
+        return rare
     return Value(node(Op.SELDOM, usual.type.ir, BOOL(condition).node, usual.type(rare).node, usual.node), usual.type)

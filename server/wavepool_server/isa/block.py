@@ -362,8 +362,16 @@ class Block:
     def set_mode(self, register: Value, m0: Value | None = None) -> None:
         """Write MODE. Pass the new M0 if this instruction changes it too, since GPR indexing (bit 27) depends on it."""
         self.set_sgpr(MODE, register)
-        indexing = select(register.bit(27), (self.sgpr(M0) if m0 is None else m0).field(12, 4), 0)
-        key = register & 0x3FF | register.field(23, 1) << 10 | indexing << 11 | register.field(28, 1) << 15
+        architecture = self.target.architecture
+        indexing = select(
+            register.bit(27) & architecture.gpr_indexing, (self.sgpr(M0) if m0 is None else m0).field(12, 4), 0
+        )
+        key = (
+            register & 0x3FF
+            | register.field(23, 1) << 10
+            | indexing << 11
+            | (register >> 28 & architecture.vector_skipping) << 15
+        )
         self.exit = Exit("mode", key.node, BOOL(1).node)
 
     def stop(self, why: Stop, detail: Value | int = 0, condition: Value | None = None) -> None:

@@ -27,6 +27,10 @@ def arithmetic(chip):
     yield Row("v_max_num_f32 v0, 1.0, v1", v1=SIGNALLING, expect={"v0": ONE})
     yield Row("v_mul_f32 v0, 1.0, v1 mul:2", v1=ONE, expect={"v0": ONE}, on=BEFORE_GFX12)
     yield Row("v_mul_f32 v0, 1.0, v1 mul:2", v1=ONE, expect={"v0": TWO}, on="gfx12")
+    for bit, indexes, skips in [(27, chip.generation in (8, 9), False), (28, False, chip.gcn)]:  # of MODE
+        switch = f"s_setreg_imm32_b32 hwreg(HW_REG_MODE, {bit}, 1), "
+        given = {"m0": 0x1001, "v0": 9, "v1": 1, "v2": 2}
+        yield Row(f"{switch}1\nv_mov_b32 v0, v1\n{switch}0", given, expect={"v0": 9 if skips else 1 + indexes})
     # 0x40 is 1 with a bias of 8 and 2 with one of 7; 0x80 is a NaN or -0.
     fnuz = chip.target == "gfx942"
     yield Row("v_cvt_f32_fp8 v0, v1", v1=0x40, expect={"v0": ONE if fnuz else TWO})

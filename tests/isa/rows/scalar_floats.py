@@ -29,7 +29,15 @@ def of(name, operation, mode):
         yield Row(f"{name} {', '.join(operands)}", given, expect=expect, mode=mode)
 
 
+def in_a_hot_loop():
+    """A rare case, met for the first time when the loop has been translated, and with no lane active."""
+    loop = "1: s_cmp_eq_u32 s3, 1\ns_cselect_b32 s4, 0x7f000000, 1.0\ns_cvt_i32_f32 s2, s4\n"
+    loop += "s_sub_u32 s3, s3, 1\ns_cmp_lg_u32 s3, 0\ns_cbranch_scc1 1b"
+    return Row(loop, s3=300_000, exec=0, expect={"s2": 0x7FFF_FFFF, "s3": 0, "s4": 0x7F00_0000, "scc": 0})
+
+
 def rows(chip):
+    yield in_a_hot_loop()
     for name in tried(chip):
         vector = "v_" + name.removeprefix("v_").removeprefix("s_").replace("_hi_", "_")
         if name.startswith(("s_", "v_s_")) and ("f16" in name or "f32" in name):

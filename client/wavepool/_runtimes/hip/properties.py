@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import re
 
 from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.streams import Device
@@ -30,7 +31,8 @@ _MEMBERS: dict[str, tuple[str, int | None]] = {
 def properties(device: Device) -> Properties:
     """Members that are left out are 0: among them all that concern textures. Some names are attributes only."""
     agent, backend = device.agent, device.backend
-    digits = agent.target.removeprefix("gfx")
+    # A generic target stands for the first version that it covers: gfx10-3-generic for 1030.
+    digits = re.sub(r"(?:-(\d))?-generic", lambda match: f"{match[1] or 0}0", agent.target.removeprefix("gfx"))
     major, minor, stepping = int(digits[:-2]), int(digits[-2], 16), int(digits[-1], 16)
     memory = backend.session.context.opened.memory_bytes
     threads = agent.waves_per_compute_unit * agent.wave_size

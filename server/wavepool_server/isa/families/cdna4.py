@@ -58,6 +58,8 @@ ARCHITECTURE = Architecture(
     hardware_registers=numbered(
         "1:MODE 2:STATUS 3:TRAPSTS 4:HW_ID 5:GPR_ALLOC 6:LDS_ALLOC 7:IB_STS 15:SH_MEM_BASES 20:XCC_ID"
     ),
+    gpr_indexing=True,
+    vector_skipping=True,
     vgpr_size_field=(8, 6),
     steady_clock=True,
     messages=numbered("1:INTERRUPT"),

@@ -59,6 +59,8 @@ ARCHITECTURE = Architecture(
         "1:MODE 2:STATUS 3:TRAPSTS 5:GPR_ALLOC 6:LDS_ALLOC 7:IB_STS 15:SH_MEM_BASES 20:FLAT_SCR_LO "
         "21:FLAT_SCR_HI 23:HW_ID1 24:HW_ID2"
     ),
+    gpr_indexing=False,
+    vector_skipping=False,
     vgpr_size_field=(4, 8),
     steady_clock=True,
     messages=numbered("1:INTERRUPT"),

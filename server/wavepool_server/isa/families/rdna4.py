@@ -61,6 +61,8 @@ ARCHITECTURE = Architecture(
         "20:WAVE_SCRATCH_BASE_LO 21:WAVE_SCRATCH_BASE_HI 23:WAVE_HW_ID1 24:WAVE_HW_ID2 26:WAVE_SCHED_MODE "
         "29:SHADER_CYCLES_LO 30:SHADER_CYCLES_HI"
     ),
+    gpr_indexing=False,
+    vector_skipping=False,
     vgpr_size_field=(4, 12),
     steady_clock=True,
     messages=numbered("1:INTERRUPT 3:DEALLOC_VGPRS 128:RTN_GET_DOORBELL 131:RTN_GET_REALTIME"),

@@ -142,6 +142,8 @@ class Architecture:
     waitcnt_fields: Mapping[str, tuple[tuple[int, int], ...]]  # each count's pieces, lowest first: (first bit, width)
     depctr_hold_count: bool  # a field of s_waitcnt_depctr
     hardware_registers: Mapping[int, str]
+    gpr_indexing: bool  # whether MODE has the bit for it, and for the next; elsewhere they mean other things
+    vector_skipping: bool
     vgpr_size_field: tuple[int, int]  # GPR_ALLOC's unit and first bit
     steady_clock: bool  # without one, the cycle counter ticks at timestamp_hz, so that kernels can tell the time
     messages: Mapping[int, str]  # those that compute kernels send
