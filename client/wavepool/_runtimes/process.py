@@ -1,5 +1,6 @@
 """The launcher's hold on one of the program's processes: its memory and its threads. link/link.c is the other end."""
 
+import bisect
 import builtins
 import contextlib
 import ctypes
@@ -187,13 +188,16 @@ class Process:
             text += self.read(at, mmap.PAGESIZE - at % mmap.PAGESIZE)
         return text.partition(b"\0")[0].decode(errors="replace")
 
-    def mappings(self) -> list[Mapping]:
+    def mappings(self, within: range = range(1 << 64)) -> list[Mapping]:
+        """Those that reach into some addresses."""
         try:
             lines = os.fsdecode(Path(f"/proc/{self.pid}/maps").read_bytes()).split("\n")[:-1]
         except (FileNotFoundError, ProcessLookupError):
             raise Gone from None
+        first = bisect.bisect_right(lines, within.start, key=lambda line: int(line.split()[0].split("-")[1], 16))
+        end = bisect.bisect_left(lines, within.stop, key=lambda line: int(line.split("-")[0], 16))
         mappings = []
-        for span, access, offset, _, inode, *name in (line.split(maxsplit=5) for line in lines):
+        for span, access, offset, _, inode, *name in (line.split(maxsplit=5) for line in lines[first:end]):
             start, _, end = span.partition("-")
             mappings.append(Mapping(int(start, 16), int(end, 16), access, int(offset, 16), int(inode), "".join(name)))
         return mappings

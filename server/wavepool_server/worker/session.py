@@ -77,7 +77,7 @@ class Session:
             strict=settings.strict_translation,
         )
         engine.warm_up()
-        self._retries = Retries(engine)
+        self._retries = Retries(engine, seeded=seed is not None)
         self._events = events = Events(stream, self._sharing.send_changes)
         self._calls = calls = HostCalls(memory, events.from_device)
         if request.trace:

@@ -49,7 +49,7 @@ class SharedVirtualMemory:
             self._settings = [each for each in self._settings if not _within(each.addresses, range(address, end))]
             for gone in [each for each in self._ranges if address <= each.address and each.end <= end]:
                 self._ranges.remove(gone)
-                self._registered.remove(gone)
+                self._registered.remove(gone, unmapped=True)
 
     def set(self, addresses: range, key: object, value: int) -> None:
         with self._lock:

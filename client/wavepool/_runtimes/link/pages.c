@@ -53,8 +53,13 @@ long drop_pages(void *address, size_t size) { return syscall(SYS_madvise, addres
 
 void *fresh_window(size_t size) {
   static _Atomic uintptr_t taken;
-  uintptr_t offset = atomic_fetch_add(&taken, (size >> WINDOW_BITS) + 1) << WINDOW_BITS;
-  return (void *)(RESERVATIONS_START + offset % (RESERVATIONS_END - RESERVATIONS_START));
+  const uintptr_t windows = (RESERVATIONS_END - RESERVATIONS_START) >> WINDOW_BITS, step = 16 << 20;
+  uintptr_t number = atomic_fetch_add(&taken, (size >> WINDOW_BITS) + 1);
+  char *start = (char *)RESERVATIONS_START + (number % windows << WINDOW_BITS);
+  /* Where the window's start is still in use, further on in it. */
+  unsigned char resident;
+  if (mincore(start, 1, &resident) == 0) start += (uint32_t)(number / windows * step);
+  return start;
 }
 
 void *reserve_addresses(size_t size, size_t alignment, void *wish) {

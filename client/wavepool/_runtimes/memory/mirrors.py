@@ -26,7 +26,8 @@ from wavepool.errors import Error
 from wavepool.v1 import session_pb2 as pb
 
 _CHUNK = max(64 << 10, mmap.PAGESIZE)
-_MOST_HOT = 16  # chunks that are compared at every flush, before it is cheaper to let them fault again
+# What is compared at every flush, before it is cheaper to let those pages fault again.
+_MOST_HOT_BYTES = 1 << 20
 _POLL_SECONDS = 0.002
 _LINGER_SECONDS = 0.25
 
@@ -54,6 +55,7 @@ class Mirrors:
         self._flushing = threading.Lock()
         self._by_address: list[Mirror] = []
         self._by_host: list[Mirror] = []
+        self._in_place: set[Mirror] = set()  # those whose pages are the program's own
         self._hot: set[tuple[Mirror, int]] = set()  # chunks that the program can write without a fault
         self._touches = Touches(process.pid)
         self._arriving: list[pb.Patch] = []
@@ -65,6 +67,8 @@ class Mirrors:
         with self._lock:
             bisect.insort(self._by_address, mirror, key=_address)
             bisect.insort(self._by_host, mirror, key=_host)
+            if mirror.pages is None:
+                self._in_place.add(mirror)
             self._process.on_access = self._accessed
             self._touches.forget_count()
 
@@ -72,6 +76,7 @@ class Mirrors:
         with self._flushing, self._lock:  # so that no patch of it follows its Free
             self._by_address.remove(mirror)
             self._by_host.remove(mirror)
+            self._in_place.discard(mirror)
             self._hot = {entry for entry in self._hot if entry[0] is not mirror}
 
     def written(self, mirror: Mirror, offset: int, size: int) -> None:
@@ -121,11 +126,11 @@ class Mirrors:
             if self._touches.any_new():
                 self._find_hot_chunks()
             chunks = list(self._hot)
-            if len(chunks) > _MOST_HOT:
+            if sum(min(whole_pages(mirror.size), _CHUNK) for mirror, _ in chunks) > _MOST_HOT_BYTES:
                 self._cool()
         except ProcessLookupError:
             raise Gone from None
-        return chunks + [(each, chunk) for each in self._by_host if each.pages is None for chunk in each.chunks]
+        return chunks + [(each, chunk) for each in self._in_place for chunk in each.chunks]
 
     def _find_hot_chunks(self) -> None:
         mapped = [mirror for mirror in self._by_host if mirror.pages is not None]

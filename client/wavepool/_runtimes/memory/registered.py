@@ -40,8 +40,12 @@ class Registration(Generic[Details]):
     def end(self) -> int:
         return self.address + self.size
 
+    @property
+    def pages(self) -> range:
+        return range(self.address & -mmap.PAGESIZE, whole_pages(self.end))
+
     def holds(self, address: int) -> bool:
-        return any(start and 0 <= address - start < self.size for start in (self.address, self.alias))
+        return 0 <= address - self.address < self.size or 0 < self.alias <= address < self.alias + self.size
 
 
 @dataclass(eq=False)
@@ -102,11 +106,12 @@ class Registrations(Generic[Details]):
             self._all[registration] = None
         return registration
 
-    def remove(self, registration: Registration[Details]) -> None:
+    def remove(self, registration: Registration[Details], *, unmapped: bool = False) -> None:
+        """`unmapped` says that the program has none of its pages any more."""
         with self._lock:
             self._all.pop(registration, None)
             self.deferred.pop(registration, None)
-            self._withdraw(registration)
+            self._withdraw(registration, unmapped)
 
     def expose_deferred(self) -> None:
         with self._lock:
@@ -135,16 +140,16 @@ class Registrations(Generic[Details]):
         raise OutOfMemory(f"there are no addresses left for {size:,} more bytes of registered memory")
 
     def _expose(self, registration: Registration[Details]) -> None:
-        wanted = range(registration.address & -mmap.PAGESIZE, whole_pages(registration.end))
-        mappings = self._process.mappings()
+        wanted = registration.pages
         for run in self._overlapping(wanted):
-            if not _in_place(run, mappings):  # The program has unmapped it, and now has something else there.
+            if not _in_place(
+                run, self._process.mappings(run.host)
+            ):  # The program has reused the addresses.
                 self.deferred.update(dict.fromkeys(each for each in self._all if each in run.users))
                 self._end(run)
-                mappings = self._process.mappings()
         try:
             for gap in list(_gaps(wanted, [run.host for run in self._overlapping(wanted)])):
-                self._runs.append(run := self._begin(gap, mappings, registration.label))
+                self._runs.append(run := self._begin(gap, registration.label))
                 run.users.add(registration)
             for run in self._overlapping(wanted):
                 run.users.add(registration)
@@ -153,19 +158,19 @@ class Registrations(Generic[Details]):
             self._withdraw(registration)
             raise
 
-    def _withdraw(self, registration: Registration[Details]) -> None:
+    def _withdraw(self, registration: Registration[Details], unmapped: bool = False) -> None:
         for run in [run for run in self._runs if registration in run.users]:
             run.users.remove(registration)
             if run.users:
                 self._publish(run)
             else:
-                self._end(run)
+                self._end(run, unmapped and _overlap(run.host, registration.pages) == run.host)
 
     def _overlapping(self, host: range) -> list[_Run[Details]]:
-        return [run for run in self._runs if _overlap(run.host, host)]
+        return [run for run in self._runs if run.host.start < host.stop and host.start < run.host.stop]
 
-    def _begin(self, host: range, mappings: list[Mapping], label: str) -> _Run[Details]:
-        covering = [each for each in mappings if _overlap(each.addresses, host) and each.access.startswith("r")]
+    def _begin(self, host: range, label: str) -> _Run[Details]:
+        covering = [each for each in self._process.mappings(host) if each.access.startswith("r")]
         if hole := next(_gaps(host, [each.addresses for each in covering]), None):
             raise BadAddress(hole.start)
         # Another process may share the pages, and a stack whose lowest page was replaced could not grow.
@@ -192,11 +197,11 @@ class Registrations(Generic[Details]):
             raise
         return run
 
-    def _end(self, run: _Run[Details]) -> None:
+    def _end(self, run: _Run[Details], unmapped: bool = False) -> None:
         self._runs.remove(run)
-        if run.pages and run.before_fork is None:
+        if run.pages and run.before_fork is None and not unmapped:
             with self._helper.frozen():
-                self._make_private(run, self._process.mappings())
+                self._make_private(run, self._process.mappings(run.host))
         self._free(run)
 
     def _free(self, run: _Run[Details]) -> None:

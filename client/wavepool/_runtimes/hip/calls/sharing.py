@@ -1,4 +1,4 @@
-"""Memory and events that processes share. They must use one local server, with one token."""
+"""Memory and events that processes share. They must use one server, with one token."""
 
 import struct
 
@@ -6,7 +6,7 @@ from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.allocations import Allocation, Kind
 from wavepool._runtimes.hip.caller import Caller, call
 from wavepool._runtimes.hip.calls.virtual import Physical
-from wavepool._runtimes.hip.status import Refusal, Status, require, unsupported
+from wavepool._runtimes.hip.status import Refusal, Status, require
 from wavepool._runtimes.hip.streams import Event
 from wavepool._runtimes.hip.work import RECORD_COUNTS
 from wavepool._runtimes.memory import Block
@@ -17,16 +17,10 @@ _HANDLE = struct.Struct(f"<{HANDLE_BYTES}sQQ{abi.HIP_IPC_HANDLE_SIZE - HANDLE_BY
 """The server's handle, an offset in the block, and the process that made it."""
 
 
-def _require_local(c: Caller) -> None:
-    if not c.runtime.allocations.memory.local:
-        raise unsupported("processes can share memory and events only on a local server")
-
-
 def _export(c: Caller, handle: int, pointer: int) -> None:
     allocation = c.runtime.allocations.get(pointer)
     if not (handle and allocation.kind is Kind.DEVICE and isinstance(allocation.backing, Block)):
         raise Refusal(reason="only device memory can be shared")
-    _require_local(c)
     exported = c.runtime.allocations.memory.export(allocation.backing)
     c.process.write(handle, _HANDLE.pack(exported, pointer - allocation.address, c.process.pid))
 
@@ -97,7 +91,6 @@ def _descriptor(c: Caller, shareable: int) -> int:
 def hipMemExportToShareableHandle(c: Caller, shareable: int, handle: int, kind: int, flags: int) -> None:
     physical = c.get(Physical, handle)
     require(shareable and kind and kind == physical.properties.requestedHandleType and not flags)
-    _require_local(c)
     c.put("i", shareable, c.runtime.allocations.virtual.export_file(physical.block))
 
 
