@@ -1,7 +1,12 @@
 """Pinned, managed, registered and mapped memory. A local server and a remote one share it in different ways."""
 
+import os
+import shutil
+import subprocess
+
 import pytest
 
+from exec.tools import command
 from hip.platforms import EVERYTHING, RUNTIMES, Platform
 from service.harness import Server
 
@@ -15,7 +20,7 @@ BOTH_WAYS = [
     for target in (targets if EVERYTHING else targets[:1])
     for transport in ("embedded", "tcp")
 ]
-pytestmark = pytest.mark.parametrize("platform", BOTH_WAYS, ids=str)
+both_ways = pytest.mark.parametrize("platform", BOTH_WAYS, ids=str)
 
 
 def passed(done):
@@ -23,6 +28,7 @@ def passed(done):
     return {line.removeprefix("ok ") for line in done.stdout.splitlines()}
 
 
+@both_ways
 def test_cases(run, platform):
     cases = [*EVERYWHERE, "ipc"]
     cases += ["atomics"] * (platform.transport == "embedded")
@@ -30,6 +36,7 @@ def test_cases(run, platform):
     assert passed(run("host_memory", *cases)) == {*cases, "ipc_importer"}
 
 
+@both_ways
 def test_it_counts_once_and_is_given_back(run, platform, tmp_path):
     platform.require()
     listen = [f"--listen=unix:{tmp_path}/s"] * (platform.transport == "embedded")
@@ -37,6 +44,18 @@ def test_it_counts_once_and_is_given_back(run, platform, tmp_path):
         assert passed(run("host_memory", "quota", options=["--url", small.url])) == {"quota"}
 
 
+@pytest.mark.parametrize("platform", BOTH_WAYS[-2:-1], ids=str)
+def test_under_a_debugger_registered_memory_is_copied(platform, built):
+    """Only one tracer can have a thread, so the launcher cannot stop this program."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    cases = {"stack_and_statics", "neighbours", "polling"}
+    words = command("--", "strace", "-f", "-o", os.devnull, "-e", "trace=none", built(platform, "host_memory"), *cases)
+    done = subprocess.run(words, capture_output=True, text=True, timeout=300, env=os.environ | platform.variables)
+    assert passed(done) == cases
+
+
+@both_ways
 def test_bounds_are_exact(run, platform):
     mistakes = {"past_registered": "0 bytes past the end (offset 400)", "freed_managed": "has been freed"}
     if platform.runtime != "rocm5":

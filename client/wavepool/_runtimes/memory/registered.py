@@ -5,6 +5,7 @@ Registrations may overlap or share a page, so pages are held in runs, which do n
 registration touches it. Kernels reach only the registered bytes.
 """
 
+import contextlib
 import mmap
 import os
 import threading
@@ -23,7 +24,8 @@ from wavepool.v1 import session_pb2 as pb
 
 Details = TypeVar("Details")
 
-_ALIASES = range(0x5400 << 32, 0x5500 << 32)  # between the program's reservations and where Linux loads it
+_RESERVATIONS = range(0x5000 << 32, 0x5400 << 32)  # as in link/pages.h
+_ALIASES = range(_RESERVATIONS.stop, 0x5500 << 32)  # below where Linux loads programs
 
 
 @dataclass(eq=False)
@@ -142,9 +144,7 @@ class Registrations(Generic[Details]):
     def _expose(self, registration: Registration[Details]) -> None:
         wanted = registration.pages
         for run in self._overlapping(wanted):
-            if not _in_place(
-                run, self._process.mappings(run.host)
-            ):  # The program has reused the addresses.
+            if not _in_place(run, self._process.mappings(run.host)):  # The program has reused the addresses.
                 self.deferred.update(dict.fromkeys(each for each in self._all if each in run.users))
                 self._end(run)
         try:
@@ -181,12 +181,14 @@ class Registrations(Generic[Details]):
         address = commands.ask(pb.Command(allocate=pb.Allocate(size=len(host), label=label))).address
         run: _Run[Details] = _Run(host, address, all("w" in each.access for each in covering))
         try:
-            if private and self._helper.can_freeze():
+            # A runtime has just mapped these for managed memory, so no other thread knows of them.
+            fresh = host.start in _RESERVATIONS
+            if private and (fresh or self._helper.can_freeze()):
                 run.pages = pages = self._pages.share(address, len(host), host.start)
                 run.mirror = pages.mirror
                 if run.mirror:
                     run.mirror.ranges = []
-                with self._helper.frozen():
+                with contextlib.nullcontext() if fresh else self._helper.frozen():
                     self._helper.replace_pages(host.start, len(host), pages.file, pages.offset)
             else:
                 run.mirror = self._pages.mirror_in_place(address, len(host), host.start)
