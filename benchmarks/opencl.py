@@ -20,7 +20,7 @@ import wavepool
 
 KERNELS = Path(__file__).parent / "kernels"
 LIBCLC = os.environ.get("LIBCLC", "/usr/lib/clc/amdgcn-amd-amdhsa.bc")
-CHECKS = ("race", "waitcnt", "fence", "uninit")
+CHECKS = "race global-race uninit global-uninit bounds divergence waitcnt wait-states fence nan leak"
 
 
 @functools.cache
@@ -131,6 +131,6 @@ def checkers() -> Iterator[Row]:
         _, expected = native(workload, values)
         for target in TARGETS:
             plain = emulated(workload, values, target, expected)
-            for check in CHECKS:
+            for check in CHECKS.split():
                 checked = emulated(workload, values, target, expected, [check])
-                yield Row(f"{target} {workload.kernel} with {check}", checked, plain, 30)
+                yield Row(f"{target} {workload.kernel} with {check}", checked, plain, 10)

@@ -9,6 +9,12 @@ import os
 from collections.abc import Iterable
 from typing import IO, Annotated, Literal, NamedTuple, TextIO, TypedDict, get_type_hints
 
+from wavepool._reports.collected import Reports
+
+_CHECKERS = (
+    "race, global-race, uninit, global-uninit, bounds, divergence, waitcnt, wait-states, fence, nan, leak or all"
+)
+
 Path = str | os.PathLike[str]
 Pem = Path | bytes | None
 """The path of a PEM file, or its contents."""
@@ -48,7 +54,10 @@ class Options(TypedDict, total=False):
     progress: bool | None
     """Show long runs and transfers on stderr. By default, if it is a terminal."""
     files: Annotated[Path | None, Flag("folder", "The one folder in which device code may open files.")]
-    check: Annotated[Iterable[str], Flag("names", "Checkers to run: race, waitcnt, fence, uninit.")]
+    check: Annotated[Iterable[str], Flag("names", f"Checkers to run: {_CHECKERS}.")]
+    keep_going: Annotated[bool, Flag("switch", "Collect the checkers' findings rather than stop at the first.")]
+    sarif: Annotated[Path | None, Flag("file", "Collect the checkers' findings, and write them as SARIF.")]
+    suppress: Annotated[Iterable[str], Flag("names", "Findings to ignore: [CHECKER:]KERNEL or [CHECKER:]FILE:LINE.")]
     seed: Annotated[int | None, Flag("integer", "Shuffle the order of waves, the same way for the same seed.")]
     lds_out_of_range: Annotated[
         Literal["fault", "zero"],
@@ -58,6 +67,10 @@ class Options(TypedDict, total=False):
     profile: Annotated[bool, Flag("switch", "Print each kernel's instruction mix and hottest lines at the end.")]
     debug: bool | Literal["post-mortem"]
     """Have `session.debugger`, and stop waves at faults and findings; or just keep their waves to be looked at."""
+    profile_html: Annotated[Path | None, Flag("file", "Write the profile as a page.", in_pytest=False)]
+    coverage: Annotated[Path | None, Flag("file", "Write line and branch coverage of device code as LCOV.")]
+    reports: Reports | None
+    """For tools that open many sessions: gathers what `sarif`, `coverage` and `profile_html` would have written."""
 
 
 def flags() -> dict[str, Flag]:

@@ -14,10 +14,13 @@ import pytest
 
 import wavepool
 from wavepool._options import Options, flags, split_names
+from wavepool._reports.collected import Reports
 from wavepool._triton import settings as triton_settings
 from wavepool._triton.detection import uses_triton
 
 if TYPE_CHECKING:
+    from xdist.workermanage import WorkerController
+
     from wavepool import Agent, Session
 
 _DEFAULT_TARGET = "gfx942"
@@ -26,6 +29,7 @@ _FINISH_SECONDS = 10.0
 _BACKEND = "TRITON_DEFAULT_BACKEND"
 _TRITON_PLUGIN = "wavepool-triton"
 _SESSION = pytest.StashKey["Session"]()
+_REPORTS = pytest.StashKey[Reports]()
 _FLAGS = {name: flag for name, flag in flags().items() if flag.in_pytest}
 
 
@@ -63,8 +67,39 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "wavepool(targets=None, **options): the targets that a test is for, and options for wavepool.connect"
     )
+    try:
+        config.stash[_REPORTS] = Reports({name: config.getoption(f"wavepool_{name}") for name in ("sarif", "coverage")})
+    except wavepool.Error as error:
+        raise pytest.UsageError(str(error)) from None
     if os.environ.get(_BACKEND) == "wavepool" and importlib.util.find_spec("triton"):
         config.pluginmanager.register(_TritonTests(), _TRITON_PLUGIN)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    """Under xdist each worker hands what it has gathered to the controller, which alone writes."""
+    reports = session.config.stash[_REPORTS]
+    if (output := getattr(session.config, "workeroutput", None)) is not None:
+        output["wavepool"] = (reports.results, list(reports.coverage.records()))
+        return
+    reports.write()
+    if reports.results and session.exitstatus == pytest.ExitCode.OK:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: "WorkerController") -> None:
+    reports = node.config.stash[_REPORTS]
+    results, records = getattr(node, "workeroutput", {}).get("wavepool", ({}, []))
+    reports.results |= results
+    for record in records:
+        reports.coverage.add(*record)
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    if results := config.stash[_REPORTS].results:
+        terminalreporter.section("wavepool findings")
+        for result in results.values():
+            terminalreporter.line(cast(dict[str, str], result["message"])["text"])
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -202,6 +237,9 @@ def _raise_unreported(session: "Session") -> None:
         error = fresh(error)
         error.add_note("The test itself did not wait for this launch.")
         raise error
+    if context.reporting.has_news and not context.connection.error and context.options.get("reports"):
+        for finding in block(context.reporting.findings(context.connection, final=True)):
+            raise fresh(finding)
 
 
 def _chooses_its_targets(metafunc: pytest.Metafunc) -> bool:
@@ -221,6 +259,12 @@ def _options(config: pytest.Config, node: pytest.Item | pytest.Collector) -> Opt
             options[name] = split_names([*_setting(config, f"wavepool_{name}"), *own])
         elif (value := config.getoption(f"wavepool_{name}")) is not None:
             options.setdefault(name, value)
+    # What a mark asks for, such as `keep_going`, is the test's own to look at.
+    if (
+        any(config.getoption(f"wavepool_{name}") for name in ("keep_going", "sarif", "coverage"))
+        or "leak" in options["check"]
+    ):  # type: ignore[operator]
+        options["reports"] = config.stash[_REPORTS]
     return cast(Options, options)
 
 

@@ -115,6 +115,62 @@ def uninit_scratch(gpu: Agent, kernel: Kernel, mended: bool) -> None:
     assert_array_equal(out.numpy(), (100 - np.arange(32)) ** 2)
 
 
+@example(check=["global-race"])
+def global_race(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    total = gpu.zeros(1, np.int32)
+    kernel.launch(8, 1, [gpu.zeros(8, np.int32, name="the parts"), gpu.zeros(1, np.uint32), total]).wait()
+    assert_array_equal(total.numpy(), [36])
+
+
+@example(check=["global-uninit"])
+def global_uninit(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    sums = gpu.empty(64, np.int32, name="the sums")
+    kernel.launch(64, 64, [gpu.array(np.ones((3, 64), np.int32)), sums, 3]).wait()
+    assert_array_equal(sums.numpy(), 3)
+
+
+@example(check=["bounds"])
+def bounds(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(64, np.int32)
+    kernel.launch(64, 64, [out]).wait()
+    assert_array_equal(out.numpy(), [1] * 63 + [-63])
+
+
+@example(check=["nan"])
+def nan(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(2, np.float32)
+    kernel.launch(2, 2, [gpu.array(np.array([100, 100], np.float32)), out]).wait()
+    assert_array_equal(out.numpy(), 0.5)
+
+
+@example(check=["divergence"])
+def divergence_barrier(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(128, np.int32)
+    kernel.launch(128, 128, [out]).wait()
+    assert_array_equal(out.numpy(), np.arange(128) % 16)
+
+
+@example(check=["divergence"])
+def divergence_shuffle(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(1, np.int32)
+    kernel.launch(32, 32, [gpu.array(np.arange(25, 5, -1, dtype=np.int32)), out, 20]).wait()
+    assert_array_equal(out.numpy(), [6])
+
+
+@example(check=["wait-states"])
+def wait_states(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(16, np.int32)
+    kernel.launch(16, 16, [out]).wait()
+    assert_array_equal(out.numpy(), 2 * np.roll(np.arange(16), 1))
+
+
+@example(check=["leak"])
+def leak(gpu: Agent, kernel: Kernel, mended: bool) -> None:
+    out = gpu.zeros(8, np.int32)
+    kernel.launch(8, 8, [out]).wait()
+    assert_array_equal(out.numpy(), np.arange(8))
+
+
 @example(seed=1)
 def order(gpu: Agent, kernel: Kernel, mended: bool) -> None:
     out = gpu.zeros(512, np.int32)

@@ -148,6 +148,43 @@ KERNEL global_lock(int *out, int wrong) {
   out[T] = total;
 }
 
+KERNEL volatile_ring(int *out, int wrong) {
+  __shared__ volatile int ring[256];
+  ring[T] = T;  // volatile_ring
+  if (!wrong) __syncthreads();
+  out[T] = ring[(T + 100) % 256];
+}
+
+KERNEL talkative(int *out, int wrong) {
+  __shared__ int tile[256];
+  tile[T] = T;  // talkative
+  if (LANE == 0) printf("%s", "");
+  if (!wrong) __syncthreads();
+  out[T] = tile[255 - T];
+}
+
+KERNEL colliding_lanes(int *out, int wrong) {
+  __shared__ int cells[256];
+  cells[T / (1 + wrong)] = T;  // colliding_lanes
+  __syncthreads();
+  out[T] = cells[T / 2];
+}
+
+struct Best { int index; double value; };
+typedef float vec4 __attribute__((ext_vector_type(4)));
+
+// With `wrong`, it uses the padding.
+KERNEL partly_written(Best *out, int wrong) {
+  __shared__ Best best[64];
+  __shared__ vec4 tile[64];
+  best[T].index = T, best[T].value = T;
+  tile[T].x = 1, tile[T].y = 2;
+  __syncthreads();
+  out[T] = best[63 - T];
+  vec4 v = tile[63 - T];
+  out[64 + T].value = v.x + v.y + (wrong ? ((int *)best)[4 * T + 1] + 1 : 0);
+}
+
 // Only the workgroup `careless` leaves an element unwritten, which those before it have written.
 KERNEL leftover(int *out, int careless) {
   __shared__ int cells[64];

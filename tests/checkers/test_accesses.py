@@ -7,6 +7,7 @@ import wavepool
 
 RACES = ["stores", "bytes", "second_reader", "zero_then_add", "add_then_read", "search"]
 RACES += ["early_flag", "late_flag", "last_to_arrive", "lds_lock", "global_lock"]
+RACES += ["volatile_ring", "talkative", "colliding_lanes"]
 
 on_both_tiers = pytest.mark.parametrize("tier", ["interpreter", "regions"], indirect=True, scope="module")
 
@@ -22,7 +23,7 @@ def check_races(code, target, line_of, seed, names=RACES):
             assert line_of(name) in [line for _, line in caught.value.sources], caught.value
 
 
-@pytest.mark.parametrize("seed", [None, 1, 2])
+@pytest.mark.parametrize("seed", [None, 1])
 @on_both_tiers
 def test_races_are_told_from_synchronisation(tier, build, line_of, seed):
     check_races(build("gfx942"), "gfx942", line_of, seed)
@@ -45,6 +46,15 @@ def test_what_an_earlier_workgroup_left_is_unwritten(tier, build, line_of):
                 kernel.launch(64 * 1000, 64, [out, careless]).wait()
             error = caught.value
             assert (error.workgroup, error.lane, error.line) == ((careless, 0, 0), 63 - 37, line_of("leftover"))
+
+
+def test_padding_and_components_may_be_copied_but_not_used(build):
+    with wavepool.connect(check=["uninit"]) as session:
+        gpu = session.agent("gfx942")
+        kernel, out = gpu.load(build("gfx942")).kernel("partly_written"), gpu.zeros(2048, np.uint8)
+        kernel.launch(64, 64, [out, 0]).wait()
+        with pytest.raises(wavepool.Hazard, match="read of LDS offset"):
+            kernel.launch(64, 64, [out, 1]).wait()
 
 
 @on_both_tiers

@@ -25,6 +25,14 @@ REPORTS = {
     "fence": (Hazard, r'released at scope "agent"'),
     "uninit_lds": (Hazard, r"read of LDS offset 0x0, which nothing"),
     "uninit_scratch": (Hazard, r"read of scratch offset .* has not written"),
+    "global_race": (Hazard, r"release fence is missing or its scope is too narrow.*'the parts'"),
+    "global_uninit": (Hazard, r"neither the host nor a kernel has written.*'the sums'"),
+    "bounds": (Hazard, r"an index runs outside its __shared__.*threadIdx \(63, 0, 0\)"),
+    "nan": (Hazard, r"a division made a NaN from inf / inf.*inlined from nan.hip:9"),
+    "divergence_barrier": (Hazard, r"only part of the workgroup reached this barrier"),
+    "divergence_shuffle": (Hazard, r"a shuffle read lane \d+, which is inactive"),
+    "wait_states": (Hazard, r"needs 2 wait states; put s_nop 1"),
+    "leak": (Hazard, r"and 3 more from the same place, 16 bytes in all"),
     "order": (KernelFault, r"found != 0"),
 }
 ON_RDNA = ("lane_lock", "barrier", "waitcnt", "uninit_scratch")  # whose code differs most between generations
@@ -41,7 +49,7 @@ def test_the_bug_is_reported_with_its_lines(name, target):
     with pytest.raises(kind, match="(?s)" + words) as caught:
         run(name, build(name, target), target, mended=False, deadlock_after=0)
     if kind is Hazard:
-        assert name.startswith(caught.value.kind)
+        assert name.startswith(caught.value.kind.replace("-", "_"))
     for number, line in enumerate((FOLDER / f"{name}.hip").read_text().splitlines(), 1):
         if line.endswith("// reported"):
             assert f"{name}.hip:{number} | {line.strip()}" in str(caught.value)
@@ -49,7 +57,7 @@ def test_the_bug_is_reported_with_its_lines(name, target):
 
 @pytest.mark.parametrize(("name", "target"), CASES)
 def test_the_mended_twin_is_clean(name, target):
-    run(name, build(name, target), target, mended=True, check=["race", "waitcnt", "fence", "uninit"], deadlock_after=0)
+    run(name, build(name, target), target, mended=True, check=["all", "nan", "leak"], deadlock_after=0)
 
 
 @pytest.mark.parametrize("name", ["waitcnt", "fence", "order"])

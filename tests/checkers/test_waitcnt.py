@@ -9,6 +9,7 @@ import wavepool
 GLOBAL, LDS, SCALAR = "global_load_dword v{}, v[10:11], off", "ds_read_b32 v{}, v12", "s_load_dword s{}, s[20:21], 0"
 STORE, FLAT = "global_store_dword v[10:11], v12, off", "flat_load_dword v1, v[10:11]"
 USE, USE_SCALAR = "v_mov_b32 v9, v1", "v_mov_b32 v9, s24"
+LOW_HALF = "global_load_short_d16 v1, v[10:11], off"
 A, B = GLOBAL.format(1), GLOBAL.format(2)
 
 # The code, and the wait that it lacks on CDNA and on RDNA.
@@ -28,6 +29,10 @@ ROWS = [
     ([SCALAR.format(24), "s_waitcnt lgkmcnt(0)", USE_SCALAR], None, None),
     ([FLAT, "s_waitcnt vmcnt(0)", USE], "lgkmcnt(0)", "lgkmcnt(0)"),
     ([FLAT, USE], "vmcnt(0) lgkmcnt(0)", "vmcnt(0) lgkmcnt(0)"),
+    ([A, LDS.format(1)], "vmcnt(0)", "vmcnt(0)"),  # either may arrive last
+    ([SCALAR.format(24), SCALAR.format(24)], "lgkmcnt(0)", "lgkmcnt(0)"),
+    ([LOW_HALF, "global_store_short v[10:11], v1, off"], "vmcnt(0)", "vmcnt(0)"),
+    ([LOW_HALF, "global_store_short_d16_hi v[10:11], v1, off"], None, None),
     ([A], None, None),  # the next wave in this place starts afresh
 ]
 
@@ -60,3 +65,19 @@ def test_each_generation_has_its_rules(tier, target, tmp_path):
             except wavepool.Hazard as hazard:
                 found.append(str(hazard).partition("it needs s_waitcnt ")[2].partition(" first")[0])
     assert found == [row[1 if target.startswith("gfx9") else 2] for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("wait", "row", "reported"), [("", 0, True), ("vmcnt(1)", 0, False), ("vmcnt(1)", 1, True), ("vmcnt(0)", 1, False)]
+)
+def test_a_load_into_lds_is_followed_by_address(wait, row, reported):
+    fill = [
+        line for m0 in (0, 256) for line in (f"s_mov_b32 m0, {m0}", "s_nop 0", "global_load_lds_dword v[10:11], off")
+    ]
+    code = [*fill, f"s_waitcnt {wait or 'lgkmcnt(0)'}", f"ds_read_b32 v1, v12 offset:{256 * row}", "s_waitcnt 0"]
+    source = KERNEL.format(number=0, code="\\n".join(code))
+    with wavepool.connect(check=["waitcnt"], keep_going=True) as session:
+        gpu = session.agent("gfx942")
+        kernel = gpu.load(wavepool.compile(source=source, target="gfx942")).kernel("row0")
+        kernel.launch(64, 64, [gpu.zeros(2, np.int32)], dynamic_lds=512).wait()
+        assert ["LDS offset" in str(each) for each in session.findings()] == [True] * reported

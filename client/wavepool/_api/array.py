@@ -75,6 +75,11 @@ class Array(Handle[Mode]):
         self._holding = holding
         self._owner = owner
 
+    @property
+    def is_view(self) -> bool:
+        """Whether its memory is another array's, or a module's."""
+        return not self._owner
+
     def __repr__(self) -> str:
         return f"<Array {_label(self.shape, self.dtype)} at {self.address:#x}>"
 

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import NoReturn, Protocol
 
+from wavepool._api.reporting import Reporting
 from wavepool._api.unreported import Unreported
 from wavepool._host import HostServices, in_handler
 from wavepool._options import Options, split_names
@@ -45,8 +46,11 @@ class Context:
     """What the server said of itself: the agents and the limits."""
 
     def __init__(self, driver: Driver, url: str | None, options: Options) -> None:
+        self.reporting = Reporting(options)
         request = _open_request(options)
         request.debug |= FRONT_END in os.environ
+        request.keep_going, request.profile = self.reporting.keeps_going, self.reporting.profiles
+        request.reports_waits = self.reporting.wants("global-race")
         self.driver = driver
         self.options = options
         self.lock = threading.RLock()
@@ -156,6 +160,8 @@ class Context:
     # The rest runs on the reader thread.
 
     def _on_queue_progress(self, message: pb.QueueProgress) -> None:
+        if message.completed and self.reporting.wants("global-race"):  # before any waiter can submit more
+            self.connection.send(pb.Command(waited=pb.Waited(queue=message.queue, index=max(message.completed[::3]))))
         self.rings[message.queue].on_progress(message)
 
     def _on_queue_failed(self, message: pb.QueueFailed) -> None:

@@ -13,7 +13,7 @@ from wavepool._api.handle import Handle, Mode, operation
 from wavepool._api.kernel_info import KernelInfo, Sizes
 from wavepool._api.names import Index, ambiguous, has_internal_linkage
 from wavepool._api.queue import DefaultQueue, Dispatch, Queue
-from wavepool._toolchain import instances
+from wavepool._toolchain import bounds, instances
 from wavepool._wire.connection import Lease
 from wavepool._wire.transfer import CHUNK_BYTES
 from wavepool._wire.waiting import Steps
@@ -161,6 +161,8 @@ def load(
     context = queue.agent.context
     connection = context.connection
     name, data = _read(source, context.opened.max_object_bytes)
+    if context.reporting.wants("bounds"):
+        data = bounds.with_tests(data)
     last = max(0, len(data) - 1) // CHUNK_BYTES * CHUNK_BYTES
     request.MergeFrom(pb.LoadModule(agent=queue.agent.position, data=data[last:], name=name))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self, TypedDict, Unpack, cast
 
 from wavepool import aql
 from wavepool._api.agent_info import AgentInfo
+from wavepool._api.array import Array
 from wavepool._api.handle import Handle, Mode, operation, sends
 from wavepool._api.kernel_info import KernelInfo, Sizes
 from wavepool._api.signal import Signal
@@ -134,6 +135,7 @@ class Queue(Handle[Mode]):
 
     def __init__(self, agent: AgentInfo[Mode], size: int, *, slack: int = 0) -> None:
         self.agent = agent
+        self._tells_slices = agent.context.reporting.wants("bounds")
         self.context = agent.context
         self.size = size
         self.ring = agent.context.create_ring(agent.position, size, slack)
@@ -203,7 +205,7 @@ class Queue(Handle[Mode]):
         if completion is not None:
             packet = packet[:56] + self._handle(completion, leases).to_bytes(8, "little")
         dispatch = Dispatch(self, packet, kernel, leases)
-        self.ring.push(dispatch, kernarg)
+        self.ring.push(dispatch, kernarg, extents=_extents(args) if self._tells_slices else ())
         return dispatch
 
     def barrier_and(
@@ -329,3 +331,9 @@ def create(agent: AgentInfo[Mode], size: int, on_error: Callable[[Error], object
         raise
     queue.ring.on_error = on_error
     return queue
+
+
+def _extents(args: Sequence[object]) -> list[int]:
+    """The address and size of each array, if any is a part of a larger one."""
+    arrays = [each for each in args if isinstance(each, Array)]
+    return [n for each in arrays for n in (each.address, each.nbytes)] if any(each.is_view for each in arrays) else []

@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import os
-import sys
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Self, Unpack, cast
@@ -25,11 +24,10 @@ from wavepool._api.queue import DefaultQueue, Queue
 from wavepool._api.signal import Signal
 from wavepool._host import Handler
 from wavepool._options import Options
-from wavepool._reports import profile as _profile
 from wavepool._reports.profile import KernelProfile
 from wavepool._wire import transfer as _transfer
 from wavepool._wire.waiting import Driver, Steps, block
-from wavepool.errors import Error, InvalidArgument
+from wavepool.errors import Error, Hazard, InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 
 _DESTRUCTOR_SECONDS = 30.0
@@ -144,7 +142,12 @@ class Session(Handle[Mode]):
     @operation
     def profile(self) -> Steps[list[KernelProfile]]:
         """What each kernel has executed in the dispatches that have ended. Needs `connect(profile=True)`."""
-        return self._read_profile()
+        return self.context.reporting.profile(self._connection)
+
+    @operation
+    def findings(self) -> Steps[list[Hazard]]:
+        """What the checkers have found so far in a session with `keep_going`, each place once."""
+        return self.context.reporting.findings(self._connection)
 
     @operation
     def close(self) -> Steps[None]:
@@ -177,12 +180,8 @@ class Session(Handle[Mode]):
     def fill(self, address: int, nbytes: int, pattern: bytes) -> Steps[None]:
         return _transfer.fill(self._connection, address, nbytes, bytes(pattern))
 
-    def _read_profile(self) -> Steps[list[KernelProfile]]:
-        reply = yield from self._connection.call(pb.Command(read_profile=pb.ReadProfile())).get()
-        return [_profile.decode(kernel) for kernel in reply.profile.kernels]
-
     def _close(self, orderly: bool) -> Steps[None]:
-        context, profiling = self.context, self.context.options.get("profile")
+        context, reporting = self.context, self.context.reporting
         with context.lock:
             if context.closed:
                 return
@@ -190,20 +189,23 @@ class Session(Handle[Mode]):
             del _open_sessions[context]
         try:
             modules = [module for module in reversed(context.modules.values()) if orderly and module.has_destructors]
-            if (modules or profiling) and not self._connection.error:
+            if (modules or reporting.has_news) and not self._connection.error:
                 for ring in list(context.rings.values()):
                     ring.destroy()
                 for module in modules:
                     yield from module.run_destructors(_DESTRUCTOR_SECONDS)
-                for kernel in (yield from self._read_profile()) if profiling else ():
-                    print(kernel, file=sys.stderr)
+                if reporting.has_news:
+                    yield from reporting.gather(self._connection)
         finally:
             try:
                 yield from self._connection.close()
             finally:
                 context.release()
+                leak = reporting.finish()
         for error in context.unreported.take() if orderly else ():
             warnings.warn(f"a launch failed, and nothing waited for it: {error}", RuntimeWarning, stacklevel=4)
+        if leak and orderly:
+            raise leak
 
 
 _open_sessions: dict[Context, Session] = {}

@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 import wavepool
-from wavepool._cli.options import session_options
+from wavepool._cli.options import gathering, session_options
 from wavepool._terminal import escape_controls
 from wavepool._toolchain import DEFAULT_TARGET
 
@@ -71,7 +71,10 @@ def command(
 
     drop_ins = [HSA, hip.drop_in(hip_runtime)]
     try:
-        status = launch(words, Options(target, devices, deadlock_after or None, {"url": url, **session}), drop_ins)
+        with gathering(session) as reports:
+            keywords = {"url": url, **session, "reports": reports}
+            status = launch(words, Options(target, devices, deadlock_after or None, keywords), drop_ins)
+        status = status or int(bool(reports.results))
     except NotRunnable as error:
         click.echo(escape_controls(f"wavepool: {error}"), err=True)
         status = error.status

@@ -1,11 +1,13 @@
 """The flags that `run` and `exec` pass on to their session."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 import click
 
 from wavepool._options import flags, split_names
+from wavepool._reports.collected import Reports
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 _TYPES: dict[str, click.ParamType] = {
@@ -29,6 +31,18 @@ def session_options(command: _Command) -> _Command:
             option = click.option(spelling, type=_TYPES[flag.kind], metavar=flag.metavar, help=flag.help)
         command = option(command)
     return command
+
+
+@contextlib.contextmanager
+def gathering(options: Mapping[str, object]) -> Iterator[Reports]:
+    """For all the sessions of a command. The files are written however it ends."""
+    reports = Reports(options)
+    try:
+        yield reports
+    finally:
+        reports.write()
+    if count := len(reports.results):
+        click.echo(f"wavepool: {count:,} finding{'s' * (count > 1)}", err=True)
 
 
 def _split(context: click.Context, option: click.Parameter, groups: tuple[str, ...]) -> list[str]:

@@ -16,10 +16,10 @@ import click
 import wavepool
 from wavepool._cli import exec as exec_
 from wavepool._cli.hipcc import runtime_folder
-from wavepool._cli.options import session_options
+from wavepool._cli.options import gathering, session_options
 from wavepool._options import Options
 from wavepool._terminal import escape_controls
-from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, build
+from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, bounds, build
 from wavepool._toolchain.hipcc import driver, programs
 
 if TYPE_CHECKING:
@@ -82,15 +82,16 @@ def command(
         flags = ["-gline-tables-only", *shlex.split(cflags)]
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--cflags") from None
+    flags += [bounds.FLAG] * bounds.is_wanted(options["check"])
     if not (name or grid or workgroup or values) and programs.has_host_main(file):
         flags += [f"--offload-arch={target}"] if target else []
         _run_program(file, flags, words, timeout, {"target": target, "url": url, **options})
         return
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, gathering(options) as reports:
         # The compiler works while the server starts.
         is_source = file.suffix.lower() in LANGUAGES
         building = pool.submit(build, file, target or DEFAULT_TARGET, flags) if is_source else None
-        with wavepool.connect(url, **options) as session:
+        with wavepool.connect(url, **(options | {"reports": reports})) as session:
             if building:
                 gpu = session.agent(target or DEFAULT_TARGET)
                 code, warnings, _ = building.result()
@@ -111,7 +112,7 @@ def command(
                     status = _run_kernel(gpu, launch, values)
             except wavepool.DeviceExit as ending:
                 status = ending.status
-    raise SystemExit(status % 256)
+    raise SystemExit(status % 256 or int(bool(reports.results)))
 
 
 def _run_program(

@@ -15,7 +15,7 @@ from elftools.elf.sections import SymbolTableSection
 from multi_demangle import demangle_symbol
 
 from wavepool._reports import sources
-from wavepool._runtimes.process import MAX_CALLERS, Process, Thread
+from wavepool._runtimes.process import MAX_CALLERS, CodeMapping, Process, Thread
 
 _FREED_BLOCKS = 1024  # that are remembered
 _SHOWN_BLOCKS, _SHOWN_FRAMES = 2, 4
@@ -42,6 +42,8 @@ class Origins:
 
     def __init__(self, process: Process) -> None:
         self._process = process
+        self._mappings: list[CodeMapping] = []  # kept, since a leak is told of after the process has ended
+        self._mapped: set[int] = set()
         self._live: dict[int, Stack] = {}
         self._freed: OrderedDict[int, tuple[Stack, Stack]] = OrderedDict()
 
@@ -67,13 +69,16 @@ class Origins:
 
     def _stack(self, thread: Thread) -> Stack:
         addresses = self._process.unpack(f"{MAX_CALLERS}Q", thread.run(self._process.helpers.callers))
-        return tuple(itertools.takewhile(bool, addresses))
+        stack = tuple(itertools.takewhile(bool, addresses))
+        if not self._mapped.issuperset(stack):
+            self._mapped.update(stack)
+            self._mappings = self._process.code_mappings()
+        return stack
 
     def _frames(self, stack: Stack) -> Iterator[_Frame]:
         """The program's own."""
-        mappings = self._process.code_mappings()
         for address in stack:
-            mapping = next((each for each in mappings if each.start <= address < each.end), None)
+            mapping = next((each for each in self._mappings if each.start <= address < each.end), None)
             if mapping and not _RUNTIME_LIBRARY.match(os.path.basename(mapping.path)):
                 frames = _look_up(mapping.path, address - 1 - mapping.start + mapping.offset)
                 yield from (frame for frame in frames if not _RUNTIME_FUNCTION.match(frame.function))

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wavepool._toolchain import instances
+from wavepool._toolchain import bounds, instances
 from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
 from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, LIBC, Tools, compiler_target, target_flags
 from wavepool.errors import CompileError, InvalidArgument
@@ -101,6 +101,10 @@ class _Job:
         # libc++ needs C++17, which accepts what was written for the standards before it.
         self.flags = [
             re.sub(r"^(--?std=\w+\+\+)1[14]$", r"\g<1>17", flag) for flag in flags if not flag.startswith("-Wl,")
+        ]
+        self.flags = [
+            *(flag for flag in self.flags if flag != bounds.FLAG),
+            *bounds.device_flags(flags) * (language != "assembler"),
         ]
         self.link_flags = [part for flag in flags if flag.startswith("-Wl,") for part in flag.split(",")[1:]]
         self.wants_text = "-S" in flags or "-E" in flags

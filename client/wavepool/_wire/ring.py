@@ -71,7 +71,10 @@ class Ring:
         create = pb.CreateQueue(queue=self.id, agent=agent, size=self.size)
         self.created = self._connection.call(pb.Command(create_queue=create), self._on_created)
 
-    def push(self, submission: Submission, kernarg: bytes = b"", keep_hidden: bool = False) -> None:
+    def push(
+        self, submission: Submission, kernarg: bytes = b"", keep_hidden: bool = False, extents: Sequence[int] = ()
+    ) -> None:
+        """`extents` are those of its arrays, for the "bounds" checker."""
         connection, packet = self._connection, submission.packet
         while True:
             with self._lock:
@@ -87,6 +90,8 @@ class Ring:
                 if ahead < self._capacity or not connection.driver.blocking:
                     self.unfinished[index] = submission
                     self.write_index = index + 1
+                    if extents:
+                        connection.send(pb.Command(slices=pb.Slices(queue=self.id, index=index, extents=extents)))
                     if ahead < self.size:
                         connection.put((self.id, packet, kernarg, keep_hidden))
                     else:

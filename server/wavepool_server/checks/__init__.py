@@ -9,19 +9,39 @@ from ..memory import AddressSpace
 from ..translator.backend.llvm import Module
 from . import observing
 from .checker import Checker
+from .checkers.bounds import Bounds
+from .checkers.divergence import Divergence
 from .checkers.fence import Fence
+from .checkers.global_race import GlobalRace
+from .checkers.global_uninit import GlobalUninit
+from .checkers.leak import Leak
+from .checkers.nan import Nan
 from .checkers.race import Race
 from .checkers.uninit import Uninit
+from .checkers.wait_states import WaitStates
 from .checkers.waitcnt import Waitcnt
 from .counting import Counting
+from .coverage import Coverage
 from .findings import Findings
 from .hub import Checks
 from .profile import Profile
 from .taint import Taint
 
 # In the order that their hooks run, so that a cause is reported before what follows from it.
-CHECKERS: tuple[type[Checker], ...] = (Waitcnt, Race, Uninit, Fence)
-_EVERYTHING = {each.name: each for each in (*CHECKERS, Profile, Taint, Counting)}
+CHECKERS: tuple[type[Checker], ...] = (
+    Waitcnt,
+    WaitStates,
+    Bounds,
+    Divergence,
+    Race,
+    GlobalRace,
+    Uninit,
+    GlobalUninit,
+    Nan,
+    Fence,
+    Leak,
+)
+_EVERYTHING = {each.name: each for each in (*CHECKERS, Profile, Coverage, Taint, Counting)}
 
 
 def choose(names: Iterable[str]) -> list[type[Checker]]:
@@ -36,7 +56,7 @@ def choose(names: Iterable[str]) -> list[type[Checker]]:
 
 
 def for_session(request: pb.Open, memory: AddressSpace) -> Checks:
-    wanted = {*choose(request.check), *[Profile] * request.profile}
+    wanted = {*choose(request.check), *[Profile] * request.profile, *[Coverage] * request.coverage}
     wanted |= {service for each in wanted for service in each.needs}
     findings = Findings(request.suppress, [each.name for each in CHECKERS], keep_going=request.keep_going)
     classes = [each for each in _EVERYTHING.values() if each in wanted]

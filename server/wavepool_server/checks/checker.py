@@ -18,6 +18,7 @@ from ..memory.watcher import Watcher
 if TYPE_CHECKING:
     from ..hsa.loader import Image
     from .native import Native
+    from .records import Event
     from .services import Services
     from .sites import Described, Site
 
@@ -114,6 +115,12 @@ class Checker(Watcher, PacketWatcher):
         self.memo = services.new_memo(type(self))
         """The answers to `Native.ask`, which stand until the checker clears them."""
         self.watchers: list[PacketWatcher] = [self]
+
+    @callback
+    def is_programs(self, event: "Event") -> bool:
+        """Whether an access is to the program's own memory. An answer holds for 16 MiB."""
+        lane = (event.lanes & -event.lanes).bit_length() - 1
+        return self.services.is_programs(self.services.memory.find(self.services.address_of(event, lane)))
 
     def note(self, site: "Site") -> int:
         """What `on_step` should be told whenever this instruction has run, in 32 bits."""

@@ -135,18 +135,20 @@ class RaceChecker(Checker):
                 def differs(held: Value, value: Value, data: Value = data) -> Value:
                     return (value ^ data) & spread(held & row.bytes) * 255 != 0
 
-                changed = differs(write, each.load(Plane.VALUE))
+                before = each.load(Plane.VALUE)
+                changed = differs(write, before)
                 same = current & (write & ATOMIC == 0) & (write & row.bytes != 0) & ~changed
                 challenge(write & ~SHARED, foreign(write) & ~same)
                 challenge(last_read, foreign(last_read) & ~same)
                 challenge(first_read, foreign(first_read) & ~same)
                 collided = f.variable(f.bits((write >= now) & changed))
                 each.store(Plane.WRITE, select(same & foreign(write), write | SHARED, select(same, write, stamp)))
-                each.store(Plane.VALUE, data, ~same)
+                each.store(Plane.VALUE, select(same, before, data))
                 each.store(Plane.LAST_READ, U32(0), ~same & (last_read >= floor) & (last_read & row.bytes != 0))
                 each.store(Plane.FIRST_READ, U32(0), ~same & (first_read >= floor) & (first_read & row.bytes != 0))
                 if each is cells:
-                    collided.value |= f.bits(differs(each.load(Plane.WRITE), each.load(Plane.VALUE)))
+                    won = each.load(Plane.WRITE)
+                    collided.value |= f.bits((won >= now) & differs(won, each.load(Plane.VALUE)))
                 with f.when(((lanes := collided.value & row.lanes) != 0) & ~n.is_a(How.AGENT_SCOPE), rarely=True):
                     lane = trailing_zeros(lanes)
                     cls.lanes_collide(n, row.first + lane, n.lane_of(n.on_stack(row.offsets), lane).to(U64))

@@ -14,7 +14,7 @@ from ..translator import tracing
 from .checker import Checker
 from .native import Native
 from .records import Stretch, words
-from .sites import SCALAR_BASE, Code, Described, registers
+from .sites import SCALAR_BASE, Described, registers
 
 _NARROWS_EXEC = re.compile(r"v_cmpx_.*|s_and(_not0|n1)?_saveexec_b\d+")
 _MAY_NARROW_EXEC = re.compile(r"s_(?P<op>and|andn2|and_not1|mov)_b\d+")
@@ -29,16 +29,14 @@ class Branch(enum.IntEnum):
     EXEC = 3  # lanes go different ways, and the wave goes both
 
 
-def branch_at(code: Code, pc: int, instruction: Instruction) -> Branch:
+def branch_at(instruction: Instruction, following: Instruction | None) -> Branch:
     mnemonic = instruction.shape.mnemonic
     if mnemonic.startswith(("s_cbranch_scc", "s_cbranch_vcc")):
         return Branch.SCC if "scc" in mnemonic else Branch.VCC
     found = _MAY_NARROW_EXEC.fullmatch(mnemonic)
     if found and SCALAR_BASE + EXEC in registers(instruction, instruction.shape.operand("sdst")):
-        following = [
-            each.shape.mnemonic for _, each in code.following(pc + instruction.size, pc + instruction.size + 4)
-        ]
-        return Branch.EXEC if found["op"] != "mov" or following == ["s_cbranch_execz"] else Branch.NONE
+        skips = following is not None and following.shape.mnemonic == "s_cbranch_execz"
+        return Branch.EXEC if found["op"] != "mov" or skips else Branch.NONE
     return Branch.EXEC if _NARROWS_EXEC.fullmatch(mnemonic) else Branch.NONE
 
 
@@ -82,7 +80,9 @@ class Counting(Checker):
 
     def described(self, stretch: Described) -> None:
         last = stretch.sites[-1]
-        stretch.record.branch = branch_at(last.code, last.pc, last.instruction)
+        end = last.pc + last.instruction.size
+        following = next((each for _, each in last.code.following(end, end + 4)), None)
+        stretch.record.branch = branch_at(last.instruction, following)
 
     def _take(self, dispatch: Dispatch) -> Iterator[Count]:
         """What a dispatch has run in its last slice. Another may run the same stretches in the next."""

@@ -218,6 +218,7 @@ class Checks(Watcher, PacketWatcher):
     def unmapped(self, allocation: Allocation) -> None:
         for checker in self._checkers:
             checker.unmapped(allocation)
+            checker.memo.forget(tag_of(Checker.is_programs))
         self.services.programs_own.discard(allocation)
         self.services.host_visible.discard(allocation)
         self.services.settle(refund_only=True)

@@ -21,6 +21,7 @@ class Memo:
         self._publish, self._charge = publish, charge
         self._answers: dict[tuple[int, int, int], int] = {}
         self._tables: list[ctypes.Array[MemoEntry]] = []
+        self._methods: set[int] = set()
         self._capacity = 0
         self._replace(_FIRST_ENTRIES)
 
@@ -29,6 +30,7 @@ class Memo:
 
     def put(self, tag: int, a: int, b: int, value: int) -> None:
         self._answers[tag, a, b] = value
+        self._methods.add(tag & ~0xFF)
         if 2 * len(self._answers) > self._capacity:
             self._replace(4 * self._capacity)
         else:
@@ -38,8 +40,14 @@ class Memo:
         """Only between slices."""
         if self._answers:
             self._answers.clear()
+            self._methods.clear()
             self._replace(_FIRST_ENTRIES)
             self.settle()
+
+    def forget(self, method: int) -> None:
+        """Clear it if it has any answer of a method's, by its tag."""
+        if method in self._methods:
+            self.clear()
 
     def settle(self) -> None:
         """No wave is running."""

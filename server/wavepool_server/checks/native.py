@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..abi.layout import Wave
+from ..abi.layout import Group, Wave
 from ..ir.values import I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
 from ..translator.backend.expressions import DWORDS, FLAGS, element, named
 from ..translator.host import CHUNK
@@ -70,6 +70,10 @@ class Native:
     @property
     def wave(self) -> Record:
         return self.f.record(Wave, self.event.wave)
+
+    @property
+    def waves(self) -> Value:
+        return U64(self.f.record(Group, self.wave.group).waves)
 
     @property
     def step(self) -> Record:
@@ -179,6 +183,10 @@ class Native:
     def address_of(self, lane: Value) -> Value:
         """Of an access to device memory."""
         return pack(self.lane_of(self.event.low, lane), self.lane_of(self.event.high, lane))
+
+    def window(self) -> Value:
+        """The upper half that the addresses of an access to device memory share, in its place."""
+        return self.address_of(trailing_zeros(self.event.lanes)) & ~0xFFFFFFFF
 
     def is_host_call(self) -> Value:
         """Whether an access to device memory is to the locks that a module takes for printf and its kin."""

@@ -106,6 +106,16 @@ class Loops:
         skips = {a for a, b in pairwise(cycle) if self._skips(a) and b != a + self.step(a).size}
         return self._way_round(offset, skips) if skips and self._loses_all_lanes(cycle, skips) else cycle
 
+    def leads_to(self, start: int, end: int) -> bool:
+        """Whether a wave can get from one instruction to another, or that is too far to tell."""
+        reached, pending = {start}, [start]
+        while pending and end not in reached and len(reached) < 10 * _REACH:
+            fresh = self._search(pending.pop(), _REACH, whole=True).keys() - reached
+            reached |= fresh
+            after_barriers = {each + self.step(each).size for each in fresh if self._stop(each) is Stop.BARRIER}
+            pending += after_barriers - reached
+        return bool(pending) or end in reached
+
     def _way_round(self, offset: int, untaken: Container[int]) -> list[int]:
         before = self._search(offset, _REACH, untaken=untaken)
         return self._path(before, offset, offset) if offset in before else []

@@ -41,7 +41,7 @@ class Stopped(Exception):
 
 
 class Call:
-    def __init__(self, memory: AddressSpace, packets: memoryview, mask: int, tag: int) -> None:
+    def __init__(self, memory: AddressSpace, packets: memoryview, mask: int, tag: int, address: int = 0) -> None:
         self.lanes = [lane for lane in range(len(packets) // PACKET_BYTES) if mask >> lane & 1]
         self.tag = tag
         """Names the calling dispatch, or is 0 if the device's end is not wavepool's."""
@@ -50,6 +50,8 @@ class Call:
         self._packets = packets
         self._words = packets.cast("Q")
         self._offsets = [lane * PACKET_BYTES for lane in self.lanes]
+        self.address = address + min(self._offsets, default=0)
+        """Of the first active lane's packet."""
         self._fresh = True  # the packets hold a send of the device's that has not been received
         self._sent = False
 

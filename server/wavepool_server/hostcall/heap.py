@@ -31,22 +31,31 @@ class Heap:
         except (OutOfMemory, QuotaExceeded):
             return 0
 
+    def malloc(self, size: int, packet: int, *, zeroed: bool = False) -> int:
+        """A block for the program itself, which it asked for in the packet at that address."""
+        if address := self.allocate(size):
+            self._memory.watcher.allocated(address, size, unwritten=True, origin=packet)
+            self._memory.watcher.host_wrote(address, size * zeroed)
+        return address
+
     def free(self, address: int) -> None:
         if not address:
             return
         self._contents(address)
+        self._memory.watcher.released(address)
         if self._separate.pop(address, None) is not None:
             self._memory.free(address)
         else:
             self._arena.give(self._shared.pop(address))
             self._memory.refund(_RECORD_BYTES)
 
-    def resize(self, address: int, size: int) -> int:
+    def resize(self, address: int, size: int, packet: int) -> int:
         if not address:
-            return self.allocate(size)
+            return self.malloc(size, packet, zeroed=True)  # which is how calloc asks
         old = self._contents(address)[:size]
-        if moved := self.allocate(size):
+        if moved := self.malloc(size, packet):
             self._contents(moved)[: len(old)] = old
+            self._memory.watcher.host_wrote(moved, len(old))
             self.free(address)
         return moved
 

@@ -230,12 +230,14 @@ def _send_blocks(call: Call, addresses: list[int]) -> Steps[None]:
 
 def _malloc(host: Host, call: Call, party: Party) -> Steps[None]:
     yield from call.receive()
-    yield from _send_blocks(call, [host.heap.allocate(size) for size in call.word(0)])
+    yield from _send_blocks(call, [host.heap.malloc(size, call.address) for size in call.word(0)])
 
 
 def _realloc(host: Host, call: Call, party: Party) -> Steps[None]:
     yield from call.receive()
-    yield from _send_blocks(call, list(map(host.heap.resize, call.word(0), call.word(1))))
+    yield from _send_blocks(
+        call, [host.heap.resize(*each, call.address) for each in zip(call.word(0), call.word(1), strict=True)]
+    )
 
 
 def _free(host: Host, call: Call, party: Party) -> Steps[None]:

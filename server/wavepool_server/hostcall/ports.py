@@ -121,7 +121,8 @@ class Ports:
     def _start(self, port: int, legacy: bool, find_party: Callable[[int], libc.Party]) -> _Progress:
         mask, _, tag = self._header(port)
         opcode, start = self.opcode(port, legacy), _PACKETS + port * self._port_bytes
-        call = Call(self._host.memory, self._buffer.view[start : start + self._port_bytes], mask, tag)
+        packets = self._buffer.view[start : start + self._port_bytes]
+        call = Call(self._host.memory, packets, mask, tag, self._buffer.address + start)
         party = find_party(tag)
         name, script = libc.CALLS.get(opcode, ("a host call", None))
 

@@ -148,6 +148,10 @@ class Loader:
         del self._modules[module.description.address]
         module.undo.close()
 
+    @property
+    def images(self) -> list[Image]:
+        return list(self._images.values())
+
     def image_at(self, address: int) -> Image | None:
         allocation = self._memory.find(address)
         return self._images.get(allocation.address) if allocation else None

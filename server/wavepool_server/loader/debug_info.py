@@ -97,6 +97,22 @@ class DebugInfo:
                     frames.extend(Line(frame.file, frame.line) for frame in found if 0 < frame.line < 1 << 32)
         return self._frames[address]
 
+    def spans(self) -> list[tuple[range, Line]]:
+        """The line table: each run of addresses that belongs to a line."""
+        found = []
+        with self._guarded():
+            if lines := self.lines():
+                rows = (row for row in lines.rows if 0 < row.line < 1 << 32)
+                found = [(range(row.start, row.end), Line(lines.file(row.unit, row.file), row.line)) for row in rows]
+        return found
+
+    def is_merged(self, address: int) -> bool:
+        """Whether the line table says that an instruction belongs to no one line."""
+        with self._guarded():
+            if (lines := self.lines()) and (row := lines.row(address)):
+                return not row.line
+        return False
+
     def lines(self) -> "Lines | None":
         """To be called under a `time_limit`. If reading fails, it is not tried again."""
         if self._unread and self._has_lines:

@@ -6,6 +6,8 @@ from wavepool.errors import InvalidArgument
 from wavepool.v1 import session_pb2 as pb
 from wavepool.v1 import wire
 from wavepool_server import checks
+from wavepool_server.checks.checkers.bounds import Bounds
+from wavepool_server.checks.coverage import Coverage
 from wavepool_server.checks.profile import Profile
 from wavepool_server.hsa.loader import Loader, Module
 from wavepool_server.hsa.processor import PacketProcessor
@@ -47,7 +49,10 @@ class CheckCommands:
         return {"findings": pb.Findings(findings=errors, more=bool(findings.unread), dropped=findings.dropped)}
 
     def read_coverage(self, request: pb.ReadCoverage, id: int) -> Reply:
-        raise InvalidArgument("the session was not opened with coverage")
+        coverage = self._checks.find(Coverage)
+        if coverage is None:
+            raise InvalidArgument("the session was not opened with coverage")
+        return {"coverage": coverage.read()}
 
     def waited(self, request: pb.Waited, id: int) -> Reply:
         if queue := self._queues.get(request.queue):
@@ -55,4 +60,7 @@ class CheckCommands:
         return {}
 
     def slices(self, request: pb.Slices, id: int) -> Reply:
+        if (bounds := self._checks.find(Bounds)) and (queue := self._queues.get(request.queue)):
+            bounds.announce(queue, request.index, request.extents[:])
+            self._checks.services.settle()
         return {}

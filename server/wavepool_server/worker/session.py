@@ -86,7 +86,7 @@ class Session:
         self._board = board = SignalBoard(Signals(memory, ledger))
         self._processor = PacketProcessor(memory, engine, calls, loader, board, ledger, events, checks.packets)
         checks.attach(loader, self._processor)
-        self._signals = signals = SignalCommands(board, engine, events)
+        self._signals = signals = SignalCommands(board, engine, events, checks.packets.host_saw_signal)
         self._debugger: Debugger | None = None
         if isinstance(engine, DebugEngine):
             from wavepool_server.debug import debugger  # slow to import
@@ -203,7 +203,7 @@ class Session:
         allocation.view[: len(data)] = data
         self._arrays.add(allocation.address)
         self._memory.watcher.allocated(
-            allocation.address, request.size, unwritten=request.unwritten, origin=request.origin
+            allocation.address, request.size, unwritten=request.unwritten, origin=request.origin[: wire.MAX_LABEL]
         )
         self._memory.watcher.host_wrote(allocation.address, len(data))
         return {"address": allocation.address}

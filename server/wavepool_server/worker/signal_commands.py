@@ -25,12 +25,14 @@ _OPERATIONS: dict[int, Callable[[int, int], int]] = {
 
 
 class SignalCommands:
-    def __init__(self, board: SignalBoard, engine: Engine, events: Events) -> None:
+    def __init__(self, board: SignalBoard, engine: Engine, events: Events, seen: Callable[[int], None]) -> None:
+        """`seen` is told of each signal whose value the client learns."""
+        self._seen = seen
         self._board = board
         self._engine = engine
         self._events = events
         self._waits: dict[int, _Wait] = {}
-        self._watcher = _Watcher(events)
+        self._watcher = _Watcher(events, seen)
 
     def awaited(self) -> list[int]:
         return list(dict.fromkeys(wait.handle for wait in self._waits.values()))
@@ -47,6 +49,7 @@ class SignalCommands:
 
     def update(self, request: pb.UpdateSignal, id: int) -> dict[str, object]:
         handle, operation = request.handle, request.operation
+        self._seen(handle)
         old = self._board.signals.words(handle)[VALUE]
         if operation != _Update.OPERATION_LOAD:
             if operation not in _OPERATIONS:
@@ -65,6 +68,7 @@ class SignalCommands:
             raise InvalidArgument("a wait needs an id that no other wait has")
         wait = _Wait(self, id, handle, request.condition - 1, request.value)
         if wait.test(value, wait.wanted):
+            self._seen(handle)
             return {"value": value}
         if error := self._board.failures.get(handle):
             self._events.reply_with_error(id, error)
@@ -88,6 +92,7 @@ class SignalCommands:
         if isinstance(outcome, Error):
             self._events.reply_with_error(wait.id, outcome)
         else:
+            self._seen(wait.handle)
             self._events.reply(wait.id, value=outcome)
 
 
@@ -111,8 +116,9 @@ class _Wait(Observer):
 
 
 class _Watcher(Observer):
-    def __init__(self, events: Events) -> None:
-        self._events = events
+    def __init__(self, events: Events, seen: Callable[[int], None]) -> None:
+        self._events, self._seen = events, seen
 
     def changed(self, handle: int, value: int) -> None:
+        self._seen(handle)
         self._events.signal_changed(handle, value)

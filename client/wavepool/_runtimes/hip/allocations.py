@@ -125,7 +125,11 @@ class Allocations:
 
     def allocate(self, size: int, kind: Kind, device: int, call: str, flags: int = 0) -> Allocation:
         self.collect()
-        backing = self.memory.allocate(size, f"a {call} block", None, visible=kind is not Kind.DEVICE)
+        visible, unwritten = kind is not Kind.DEVICE, "Malloc" in call
+        origin = call if unwritten and not call.endswith("Async") else ""  # a pool keeps what it has been given back
+        backing = self.memory.allocate(
+            size, f"a {call} block", None, visible=visible, unwritten=unwritten, origin=origin
+        )
         return self.adopt(Allocation(backing.address, size, kind, device, flags, backing))
 
     def adopt(self, allocation: Allocation) -> Allocation:

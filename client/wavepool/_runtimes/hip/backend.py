@@ -34,6 +34,7 @@ class Backend:
             **options.session,
         )
         try:
+            self.session.context.reporting.explain = self.origins.explain
             self._connection = self.session.context.connection
             self._connection.listen("ended", self._fail_soon)
             self.allocations = Allocations(Memory(self.session, self.process, self.helper, self._busy))

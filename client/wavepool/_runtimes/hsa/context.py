@@ -38,6 +38,7 @@ class Context(abc.ABC):
         self.changed = threading.Condition(self.lock)
         self.closed = False
         self.origins = Origins(process)
+        session.context.reporting.explain = self.origins.explain
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
         self.event_handlers: list[tuple[int, int]] = []

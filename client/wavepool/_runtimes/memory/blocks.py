@@ -64,9 +64,20 @@ class Memory(Generic[Details]):
             index = bisect.bisect_right(self._blocks, address, key=_address)
             return self._blocks[index - 1] if index and self._blocks[index - 1].holds(address, 1) else None
 
-    def allocate(self, size: int, label: str, details: Details, *, visible: bool = False) -> Block[Details]:
-        """Zeroed memory. If it is `visible`, the program has it at the same address."""
-        address = self._commands.ask(pb.Command(allocate=pb.Allocate(size=size, label=label))).address
+    def allocate(
+        self,
+        size: int,
+        label: str,
+        details: Details,
+        *,
+        visible: bool = False,
+        unwritten: bool = False,
+        origin: str = "",
+    ) -> Block[Details]:
+        """Zeroed memory. If it is `visible`, the program has it at the same address. The rest is for the checkers: a
+        read of `unwritten` memory is a finding, and so is never freeing a block that has an `origin`."""
+        request = pb.Allocate(size=size, label=label, unwritten=unwritten, origin=origin)
+        address = self._commands.ask(pb.Command(allocate=request)).address
         block = self._add(Block(address, size, details))
         if visible:
             try:

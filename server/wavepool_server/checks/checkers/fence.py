@@ -17,7 +17,7 @@ from ...hsa import faults
 from ...hsa.agents import Agent
 from ...hsa.packets import BarrierPacket
 from ...hsa.queue import Dispatch, Queue
-from ...ir.values import Value, trailing_zeros
+from ...ir.values import Value
 from ...isa.block import Space
 from ...memory import Allocation
 from ...translator import tracing
@@ -63,7 +63,7 @@ class Fence(Checker):
         """Atomics are coherent by themselves."""
         f, event = n.f, n.event
         f.finish(0, (event.space != Space.GLOBAL) | n.is_a(How.ATOMIC | How.AGENT_SCOPE | How.GROUP_SCOPE))
-        window, (least, most) = n.address_of(trailing_zeros(event.lanes)) & ~0xFFFFFFFF, n.extremes()
+        window, (least, most) = n.window(), n.extremes()
 
         def cover(start: Value, end: Value) -> None:
             key = start >> _REGION_BITS | n.launched.number << 40

@@ -14,7 +14,6 @@ from ctypes import c_uint32, c_uint64
 from ...engine.pages import round_up
 from ...ir.values import Value, maximum, select, trailing_zeros
 from ...isa.block import Space
-from ...memory import Allocation
 from ...translator.runtime.routines import Record
 from ..checker import Finding, Geometry, callback
 from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Past, Plane, RaceChecker, Timeline, verb
@@ -167,14 +166,6 @@ class Race(RaceChecker, LabellingChecker):
     @classmethod
     def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
         n.report(cls.collided, n.event.pc, 0, lane, offset)
-
-    @callback
-    def is_programs(self, event: Event) -> bool:
-        lane = (event.lanes & -event.lanes).bit_length() - 1
-        return self.services.is_programs(self.services.memory.find(self.services.address_of(event, lane)))
-
-    def unmapped(self, allocation: Allocation) -> None:
-        self.memo.clear()
 
     @callback
     def raced(self, event: Event, pc: int, other_pc: int, past_at: int, lane: int, offset: int) -> Finding | None:

@@ -12,6 +12,7 @@ from .traits import (
     Dpp,
     ElementFormats,
     Float8,
+    Hazards,
     HighHalf,
     RangeCheck,
     ScopeMarks,
@@ -53,6 +54,7 @@ ARCHITECTURE = Architecture(
     trap_registers=TrapRegisters.NOTHING,
     # Waits and hardware registers.
     waits=Waits.SHARED,
+    hazards=Hazards.PIPELINE | Hazards.SCALAR_TO_MEMORY,
     waitcnt_fields={VM: ((0, 4),), EXP: ((4, 3),), LGKM: ((8, 4),)},
     depctr_hold_count=False,
     hardware_registers=numbered("1:MODE 2:STATUS 3:TRAPSTS 4:HW_ID 5:GPR_ALLOC 6:LDS_ALLOC 7:IB_STS"),

@@ -12,6 +12,7 @@ from .traits import (
     Dpp,
     ElementFormats,
     Float8,
+    Hazards,
     HighHalf,
     RangeCheck,
     ScopeMarks,
@@ -53,6 +54,7 @@ ARCHITECTURE = Architecture(
     trap_registers=TrapRegisters.NOTHING,
     # Waits and hardware registers.
     waits=Waits.STORES_APART,
+    hazards=Hazards.PERMLANE,
     waitcnt_fields={VM: ((0, 4), (14, 2)), EXP: ((4, 3),), LGKM: ((8, 6),)},
     depctr_hold_count=False,
     hardware_registers=numbered(

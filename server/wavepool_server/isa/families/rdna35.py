@@ -13,6 +13,7 @@ from .traits import (
     Dpp,
     ElementFormats,
     Float8,
+    Hazards,
     HighHalf,
     RangeCheck,
     ScopeMarks,
@@ -54,6 +55,7 @@ ARCHITECTURE = Architecture(
     trap_registers=TrapRegisters.DISPATCH,
     # Waits and hardware registers.
     waits=Waits.STORES_APART,
+    hazards=Hazards.PERMLANE | Hazards.WMMA,
     waitcnt_fields={VM: ((10, 6),), EXP: ((0, 3),), LGKM: ((4, 6),)},
     depctr_hold_count=True,
     hardware_registers=numbered(

@@ -44,6 +44,20 @@ class Waits(enum.Enum):
     SPLIT = enum.auto()  # LDS and scalar memory are apart too, and each counter has an instruction to wait for it
 
 
+class Hazards(enum.Flag):
+    """The groups of rules in `wait_states` that software must keep."""
+
+    NONE = 0
+    PIPELINE = enum.auto()  # those of every GCN and CDNA chip
+    SCALAR_TO_MEMORY = enum.auto()  # vector memory instructions and messages read scalar registers early
+    M0 = enum.auto()  # as do relative moves and transfers to LDS
+    FORWARDING = enum.auto()  # vector results are forwarded, and some are late; matrix instructions take fewer passes
+    SEPARATE_MFMA = enum.auto()
+    UNIFIED_MFMA = enum.auto()
+    PERMLANE = enum.auto()
+    WMMA = enum.auto()
+
+
 class ScopeMarks(enum.Enum):
     """How an atomic load or store says its scope."""
 
@@ -139,6 +153,7 @@ class Architecture:
 
     # Waits and hardware registers.
     waits: Waits
+    hazards: Hazards
     waitcnt_fields: Mapping[str, tuple[tuple[int, int], ...]]  # each count's pieces, lowest first: (first bit, width)
     depctr_hold_count: bool  # a field of s_waitcnt_depctr
     hardware_registers: Mapping[int, str]

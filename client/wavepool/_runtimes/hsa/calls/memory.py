@@ -42,7 +42,10 @@ def hsa_amd_memory_pool_allocate(c: Caller, handle: int, size: int, flags: int, 
     pool = c.get(Pool, handle)
     require(pool.segment == GLOBAL_SEGMENT, Status.INVALID_ALLOCATION)
     require(size <= pool.size, Status.INVALID_ALLOCATION, f"{size:,} bytes are more than the pool's {pool.size:,}")
-    block = c.runtime.memory.allocate(size, _label(c, pool), Details(pool), visible=pool.host_visible)
+    origin = "hipMalloc" if c.runtime.under_hip and not pool.host_visible else ""
+    block = c.runtime.memory.allocate(
+        size, _label(c, pool), Details(pool), visible=pool.host_visible, unwritten=True, origin=origin
+    )
     c.runtime.origins.allocated(block.address, c.thread)
     c.process.pack("Q", result, block.address)
 

@@ -1,0 +1,314 @@
+"""`global-race`: conflicting accesses to device memory that nothing orders, under the HSA memory model.
+
+One timeline covers the session. Packets and signals order whole dispatches, and barriers order a workgroup. Beyond
+that, waves order their accesses by atomics and fences, which is followed with one time for each wave rather than a
+vector clock, since a grid has too many. A wave that reads an atomic has *seen* the time of its write, and *knows* that
+time once it has passed an acquire fence. A wave's stores are *published* by a release fence and a later write. A store
+is ordered before another workgroup's load if it is published, and no later than what the loader knows. So two locks can
+be taken for one, which can only hide a race.
+"""
+
+import ctypes
+import enum
+
+import numpy as np
+
+from ...abi.layout import Group, Wave
+from ...hsa.queue import Dispatch
+from ...ir.values import U64, Value, maximum, minimum, pack, select
+from ...isa import scopes
+from ...isa.block import Space
+from ...memory import Allocation
+from ...translator.runtime.routines import Record
+from ...translator.tracing import Kind
+from ..checker import Finding, callback
+from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Past, Plane, RaceChecker, Timeline, verb
+from ..native import Native
+from ..packet_order import PacketOrder, Relation
+from ..records import Event, How, words
+from ..services import Services
+from ..shadow import ShadowedChecker
+from ..sites import Site
+
+_RING_ENTRIES, _STRANDS = 1 << 21, 1 << 20
+_CHARGE_STEP = 1 << 12  # the ring is charged for in such lots, as it comes into use
+_ACQUIRE, _RELEASE = 1, 2  # notes
+
+
+class Reason(enum.IntEnum):
+    UNORDERED = 0
+    RELEASE = 1
+    ACQUIRE = 2
+    SCOPE = 3
+
+
+_FENCE_ADVICE = (
+    "an atomic links the two, but the {} fence is missing or its scope is too narrow: it must be of agent scope, as "
+    "__threadfence() is"
+)
+_ADVICE = {
+    Reason.RELEASE: _FENCE_ADVICE.format("writer's release"),
+    Reason.ACQUIRE: _FENCE_ADVICE.format("reader's acquire"),
+    Reason.SCOPE: "both are atomics, but the scope of one is too narrow: it covers only its own workgroup",
+}
+
+
+class Strand(ctypes.Structure):
+    """Of a wave; or of a workgroup, which comes before its waves. `signalled` is the time of the last write."""
+
+    _fields_ = words("published signalled by_any_wave")
+
+
+def _has(how: Value, flags: How, *, among: How | None = None) -> Value:
+    """Any of the flags; or exactly those, `among` some more."""
+    return how & int(flags) != 0 if among is None else how & int(flags | among) == int(flags)
+
+
+class GlobalRace(RaceChecker, ShadowedChecker):
+    name = "global-race"
+    planes, ring_entries = len(Plane), _RING_ENTRIES
+
+    class SessionState(ctypes.Structure):
+        _fields_ = [("timeline", Timeline), *words("strands next_strand host_wrote")]
+
+    class DispatchState(ctypes.Structure):
+        """All before `floor` is ordered. Its waves start by knowing `inherited`, and have come to know `known`."""
+
+        _fields_ = words("floor inherited known writes_back")
+
+    class GroupState(ctypes.Structure):
+        """The latest times of any of its waves, and what those were at the last barrier."""
+
+        _fields_ = words("strand barrier any_seen any_known any_flushed seen known flushed")
+
+    class WaveState(ctypes.Structure):
+        """`flushed` is the time of its last release fence, and `unflushed` that of its first store since."""
+
+        _fields_ = words("seen known flushed unflushed fenced observed used_lds")
+
+    @classmethod
+    def timeline(cls, n: Native) -> Record:
+        return n.f.record(Timeline, n.session_state.at("timeline"))
+
+    @staticmethod
+    def _strand(n: Native, number: Value) -> Record:
+        return n.f.record(Strand, n.session_state.strands + (number & _STRANDS - 1) * ctypes.sizeof(Strand))
+
+    @classmethod
+    def on_group(cls, n: Native) -> None:
+        session, group = n.session_state, n.group_state
+        group.strand = first = session.next_strand
+        session.next_strand = first + 1 + n.waves
+        group.known = group.seen = n.dispatch_state.inherited
+
+    @classmethod
+    def on_barrier(cls, n: Native) -> None:
+        group = n.group_state
+        group.barrier, group.flushed = cls.timeline(n).now, group.any_flushed
+        group.seen, group.known = maximum(group.seen, group.any_seen), maximum(group.known, group.any_known)
+
+    @classmethod
+    def on_step(cls, n: Native, note: Value) -> None:
+        own, group = n.wave_state, n.group_state
+        with n.f.when(note == _RELEASE):
+            own.flushed = group.any_flushed = cls.timeline(n).now
+            own.unflushed = 0
+        with n.f.when(note == _ACQUIRE):
+            own.fenced = 1
+            cls._acquire(n)
+
+    @staticmethod
+    def _acquire(n: Native) -> None:
+        own, group, dispatch = n.wave_state, n.group_state, n.dispatch_state
+        own.known = known = maximum(own.seen, group.seen)
+        group.any_known, dispatch.known = maximum(group.any_known, known), maximum(dispatch.known, known)
+
+    @classmethod
+    def on_access(cls, n: Native) -> None:
+        f, event, own, group, timeline = n.f, n.event, n.wave_state, n.group_state, cls.timeline(n)
+        with f.when(event.space == Space.LDS):
+            own.used_lds = timeline.now
+        f.finish(0, event.space != Space.GLOBAL)
+        cls.skip_unless_watched(n)
+        f.finish(0, n.is_host_call())
+        with f.when(timeline.now & _CHARGE_STEP - 1 == 0, rarely=True):
+            n.tell(cls.grown)
+        strand = group.strand + 1 + event.number
+        past = cls.tick(n, strand)
+        past.dispatch, past.group = n.launched.number, f.record(Group, n.wave.group).id
+        bounds, own.observed = cls.bounds(n, n.dispatch_state.floor), 0
+        with n.rows() as whole, cls.pages(n, whole) as (row, cells):
+            cls.touch(n, row, cells, bounds, own)
+        with f.when(n.is_a(How.WRITES)):
+            cls._publish(n, strand, timeline.now)
+        with f.when(n.is_a(How.RETURNS) | (n.is_a(MARKED) & ~n.is_a(How.WRITES))):
+            cls._see(n, maximum(timeline.base + (own.observed >> TIME_SHIFT), n.session_state.host_wrote))
+        with f.when(~n.is_a(MARKED | How.WRITES)):
+            own.fenced = 0
+
+    @classmethod
+    def _publish(cls, n: Native, strand: Value, now: Value) -> None:
+        """Any write may be the flag that tells of earlier ones. Where a release is only a wait, compilers leave it
+        out if no store is outstanding."""
+        own, group, writes_back = n.wave_state, n.group_state, n.dispatch_state.writes_back != 0
+        mine, ours = cls._strand(n, strand), cls._strand(n, group.strand)
+        waited = select(own.unflushed != 0, own.unflushed, now) - 1
+        released = select(writes_back, maximum(own.flushed, group.flushed), waited)
+        mine.published, mine.signalled = released, now
+        ours.published = maximum(ours.published, select(writes_back, minimum(released, group.barrier), group.barrier))
+        ours.signalled, ours.by_any_wave = group.barrier, maximum(ours.by_any_wave, released)
+        own.unflushed = select((own.unflushed == 0) & ~n.is_a(How.ATOMIC), now, own.unflushed)
+
+    @classmethod
+    def _see(cls, n: Native, time: Value) -> None:
+        """CUDA's idiom for the last block has one fence, before the atomic. It works as nothing is loaded between."""
+        own, group = n.wave_state, n.group_state
+        own.seen, group.any_seen = maximum(own.seen, time), maximum(group.any_seen, time)
+        with n.f.when(own.fenced != 0):
+            cls._acquire(n)
+
+    @classmethod
+    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, lane: Value, offset: Value) -> None:
+        f, own, group, how, theirs = n.f, n.wave_state, n.group_state, n.event.how, past.how
+        its_group = past.strand - 1 - past.wave & 0xFFFFFFFF
+        together, relation = its_group == group.strand & 0xFFFFFFFF, f.variable(Relation.RUNNING)
+        with f.block() as harmless:
+            harmless(together & (time <= group.barrier))
+            with f.when(past.dispatch != n.launched.number & 0xFFFFFFFF):
+                relation.value = n.ask(cls.relation, n.launched.number, past.dispatch)
+            harmless(relation.value == Relation.ORDERED)
+
+            wave, waves, ended = (
+                cls._strand(n, past.strand),
+                cls._strand(n, its_group),
+                relation.value == Relation.ENDED,
+            )
+            signalled = ended | (time <= maximum(wave.signalled, waves.signalled))
+            linked = signalled & (time <= maximum(own.seen, group.seen))
+            # Only a plain load can find a stale value in a cache, and only a plain store can be kept back in one.
+            cached = ~_has(how, MARKED | How.WRITES) & _has(theirs, How.WRITES)
+            kept_back = _has(theirs, How.WRITES, among=How.ATOMIC | How.AGENT_SCOPE)
+            kept_back &= cached | ~_has(theirs, How.MAY_BE_ATOMIC)
+            released = ~kept_back | ended | (time <= maximum(wave.published, waves.published))
+            acquired = ~cached | (time <= maximum(own.known, group.known))
+            harmless(linked & (together | (released & acquired)))
+
+            atomics = _has(how, MARKED) & _has(theirs, MARKED)
+            harmless(atomics & (together | ~_has(how | theirs, How.GROUP_SCOPE)))
+            for store, load in ((how, theirs), (theirs, how)):
+                harmless(_has(store, How.MAY_BE_ATOMIC) & _has(load, How.AGENT_SCOPE, among=How.WRITES))
+            for is_own, pc, kind in ((True, n.event.pc, how), (False, past.pc, theirs)):
+                with f.when(~atomics & (together | _has(kind, How.ATOMIC))), f.when(n.ask(cls.synchronises, pc) != 0):
+                    with f.when(~n.is_a(How.WRITES) & int(is_own)):
+                        cls._see(n, time)
+                    harmless()
+            harmless(quiet)
+
+            # Waves may have passed on what they know through LDS.
+            through_lds = (own.used_lds >= time) & (together | (time <= group.any_known))
+            with f.when(through_lds | ((time <= maximum(own.known, group.known)) & (time <= waves.by_any_wave))):
+                harmless(n.ask(cls.synchronises_in_lds, n.launched.number, n.event.pc) != 0)
+            narrow = select(linked, select(released, U64(Reason.ACQUIRE), Reason.RELEASE), Reason.UNORDERED)
+            reason, address = select(atomics, Reason.SCOPE, narrow), pack(offset.low, n.lane_of(n.event.high, lane))
+            n.report(cls.raced, n.event.pc, past.pc, past.address, lane | reason << 8, address)
+
+    @classmethod
+    def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
+        n.report(cls.collided, n.event.pc, 0, lane, pack(offset.low, n.lane_of(n.event.high, lane)))
+
+    # The engine half.
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._state = services.session_state(self, self.SessionState)
+        self._ring = np.zeros(_RING_ENTRIES * ctypes.sizeof(Past), np.uint8)  # backed as they are touched
+        self._strands = np.zeros(_STRANDS * ctypes.sizeof(Strand), np.uint8)
+        self._state.timeline.ring, self._state.strands = self._ring.ctypes.data, self._strands.ctypes.data
+        self._state.next_strand, self._tables_charged = 1, 0
+        self._order = PacketOrder(lambda: self._state.timeline.now, reports_waits=services.reports_waits)
+        self.watchers.append(self._order)
+
+    def watches(self, allocation: Allocation) -> bool:
+        return self.services.is_programs(allocation)
+
+    def note(self, site: Site) -> int:
+        return _ACQUIRE if scopes.acquires(site.shape) else _RELEASE if scopes.releases(site.shape) else 0
+
+    @callback
+    def grown(self, event: Event) -> None:
+        timeline = self._state.timeline
+        size = min(timeline.now + _CHARGE_STEP, _RING_ENTRIES) * ctypes.sizeof(Past)
+        size += min(self._state.next_strand, _STRANDS) * ctypes.sizeof(Strand)
+        self.services.charge(size - self._tables_charged)
+        self._tables_charged = size
+        if timeline.now + _CHARGE_STEP - timeline.base >= LAST_TIME:
+            timeline.base = timeline.now
+            self.clear_all()
+
+    def allocated(self, address: int, size: int, *, unwritten: bool = False, origin: str | int = "") -> None:
+        """A block from malloc may be where another was."""
+        allocation = self.services.memory.find(address)
+        if allocation and allocation.size != size:
+            for _, planes in self.shadow(allocation, address, size, make=False):
+                planes[:] = 0
+
+    def host_wrote(self, address: int, size: int) -> None:
+        """The host may be passing a message from one running kernel to another."""
+        if self._order.running:
+            self._state.host_wrote = self._state.timeline.now
+
+    def host_reads(self, address: int, size: int) -> None:
+        self._order.host_saw_results()
+
+    def started(self, dispatch: Dispatch) -> None:
+        launch = self._order.start(dispatch, self.services.launched[dispatch].number)
+        state = self.services.dispatch_state(self, self.DispatchState, dispatch)
+        state.floor, state.inherited = launch.floor, launch.known.time
+        state.writes_back = dispatch.queue.agent.target.architecture.releases_by_writeback
+
+    def ended(self, dispatch: Dispatch, *, completed: bool) -> None:
+        known = self.services.dispatch_state(self, self.DispatchState, dispatch).known
+        number = self.services.launched[dispatch].number
+        self._order.end(dispatch, number, known, completed=completed)
+        if self._order.running or number % 256 == 0:  # relations have changed, or have piled up
+            self.memo.clear()
+
+    @callback
+    def relation(self, event: Event, own: int, other: int) -> int:
+        return self._order.relation(own, other)
+
+    @callback
+    def synchronises_in_lds(self, event: Event) -> bool:
+        function = self.services.function_at(event.pc)
+        return any(
+            entry.kind != Kind.LOAD or self.synchronises(event, site.pc)
+            for site in self.services.sites.by_number.values()
+            if site.pc in function and site.shape.operand("vdst")
+            for entry in site.entries
+            if entry.space == Space.LDS
+        )
+
+    @callback
+    def raced(self, event: Event, pc: int, other_pc: int, past_at: int, detail: int, address: int) -> Finding | None:
+        past, services, reason = Past.from_address(past_at), self.services, Reason(detail >> 8)
+        if self.is_first_guess(event, past) or services.is_library_variable(address):
+            return None
+        launch = self._order.launches[past.dispatch]
+        (z, rest), width = divmod(past.group, launch.groups[0] * launch.groups[1]), launch.groups[0]
+        who, advice = f"wave {past.wave} of workgroup {(rest % width, rest // width, z)}", "nothing orders the two"
+        if past.dispatch != services.launched[services.dispatch].number:
+            who += f" in {launch.title}"
+            advice = "no barrier bit, signal or wait by the host orders the two dispatches"
+        elif past.group == Group.from_address(Wave.from_address(event.wave).group).id:
+            advice = "no barrier or atomic orders the two"
+        message = (
+            f"race on device memory: wave {event.number} {verb(event.how, past=False)} what {who} "
+            f"{verb(past.how, past=True)} with {services.disassemble(other_pc)}"
+        )
+        message += f"; {_ADVICE[reason]}" if reason else f", and {advice}"
+        return Finding(message, pc, detail & 0xFF, address, other_pc)
+
+    @callback
+    def collided(self, event: Event, pc: int, _: int, lane: int, address: int) -> Finding | None:
+        message = "race on device memory: lanes of one instruction store different values to one place"
+        return None if self.services.is_library_variable(address) else Finding(message, pc, lane, address)
