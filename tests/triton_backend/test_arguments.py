@@ -13,6 +13,8 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 import wavepool
 from triton_backend.library import add_kernel
+from wavepool._triton.explanation import Assertions
+from wavepool.v1 import session_pb2 as pb
 
 pytestmark = pytest.mark.usefixtures("active")
 
@@ -171,6 +173,14 @@ def test_printing_and_an_assertion_that_is_printed_once(capfd):
             check[(3,)](torch.zeros(256, dtype=torch.int32))
         assert "".join(capfd.readouterr()).count("must be positive") == 1
     assert (fault.value.file, fault.value.line) == (__file__, line_of(check, "the assertion"))
+
+
+@pytest.mark.parametrize("size", [1, 7, 50, 1000])
+def test_an_assertion_is_printed_once_however_its_lines_are_cut(size):
+    line = b"device assertion failed: 'no', in k at k.py:3\n"
+    text, assertions = b"before\n" + line * 5 + b"after\n", Assertions()
+    pieces = (pb.Output(stream=2, data=text[at : at + size]) for at in range(0, len(text), size))
+    assert b"".join(map(assertions.filter, pieces)) == b"before\n" + line + b"after\n"
 
 
 @pytest.mark.parametrize(

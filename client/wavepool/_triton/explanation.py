@@ -10,7 +10,8 @@ from wavepool.errors import DeviceError
 from wavepool.v1 import session_pb2 as pb
 
 _REACH = 1 << 31
-_ASSERTION = re.compile(rb"device assertion failed: (.*), in [^\n]*\n")
+_OPENING = b"device assertion failed: "
+_ASSERTION = re.compile(_OPENING + rb"(.*), in [^\n]*\n")
 
 
 class Assertions:
@@ -18,9 +19,14 @@ class Assertions:
 
     def __init__(self) -> None:
         self.failed: dict[bytes, str] = {}
+        self._begun: dict[int, bytes] = {}  # by stream, a line whose end is in the next message
 
     def filter(self, output: pb.Output) -> bytes:
-        return _ASSERTION.sub(self._first_only, output.data)
+        data = self._begun.pop(output.stream, b"") + output.data
+        tail = data.rpartition(b"\n")[2]
+        if tail and _OPENING.startswith(tail[: len(_OPENING)]):
+            data, self._begun[output.stream] = data[: -len(tail)], tail
+        return _ASSERTION.sub(self._first_only, data)
 
     def _first_only(self, line: re.Match[bytes]) -> bytes:
         if line[0] in self.failed:
