@@ -182,7 +182,8 @@ class _TritonTests:
         def open_session() -> "Session":
             if "wavepool_session" in request.fixturenames:
                 return request.getfixturevalue("wavepool_session")
-            return _connect_for_triton(options)
+            session = request.node.stash[_SESSION] = _connect_for_triton(options)
+            return session
 
         wanted = target or (has_options and "triton" in sys.modules)
         with _triton_on(target, request.config, open_session) if wanted else contextlib.nullcontext():

@@ -201,3 +201,20 @@ def test_a_fault_names_the_line_the_argument_and_the_index(source, shift, words)
     assert out.tolist() == [1] * 16
     copy[(1,)](torch.zeros(16), out, 0, N=16)
     assert out.tolist() == [0] * 16
+
+
+def test_findings_name_the_argument_whether_raised_or_collected():
+    x, out = torch.zeros(32), torch.zeros(16)
+    with wavepool.triton.activate(check=["bounds"]):
+        copy[(1,)](x[8:24], out, 0, N=16)
+        with pytest.raises(wavepool.Hazard, match=r"at source\[16\], where source is float32 of shape \(16,\)"):
+            copy[(1,)](x[8:24], out, 2, N=16)
+
+    @triton.jit
+    def collide(target):
+        tl.store(target + 3, tl.program_id(0))  # the race
+
+    with wavepool.triton.activate(check=["global-race"], keep_going=True) as activation:
+        collide[(2,)](out)
+        (finding,) = activation.session.findings()
+    assert "at target[3]" in str(finding) and finding.line == line_of(collide, "the race")

@@ -35,7 +35,11 @@ class Reporting:
         return bool(collects or self.profiles or self._options.get("coverage"))
 
     def findings(self, connection: Connection, *, final: bool = False) -> Steps[list[Hazard]]:
-        more = bool(self.checkers)
+        yield from self.new_findings(connection, final=final)
+        return list(self._findings)
+
+    def new_findings(self, connection: Connection, *, final: bool = False) -> Steps[list[Hazard]]:
+        more, known = bool(self.checkers), len(self._findings)
         while more:
             reply = (yield from connection.call(pb.Command(read_findings=pb.ReadFindings(final=final))).get()).findings
             for error in map(connection.decode, reply.findings):
@@ -45,7 +49,7 @@ class Reporting:
             more = reply.more
             if final and reply.dropped and not more:
                 print(f"wavepool: {reply.dropped:,} more findings were not kept", file=sys.stderr)
-        return list(self._findings)
+        return self._findings[known:]
 
     def profile(self, connection: Connection) -> Steps[list[KernelProfile]]:
         request = pb.ReadProfile(listing=bool(self._options.get("profile_html")))

@@ -40,20 +40,20 @@ def explain(error: DeviceError, addresses: list[tuple[Operand, int]], assertions
     first, _, rest = str(error).partition("\n")
     lines = [f"failed assertion: {message}" for message in assertions.failed.values()]
     if error.address is not None:
-        lines += _elements(error.address, error.kind == "memory", addresses)
+        lines += _elements(error.address, error.kind, addresses)
     error.args = (escape_controls("\n  ".join([first, *lines])) + f"\n{rest}" * bool(rest),)
 
 
-def _elements(address: int, is_outside: bool, addresses: list[tuple[Operand, int]]) -> list[str]:
+def _elements(address: int, kind: str | None, addresses: list[tuple[Operand, int]]) -> list[str]:
     def distance(operand: Operand, pointer: int) -> int:
-        return max(0, pointer - address, address - (pointer + _span(operand) * operand.dtype.itemsize - 1))
+        return max(0, pointer - address, address - (pointer + operand.nbytes - 1))
 
     nearest = min((distance(*each) for each in addresses), default=_REACH)
     lines = []
     for operand, pointer in addresses:
         if distance(operand, pointer) == nearest < _REACH:
             offset, room = address - pointer, operand.end - operand.pointer
-            if is_outside and operand.start - operand.pointer <= offset < room:
+            if kind == "memory" and operand.start - operand.pointer <= offset < room:
                 offset = room  # a wide access, which begins inside and ends outside
             lines.append(_describe(operand, offset // operand.dtype.itemsize))
     return lines
@@ -69,8 +69,3 @@ def _describe(operand: Operand, index: int) -> str:
                 coordinates[axis], left = divmod(left, strides[axis])
         text += f" and strides {strides}" + ("" if left else f": that is its index {coordinates}")
     return text
-
-
-def _span(operand: Operand) -> int:
-    """Elements from its first to its last."""
-    return 1 + sum((size - 1) * stride for size, stride in zip(operand.value.shape, operand.strides, strict=True))

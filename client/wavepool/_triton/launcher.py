@@ -18,6 +18,7 @@ from wavepool._triton.explanation import Assertions, explain
 from wavepool._triton.operands import Operand, operand, plain_torch, reached_by
 from wavepool._triton.program import Program
 from wavepool._triton.staging import Staging
+from wavepool._wire.waiting import block
 from wavepool.errors import DeviceError, InvalidArgument
 
 Type = str | tuple["Type", ...]
@@ -101,11 +102,12 @@ class Launcher:
         ]
 
         staging = Staging(device.pool(agent.session), operands, at_host_addresses, self._unit)
-        assertions, dispatch = Assertions(), None
+        assertions, dispatch, reporting = Assertions(), None, agent.context.reporting
         agent.context.filter_output = assertions.filter
         try:
             staging.show()
-            packed = [staging.address(value) if isinstance(value, Operand) else value for value in values]
+            pointer_to = staging.view if reporting.wants("bounds") else staging.address
+            packed = [pointer_to(value) if isinstance(value, Operand) else value for value in values]
             dispatch = kernel.launch(
                 (grid[0] * self._workgroup, *grid[1:]),
                 self._workgroup,
@@ -113,6 +115,8 @@ class Launcher:
                 dynamic_lds=self._metadata.shared,
             )
             dispatch.wait()
+            for finding in block(reporting.new_findings(agent.context.connection)) if reporting.keeps_going else ():
+                explain(finding, [(each, staging.address(each)) for each in operands], assertions)
             if device.trial is None:
                 staging.write_back()
             else:

@@ -40,6 +40,14 @@ class Operand(NamedTuple):
             return tuple(int(np.prod(self.value.shape[axis + 1 :])) for axis in range(len(self.value.shape)))
         return tuple(self.value.stride())
 
+    @property
+    def nbytes(self) -> int:
+        """From its first element to the end of its last."""
+        if 0 in self.value.shape:
+            return 0
+        last = sum((size - 1) * stride for size, stride in zip(self.value.shape, self.strides, strict=True))
+        return (last + 1) * self.dtype.itemsize
+
 
 def plain_torch() -> contextlib.AbstractContextManager[object]:
     """Within it tensors tell the truth about their device, and answer faster."""

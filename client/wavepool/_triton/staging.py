@@ -23,6 +23,7 @@ class Staging:
     def __init__(self, pool: Pool, operands: list[Operand], at_host_addresses: bool, unit: int) -> None:
         """Kernels reach memory at the host's addresses more slowly. Each copy ends at a multiple of `unit` bytes."""
         self._pool = pool
+        self._unit = unit
         self._at_host_addresses = at_host_addresses
         self._starts: list[int] = []
         self._ends: list[int] = []
@@ -49,6 +50,17 @@ class Staging:
         index = bisect.bisect(self._starts, operand.start) - 1
         start = self._starts[index]
         return self._buffers[index].array.address + start % _ALIGNMENT + operand.pointer - start
+
+    def view(self, operand: Operand) -> Array | int:
+        """The same pointer as a slice, to whose extent the "bounds" checker holds a kernel."""
+        if isinstance(operand.value, Array):
+            return operand.value
+        if self._at_host_addresses or not operand.nbytes:
+            return self.address(operand)
+        array = self._buffers[bisect.bisect(self._starts, operand.start) - 1].array
+        start = self.address(operand) - array.address
+        end = start + operand.nbytes
+        return self.address(operand) if start % self._unit else array[start : end + -end % self._unit]
 
     def write_back(self) -> None:
         """Only what has changed, since an input may be in read-only memory."""
