@@ -1,5 +1,7 @@
 """Breakpoints, watchpoints, faults and findings."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -19,8 +21,10 @@ def all_stops(debugger, dispatch):
         stop.resume()
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("target", REPRESENTATIVES)
+BUILDS = [(target.name, level) for target in REPRESENTATIVES.values() for level in ("-O0", "-O2")]
+
+
+@pytest.mark.parametrize(("target", "level"), BUILDS if os.environ.get("WAVEPOOL_TEST_EVERY_FAMILY") else BUILDS[::7])
 def test_every_family_stops_shows_steps_and_goes_on(session, debugger, target, level):
     debugger.break_at(at("logs"), workgroup=(1, 0, 0), wave=1)
     tour = Tour(session, target, level)
@@ -77,8 +81,9 @@ def test_functions_addresses_and_lines_without_code(session, debugger):
     assert debugger.break_at("kernels.hip:3").line is None  # in no function
 
 
-def test_the_whole_session_stands_still_and_can_be_read(session, debugger):
-    gpu, reverse = load(session, "reverse")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_whole_session_stands_still_and_can_be_read(session, debugger, level):
+    gpu, reverse = load(session, "reverse", level=level)
     data, other = gpu.array(np.arange(256, dtype=np.int32)), gpu.array(np.arange(128, dtype=np.int32))
     point = debugger.break_at(at("reads"), workgroup=(1, 0, 0))
     dispatch, stop = reverse.launch(256, 128, [data]), debugger.wait(PATIENCE)
@@ -88,7 +93,7 @@ def test_the_whole_session_stands_still_and_can_be_read(session, debugger):
     assert data.numpy().tolist() == [*range(127, -1, -1), *range(128, 256)] and (other.numpy() == np.arange(128)).all()
     assert (stop.lds().view(np.int32) == np.arange(128, 256)).all()
     (neighbour,) = (each for each in debugger.waves() if each.workgroup == (1, 0, 0) and each.wave == 1)
-    assert debugger.select(neighbour).variable("i").tolist() == list(range(192, 256))
+    assert debugger.select(neighbour).variable("threadIdx.x").tolist() == list(range(64, 128))
     point.remove()
     stop.resume()
     behind.wait(PATIENCE)

@@ -121,7 +121,7 @@ class Source:
             return False
         following = next((each for each in self.lines.within(range(row.end, row.end + 256)) if each.line), None)
         goes_back = following and following.file == row.file and following.line < row.line
-        return not (goes_back and self.listing.only_prepares(range(self.base + row.start, self.base + row.end)))
+        return not (goes_back and self.listing.only_prepares(self._placed(range(row.start, row.end))))
 
     def _settled(self, pc: int) -> int:
         """Where lanes rejoin after a branch, the line starts with the instruction that switches them on. Skips it."""
@@ -187,8 +187,31 @@ class Source:
         """Of the rows of one line, those that a wave can come to without passing another, so that it stops once."""
         statements = [row for row in rows if self._is_statement(row)] or rows
         body = self.body(self.base + entry)
-        starts = {max(self.base + row.start, body) for row in statements}
+        starts = {max(self.base + row.start, body) for row in self._without_hoisted(statements, rows)}
         return sorted({self._settled(pc) for pc in self.listing.first_reached(body, starts) or sorted(starts)[:1]})
+
+    def _without_hoisted(self, statements: list[Row], rows: list[Row]) -> list[Row]:
+        """Arithmetic that the optimiser has moved above earlier lines is no place to stop: those have yet to run."""
+        assert self.lines
+        kept = sorted(statements, key=lambda row: row.start)
+        for index, (row, later) in enumerate(itertools.pairwise(kept)):
+            span = range(row.start, later.start)
+            own = [each for each in rows if each.start in span]
+            if not self.listing.is_straight(self._placed(span)) or not all(
+                self.listing.only_computes(self._placed(range(each.start, each.end))) for each in own
+            ):
+                break
+            line = self._own_line(row)
+            if any(0 < self._own_line(each) < line for each in self.lines.within(span) if each.line):
+                statements = kept[index + 1 :]
+        return statements
+
+    def _own_line(self, row: Row) -> int:
+        position = own_part(self.frames(self.base + row.start))
+        return position[-1].line if position else 0
+
+    def _placed(self, span: range) -> range:
+        return range(self.base + span.start, self.base + span.stop)
 
     # Variables.
 

@@ -55,10 +55,25 @@ class Listing:
 
     def only_prepares(self, span: range) -> bool:
         """Whether code does nothing but scalar work and moves."""
+        return self._consists_of(span, _PREPARING)
+
+    def only_computes(self, span: range) -> bool:
+        """Whether code neither branches nor makes vector accesses."""
+        return self._consists_of(span, ("s_", "v_"))
+
+    def is_straight(self, span: range) -> bool:
+        """Whether a wave always runs from its start to its end, if perhaps through a barrier."""
+        for pc, step in self._steps(span):
+            program = self._program_at(pc)
+            if not program or step.successors != (pc + step.size - program.address,):
+                return False
+        return True
+
+    def _consists_of(self, span: range, prefixes: tuple[str, ...]) -> bool:
         for pc, step in self._steps(span):
             program = self._program_at(pc)
             assert program
-            if step.leaves or not program.instruction(pc - program.address).shape.mnemonic.startswith(_PREPARING):
+            if step.leaves or not program.instruction(pc - program.address).shape.mnemonic.startswith(prefixes):
                 return False
         return True
 
