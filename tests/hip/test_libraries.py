@@ -54,7 +54,7 @@ def test_openmm(run_script, tmp_path, runtime):
 @OPTIONS
 @pytest.mark.parametrize(
     "platform",
-    [Platform("rocm5", "debian", "gfx90a", "tcp"), Platform("ours", "wavepool", "gfx90a", "embedded")],
+    [Platform("rocm5", "debian", "gfx90a", "tcp"), Platform("ours", "wavepool", "gfx942", "embedded")],
     ids=str,
 )
 def test_rocprim(run, options):

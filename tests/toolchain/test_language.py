@@ -1,7 +1,9 @@
 """HIP's device language, from the tables in language_rows.py. test_maths.py has the maths library."""
 
 import os
+import shutil
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import wavepool
 from hostcall.rig import WAVE64, Rig
 from toolchain import language_rows
+from wavepool._toolchain.tools import INCLUDE
 
 SOURCE = Path(__file__).with_name("language.hip")
 COUNT = 128
@@ -75,13 +78,13 @@ extern "C" __global__ void vote(int *out, MASK mask) { if (threadIdx.x < 8) *out
 """
 
 
-@pytest.mark.parametrize("mask", [0, 0x0F, 0x1FF])
-def test_a_mask_must_name_just_the_lanes_that_call(mask):
+def test_a_mask_must_name_just_the_lanes_that_call():
     with Rig(wavepool.compile(source=MASKED, target="gfx942", flags=["-DMASK=long"])) as rig:
         rig.run("vote", out := rig.gpu.zeros(1, np.int32), 0xFF, grid=64)
         assert out.numpy()[0] == 0xFF
-        with pytest.raises(wavepool.KernelFault, match="mask"):
-            rig.run("vote", out, mask, grid=64)
+        for mask in 0, 0x0F, 0x1FF:
+            with pytest.raises(wavepool.KernelFault, match="mask"):
+                rig.start("vote", out, mask, grid=64).wait()
 
 
 def test_a_mask_of_32_bits():
@@ -89,3 +92,16 @@ def test_a_mask_of_32_bits():
         wavepool.compile(source=MASKED, target="gfx942", flags=["-DMASK=int"])
     with pytest.raises(wavepool.CompileError, match="64-bit"):
         wavepool.compile(source=MASKED + "void go() { vote<<<1, 1>>>(0, 0); }", target="gfx942", flags=["-DMASK=int"])
+
+
+def test_a_texture_fetch_compiles_and_stops_by_name():
+    text = "__global__ void fetch(hipTextureObject_t t, float *out) { *out = tex2D<float>(t, 1, 2); }"
+    with Rig(wavepool.compile(source=text, target="gfx942")) as rig, pytest.raises(wavepool.KernelFault, match="tex2D"):
+        rig.run("fetch", 0, rig.gpu.zeros(1, np.float32))
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs another compiler")
+def test_the_types_on_the_host(tmp_path):
+    source = SOURCE.with_name("host_types.cpp")
+    subprocess.run(["g++", "-std=c++11", "-Wall", "-Werror", f"-I{INCLUDE}", source, "-o", tmp_path / "a"], check=True)
+    subprocess.run(tmp_path / "a", check=True)

@@ -15,7 +15,6 @@ import click
 
 import wavepool
 from wavepool._cli import exec as exec_
-from wavepool._cli.hipcc import runtime_folder
 from wavepool._cli.options import gathering, session_options
 from wavepool._options import Options
 from wavepool._terminal import escape_controls
@@ -118,12 +117,14 @@ def command(
 def _run_program(
     file: Path, flags: list[str], words: tuple[str, ...], timeout: float | None, options: dict[str, object]
 ) -> None:
+    from wavepool._runtimes.hip import library
+
     def expire() -> None:
         click.echo(f"wavepool: Timeout: the program was still running after {timeout:g} s", err=True)
         os.kill(os.getpid(), signal.SIGTERM)  # which exec hands on to it
 
     try:
-        with programs.built(file, flags, runtime_folder()) as program:
+        with programs.built(file, flags, library.folder()) as program:
             if timeout is not None:
                 timer = threading.Timer(timeout, expire)
                 timer.daemon = True

@@ -29,6 +29,7 @@ _MOOT = re.compile(
     r"--(rocm-path|hip-path|rocm-device-lib-path|hip-device-lib(-path)?|hip-version|offload-jobs)=.*"
     r"|--hip-link|--(no-)?offload-(new-driver|compress)|-parallel-jobs=.*|-use-(static|shared)lib|-fuse-ld=lld"
 )
+_BINARY = re.compile(r"\.(o|a|so(\.\d+)*)$")  # whatever -x says
 _LINKER_INPUT = re.compile(r"-l.+|-Wl,.*|-Xlinker")
 _DEPENDENCY_OPTION = re.compile(r"-M(M?D|P|G|[FTQJ].*)")
 _MAX_RESPONSE_DEPTH = 16
@@ -97,7 +98,7 @@ def parse(words: Sequence[str]) -> Arguments:
         whole = [word] if value is None else [word, value]
         if word == "-" or not word.startswith("-"):
             kind = _LANGUAGES.get(Path(word).suffix.lower()) if language == "none" else language
-            result.inputs.append(Source(Path(word), kind) if kind else word)
+            result.inputs.append(Source(Path(word), kind) if kind and not _BINARY.search(word) else word)
         elif name in _TARGET_OPTIONS:
             result.targets += (value or assigned).split(",")
         elif word.startswith("-o") and not word.startswith("-offload"):

@@ -1,5 +1,6 @@
 """The steps of a HIP build: a device pass for each target, a bundle of their code, the host pass, and the link."""
 
+import dataclasses
 import hashlib
 import mmap
 import os
@@ -88,6 +89,9 @@ class _Build:
         self.host = Host.find(self.tools)
         searched = arguments.values("-I", "-isystem", "-idirafter")
         self.hiding = hide_other_hip_headers(searched, folder / "overlay.json")
+        if "-fopenmp" in arguments.flags and (serial := self.host.serial_openmp(arguments.values("-L"))):
+            print("hipcc: warning: there is no libomp, so the host's OpenMP runs on one thread", file=sys.stderr)
+            self.arguments = dataclasses.replace(arguments, flags=[*arguments.flags, *serial])
         self.standard_input: bytes | None = None
         if any(str(source.path) == "-" for source in arguments.sources):
             self.standard_input = sys.stdin.buffer.read()  # Every pass reads it.
@@ -95,7 +99,7 @@ class _Build:
     def compile(self, source: Source, output: str) -> None:
         """Make a host object with the device code inside, or stop at an earlier step."""
         arguments = self.arguments
-        step = [_HOST_STEPS.get(arguments.goal, "-c"), *self._dependency_flags(source, output)]
+        step = [_HOST_STEPS.get(arguments.goal, "-c"), *self._dependency_flags(source)]
         if source.language == "hip":
             step += ["--offload-host-only", f"--offload-arch={arguments.targets[0]}"]
             step += target_flags(arguments.targets[0], arguments.flags)
@@ -105,12 +109,8 @@ class _Build:
             packed.write_bytes(bundle.pack(bundle.RELOCATABLE if arguments.relocatable else bundle.LINKED, images))
             if arguments.relocatable:
                 step += ["-Xclang", f"-fembed-offload-object={packed}"]
-            step += [
-                "-Xclang",
-                "-fcuda-include-gpubinary",
-                "-Xclang",
-                os.devnull if arguments.relocatable else str(packed),
-            ]
+            embedded = os.devnull if arguments.relocatable else str(packed)  # The device link makes the real one.
+            step += ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", embedded]
         self._clang(source, step, output)
 
     def device_only(self, source: Source) -> None:
@@ -138,7 +138,8 @@ class _Build:
         output = Path(self.arguments.output or "a.out")
         inputs = self._objects()
         members = [word for word in [*inputs, *self._device_link(inputs)] if not word.startswith("-")]
-        output.unlink(missing_ok=True)
+        if output.is_file():  # or its old members would stay
+            output.unlink()
         self._run([*self.tools.ar, "rcsD", str(output), *members])
 
     def link(self, runtime: Path) -> None:
@@ -178,7 +179,7 @@ class _Build:
         if not any(re.match(r"-g(?!pu)", flag) for flag in self.arguments.flags):
             options.append("-gline-tables-only")  # so that a fault names its line
         if not self.arguments.host:
-            options += self._dependency_flags(source, _output(self.arguments, source))
+            options += self._dependency_flags(source)
         options += bounds.device_flags(self.arguments.flags)
         self._clang(source, [*options, "-fno-builtin-printf"], str(output))
         return output
@@ -190,7 +191,7 @@ class _Build:
         return output.read_bytes()
 
     def _device_link(self, inputs: list[str]) -> list[str]:
-        """Link the device halves of the -fgpu-rdc objects among the inputs, and return a host object that holds it."""
+        """Link the device halves of the -fgpu-rdc objects among the inputs. Returns more inputs for the host's link."""
         units: dict[str, dict[bytes, None]] = {}
         symbols: set[str] = set()
         aliases: list[str] = []
@@ -235,7 +236,7 @@ class _Build:
             if path and ".so" not in path.suffixes and path.stat().st_size:
                 yield path
 
-    def _dependency_flags(self, source: Source, output: str) -> list[str]:
+    def _dependency_flags(self, source: Source) -> list[str]:
         flags = list(self.arguments.dependency_flags)
         if {"-MD", "-MMD"} & set(flags):
             # Left to itself, clang would name these after a temporary file.

@@ -36,6 +36,17 @@ class Host:
         wanted = self.cxx_flags if language in ("hip", "c++") else [f for f in self.cxx_flags if "libcxx" not in f]
         return [*self.flags, *wanted]
 
+    def serial_openmp(self, folders: Sequence[str]) -> list[str]:
+        """If there is no libomp, flags that keep OpenMP's functions, from GCC's library, and leave out its threads."""
+        if self.bundled:
+            return []
+        plan = self.link_command([os.devnull], cxx=False)
+        searched = [Path(folder) for folder in (*folders, *(word[2:] for word in plan if word.startswith("-L")))]
+        if any((folder / "libomp.so").exists() for folder in searched):
+            return []
+        gcc = [folder / "include" for folder in searched if (folder / "include" / "omp.h").exists()]
+        return ["-fopenmp=libgomp", "-idirafter", str(gcc[0])] if gcc else []
+
     def link_command(self, arguments: Sequence[str], *, cxx: bool) -> list[str]:
         if self.bundled:
             return [*_zig(self.tools, "c++" if cxx else "cc"), *arguments]

@@ -63,6 +63,14 @@ typedef struct hipDeviceProp_tR0600 {
   int cooperativeMultiDeviceUnmatchedFunc, cooperativeMultiDeviceUnmatchedGridDim;
   int cooperativeMultiDeviceUnmatchedBlockDim, cooperativeMultiDeviceUnmatchedSharedMem;
   int isLargeBar, asicRevision;
+#ifdef __WP_HOSTED
+  // ROCm 6 dropped this field, which libraries written for ROCm 5 read: 908 for gfx908, and 910 for gfx90a.
+  __declspec(property(get = __architecture)) int gcnArch;
+  int __architecture() const {
+    long __version = strtol(gcnArchName + 3, 0, 16);
+    return (int)((__version >> 12) * 1000 + (__version >> 8 & 15) * 100 + (__version >> 4 & 15) * 10 + (__version & 15));
+  }
+#endif
 } hipDeviceProp_tR0600;
 
 typedef enum hipDeviceAttribute_t {
