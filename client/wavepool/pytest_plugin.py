@@ -261,10 +261,8 @@ def _options(config: pytest.Config, node: pytest.Item | pytest.Collector) -> Opt
         elif (value := config.getoption(f"wavepool_{name}")) is not None:
             options.setdefault(name, value)
     # What a mark asks for, such as `keep_going`, is the test's own to look at.
-    if (
-        any(config.getoption(f"wavepool_{name}") for name in ("keep_going", "sarif", "coverage"))
-        or "leak" in options["check"]
-    ):  # type: ignore[operator]
+    collects = any(config.getoption(f"wavepool_{name}") for name in ("keep_going", "sarif", "coverage"))
+    if collects or "leak" in cast(list[str], options["check"]):
         options["reports"] = config.stash[_REPORTS]
     return cast(Options, options)
 
