@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wavepool._toolchain import bounds, instances
-from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
+from wavepool._toolchain.host import Host, hide_other_hip_headers
 from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, LIBC, Tools, compiler_target, target_flags
 from wavepool.errors import CompileError, InvalidArgument
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from wavepool._toolchain import bounds
 from wavepool._toolchain.hipcc import bundle
 from wavepool._toolchain.hipcc.arguments import Arguments, Goal, Source
-from wavepool._toolchain.hipcc.host import Host, hide_other_hip_headers
+from wavepool._toolchain.host import Host, hide_other_hip_headers
 from wavepool._toolchain.tools import HOSTED_HIP, INCLUDE, Tools, target_flags
 from wavepool.errors import CompileError
 

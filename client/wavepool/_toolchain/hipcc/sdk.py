@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from wavepool._toolchain.hipcc import llvm_tools
-from wavepool._toolchain.hipcc.host import Host
+from wavepool._toolchain.host import Host
 from wavepool._toolchain.tools import DEFAULT_TARGET, INCLUDE, Tools, cache_folder
 
 _HERE = Path(__file__).parent
