@@ -23,7 +23,7 @@ def compare(target: str) -> Row:
         grid = (SIZE // TILE * threads, SIZE // TILE)
         ours = best_time(lambda: kernel.launch(grid, threads, args, dynamic_lds=LDS_BYTES).wait())
         np.testing.assert_allclose(product.numpy(), left @ right, rtol=1e-3, atol=1e-3)
-    return Row(f"{target} Triton's product of size {SIZE}, against numpy's", ours, best_time(lambda: left @ right), 10)
+    return Row(f"{target} Triton's product of size {SIZE}, against numpy's", ours, best_time(lambda: left @ right), 2.5)
 
 
 def measure() -> Iterator[Row]:

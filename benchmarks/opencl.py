@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from measuring import TARGETS, Row, best_time
-from workloads import CORE, WIDER, Workload
+from workloads import CORE, OTHER, WIDER, Workload
 
 import wavepool
 
@@ -117,11 +117,15 @@ def compare(workloads: list[Workload], mean: float, worst: float) -> Iterator[Ro
 
 
 def core() -> Iterator[Row]:
-    return compare(CORE, 1, 4)
+    return compare(CORE, 0.65, 2) if len(os.sched_getaffinity(0)) == 1 else compare(CORE, 0.75, 2.5)
 
 
 def wider() -> Iterator[Row]:
-    return compare(WIDER, 1.5, 6)
+    return compare(WIDER, 0.9, 3)
+
+
+def other() -> Iterator[Row]:
+    return compare(OTHER, 0.9, 3)
 
 
 def checkers() -> Iterator[Row]:

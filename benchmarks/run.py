@@ -16,7 +16,10 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))  # for the h
 PARTS: dict[str, tuple[str, tuple[int | None, ...]]] = {
     "core": ("opencl.core", (1, 2)),
     "wider": ("opencl.wider", (1,)),
+    "other": ("opencl.other", (1,)),
     "matmul": ("matmul.measure", (1,)),
+    "attention": ("triton_kernels.measure", (1,)),
+    "warm-up": ("warm_up.measure", (None,)),
     "transport": ("transport.measure", (None,)),
     "hip": ("hip_costs.measure", (None,)),
     "latency": ("latency.measure", (None,)),

@@ -59,4 +59,4 @@ def measure() -> Iterator[Row]:
             yield Row(f"{target} ten times a grid of {GRID:,}", large[0], small[0], 12)
             yield Row(f"{target} the worker's peak memory for that", large[1], small[1], 1.1, "MiB")
             few, many = (min(map(partial(over_code, server, target), [code] * 3)) for code in (short, long))
-            yield Row(f"{target} load and run ten times {LENGTH:,} instructions", many, few, 12)
+            yield Row(f"{target} load and run ten times {LENGTH:,} instructions", many, few, 11)

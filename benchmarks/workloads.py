@@ -84,4 +84,14 @@ WIDER = [
     Workload("doubles", "logistic", (M // 2,), (256,), lambda r: [r.random(M // 2), Z(M // 2, f64), u32(100)]),
     Workload("doubles", "prices", (8 * M,), (256,), lambda r: [r.random(8 * M, f32), Z(8 * M, f32)]),
 ]
+OTHER = [
+    Workload("records", "particles", (M // 2,), (256,), lambda r: [r.random(3 * M), f64(0.1)]),
+    Workload("records", "mat3", (M // 4,), (256,), lambda r: [*r.random((2, 9 * M // 4)), Z(9 * M // 4)]),
+    Workload("records", "normalize3", (2 * M,), (256,), lambda r: [coarse(r, 6 * M), Z(6 * M, f32)]),
+    Workload("records", "kmeans", (M // 2,), (256,),
+             lambda r: [coarse(r, 5 * M // 2), coarse(r, 160), Z(M // 2, i32), i32(32)]),
+    Workload("iterating", "collatz", (M // 8,), (256,), lambda r: [Z(M // 8, u32)]),
+    Workload("iterating", "gcd", (M // 2,), (256,), lambda r: [*noise(r, u32, M).reshape(2, -1), Z(M // 2, u32)]),
+    Workload("iterating", "newton", (M,), (256,), lambda r: [r.random(M), Z(M)]),
+]
 # fmt: on

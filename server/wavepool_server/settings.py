@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
-TIERS = ("auto", "interpreter", "regions", "eager")
+TIERS = ("auto", "interpreter", "blocks", "regions", "eager")
 
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: base**power
@@ -144,7 +144,7 @@ class Settings(Limits):
     confine: bool = _setting(switch, "true", "Confine workers and translators with seccomp and rlimits.")
 
     threads: int = _setting(count, available_cores, "The most host threads that one session runs waves on.", least=1)
-    tier: str = _setting(_choice(*TIERS), "auto", "auto, interpreter or regions.")
+    tier: str = _setting(_choice(*TIERS), "auto", "auto, interpreter or blocks.")
     strict_translation: bool = _setting(switch, "false", "Fail a dispatch if its hot code cannot be translated.")
     compute_units: int = _setting(count, "8", "Compute units that each agent reports.", least=1)
     translators: int = _setting(count, lambda: min(available_cores(), 4), "Translator processes per lane.", least=1)

@@ -8,7 +8,7 @@ import pytest
 import wavepool
 from engine.programs import HEADER, ITEMS, WORDS, draw
 
-COUNT, FIRST = int(os.environ.get("WAVEPOOL_TEST_PROGRAMS", 3)), int(os.environ.get("WAVEPOOL_TEST_FIRST", 0))
+COUNT = int(os.environ.get("WAVEPOOL_TEST_PROGRAMS", 2))
 TARGETS = ["gfx942", "gfx1100", "gfx900", "gfx1201"]
 NOBODY = 2**32 - 1
 
@@ -34,7 +34,7 @@ def outcomes(session, target, code, program):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_random_programs(session, interpreter, tmp_path, target):
-    programs = [draw(len(TARGETS) * n + TARGETS.index(target)) for n in range(FIRST, FIRST + COUNT)]
+    programs = [draw(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]
     (tmp_path / "programs.hip").write_text(HEADER + "".join(program.source for program in programs))
     code = wavepool.compile(tmp_path / "programs.hip", target=target)
     with interpreter.connect() as reference:

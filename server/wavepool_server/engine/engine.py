@@ -39,7 +39,7 @@ _PROFILING = {
     "auto": (_SAMPLING, _SAMPLING, 8 * HOT_COUNT),
     "eager": (1, HOT_COUNT // 16, 64 * HOT_COUNT),
     "interpreter": (1 << 24, 0, 0),
-    "regions": (1 << 24, 0, 0),
+    "blocks": (1 << 24, 0, 0),
 }
 _SLOW_ACCESS_NS = 30  # about what the runtime takes for a chunk
 _ENOUGH_WASTE, _TOLERABLE_WASTE = 200_000, 10  # instructions, and one in how many
@@ -101,7 +101,7 @@ class Engine:
             self._shared.observer = self._observer.load(self._linker)
         self._interpreter = Interpreter(self._memory, Linker(self._memory, self._translators), found["trampoline"])
         # A seeded order counts on fuel being spent alike in all tiers. A forced tier has no profile to speculate on.
-        regions = not self._shared.seeded and self._tier != "regions"
+        regions = not self._shared.seeded and self._tier != "blocks"
         self._tiering = Tiering(
             self._translators, found["trampoline"], wait=self._tier == "eager", cores=self._cores, regions=regions
         )
@@ -330,7 +330,7 @@ class Engine:
         if table.slot(offset).code:
             return None  # another thread's wave came first
         try:
-            if self._tier != "regions":
+            if self._tier != "blocks":
                 self._interpreter.fill(table, offset)
             elif not self._tiering.translate_now(table, offset):
                 self._interpreter.fill(table, offset, 1)

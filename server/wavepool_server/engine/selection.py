@@ -14,6 +14,7 @@ from .flow import Flow
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
 # translate and overflow the host's cache of decoded instructions.
 _MOST_NODES = 20_000
+_MOST_BLOCKS = 128
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
 
@@ -64,7 +65,7 @@ def _grow(flow: Flow, entry: int, profile: Profile, budget: int) -> tuple[list[i
     chosen: list[int] = []
     unreached: set[int] = set()
     pending, found = [entry], {entry}
-    while pending:
+    while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
         offsets = flow.offsets(leader)
         if not offsets or flow.rank(leader) < flow.rank(entry):

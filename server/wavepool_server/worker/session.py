@@ -69,7 +69,7 @@ class Session:
             memory,
             translators,
             threads=settings.threads,
-            tier=settings.tier,
+            tier="blocks" if settings.tier == "regions" else settings.tier,
             contested_cores=settings.contested_cores,
             observer=checks.observer,
             seed=seed,

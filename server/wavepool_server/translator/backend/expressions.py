@@ -320,7 +320,8 @@ class Scope:
         for pairs in (even, odd):
             a, b = (let(f"{shift} {type} {each}, splat (i64 32)") for each in pairs)
             products.append(let(f"bitcast {type} {let(f'mul {type} {a}, {b}')} to {DWORDS}"))
-        return self.code.shuffle(DWORDS, *products, [lane + CHUNK if lane % 2 else lane + 1 for lane in range(CHUNK)])
+        picks = [lane + CHUNK if lane % 2 else lane + 1 for lane in range(CHUNK)]
+        return self.code.shuffle(DWORDS, products[0], products[1], picks)
 
     def _splat(self, n: Node) -> str:
         one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")

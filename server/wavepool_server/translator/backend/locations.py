@@ -40,7 +40,7 @@ def global_extent(base: Value, writes: bool) -> Extent:
 
 def _pointer_in(address: Node) -> Node:
     """The term of a sum that the others index, if that is plain. It changes less often, and so does its row."""
-    terms, pending = [], [address]
+    terms, pending = list[Node](), [address]
     while pending and len(terms) + len(pending) < 16:
         n = pending.pop()
         if n.op is Op.ADD:

@@ -27,13 +27,15 @@ from ...isa.block import SCALARS, VECTORS, Mode, Stop
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
 from ..analysis import liveness, masks
-from ..analysis.liveness import Live, Usage
+from ..analysis.liveness import Live, Usage, needed_scalar
 from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionBlock, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
 from . import control
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
+
+_FEW = 8  # instructions that cost less than a mispredicted branch
 
 
 class _Step(NamedTuple):
@@ -63,7 +65,8 @@ class _Builder:
         self._live = dict(job.live)
         self._steps = {block.offset: self._decode(block) for block in job.blocks}
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
-        self._control = control.analyse({block.offset: block.successors for block in job.blocks})
+        self._successors = {block.offset: block.successors for block in job.blocks}
+        self._control = control.analyse(self._successors)
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
@@ -180,6 +183,7 @@ class _Builder:
             if offset == self._stops.get(start):
                 why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None
                 return self._stop(block, registers, offset, instruction.size, why, before)
+            assert exit is None or exit.kind == "branch", "only the last instruction of a block may leave it"
             loads = {n.attr.space for n in accesses if n.op is Op.LOAD}
             fenced = len(accesses) < len(meaning.effects)
             if any(fenced or any(may_overlap(a, b) for a in loads) for b in registers.uncommitted):
@@ -230,6 +234,8 @@ class _Builder:
     def _branch(
         self, start: int, block: BasicBlock, registers: Registers, following: int, distance: int, taken: Node
     ) -> None:
+        if self._only_saves_time(registers, taken, following, following + distance):
+            taken = constant("i1", 0)
         paths = [(following + distance, taken), (following, negate(taken))] if distance else [(following, taken)]
         if taken.op is Op.CONST and distance:
             paths = [path for path in paths if not is_constant(path[1], 0)]
@@ -247,6 +253,21 @@ class _Builder:
             if jump:
                 block.jumps.append(jump)
             self._go(start, block, state, target, jump)
+
+    def _only_saves_time(self, registers: Registers, taken: Node, skipped: int, target: int) -> bool:
+        """Whether a branch skips a few instructions that would do nothing, with no lane active."""
+        mask, steps = registers.exec, self._steps.get(skipped, [])
+        if taken is not graph.compare("eq", mask, constant(mask.type, 0)) or taken.op is Op.CONST:
+            return False
+        if not 0 < len(steps) <= _FEW or self._successors[skipped] != (target,):
+            return False
+        for step in steps:
+            meaning = Meaning(self._target, self._mode, Registers(self._region.wave_size, {}), step.instruction)
+            if meaning.effects or any(each.all_lanes for each in meaning.vectors.values()):
+                return False
+            if any(needed_scalar(self._live[target], index) for index in meaning.scalars):
+                return False
+        return True
 
     def _go(self, start: int, block: BasicBlock, registers: Registers, target: int, jump: Jump | None) -> None:
         live, arrival = self._live[target], _Arrival(block, registers, jump)

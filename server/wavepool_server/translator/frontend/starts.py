@@ -38,7 +38,7 @@ def registers(start: Start, wave_size: int) -> dict[int, Node]:
     user, (width, height, depth) = wave_field("dispatch") + Dispatch.user.offset, start.workgroup
     found = {n: peek(user + 4 * n, U32).node for n in range(Dispatch.user.size // 4)}
     ids = [Value(node(Op.HOISTED, "i64", attr=f"%{axis}"), U64) for axis in "xyz"]
-    at, waves = SystemRegisters(*map(U64, start.system)), U64(width * height * depth // wave_size)
+    at, waves = SystemRegisters(*[U64(each) for each in start.system]), U64(width * height * depth // wave_size)
     found |= {
         index.node.attr: value.low.node for index, value in system_values(at, ids, Value(WAVE_NUMBER, U64), waves)
     }

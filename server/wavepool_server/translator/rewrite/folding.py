@@ -28,7 +28,7 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
     if op is Op.ICMP:
         return graph.compare(n.attr, *args)
     if op is Op.PACK:
-        return join(*args)
+        return join(args[0], args[1])
     if op is Op.LOW:
         return graph.low(*args)
     if op is Op.HIGH:

@@ -32,7 +32,7 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
         wave.scratch_bytes = dispatch.scratch_bytes
         wave.debug = select(dispatch.debug_at != 0, wave.address + dispatch.debug_at, 0)
         wave.first_exec = U64(-1) >> (64 - minimum(items - number * width, width))
-        for register, value in {
+        constants: dict[int, Operand] = {
             block.WAVE_IN_GROUP: number,
             block.WAVES_IN_GROUP: waves,
             block.RESIDENT_INDEX: divide(group_at - dispatch.groups, dispatch.group_bytes)[0],
@@ -40,7 +40,8 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
             block.VGPR_COUNT: dispatch.vgprs,
             block.COMPUTE_UNITS: dispatch.compute_units,
             block.FLAT_SCRATCH + 1: block.SCRATCH_WINDOW,
-        }.items():
+        }
+        for register, value in constants.items():
             _set(f, wave, register, value)
         with f.each(width) as lane:
             rest, x = divide(number * width + lane, size_x)

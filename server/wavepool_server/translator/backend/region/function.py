@@ -106,7 +106,7 @@ class _Function:
             first = self._entry.begin(self._top)
             self._codes += [first.code] * (first is not self._top)
         else:
-            self._at_start, loop, preheaders = False, block.loop, []
+            self._at_start, loop, preheaders = False, block.loop, list[Level]()
             while loop:
                 preheaders, loop = [self._preheaders[loop], *preheaders], loop.outer
             preheaders[:0] = [self._entry.hoisted] if self._entry.hoisted else []

@@ -141,7 +141,7 @@ class Memory:
         if transfer.op is Op.ATOMIC:
             self._results[transfer.result, chunk] = [made]
         elif transfer.op is Op.LOAD:
-            result = Node(Op.RESULT, "i32", (), None, bool(stride) or size % 4 != 0 or space == Space.SCRATCH)
+            result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
         return _Part(transfer, chunk, effect, form, stride)
@@ -178,7 +178,7 @@ class Memory:
                 home.define(dwords[0].args[0], "")
                 home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
             else:
-                _load_uniform(invariant_at(location.start.node) or scope, location, dwords)
+                _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
 
     def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
@@ -191,7 +191,7 @@ class Memory:
             return False
 
         def locate(inner: Level, span: int) -> tuple[list[Location], list[Node]]:
-            locations, conditions = [], []
+            locations, conditions = [], list[Node]()
             for part in parts:
                 locator = _Locator(self._wave, self._wave_size, part.chunk, part.effect.where)
                 locations.append(locator.locate(Space.GLOBAL, False, part.effect.address, IRREGULAR, span))
@@ -263,9 +263,13 @@ class Memory:
         self._loaded, self._stores = [], []
 
 
-def _load_uniform(scope: Level, location: Location, dwords: list[Node]) -> None:
+def _load_uniform(scope: Level, location: Location, size: int, dwords: list[Node]) -> None:
     code, start = scope.code, location.pointer(scope)
     scope.define(dwords[0].args[0], "")
+    if size < 4:
+        loaded = code.let(f"load i{8 * size}, ptr {start}, align 1")
+        scope.values[dwords[0]] = code.let(f"zext i{8 * size} {loaded} to i32")
+        return
     for n, dword in enumerate(dwords):
         at = code.offset(start, 4 * n)
         scope.values[dword] = code.let(f"load i32, ptr {at}, align 1")
