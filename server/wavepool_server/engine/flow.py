@@ -12,6 +12,7 @@ from .code import Code
 MAX_EXPLORED = 30_000  # instructions at a time; everything is live at the frontier
 MAX_BLOCK_NODES = 3000  # translation time grows faster than a block's size
 HEAVY_NODES = 400  # such an instruction, a matrix product for one, is as fast in its handler
+_SHORT = 24  # instructions
 
 
 class Step(NamedTuple):
@@ -57,9 +58,12 @@ class Flow:
         last = self.step(self._blocks[leader][-1])
         return [] if last.stops else [each for each in last.successors if each is not None]
 
-    def only_ends(self, leader: int) -> bool:
-        """Whether the block does next to nothing but end the wave."""
-        return len(self._blocks[leader]) <= 3 and self.step(self._blocks[leader][-1]).usage.ends
+    def needs_no_profile(self, leader: int) -> bool:
+        """Whether the block is short and leaves memory alone, or does next to nothing but end the wave."""
+        usages = [self.step(offset).usage for offset in self._blocks[leader]]
+        if any(each.accesses for each in usages):
+            return len(usages) <= 3 and usages[-1].ends
+        return len(usages) <= _SHORT
 
     def is_heavy(self, offset: int) -> bool:
         return self.step(offset).nodes > HEAVY_NODES

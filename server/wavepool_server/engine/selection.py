@@ -70,7 +70,7 @@ def _grow(flow: Flow, entry: int, profile: Profile, budget: int) -> tuple[list[i
         offsets = flow.offsets(leader)
         if not offsets or flow.rank(leader) < flow.rank(entry):
             continue
-        if profile(leader) is None and not flow.only_ends(leader):
+        if profile(leader) is None and not flow.needs_no_profile(leader):
             unreached.add(leader)
             continue
         steps = [flow.step(each) for each in offsets]

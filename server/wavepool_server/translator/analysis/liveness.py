@@ -48,6 +48,7 @@ class Traits(NamedTuple):
     exit: Exit | None
     size: int  # nodes
     liftable: bool  # a region can hold it, provided that its register indices are known
+    accesses: bool
 
 
 @lru_cache(4096)
@@ -72,7 +73,15 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
             pending += n.args
             if n.op in reads:
                 reads[n.op].append((n.args[0] if n.op is Op.WHOLE else n).args[0])
-    return Traits(reads, list(block.scalars), list(block.vectors), block.exit, len(seen), _is_liftable(block, seen))
+    return Traits(
+        reads,
+        list(block.scalars),
+        list(block.vectors),
+        block.exit,
+        len(seen),
+        _is_liftable(block, seen),
+        bool(block.effects),
+    )
 
 
 def _is_liftable(block: Block, nodes: set[Node]) -> bool:
@@ -111,6 +120,7 @@ class Usage(NamedTuple):
     enables: bool
     ends: bool
     liftable: bool
+    accesses: bool  # memory
 
     def during(self, after: Live) -> Live:
         """What is live afterwards, by the lanes that are active beforehand."""
@@ -154,7 +164,7 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     disables = enables = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
     if disables and liftable:
         disables, enables = _exec_changes(target, wave_size, instruction)
-    return Usage(reads, *writes, disables, enables, ends, liftable)
+    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses)
 
 
 def _exec_changes(target: Target, wave_size: int, instruction: Instruction) -> tuple[bool, bool]:

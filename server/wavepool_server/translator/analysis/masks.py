@@ -65,7 +65,7 @@ def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:
         return choose(mask.args[0], *(lanes(arg, among, 0) for arg in mask.args[1:]))
     if depth and mask.op in _LOGIC:
         a, b = (lanes(arg, among, depth - 1) for arg in mask.args)
-        # Logic on a scalar mask is cheaper than on each chunk, unless it saves taking the mask apart.
-        if Op.LANE_BIT not in (a.op, b.op) or Op.CONST in (a.op, b.op) or among is not None:
+        # A comparison's result is best kept in the lanes. Otherwise logic is cheaper on the scalar mask.
+        if a.op is not Op.LANE_BIT or b.op is not Op.LANE_BIT:
             return binary(mask.op, a, b)
     return node(Op.LANE_BIT, "i1", mask, varying=True)

@@ -58,6 +58,10 @@ def build(job: RegionJob, registers: dict[int, Node]) -> Region:
     return _Builder(job).build(Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers}))
 
 
+def _has_mask_bits(lanes: Node) -> bool:
+    return lanes.op is Op.LANE_BIT or (lanes.op in (Op.AND, Op.OR, Op.XOR) and any(map(_has_mask_bits, lanes.args)))
+
+
 class _Builder:
     def __init__(self, job: RegionJob) -> None:
         self._job, self._target = job, targets.target(job.variant.target)
@@ -67,6 +71,13 @@ class _Builder:
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
         self._successors = {block.offset: block.successors for block in job.blocks}
         self._control = control.analyse(self._successors)
+        # Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
+        self._only_computing = {
+            block
+            for loop in self._control.loops.values()
+            if not any(step.usage.accesses for block in loop for step in self._steps[block])
+            for block in loop
+        }
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
@@ -190,7 +201,8 @@ class _Builder:
                 self._commit(block, registers)
             if registers.checkpoint is None:
                 self._checkpoint(block, registers, offset, before)
-            self._expect(block, registers, seen.activity)
+            if start not in self._only_computing:
+                self._expect(block, registers, seen.activity)
             decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after)
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
@@ -209,7 +221,7 @@ class _Builder:
             return
         registers.exec = wanted = constant(mask.type, -(activity == Activity.FULL))
         lanes = masks.lanes(mask, depth=16)
-        if any(n.op is Op.LANE_BIT for n in (lanes, *lanes.args)):
+        if _has_mask_bits(lanes):
             block.body.append(Guard([graph.compare("eq", mask, wanted)]))
         else:
             block.body.append(Guard([lanes if wanted.attr else negate(lanes)]))
