@@ -6,8 +6,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
-from typing import Any
+from typing import TextIO, TypedDict
 from weakref import WeakKeyDictionary
+
+from typing_extensions import Buffer
 
 from wavepool._runtimes import freezing
 from wavepool._runtimes.process import Gone, Process, Shared, Thread
@@ -19,6 +21,12 @@ from wavepool.errors import OutOfMemory
 _BUFFER_BYTES = 1 << 19
 _PIECE = _BUFFER_BYTES // 2
 _CONSTANTS_BYTES = 1 << 14
+
+
+class Streams(TypedDict):
+    stdin: TextIO
+    stdout: TextIO
+    stderr: TextIO
 
 
 class _LentThread:
@@ -190,7 +198,7 @@ class Helper:
         with contextlib.suppress(Gone), self._errands.use() as (thread, _):
             thread.run(self._process.helpers.abort)
 
-    def streams(self) -> dict[str, Any]:
+    def streams(self) -> Streams:
         """The program's standard streams, as `connect` takes them."""
         stdin, stdout, stderr = (_Stream(self, self._process.pid, number) for number in range(3))
         return {
@@ -216,11 +224,12 @@ class _Stream(io.RawIOBase):
         except OSError:
             return False
 
-    def readinto(self, buffer: Any) -> int:
-        line = self._helper.read_line(len(buffer))
-        buffer[: len(line)] = line
+    def readinto(self, buffer: Buffer) -> int:
+        view = memoryview(buffer)
+        line = self._helper.read_line(len(view))
+        view[: len(line)] = line
         return len(line)
 
-    def write(self, data: Any) -> int:
+    def write(self, data: Buffer) -> int:
         self._helper.print(self._number, bytes(data))
-        return len(data)
+        return memoryview(data).nbytes

@@ -11,7 +11,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import wavepool
 from wavepool._runtimes.dropin import DropIn, Options, prepend
@@ -115,7 +114,7 @@ def _prepare(folder: Path, drop_ins: Sequence[DropIn]) -> dict[str, str]:
 
 def _offers(options: Options) -> list[Offer]:
     """Also fails now on a wrong server or target: a program that finds no GPU may quietly fall back to the host."""
-    keywords: dict[str, Any] = options.session | {"profile": False}
+    keywords = options.session | {"profile": False}
     with wavepool.connect(devices=options.devices, **keywords) as session:
         agents = [session.agent(options.target)] if options.target else session.agents()
         return list(dict.fromkeys(map(Offer.of, agents)))

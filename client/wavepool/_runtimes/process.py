@@ -178,7 +178,7 @@ class Process:
         size = struct.calcsize("<" + layout)
         return struct.unpack("<" + layout, self.read(address, size)) if size else ()
 
-    def pack(self, layout: str, address: int, *values: Any) -> None:
+    def pack(self, layout: str, address: int, *values: object) -> None:
         self.write(address, struct.pack("<" + layout, *values))
 
     def string(self, address: int) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from wavepool import aql
-from wavepool._api.queue import Queue
+from wavepool._api.queue import Dispatch, Queue
 from wavepool._runtimes.hsa.context import Context
 from wavepool._runtimes.hsa.signals import Signals
 from wavepool._runtimes.hsa.status import Refusal, Status
@@ -180,7 +180,7 @@ class Queues:
                         packet[:40] + bytes(8) + packet[48:], kernargs=[arguments.ljust(kernel.kernarg_bytes, b"\0")]
                     )
                     return
-        queue.submit(packet)
+        queue.ring.push(Dispatch(queue, packet, None, None))
 
     def on_progress(self, message: pb.QueueProgress) -> None:
         """On the reader thread, once the client's own queue has seen it."""
@@ -191,8 +191,9 @@ class Queues:
         assert ring.node.gpu
         self._progress.append((ring, read_index))
         self.have_news |= bool(completed)
-        for index, *ticks in zip(completed[::3], completed[1::3], completed[2::3], strict=True):
-            start, end = (tick * 10**9 // ring.node.gpu.timestamp_hz for tick in ticks)
+        hz = ring.node.gpu.timestamp_hz
+        for index, first, last in zip(completed[::3], completed[1::3], completed[2::3], strict=True):
+            start, end = first * 10**9 // hz, last * 10**9 // hz
             self.clock_offset_ns = min(self.clock_offset_ns, arrival_ns - end)
             if signal := self._signals.find(ring.completions.pop(index, 0)):
                 signal.times = start, end

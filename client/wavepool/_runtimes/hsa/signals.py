@@ -166,8 +166,11 @@ class Signals:
             self._context.wake_follower()
         self.device_idle = False
         for signal, known in self._unsent.items():
-            if signal.reported != known:
-                self._send(signal, Update(_Operation.OPERATION_EXCHANGE, signal.reported))
+            if signal.reported != known:  # No report is on its way, so no answer is needed to tell old ones from new.
+                request = _Operation(
+                    handle=signal.handle, operation=_Operation.OPERATION_EXCHANGE, value=signal.reported
+                )
+                self._context.connection.send(pb.Command(update_signal=request))
         self._unsent.clear()
 
     def take_direct_stores(self) -> None:
