@@ -1,8 +1,8 @@
 """What the parts of a process's runtime share: its session and memory, a lock, and the means to wake each other.
 
 Invariant: `lock` guards every part's state. It may be held while waiting for the server, because the client's reader
-thread never takes it: that thread only defers events to the follower. It is never held while the program's own code
-runs. The follower takes in all the events of a message, in order, and only then shows them.
+thread never waits for it: if it is taken, that thread leaves events to the follower. It is never held while the
+program's own code runs. All the events of a message are taken in, in order, and only then shown.
 """
 
 import abc
@@ -47,10 +47,11 @@ class Context(abc.ABC):
         self.transfers = Transfers(self.memory, self.virtual)
         self._callback_due = threading.Condition(self.lock)
         self._batching: int | None = None  # the thread that is in `batch`
-        self._events: SimpleQueue[list[_Event]] = SimpleQueue()
+        self._wakings: SimpleQueue[None] = SimpleQueue()  # of the follower
+        self._events: deque[list[_Event]] = deque()  # by message
         self._arriving: list[_Event] = []
         self._callbacks: deque[Callable[[Thread], object]] = deque()
-        self.connection.listen("ended", lambda _: self._events.put([(self.connection.check, ())]))
+        self.connection.listen("ended", lambda _: self.wake_follower())
         self.connection.listen("handled", self._hand_over_events)
 
     @property
@@ -62,6 +63,10 @@ class Context(abc.ABC):
     @abc.abstractmethod
     def _handler_due(self) -> bool:
         """Whether a signal meets the condition of one of its handlers."""
+
+    @abc.abstractmethod
+    def _take_in_at_once(self) -> bool:
+        """On the reader thread: takes in the events, if that needs no waiting. It saves waking the follower."""
 
     @functools.cached_property
     def locks_need_aliases(self) -> bool:
@@ -83,16 +88,18 @@ class Context(abc.ABC):
         return self.connection.call(command, check)
 
     def defer(self, action: Callable[..., object], *arguments: object) -> None:
-        """On the reader thread: have the follower take in an event."""
+        """On the reader thread: have an event taken in, with the rest of its message."""
         self._arriving.append((action, arguments))
 
     def wake_follower(self) -> None:
-        self._events.put([])
+        self._wakings.put(None)
 
     def _hand_over_events(self, _: None) -> None:
         if self._arriving:
-            self._events.put(self._arriving)
+            self._events.append(self._arriving)
             self._arriving = []
+            if not self._take_in_at_once():
+                self.wake_follower()
 
     def announce(self) -> None:
         """Signal values have changed."""

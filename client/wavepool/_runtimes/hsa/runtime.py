@@ -113,26 +113,41 @@ class Runtime(Context):
     def _follow_once(self) -> None:
         watching = self.queues.late or (self.signals.exposed and self.queues.busy)
         try:
-            events = self._events.get(timeout=_WATCH_SECONDS if watching else _QUIET_SECONDS)
+            self._wakings.get(timeout=_WATCH_SECONDS if watching else _QUIET_SECONDS)
         except Empty:
-            events = []
             if time.monotonic() > self._next_look:
                 self._next_look = time.monotonic() + _QUIET_SECONDS
                 self._look_for_deadlock()
-        while not self._events.empty():
-            events += self._events.get()
+        while not self._wakings.empty():
+            self._wakings.get()
         with self.lock:
-            self.signals.take_direct_stores()
-            for action, arguments in events:
+            self._take_in()
+        self.connection.check()
+
+    def _take_in_at_once(self) -> bool:
+        if not self.lock.acquire(blocking=False):
+            return False
+        try:
+            may_wait = self._checks_fences or self.queues.late or self.signals.exposed
+            if not may_wait:
+                self._take_in()
+            return not may_wait
+        finally:
+            self.lock.release()
+
+    def _take_in(self) -> None:
+        self.signals.take_direct_stores()
+        while self._events:
+            for action, arguments in self._events.popleft():
                 action(*arguments)
-            news = self.queues.have_news or self.signals.have_news
-            if self._checks_fences and self.queues.signalled and not self.queues.busy:
-                self.ask(pb.Command(collect=pb.Collect(final=True)))  # The program may now read host-visible memory.
-            self._show()
-            if news:
-                self._explained = False
-                self.signals.device_idle = not (self.queues.busy or self.queues.stopping)
-                self.announce()
+        news = self.queues.have_news or self.signals.have_news
+        if self._checks_fences and self.queues.signalled and not self.queues.busy:
+            self.ask(pb.Command(collect=pb.Collect(final=True)))  # The program may now read host-visible memory.
+        self._show()
+        if news:
+            self._explained = False
+            self.signals.device_idle = not (self.queues.busy or self.queues.stopping)
+            self.announce()
 
     def _show(self) -> None:
         if not self.closed:
