@@ -40,6 +40,14 @@ def test_prebuilt_library(run_script, name, runtime):
     run_script(f"{name}.py", WAVEPOOL_HIP_RUNTIME=runtime)
 
 
+def test_a_library_that_comes_too_late_to_choose_the_gpu_is_pointed_out():
+    if not ctypes.util.find_library("rocrand"):
+        pytest.skip("needs Debian's librocrand")
+    script = "from ctypes import CDLL; CDLL('libamdhip64.so.5').hipInit(0); CDLL('librocrand.so.1')"
+    done = subprocess.run(command("--target", "gfx1031", sys.executable, "-c", script), capture_output=True, text=True)
+    assert "the agent is gfx1031, but librocrand.so.1.1 has code for gfx1030, gfx803" in done.stderr
+
+
 @TRANSPORTS
 @OPTIONS
 @RUNTIMES
