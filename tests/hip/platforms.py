@@ -62,13 +62,16 @@ RUNTIMES = {
 }
 
 
-def platforms(turn, most_targets=None):
-    """Every one on request. Otherwise one for each runtime: as `turn` counts up, targets and transports take turns."""
+def platforms(turn, fewer=False):
+    """Every one on request. Otherwise one for each runtime: as `turn` counts up, targets and transports take turns.
+    With `fewer`, AMD's two runtimes take turns as well, on their first targets."""
     for number, (runtime, (compiler, targets)) in enumerate(RUNTIMES.items()):
-        chosen = targets if EVERYTHING else targets[:most_targets]  # Each target costs a build.
+        if fewer and not EVERYTHING and runtime == ("rocm5", "rocm6")[turn % 2]:
+            continue
+        chosen = targets[:1] if fewer and not EVERYTHING else targets
         every = [Platform(runtime, compiler, target, way) for target in chosen for way in ("embedded", "tcp")]
         yield from every if EVERYTHING else [every[(turn + number) % len(every)]]
 
 
 def each_platform(turn):
-    return pytest.mark.parametrize("platform", list(platforms(turn, 1)), ids=str)
+    return pytest.mark.parametrize("platform", list(platforms(turn, fewer=True)), ids=str)

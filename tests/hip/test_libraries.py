@@ -40,12 +40,15 @@ def test_prebuilt_library(run_script, name, runtime):
     run_script(f"{name}.py", WAVEPOOL_HIP_RUNTIME=runtime)
 
 
-def test_a_library_that_comes_too_late_to_choose_the_gpu_is_pointed_out():
-    if not ctypes.util.find_library("rocrand"):
-        pytest.skip("needs Debian's librocrand")
-    script = "from ctypes import CDLL; CDLL('libamdhip64.so.5').hipInit(0); CDLL('librocrand.so.1')"
-    done = subprocess.run(command("--target", "gfx1031", sys.executable, "-c", script), capture_output=True, text=True)
-    assert "the agent is gfx1031, but librocrand.so.1.1 has code for gfx1030, gfx803" in done.stderr
+def test_a_library_that_comes_too_late_to_choose_the_gpu_is_pointed_out(tmp_path):
+    platform = Platform("rocm6", "wavepool", "gfx90a", "embedded")
+    platform.require()
+    (tmp_path / "late.hip").write_text("#include <hip/hip_runtime.h>\n__global__ void kernel() {}")
+    platform.build(tmp_path / "late.hip", tmp_path / "late.so", "-shared", "-fPIC")
+    script = f"from ctypes import CDLL; CDLL('libamdhip64.so.6').hipInit(0); CDLL('{tmp_path}/late.so')"
+    environment = os.environ | platform.variables
+    done = subprocess.run(command(sys.executable, "-c", script), capture_output=True, text=True, env=environment)
+    assert "the agent is gfx942:sramecc+:xnack-, but late.so has code for gfx90a" in done.stderr
 
 
 @TRANSPORTS

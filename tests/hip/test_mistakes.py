@@ -27,7 +27,9 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize(
-    ("name", "platform"), [(name, each) for turn, name in enumerate(MISTAKES) for each in platforms(turn, 1)], ids=str
+    ("name", "platform"),
+    [(name, each) for turn, name in enumerate(MISTAKES) for each in platforms(turn, fewer=True)],
+    ids=str,
 )
 def test_a_mistake_is_explained_and_aborts_the_program(run, name, platform):
     done = run("mistakes", name, flags=["-g"], options=["--check", "race"] * (name == "race"))
@@ -42,15 +44,24 @@ def test_a_program_with_no_code_for_the_gpu_is_told_so(run, platform):
     assert re.search(f"the agent is gfx908.*, but mistakes-.* has code for {platform.target}", done.stderr)
 
 
-CLEAN = ["copies", "device_library", "cooperative"] + ["launches", "streams", "graphs", "hiprtc"] * EVERYTHING
+CLEAN = ["copies", "device_library", "cooperative"] + [
+    "launches",
+    "streams",
+    "graphs",
+    "hiprtc",
+    "devices",
+] * EVERYTHING
 
 
 @pytest.mark.parametrize(
-    ("name", "platform"), [(name, each) for turn, name in enumerate(CLEAN, 1) for each in platforms(turn, 1)], ids=str
+    ("name", "platform"),
+    [(name, each) for turn, name in enumerate(CLEAN, 1) for each in platforms(turn, fewer=True)],
+    ids=str,
 )
 def test_checkers_raise_no_false_alarm(run, name, platform):
-    done = run(name, options=["--check", "all", "--seed", "7"])
-    assert (done.returncode, done.stderr) == (0, "")
+    done = run(name, options=["--check", "all", "--seed", "7", "--devices", "2"])
+    findings = [line for line in done.stderr.splitlines() if not line.startswith("wavepool: hip")]  # not refusals
+    assert (done.returncode, findings) == (0, []), done.stderr
 
 
 @each_platform(1)

@@ -24,6 +24,7 @@ from wavepool.v1 import session_pb2 as pb
 
 # A ring's memory holds its amd_queue_t, its doorbell's amd_signal_t, and then the packets.
 _WRITE_INDEX, _READ_INDEX, _DOORBELL, _PACKETS = 56, 128, 512, 4096
+_APERTURES = slice(64, 72)
 _QUEUE = struct.Struct("<IIQQI4xQ")
 _DOORBELL_SIGNAL = struct.Struct("<qq32xQ")
 _DOORBELL_KIND = -1
@@ -108,6 +109,8 @@ class Queues:
                 ring.queue = node.gpu.queue(
                     size, on_error=lambda error: self._context.defer(self._on_error, ring, error)
                 )
+                # HIP passes these on to kernels, for chips that have no registers with them.
+                self._context.session.read_into(ring.queue.address + _APERTURES.start, ring.shared.bytes[_APERTURES])
             except BaseException:
                 self.destroy(thread, ring)
                 raise
@@ -132,7 +135,8 @@ class Queues:
         self.stop(ring)
         del self._rings[ring.address]
         if ring.queue:
-            del self._by_id[ring.queue.id], self.doorbells[ring.doorbell_handle]
+            self._by_id.pop(ring.queue.id, None)
+            self.doorbells.pop(ring.doorbell_handle, None)
         self._process.unshare(thread, ring.shared)
 
     def ring_doorbell(self, ring: Ring, index: int) -> None:
