@@ -73,6 +73,8 @@ class Runtime(Context):
 
     def close(self, thread: Thread | None) -> None:
         """`thread` is None if the process has ended."""
+        if thread:
+            self.check_later_libraries()
         with self.lock:
             self.closed = True
             self.changed.notify_all()
