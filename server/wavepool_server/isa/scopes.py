@@ -46,6 +46,11 @@ def acquires(shape: Shape) -> bool:
     return shape.mnemonic in _INVALIDATIONS
 
 
+def synchronises_waves(shape: Shape) -> bool:
+    """Whether it is a barrier or semaphore operation of the global wave sync unit."""
+    return shape.mnemonic.startswith("ds_gws_")
+
+
 def releases(shape: Shape) -> bool:
     """Whether it makes the wave's earlier stores visible to the agent."""
     if shape.architecture.releases_by_writeback:

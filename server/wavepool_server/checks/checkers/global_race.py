@@ -32,7 +32,7 @@ from ..sites import Site
 
 _RING_ENTRIES, _STRANDS = 1 << 21, 1 << 20
 _CHARGE_STEP = 1 << 12  # the ring is charged for in such lots, as it comes into use
-_ACQUIRE, _RELEASE = 1, 2  # notes
+_ACQUIRE, _RELEASE, _WAVE_SYNC = 1, 2, 3  # notes
 
 
 class Reason(enum.IntEnum):
@@ -116,6 +116,9 @@ class GlobalRace(RaceChecker, ShadowedChecker):
         with n.f.when(note == _ACQUIRE):
             own.fenced = 1
             cls._acquire(n)
+        with n.f.when(note == _WAVE_SYNC):  # as an atomic that every wave uses
+            cls._publish(n, group.strand + 1 + n.event.number, cls.timeline(n).now)
+            cls._see(n, cls.timeline(n).now)
 
     @staticmethod
     def _acquire(n: Native) -> None:
@@ -232,6 +235,8 @@ class GlobalRace(RaceChecker, ShadowedChecker):
         return self.services.is_programs(allocation)
 
     def note(self, site: Site) -> int:
+        if scopes.synchronises_waves(site.shape):
+            return _WAVE_SYNC
         return _ACQUIRE if scopes.acquires(site.shape) else _RELEASE if scopes.releases(site.shape) else 0
 
     @callback
