@@ -51,7 +51,7 @@ def command(*words):
 
 
 def test_the_headers_work_and_no_checker_objects(target, code, capfd):
-    lanes, rows = launch(target, code, "headers", (ITEMS, 6), check=["race", "uninit", "waitcnt"])
+    lanes, rows = launch(target, code, "headers", (ITEMS, 6), check=["all", "nan", "leak"])
     assert rows == [[n ^ lanes - 1, sum(range(ITEMS)), ITEMS // lanes, 0x100 + n, 1, 1] for n in range(ITEMS)]
     assert capfd.readouterr().out == "item 70 17.5\n"
 

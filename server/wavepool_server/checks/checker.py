@@ -18,7 +18,7 @@ from ..memory.watcher import Watcher
 if TYPE_CHECKING:
     from ..hsa.loader import Image
     from .native import Native
-    from .records import Event
+    from .records import Access, Event
     from .services import Services
     from .sites import Described, Site
 
@@ -66,6 +66,8 @@ class Checker(Watcher, PacketWatcher):
     always_a_bug: ClassVar[bool] = True  # whether "all" includes it
     probes: ClassVar[tuple[str, ...]] = ()  # see `translator.tracing`; with none, it has no native half
     needs: ClassVar[tuple[type["Checker"], ...]] = ()  # services, whose hooks run after its own
+    # Whether its notes matter only in a stretch for which `on_stretch` sets `Event.thorough`.
+    notes_are_rare: ClassVar[bool] = False
     single_threaded: ClassVar[bool] = False
 
     # Its native state. That of a workgroup or a wave is zero when it starts.
@@ -121,6 +123,10 @@ class Checker(Watcher, PacketWatcher):
         """Whether an access is to the program's own memory. An answer holds for 16 MiB."""
         lane = (event.lanes & -event.lanes).bit_length() - 1
         return self.services.is_programs(self.services.memory.find(self.services.address_of(event, lane)))
+
+    def wants(self, site: "Site", access: "Access") -> bool:
+        """Whether `on_access` has any use for it. If no checker has, it is skipped unless the wave is stepping."""
+        return type(self).on_access.__func__ is not Checker.on_access.__func__  # type: ignore[attr-defined]
 
     def note(self, site: "Site") -> int:
         """What `on_step` should be told whenever this instruction has run, in 32 bits."""

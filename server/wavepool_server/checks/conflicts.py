@@ -2,7 +2,7 @@
 
 A *timeline* counts accesses, and keeps a record of the latest ones in a ring. Each dword has a *cell* of three *stamps*
 and the value last stored. A stamp is an access's time, its kind, and the bytes that it touched. The stamps are those of
-the last write, of the last read, and of the first read since the write. An atomic that takes the place of another
+the last write, of the first read since, and of the last read after that. An atomic that takes the place of another
 wave's write moves that to one of the latter two. Whatever a cell or the ring forgets can only hide a race.
 """
 
@@ -111,47 +111,50 @@ class RaceChecker(Checker):
             with f.when((lanes := f.bits(where) & row.lanes) != 0, rarely=True):
                 n.call(cls._challenge, n.on_stack(held), n.on_stack(row.offsets), lanes, row.first)
 
-        for each in cells.each_way():
-            write = each.load(Plane.WRITE)
-            with f.when(how & int(How.RETURNS | How.AGENT_SCOPE | How.GROUP_SCOPE) != 0):
-                seen.observed = maximum(seen.observed, f.reduce("umax", write))
-            first_read = each.load(Plane.FIRST_READ)
-            with f.when(how & int(How.WRITES) == 0):
-                challenge(write, foreign(write))
-                challenge(first_read, foreign(first_read) & (first_read & ATOMIC != 0))
-                each.store(Plane.LAST_READ, stamp)
-                each.store(Plane.FIRST_READ, stamp, first_read < floor)
-            with f.when(how & int(How.ATOMIC) != 0):
-                last_read, plain = each.load(Plane.LAST_READ), write & ATOMIC == 0
-                challenge(write & ~SHARED, foreign(write) & plain)
-                challenge(last_read, foreign(last_read))
-                challenge(first_read, foreign(first_read) & (first_read & ATOMIC == 0))
-                each.store(Plane.LAST_READ, write & ~SHARED, plain & (write >= floor))
-                each.store(Plane.FIRST_READ, write, ~plain & foreign(write))
-                each.store(Plane.WRITE, stamp | ATOMIC)
-            with f.when(how & int(How.WRITES | How.ATOMIC) == int(How.WRITES)):
-                data, last_read, current = n.stored(row), each.load(Plane.LAST_READ), write >= floor
+        write = cells.load(Plane.WRITE)
+        with f.when(how & int(How.RETURNS | How.AGENT_SCOPE | How.GROUP_SCOPE) != 0):
+            seen.observed = maximum(seen.observed, f.reduce("umax", write))
+        first_read = cells.load(Plane.FIRST_READ)
+        with f.when(how & int(How.WRITES) == 0):
+            challenge(write, foreign(write))
+            challenge(first_read, foreign(first_read) & (first_read & ATOMIC != 0))
+            cells.store(
+                Plane.LAST_READ, stamp, (first_read >= floor) & ((first_read < own) | (row.bytes & ~first_read != 0))
+            )
+            cells.store(Plane.FIRST_READ, stamp, first_read < floor)
+        with f.when(how & int(How.ATOMIC) != 0):
+            last_read, plain = cells.load(Plane.LAST_READ), write & ATOMIC == 0
+            challenge(write & ~SHARED, foreign(write) & plain)
+            challenge(last_read, foreign(last_read))
+            challenge(first_read, foreign(first_read) & (first_read & ATOMIC == 0))
+            cells.store(Plane.LAST_READ, write & ~SHARED, plain & (write >= floor))
+            cells.store(Plane.FIRST_READ, write, ~plain & foreign(write))
+            cells.store(Plane.WRITE, stamp | ATOMIC)
+        with f.when(how & int(How.WRITES | How.ATOMIC) == int(How.WRITES)):
+            data, current = n.stored(row), write >= floor
 
-                def differs(held: Value, value: Value, data: Value = data) -> Value:
-                    return (value ^ data) & spread(held & row.bytes) * 255 != 0
+            def differs(held: Value, value: Value) -> Value:
+                return (value ^ data) & spread(held & row.bytes) * 255 != 0
 
-                before = each.load(Plane.VALUE)
-                changed = differs(write, before)
-                same = current & (write & ATOMIC == 0) & (write & row.bytes != 0) & ~changed
-                challenge(write & ~SHARED, foreign(write) & ~same)
+            before = cells.load(Plane.VALUE)
+            changed = differs(write, before)
+            same = current & (write & ATOMIC == 0) & (write & row.bytes != 0) & ~changed
+            challenge(write & ~SHARED, foreign(write) & ~same)
+            with f.when(f.bits((first_read >= floor) | (write & ATOMIC != 0)) != 0):  # or there is no last read
+                last_read = cells.load(Plane.LAST_READ)
                 challenge(last_read, foreign(last_read) & ~same)
-                challenge(first_read, foreign(first_read) & ~same)
-                collided = f.variable(f.bits((write >= now) & changed))
-                each.store(Plane.WRITE, select(same & foreign(write), write | SHARED, select(same, write, stamp)))
-                each.store(Plane.VALUE, select(same, before, data))
-                each.store(Plane.LAST_READ, U32(0), ~same & (last_read >= floor) & (last_read & row.bytes != 0))
-                each.store(Plane.FIRST_READ, U32(0), ~same & (first_read >= floor) & (first_read & row.bytes != 0))
-                if each is cells:
-                    won = each.load(Plane.WRITE)
-                    collided.value |= f.bits((won >= now) & differs(won, each.load(Plane.VALUE)))
-                with f.when(((lanes := collided.value & row.lanes) != 0) & ~n.is_a(How.AGENT_SCOPE), rarely=True):
-                    lane = trailing_zeros(lanes)
-                    cls.lanes_collide(n, row.first + lane, n.lane_of(n.on_stack(row.offsets), lane).to(U64))
+                cells.store(Plane.LAST_READ, U32(0), ~same & (last_read >= floor) & (last_read & row.bytes != 0))
+            challenge(first_read, foreign(first_read) & ~same)
+            collided = f.variable(f.bits((write >= now) & changed))
+            cells.store(Plane.WRITE, select(same & foreign(write), write | SHARED, select(same, write, stamp)))
+            cells.store(Plane.VALUE, select(same, before, data))
+            cells.store(Plane.FIRST_READ, U32(0), ~same & (first_read >= floor) & (first_read & row.bytes != 0))
+            if row.start is None:
+                won = cells.load(Plane.WRITE)
+                collided.value |= f.bits((won >= now) & differs(won, cells.load(Plane.VALUE)))
+            with f.when(((lanes := collided.value & row.lanes) != 0) & ~n.is_a(How.AGENT_SCOPE), rarely=True):
+                lane = trailing_zeros(lanes)
+                cls.lanes_collide(n, row.first + lane, n.lane_of(n.on_stack(row.offsets), lane).to(U64))
 
     @classmethod
     def _challenge(cls, n: Native, stamps_at: Value, offsets_at: Value, lanes: Value, first: Value) -> None:

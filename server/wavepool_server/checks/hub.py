@@ -155,6 +155,8 @@ class Checks(Watcher, PacketWatcher):
             for site in stretch.sites:
                 if note := checker.note(site):
                     site.step.notes[index], site.step.noted = note, 1
+                    site.wanted |= not checker.notes_are_rare
+                site.wanted |= any(checker.wants(site, access) for access in site.accesses)
 
     # Packets.
 

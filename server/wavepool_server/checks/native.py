@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..abi.layout import Group, Wave
 from ..ir.values import I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
-from ..translator.backend.expressions import DWORDS, FLAGS, element, named
+from ..translator.backend.expressions import DWORDS, FLAGS, named
 from ..translator.host import CHUNK
 from ..translator.runtime.routines import Record, Routine, ramp
 from . import memo
@@ -17,6 +17,9 @@ from .records import Access, Event, How, Launched, Session, Step
 
 ALL_LANES = (1 << CHUNK) - 1
 EACH_BYTE = 0x01010101
+PAGE_BITS = 18  # of shadow memory
+PAGE_BYTES = 1 << PAGE_BITS
+_PREFETCH_BYTES = 1024  # the host's own prefetcher stops at the end of each small page
 _POINTERS = f"<{CHUNK} x ptr>"
 
 # What a call of the engine half is for, in a tag beside the method and the checker's index.
@@ -34,6 +37,7 @@ class Row(NamedTuple):
     offsets: Value  # the lower halves of the dwords' addresses
     bytes: Value  # four bits for those of each dword that are accessed
     skew: Value  # the lower two bits of the access's own address
+    start: Value | None = None  # the first offset, if they are a whole chunk of neighbours within a page
 
     @property
     def marks(self) -> Value:
@@ -202,22 +206,38 @@ class Native:
             most.value = maximum(most.value, f.reduce("umax", select(active, lows, 0)))
         return least.value, most.value
 
-    @contextmanager
     def rows(self) -> Iterator[Row]:
-        """The access, cut into aligned dwords."""
+        """The access, cut into aligned dwords. A loop over this has its body emitted twice: for a whole chunk of
+        neighbouring dwords, and for any other row."""
         f, event = self.f, self.event
         size, lows_at, stride = event.size.low, event.low, event.stride.low
         with self.chunks(event.lanes) as (first, bits):
-            lows, done = f.load_row(lows_at + 4 * first), f.variable()
-            with f.block(repeat=True) as leave:
+            lows, start = f.load_row(lows_at + 4 * first), self.lane_of(lows_at, first)
+            in_order = bits & f.bits(lows == start + ramp(lambda lane: 4 * lane)) == ALL_LANES
+            simple = in_order & (size == 4) & (start & 3 == 0) & (start & PAGE_BYTES - 1 <= PAGE_BYTES - 4 * CHUNK)
+            with f.when(simple):
+                yield Row(first, U64(ALL_LANES), U64(0), lows, U32(15), U32(0), start)
+            done = f.variable()
+            with f.when(~simple), f.block(repeat=True) as leave:
                 skip, skew = done.value, lows & 3
                 end = (skew + (size - skip.low)).view(I32)
                 lanes = bits & f.bits(end > 0)
                 leave(lanes == 0)
                 done.value = skip + 4
-                start = maximum((skew - skip.low).view(I32), 0)
-                touched = (U32(1) << minimum(end, 4).raw) - (U32(1) << start.raw)
+                begin = maximum((skew - skip.low).view(I32), 0)
+                touched = (U32(1) << minimum(end, 4).raw) - (U32(1) << begin.raw)
                 yield Row(first, lanes, skip, (lows & ~3) + (skip.low >> 2) * stride, touched, skew)
+
+    def cells(self, base: Value, pitch: Operand, size: Value) -> Iterator[tuple[Row, "Cells"]]:
+        """Likewise, with the cells of LDS or scratch. A session may let accesses go past the end of LDS."""
+        f = self.f
+        for row in self.rows():
+            if row.start is None:
+                inside = row._replace(lanes=row.lanes & f.bits(row.offsets < size.low))
+                yield inside, Cells(f, base, pitch, row.offsets, inside.lanes)
+            else:
+                with f.when(row.start.to(U64) + 4 * CHUNK <= size):
+                    yield row, NeighbouringCells(f, base, pitch, row.offsets, row.start)
 
     def stored(self, row: Row) -> Value:
         """What a store puts in the row's dwords."""
@@ -261,26 +281,26 @@ class Cells:
 
     def store(self, plane: int, row: Value, where: Value | None = None) -> None:
         """Where lanes share a dword, the highest wins."""
-        f = self.f
-        flags = self._flags(where)
-        with f.when(U64(1) != 0 if where is None else self.lanes & f.bits(where) != 0):
-            arguments = ((DWORDS, f.scope.vector(row.node)), self._pointers(plane), ("i32", "4"), flags)
-            f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
+        with self.f.when(self.lanes & (ALL_LANES if where is None else self.f.bits(where)) != 0):
+            self._write(plane, row, where)
 
-    def each_way(self) -> Iterator["Cells"]:
-        """Has the loop's body emitted twice: for a whole chunk of neighbouring dwords, and for any other row."""
-        f = self.f
-        start = Value(element(self.offsets.node, 0), U32)
-        in_order = self.lanes & f.bits(self.offsets == start + ramp(lambda lane: 4 * lane)) == ALL_LANES
-        with f.when(in_order):
-            yield NeighbouringCells(f, self.base + start.to(U64), self.pitch, self.offsets, self.lanes)
-        with f.when(~in_order):
-            yield self
+    def _write(self, plane: int, row: Value, where: Value | None) -> None:
+        arguments = ((DWORDS, self.f.scope.vector(row.node)), self._pointers(plane), ("i32", "4"), self._flags(where))
+        self.f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
 
 
 class NeighbouringCells(Cells):
-    def load(self, plane: int = 0) -> Value:
-        return self.f.load_row(self.base + self.pitch * plane)
+    def __init__(self, f: Routine, base: Value, pitch: Operand, offsets: Value, start: Value) -> None:
+        super().__init__(f, base, pitch, offsets, U64(ALL_LANES))
+        self._first = base + start.to(U64)
 
-    def store(self, plane: int, row: Value, where: Value | None = None) -> None:
-        self.f.store_row(self.base + self.pitch * plane, row if where is None else select(where, row, self.load(plane)))
+    def load(self, plane: int = 0) -> Value:
+        at = self._first + self.pitch * plane
+        ahead = ("ptr", self.f.scope.pointer(at + _PREFETCH_BYTES))
+        self.f.code.intrinsic("llvm.prefetch.p0", "void", ahead, ("i32", "0"), ("i32", "3"), ("i32", "1"))
+        return self.f.load_row(at)
+
+    def _write(self, plane: int, row: Value, where: Value | None) -> None:
+        self.f.store_row(
+            self._first + self.pitch * plane, row if where is None else select(where, row, self.load(plane))
+        )

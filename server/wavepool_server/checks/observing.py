@@ -54,7 +54,7 @@ def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
         shadow.address,
         own.address,
     )
-    event.stop = 0
+    event.stop = event.thorough = 0
     key = (launched.number << 40) + group.id
     with f.when(own.key != key):
         with f.when(shadow.key != key):
@@ -74,7 +74,7 @@ def _walk(n: Native, stretch_at: Value) -> None:
     own, following, end = f.record(WaveShadow, event.own), f.variable(stretch.steps), stretch.end
     with f.block(repeat=True) as leave:
         at = following.value
-        step = f.record(Step, at + select(own.stepping != 0, 0, f.record(Step, at).skip))
+        step = f.record(Step, at + select(own.stepping | event.thorough != 0, 0, f.record(Step, at).skip))
         leave(step.address == end)
         following.value, event.step, event.pc = step.address + _STEP, step.address, step.pc
         for each in _having(n, "before_step"):

@@ -45,10 +45,9 @@ class Step(ctypes.Structure):
 
     _fields_ = [
         *words("pc number accesses access_count"),
-        *words("skip"),  # the bytes from the step before it to the first, from this one on, with an access or a note
+        *words("skip"),  # the bytes from the step before it to the first, from this one on, that a checker wants
         *words("noted"),  # whether any checker has a note
         ("notes", c_uint32 * MAX_CHECKERS),  # what each checker asked to be told when it runs, or zero
-        ("choices", c_uint32 * 2),  # offsets in the trace
         *words("flow"),  # see `taint`
         *words("conflict_cycles bytes_requested bytes_moved"),  # see `profile`
     ]
@@ -60,7 +59,7 @@ class Stretch(ctypes.Structure):
     _fields_ = [
         *words("number steps end"),
         *words("executions lanes next_executed taken not_taken"),  # see `counting`
-        *words("branch"),
+        *words("branch makes_nans"),
     ]
 
 
@@ -93,6 +92,7 @@ class Event(ctypes.Structure):
         *words("wave number width exec trace"),  # `number` is the wave's in its workgroup
         *words("session launched group own"),  # the states; `own` is the wave's
         *words("stretch step pc"),
+        *words("thorough"),  # no step of this stretch is to be skipped
         *words("stop"),  # set by the engine half, to end the dispatch
         # The access, for the lanes that are in one space. `low`, `high` and `data` are addresses of rows. Scratch
         # offsets are swizzled, so a lane's dwords lie `stride` bytes apart.

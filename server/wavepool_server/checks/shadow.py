@@ -2,22 +2,19 @@
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.pages import round_up
-from ..ir.values import U64, pack, trailing_zeros
+from ..ir.values import U64, Value, trailing_zeros
 from ..memory import Allocation
 from .checker import Checker, callback
-from .native import Cells, Native, Row
+from .native import PAGE_BITS, PAGE_BYTES, Cells, Native, NeighbouringCells, Row
 from .records import Event, words
 from .services import Services
 
-PAGE_BITS = 18
-PAGE_BYTES = 1 << PAGE_BITS
 _MARGIN = 320  # for scalar loads that run past the end; it also keeps the planes in different cache sets
 
 
@@ -37,23 +34,32 @@ class ShadowedChecker(Checker):
     single_threaded = True  # a wave's accesses are seen after they happen, so another thread could overtake them
 
     @classmethod
-    @contextmanager
-    def pages(cls, n: Native, row: Row) -> Iterator[tuple[Row, Cells]]:
-        """The row's lanes in each page that is watched."""
-        f, event, left = n.f, n.event, n.f.variable(row.lanes)
-        with f.block(repeat=True) as leave:
-            leave(left.value == 0)
-            lane = row.first + trailing_zeros(left.value)
-            low = (n.lane_of(event.low, lane) & ~3) + row.skip.low
-            lanes = left.value & f.bits((row.offsets ^ low) >> PAGE_BITS == 0)
-            left.value &= ~lanes
-            page = n.ask(cls.page, pack(low, n.lane_of(event.high, lane)) >> PAGE_BITS)
-            with f.when(page != 0):
-                pitch = f.record(PageHeader, page).pitch
-                yield (
-                    row._replace(lanes=lanes),
-                    Cells(f, page + HEADER_BYTES, pitch, row.offsets & PAGE_BYTES - 1, lanes),
-                )
+    def cells(cls, n: Native) -> Iterator[tuple[Row, Cells]]:
+        """The rows of an access to device memory, as `Native.rows` has them, in each page that is watched."""
+        f, event, window = n.f, n.event, n.window()
+        last_number, last_page = f.variable(-1), f.variable()
+
+        def page_of(low: Value) -> Value:
+            with f.when((number := (window | low.to(U64)) >> PAGE_BITS) != last_number.value):
+                last_number.value, last_page.value = number, n.ask(cls.page, number)
+            return U64(last_page.value)
+
+        for row in n.rows():
+            offsets = row.offsets & PAGE_BYTES - 1
+            if row.start is not None:
+                with f.when((page := page_of(row.start)) != 0):
+                    pitch, start = f.record(PageHeader, page).pitch, row.start & PAGE_BYTES - 1
+                    yield row, NeighbouringCells(f, page + HEADER_BYTES, pitch, offsets, start)
+                continue
+            left = f.variable(row.lanes)
+            with f.block(repeat=True) as leave:
+                leave(left.value == 0)
+                low = (n.lane_of(event.low, row.first + trailing_zeros(left.value)) & ~3) + row.skip.low
+                lanes = left.value & f.bits((row.offsets ^ low) >> PAGE_BITS == 0)
+                left.value &= ~lanes
+                with f.when((page := page_of(low)) != 0):
+                    pitch = f.record(PageHeader, page).pitch
+                    yield row._replace(lanes=lanes), Cells(f, page + HEADER_BYTES, pitch, offsets, lanes)
 
     @classmethod
     def skip_unless_watched(cls, n: Native) -> None:
@@ -117,7 +123,10 @@ class ShadowedChecker(Checker):
             reach = allocation.address + allocation.size - (number << PAGE_BITS)
             size = min(PAGE_BYTES, reach) if self.services.is_placed(allocation) else PAGE_BYTES
             pitch = round_up(max(size, 0), 64) + _MARGIN
-            page = self._pages[number] = np.zeros(HEADER_BYTES + self.planes * pitch, np.uint8)
+            roomy = np.zeros(2 * HEADER_BYTES + self.planes * pitch, np.uint8)
+            page = self._pages[number] = roomy[-roomy.ctypes.data % 64 :][
+                : -HEADER_BYTES + roomy.size
+            ]  # whole cache lines
             PageHeader.from_buffer(page.data).pitch = pitch
             self._owners[number] = set()
             self.services.charge(page.size)

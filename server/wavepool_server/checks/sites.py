@@ -43,6 +43,8 @@ class Site:
     instruction: Instruction
     entries: list[Entry]
     step: Step
+    wanted: bool = False  # by any checker
+    accesses: Sequence[Access] = ()
     kept: list[object] = field(default_factory=list)  # native records that live as long as it does
 
     @property
@@ -112,7 +114,7 @@ class Sites:
             described = code.stretches[pc, body] = self._describe(code, pc, *tracing.read_entries(body))
             annotate(described)
             for index, site in reversed(list(enumerate(described.sites))):
-                if not (site.step.noted or site.step.access_count):
+                if not site.wanted:
                     site.step.skip = described.steps[index + 1].skip + ctypes.sizeof(Step)
         return ctypes.addressof(code.stretches[pc, body].record)
 
@@ -138,12 +140,19 @@ class Sites:
             self.by_number[site.step.number] = site
             if accesses := [entry for entry in site.entries if entry.kind <= Kind.EXCHANGE]:
                 site.kept.append(records := (Access * len(accesses))(*_accesses(site, accesses)))
+                site.accesses = records[:]
                 site.step.accesses, site.step.access_count = ctypes.addressof(records), len(accesses)
             described.sites.append(site)
             pc += site.instruction.size
         code.cost += count * _SITE_BYTES
         self._charge(count * _SITE_BYTES)
         return described
+
+
+def may_be_in(site: Site, access: Access, space: Space) -> bool:
+    """For LDS or scratch. Buffer instructions reach scratch too."""
+    through_buffer = space == Space.SCRATCH and site.shape.encoding in ("mubuf", "mtbuf")
+    return through_buffer or access.space in (space, Space.FLAT)
 
 
 def _accesses(site: Site, entries: Sequence[Entry]) -> Iterator[Access]:

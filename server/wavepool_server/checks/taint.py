@@ -24,8 +24,8 @@ from ..translator.rewrite.narrowing import Narrower
 from ..translator.tracing import Kind
 from .checker import Checker, Finding, Geometry, callback
 from .native import Cells, Native
-from .records import MAX_CHECKERS, MAX_LANES, STEP_NUMBER_BITS, Event, How, WaveShadow, words
-from .sites import SCALAR_BASE, Site, registers
+from .records import MAX_CHECKERS, MAX_LANES, STEP_NUMBER_BITS, Access, Event, How, WaveShadow, words
+from .sites import SCALAR_BASE, Site, may_be_in, registers
 
 # After the machine's registers come the dwords that an instruction has brought in, and its results before they are
 # written. A label on the first of the former goes to all the results of an instruction that is not a load.
@@ -243,7 +243,7 @@ class Taint(Checker):
                 n.wave_state.spilled = 1
                 n.zero(_stack(n), event.width * n.wave.scratch_bytes)
         f.finish(0, ~on_stack | (n.wave_state.spilled == 0))
-        with n.rows() as row:
+        for row in n.rows():
             word, cells = (
                 n.access.word + (row.skip >> 2) & _TEMPORARIES - 1,
                 Cells(f, _stack(n), 0, row.offsets, row.lanes),
@@ -259,6 +259,9 @@ class Taint(Checker):
                 labels_at = n.on_stack(labels)
                 with f.each_bit(f.bits(labels != 0)) as lane:
                     n.call(cls._set_label, INCOMING + word, row.first + lane, n.lane_of(labels_at, lane))
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_in(site, access, Space.SCRATCH)
 
     @callback
     def describe(self, event: Event) -> None:

@@ -22,20 +22,19 @@ class UninitChecker(LabellingChecker):
     def touch(cls, n: Native, row: Row, cells: Cells, size: Operand) -> None:
         """`size` is that of the plane of marks."""
         f, marks = n.f, row.marks
-        for each in cells.each_way():
-            with f.when(~n.is_a(How.WRITES) | (n.is_a(How.ATOMIC) & ~n.is_a(How.BLIND))):
-                with f.when((missing := f.bits(each.load() & marks == 0) & row.lanes) != 0, rarely=True):
-                    offsets = n.on_stack(cells.offsets), n.on_stack(row.offsets + row.skew)
-                    n.call(cls._unwritten, cells.base, size, *offsets, missing, row.first, row.skip)
-            with f.when(n.is_a(How.WRITES)):
-                whole = f.bits(row.bytes != 15) & row.lanes == 0
-                with f.when(whole):
-                    each.store(0, U32(EACH_BYTE))
-                with f.when(~whole):  # lanes may share a dword
-                    offsets_at, marks_at = n.on_stack(cells.offsets), n.on_stack(marks)
-                    with f.each_bit(row.lanes) as lane:
-                        at = cells.base + n.lane_of(offsets_at, lane).to(U64)
-                        f.store(at, f.load(at, U32) | n.lane_of(marks_at, lane), U32)
+        with f.when(~n.is_a(How.WRITES) | (n.is_a(How.ATOMIC) & ~n.is_a(How.BLIND))):
+            with f.when((missing := f.bits(cells.load() & marks == 0) & row.lanes) != 0, rarely=True):
+                offsets = n.on_stack(cells.offsets), n.on_stack(row.offsets + row.skew)
+                n.call(cls._unwritten, cells.base, size, *offsets, missing, row.first, row.skip)
+        with f.when(n.is_a(How.WRITES)):
+            whole = f.bits(row.bytes != 15) & row.lanes == 0
+            with f.when(whole):
+                cells.store(0, U32(EACH_BYTE))
+            with f.when(~whole):  # lanes may share a dword
+                offsets_at, marks_at = n.on_stack(cells.offsets), n.on_stack(marks)
+                with f.each_bit(row.lanes) as lane:
+                    at = cells.base + n.lane_of(offsets_at, lane).to(U64)
+                    f.store(at, f.load(at, U32) | n.lane_of(marks_at, lane), U32)
 
     @classmethod
     def _unwritten(

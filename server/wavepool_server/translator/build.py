@@ -40,7 +40,7 @@ def symbol(job: bytes) -> str:
 def translate(job: bytes) -> bytes:
     module = llvm.parse_assembly(emit(job), context=llvm.create_context())
     kind = type(jobs.decode(job))
-    machine = target_machine(2 if kind in (BlockJob, RegionJob) else 1)
+    machine = target_machine(2 if kind in (BlockJob, RegionJob, ObserverJob) else 1)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     if kind in (RuntimeJob, ObserverJob):

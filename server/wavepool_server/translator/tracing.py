@@ -33,6 +33,7 @@ NANS = "nans"
 PRECISE = "precise"  # this one is the debugger's, and brings no call: see `backend.precise`
 
 SCALAR_PITCH = 64
+ANY_NAN = 64  # the offset of a row that joins the first fields of all the stretch's NAN entries
 _FULL_BYTES = 24 << 10  # a longer trace would leave the host's first cache
 _HEADER = struct.Struct("<QI")  # a digest of the table's body, and its length
 
@@ -72,8 +73,9 @@ class Trace:
 
     def __init__(self, block: Block, probes: Sequence[str], start: int) -> None:
         self.start = start  # the first instruction's offset in the block
-        self.size = SCALAR_PITCH
-        self.rows: list[tuple[int, Node]] = []
+        self.size = ANY_NAN + 4 * block.wave_size * (NANS in probes)
+        self._any_nan: Value | None = None
+        self._rows: list[tuple[int, Node]] = []
         self.scalars: list[tuple[int, Node]] = []
         self.block, self._probes = block, probes
         self._entries: list[Entry] = []
@@ -98,12 +100,17 @@ class Trace:
         for each in floats:
             if (made := each.made_nan()) is not None:
                 self._add(Kind.NAN, [made, *each.words])
+                self._any_nan = made if self._any_nan is None else self._any_nan | made
         self._count += 1
         block.closed |= self.size > _FULL_BYTES
 
     @property
     def is_observed(self) -> bool:
         return bool(set(self._probes) - {PRECISE} and self._count)
+
+    @property
+    def rows(self) -> list[tuple[int, Node]]:
+        return self._rows if self._any_nan is None else [*self._rows, (ANY_NAN, self._any_nan.node)]
 
     def table(self) -> tuple[int, ...]:
         body = msgpack.packb((self._count, self._entries))
@@ -134,7 +141,7 @@ class Trace:
             fields.append(0 if value is None else self.size)
             if value is not None:
                 value = 0 - value.to(U32) if scalar and value.type is BOOL else value
-                (self.scalars if scalar else self.rows).append((self.size, value.node))
+                (self.scalars if scalar else self._rows).append((self.size, value.node))
                 self.size += SCALAR_PITCH if scalar else 4 * self.block.wave_size
         self._entries.append(Entry(self._count, kind, fields, space, size, scalar))
 

@@ -15,7 +15,7 @@ from ...translator import tracing
 from ...translator.tracing import Kind
 from ..checker import Finding, callback
 from ..native import Native
-from ..records import Event, How, words
+from ..records import Access, Event, How, words
 from ..services import Services
 from ..sites import Site
 from ..taint import LabellingChecker, Taint
@@ -94,6 +94,9 @@ class Divergence(LabellingChecker):
 
     def code_dropped(self) -> None:
         self._handles_lanes.clear()
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return bool(access.how & How.WRITES)
 
     def note(self, site: Site) -> int:
         mnemonic, entry = site.shape.mnemonic, site.entry(Kind.SOURCE_LANE)

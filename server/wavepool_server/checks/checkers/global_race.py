@@ -140,7 +140,7 @@ class GlobalRace(RaceChecker, ShadowedChecker):
         past = cls.tick(n, strand)
         past.dispatch, past.group = n.launched.number, f.record(Group, n.wave.group).id
         bounds, own.observed = cls.bounds(n, n.dispatch_state.floor), 0
-        with n.rows() as whole, cls.pages(n, whole) as (row, cells):
+        for row, cells in cls.cells(n):
             cls.touch(n, row, cells, bounds, own)
         with f.when(n.is_a(How.WRITES)):
             cls._publish(n, strand, timeline.now)

@@ -23,7 +23,7 @@ class GlobalUninit(UninitChecker, ShadowedChecker):
     def on_access(cls, n: Native) -> None:
         n.f.finish(0, n.event.space != Space.GLOBAL)
         cls.skip_unless_watched(n)
-        with n.rows() as whole, cls.pages(n, whole) as (row, cells):
+        for row, cells in cls.cells(n):
             cls.touch(n, row, cells, cells.pitch)
 
     def __init__(self, services: Services) -> None:

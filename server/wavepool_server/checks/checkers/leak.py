@@ -17,7 +17,7 @@ from ...loader.debug_info import is_library
 from ...translator import tracing
 from ..checker import Checker, Finding, callback
 from ..native import Native
-from ..records import Event, How, words
+from ..records import Access, Event, How, words
 from ..services import Services
 from ..sites import Site
 
@@ -55,6 +55,9 @@ class Leak(Checker):
         self._blocks: dict[int, Block] = {}
         self._askers: dict[int, Hazard] = {}  # by the address of a packet
         self._places: dict[tuple[str, int], Hazard] = {}
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return bool(access.how & How.WRITES)
 
     def note(self, site: Site) -> int:
         if not site.shape.mnemonic.startswith(("s_swappc", "s_call")):

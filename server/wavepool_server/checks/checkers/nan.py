@@ -13,8 +13,8 @@ from ...translator import tracing
 from ...translator.tracing import Kind
 from ..checker import Finding
 from ..native import Native
-from ..records import Event
-from ..sites import Site
+from ..records import Event, Stretch
+from ..sites import Described, Site
 from ..taint import DETAILS, LabellingChecker, Taint
 
 _COUNT_SHIFT = 24  # in a note, after the offset in the trace
@@ -25,6 +25,14 @@ class Nan(LabellingChecker):
     always_a_bug = False
     probes = (tracing.NANS,)
     needs = (Taint,)
+    notes_are_rare = True
+
+    @classmethod
+    def on_stretch(cls, n: Native) -> None:
+        with n.f.when(n.f.record(Stretch, n.event.stretch).makes_nans != 0):
+            n.event.thorough |= n.lanes_where(
+                n.event.exec, n.event.trace + tracing.ANY_NAN, lambda row: row.view(I32) < 0
+            )
 
     @classmethod
     def on_step(cls, n: Native, note: Value) -> None:
@@ -39,6 +47,9 @@ class Nan(LabellingChecker):
         with n.f.each_bit(lanes) as lane:
             rows = [made_at + pitch * (count > index).to(pitch.type) * (index + 1) for index in range(DETAILS)]
             Taint.label(n, 0, lane, [n.lane_of(row, lane) for row in rows])
+
+    def described(self, stretch: Described) -> None:
+        stretch.record.makes_nans = any(site.entry(Kind.NAN) for site in stretch.sites)
 
     def note(self, site: Site) -> int:
         entry = site.entry(Kind.NAN)

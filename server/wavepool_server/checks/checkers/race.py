@@ -17,8 +17,9 @@ from ...isa.block import Space
 from ...translator.runtime.routines import Record
 from ..checker import Finding, Geometry, callback
 from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Past, Plane, RaceChecker, Timeline, verb
-from ..native import Cells, Native
-from ..records import MAX_LANES, Event, How, words
+from ..native import Native
+from ..records import MAX_LANES, Access, Event, How, words
+from ..sites import Site, may_be_in
 from ..taint import LabellingChecker, Taint
 
 _LOG_ENTRIES, _RING_ENTRIES, _FLAG_BITS = 512, 8192, 4
@@ -109,9 +110,8 @@ class Race(RaceChecker, LabellingChecker):
             n.zero(cells_at, pitch * len(Plane))
         cls.tick(n, n.event.number + 1)
         bounds, own.observed = cls.bounds(n, n.group_state.floor), 0
-        with n.rows() as row:
-            inside = row._replace(lanes=row.lanes & f.bits(row.offsets < lds_bytes.low))
-            cls.touch(n, inside, Cells(f, cells_at, pitch, row.offsets, inside.lanes), bounds, own)
+        for row, cells in n.cells(cells_at, pitch, lds_bytes):
+            cls.touch(n, row, cells, bounds, own)
         with f.when(n.is_a(How.WRITES)):
             own.last_write, n.group_state.written = timeline.now, 1
         with f.when(n.is_a(How.RETURNS)):
@@ -166,6 +166,9 @@ class Race(RaceChecker, LabellingChecker):
     @classmethod
     def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
         n.report(cls.collided, n.event.pc, 0, lane, offset)
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_in(site, access, Space.LDS) or bool(access.how & (How.WRITES | MARKED))
 
     @callback
     def raced(self, event: Event, pc: int, other_pc: int, past_at: int, lane: int, offset: int) -> Finding | None:

@@ -7,9 +7,9 @@ from ...engine.pages import round_up
 from ...ir.values import U32, maximum, minimum, select
 from ...isa.block import Space
 from ..checker import Finding, Geometry
-from ..native import EACH_BYTE, Cells, Native
-from ..records import Event, words
-from ..sites import Site
+from ..native import EACH_BYTE, Native
+from ..records import Access, Event, words
+from ..sites import Site, may_be_in
 from ..written import UninitChecker
 
 
@@ -57,9 +57,11 @@ class Uninit(UninitChecker):
             reach = maximum(own.cleared, minimum(most + ((event.size >> 2) + 1) * event.stride + 63 & ~63, size))
             n.zero(start + own.cleared, reach - own.cleared)
             own.cleared = reach
-        with n.rows() as row:
-            inside = row._replace(lanes=row.lanes & f.bits(row.offsets < size.low))
-            cls.touch(n, inside, Cells(f, start, 0, row.offsets, inside.lanes), select(in_lds, size, own.cleared))
+        for row, cells in n.cells(start, 0, size):
+            cls.touch(n, row, cells, select(in_lds, size, own.cleared))
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_in(site, access, Space.LDS) or may_be_in(site, access, Space.SCRATCH)
 
     def explain(self, site: Site, details: Sequence[int] | None, event: Event) -> Finding:
         if (details[2] == Space.LDS) if details else site.shape.encoding == "ds":

@@ -16,10 +16,10 @@ from ...isa.block import VCC, Space
 from ...isa.instruction import VCCZ, Instruction, Operand
 from ...translator import tracing
 from ..checker import Finding, Geometry, callback
-from ..native import Cells, Native
+from ..native import Native
 from ..paths import PathChecker
-from ..records import MAX_WAVES, Event, How, words
-from ..sites import SCALAR_BASE, Site, register_name, registers
+from ..records import MAX_WAVES, Access, Event, How, words
+from ..sites import SCALAR_BASE, Site, may_be_in, register_name, registers
 
 _ISSUE, _WAIT = 1 << 8, 2 << 8  # notes, each with the count that may stay outstanding
 _TICKET_BITS, _RECENT = 27, 64
@@ -104,8 +104,7 @@ class Waitcnt(PathChecker[tuple[Load, ...]]):
         def recent(wave: Value, ticket: Value) -> Value:
             return n.area + 8 * (_RECENT * wave + (ticket & _RECENT - 1))
 
-        with n.rows() as row:
-            cells = Cells(f, tickets_at, 0, row.offsets, row.lanes & f.bits(row.offsets < lds_bytes.low))
+        for row, cells in n.cells(tickets_at, 0, lds_bytes + 63 & ~63):
             held = cells.load()
             held_at, offsets_at = n.on_stack(held), n.on_stack(row.offsets)
             with f.each_bit(f.bits(held != 0)) as lane:
@@ -122,6 +121,9 @@ class Waitcnt(PathChecker[tuple[Load, ...]]):
                 ticket = n.wave_state.issued & _TICKET_MASK
                 f.store(recent(event.number, ticket), event.pc)
                 cells.store(0, (event.number << _TICKET_BITS | ticket).low)
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_in(site, access, Space.LDS)
 
     def note(self, site: Site) -> int:
         facts = _facts(site.instruction, site.code.program.wave_size)
