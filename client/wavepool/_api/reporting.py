@@ -20,6 +20,8 @@ class Reporting:
         self.profiles = bool(options.get("profile") or options.get("profile_html"))
         self.explain: Callable[[str], str] = lambda message: ""
         """Gives more to say of a finding, such as where a program allocated the blocks that it names."""
+        self.is_runtimes: Callable[[int], bool] = lambda address: False
+        """Whether a block is one that a runtime keeps for itself, and so no leak."""
         self._options = options
         self._reports = options.get("reports") or Reports(options)
         self._findings: list[Hazard] = []
@@ -43,7 +45,7 @@ class Reporting:
         while more:
             reply = (yield from connection.call(pb.Command(read_findings=pb.ReadFindings(final=final))).get()).findings
             for error in map(connection.decode, reply.findings):
-                if isinstance(error, Hazard):
+                if isinstance(error, Hazard) and not (error.kind == "leak" and self.is_runtimes(error.address or 0)):
                     error.args = (f"{error}{self.explain(str(error))}",)
                     self._findings.append(error)
             more = reply.more

@@ -1,5 +1,6 @@
 """Remembers where a program allocated and freed each block, for messages that name one."""
 
+import functools
 import itertools
 import os
 import re
@@ -44,16 +45,34 @@ class Origins:
         self._process = process
         self._mappings: list[CodeMapping] = []  # kept, since a leak is told of after the process has ended
         self._mapped: set[int] = set()
+        self._latest = 0
+        self._following: dict[int, Stack] = {}  # for each live block, the stack of the one allocated next
         self._live: dict[int, Stack] = {}
         self._freed: OrderedDict[int, tuple[Stack, Stack]] = OrderedDict()
 
     def allocated(self, address: int, thread: Thread) -> None:
-        self._live[address] = self._stack(thread)
+        stack = self._live[address] = self._stack(thread)
+        if self._latest in self._live:
+            self._following[self._latest] = stack
+        self._latest = address
 
     def freed(self, address: int, thread: Thread | None = None) -> None:
+        self._following.pop(address, None)
         self._freed[address] = self._live.pop(address, ()), self._stack(thread) if thread else ()
         if len(self._freed) > _FREED_BLOCKS:
             self._freed.popitem(last=False)
+
+    def is_hips_own(self, address: int) -> bool:
+        """Whether AMD's HIP runtime allocated a block for itself, as far as its symbols tell. It does so in calls of
+        other kinds, and in a hipMalloc before the block that was asked for."""
+        stack, following = self._live.get(address, ()), self._following.get(address, ())
+        for depth, entry in reversed(list(enumerate(stack))):
+            if (mapping := self._mapping(entry)) and "libamdhip64" in mapping.path:
+                callers = stack[depth + 1 :]
+                if following != stack and following[len(following) - len(callers) :] == callers:
+                    return True
+                return "Malloc" not in _look_up(mapping.path, entry - 1 - mapping.start + mapping.offset)[-1].function
+        return False
 
     def explain(self, message: str) -> str:
         """Lines to append to a message, about the blocks that it names."""
@@ -75,15 +94,19 @@ class Origins:
             self._mappings = self._process.code_mappings()
         return stack
 
+    def _mapping(self, address: int) -> CodeMapping | None:
+        return next((each for each in self._mappings if each.start <= address < each.end), None)
+
     def _frames(self, stack: Stack) -> Iterator[_Frame]:
         """The program's own."""
         for address in stack:
-            mapping = next((each for each in self._mappings if each.start <= address < each.end), None)
+            mapping = self._mapping(address)
             if mapping and not _RUNTIME_LIBRARY.match(os.path.basename(mapping.path)):
                 frames = _look_up(mapping.path, address - 1 - mapping.start + mapping.offset)
                 yield from (frame for frame in frames if not _RUNTIME_FUNCTION.match(frame.function))
 
 
+@functools.lru_cache(1024)
 def _look_up(path: str, offset: int) -> list[_Frame]:
     """The function at an offset in a file, after those that were inlined there."""
     try:

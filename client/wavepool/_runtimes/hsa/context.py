@@ -39,6 +39,7 @@ class Context(abc.ABC):
         self.closed = False
         self.origins = Origins(process)
         session.context.reporting.explain = self.origins.explain
+        session.context.reporting.is_runtimes = self.origins.is_hips_own
         self.handles = topology.Handles()
         self.kernels: dict[int, Kernel] = {}
         self.event_handlers: list[tuple[int, int]] = []

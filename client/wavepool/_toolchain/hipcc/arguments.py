@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wavepool._toolchain import bounds
 from wavepool._toolchain.tools import DEFAULT_TARGET, compiler_target
 from wavepool.errors import CompileError
 
@@ -69,6 +70,7 @@ class Arguments:
     # Sources, objects, libraries and the linker's options, whose order matters to the link.
     inputs: list[Source | str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    device_flags: list[str] = field(default_factory=list)
     dependency_flags: list[str] = field(default_factory=list)
     device_link_flags: list[str] = field(default_factory=list)
     host: bool = True
@@ -120,6 +122,8 @@ def parse(words: Sequence[str]) -> Arguments:
             result.inputs.append(word)
         elif word == "-Xoffload-linker":
             result.device_link_flags += whole[1:]
+        elif word == bounds.FLAG:
+            result.device_flags += bounds.device_flags([word])
         elif not _switch(result, word) and not _MOOT.fullmatch(word):
             result.flags += whole
     result.targets = _targets(result.targets)

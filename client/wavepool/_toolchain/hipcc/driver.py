@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from wavepool._toolchain import bounds
 from wavepool._toolchain.hipcc import bundle
 from wavepool._toolchain.hipcc.arguments import Arguments, Goal, Source
 from wavepool._toolchain.host import Host, hide_other_hip_headers
@@ -180,7 +179,7 @@ class _Build:
             options.append("-gline-tables-only")  # so that a fault names its line
         if not self.arguments.host:
             options += self._dependency_flags(source)
-        options += bounds.device_flags(self.arguments.flags)
+        options += self.arguments.device_flags
         self._clang(source, [*options, "-fno-builtin-printf"], str(output))
         return output
 
@@ -248,7 +247,7 @@ class _Build:
         return flags
 
     def _clang(self, source: Source, step: list[str], output: str) -> None:
-        flags = [flag for flag in self.arguments.flags if flag != bounds.FLAG]
+        flags = self.arguments.flags
         options = ["-O3", "-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", *self.hiding, "-isystem", str(INCLUDE)]
         if source.language == "hip":
             options += ["-nogpuinc", "-nogpulib", *self._unit_id(source), *HOSTED_HIP]
