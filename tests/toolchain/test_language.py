@@ -56,7 +56,8 @@ def names(row, id, lanes):
 def test_each_expression(tmp_path, table, target, flags):
     rows, data = language_rows.TABLES[table], inputs()
     (tmp_path / "rows").write_text("".join(f"ROW({expression})\n" for expression, _ in rows))
-    with Rig(wavepool.compile(SOURCE, target=target, flags=[f"-I{tmp_path}", "-O1", *flags]), target) as rig:
+    flags = [f"-I{tmp_path}", "-O1", "-fno-gpu-flush-denormals-to-zero", *flags]  # which gfx7 and gfx8 do by default
+    with Rig(wavepool.compile(SOURCE, target=target, flags=flags), target) as rig:
         out = rig.gpu.zeros((len(rows), COUNT), np.uint64)
         rig.run("evaluate", rig.gpu.array(data.view(np.uint8)), out, grid=COUNT, workgroup=64)
         results, lanes = out.numpy(), rig.module.kernel("evaluate").wave_size

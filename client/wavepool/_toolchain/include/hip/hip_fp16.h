@@ -4,6 +4,7 @@
 
 #ifdef __clang__
 typedef _Float16 _Float16_2 __attribute__((ext_vector_type(2)));
+#define __WP_VECTOR2 _Float16_2
 #endif
 
 struct __half_raw {
@@ -57,7 +58,7 @@ __WP_ANYWHERE __half2 __half2half2(__half __a) { return {__a, __a}; }
 
 #ifdef __HIP__
 __WP_INLINE float amd_mixed_dot(__half2 __a, __half2 __b, float __sum, bool __saturate) {
-  return __ockl_fdot2(__builtin_bit_cast(_Float16_2, __a), __builtin_bit_cast(_Float16_2, __b), __sum, __saturate);
+  return __ockl_fdot2(__a, __b, __sum, __saturate);
 }
 #endif
 

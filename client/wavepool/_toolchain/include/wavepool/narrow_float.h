@@ -1,6 +1,7 @@
 // What half and bfloat16 have in common. This is read once for each, by any C++ compiler, with these defined:
 //   __WP_H, __WP_H2, __WP_RAW, __WP_RAW2   the type, a pair of it, and their raw forms
 //   __WP_NAME(before, after)               a name with the type's word in the middle
+//   __WP_VECTOR2                           the compiler's own pair, if built-in functions take one
 //   __WP_FRACTION_BITS
 //   __WP_IMPLICIT                          `explicit`, if conversions must be asked for
 // and with __wp_encode(float, raw *) and __wp_decode(raw) to convert.
@@ -34,6 +35,12 @@ struct alignas(4) __WP_H2 {
   __WP_H2() = default;
   constexpr __WP_H2(const __WP_H &__x, const __WP_H &__y) : x(__x), y(__y) {}
   constexpr __WP_H2(const __WP_RAW2 &__raw) : x(__WP_RAW{__raw.x}), y(__WP_RAW{__raw.y}) {}
+  template <class __T, class = __wp_only_if<__wp_is_number<__T>::__value>>
+  __WP_FOLDABLE __WP_IMPLICIT __WP_H2(__T __both) : x(__both), y(__both) {}
+#ifdef __WP_VECTOR2
+  __host__ __device__ __WP_H2(__WP_VECTOR2 __vector) : __WP_H2(__builtin_bit_cast(__WP_RAW2, __vector)) {}
+  __host__ __device__ operator __WP_VECTOR2() const { return __builtin_bit_cast(__WP_VECTOR2, *this); }
+#endif
   constexpr operator __WP_RAW2() const { return {x.__x, y.__x}; }
   __host__ __device__ explicit operator float2() const { return {(float)x, (float)y}; }
 };
@@ -115,6 +122,7 @@ __WP_NARROW_ATOMIC(unsafeAtomicAdd, __WP_H) __WP_NARROW_ATOMIC(unsafeAtomicAdd, 
 #undef __WP_H2
 #undef __WP_RAW
 #undef __WP_RAW2
+#undef __WP_VECTOR2
 #undef __WP_NAME
 #undef __WP_FRACTION_BITS
 #undef __WP_IMPLICIT
