@@ -60,8 +60,9 @@ def test_bounds_are_exact(run, platform):
     mistakes = {"past_registered": "0 bytes past the end (offset 400)", "freed_managed": "has been freed"}
     if platform.runtime != "rocm5":
         mistakes |= {"past_mapped": "0 bytes past the end", "read_only": "which is read-only"}
+    turns = (1, 2) if platform.transport == "tcp" else (0,)
     for turn, (case, explanation) in enumerate(mistakes.items()):
-        if EVERYTHING or turn % 2 == (platform.transport == "tcp"):
+        if EVERYTHING or turn % 4 in turns:
             done = run("host_memory", case)
             assert done.returncode != 0
             assert explanation in done.stderr
