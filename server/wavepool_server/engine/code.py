@@ -18,6 +18,7 @@ from .pages import Pages
 BRANCH_REACH = (1 << 17) + 32  # so a branch out of the code finds an empty slot
 MAX_MODES = 1024
 _LOOK_AHEAD = 256  # instructions decoded at a miss
+_KNOWN_ENCODINGS = 8192
 _LAST = ("s_endpgm", "s_setpc_b64")
 _FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
 _PADDING = (0,) * MAX_NUMBERS
@@ -35,17 +36,20 @@ class Code:
     def instruction(self, offset: int) -> Instruction:
         found = self._instructions.get(offset)
         if found is None:
-            if not 0 <= offset < self.size:
-                raise IllegalInstruction("an address outside the code")
-            found = self._instructions[offset] = self._decode(offset)
+            found = self._instructions[offset] = self.decode(offset)
         return found
 
-    def _decode(self, offset: int) -> Instruction:
-        """Large programs repeat themselves, and no encoding is the start of another."""
+    def decode(self, offset: int) -> Instruction:
+        """`instruction`, without keeping it. Most are needed just once, and would only slow the garbage collector."""
+        if not 0 <= offset < self.size:
+            raise IllegalInstruction("an address outside the code")
+        # Large programs repeat themselves, and no encoding is the start of another.
         window, known = bytes(self.code[offset : offset + MAX_BYTES]), self._encodings
         found = known.get(window[:4]) or known.get(window[:8]) or known.get(window[:12]) or known.get(window)
         if found is None:
             found = decode(self.target, self.wave_size, self.code, offset)
+            if len(known) >= _KNOWN_ENCODINGS:
+                known.clear()
             known[bytes(self.code[offset : offset + found.size])] = found
         return found
 
@@ -111,14 +115,14 @@ class Interpreter:
     def fill(self, table: Table, offset: int, most: int = _LOOK_AHEAD) -> None:
         """Make the instruction at `offset` runnable, and some that follow. Raises IllegalInstruction."""
         program, found = table.program, {}
-        instruction = program.instruction(offset)
+        instruction = program.decode(offset)
         while True:
             found[offset] = instruction
             offset += instruction.size
             if len(found) >= most or instruction.shape.mnemonic in _LAST or offset in table.filled:
                 break
             try:
-                instruction = program.instruction(offset)
+                instruction = program.decode(offset)
             except IllegalInstruction:
                 break  # an error only if a wave gets there
         self.charge(program, len(found))

@@ -23,9 +23,9 @@ _LONG_CHAIN, _CHAINS = 4, 8
 
 def _cost(frame: Frame, effect: Effect) -> int:
     """Roughly, in host instructions."""
-    if not can_be_fast(frame, effect):
+    if not can_be_fast(frame, effect) or frame.stride(effect) == IRREGULAR:  # unrolling would gain next to nothing
         return _UNROLLED_COST
-    return 24 if frame.stride(effect) == IRREGULAR or effect.node.op is Op.ATOMIC else 4
+    return 24 if effect.node.op is Op.ATOMIC else 4
 
 
 class Loop:

@@ -1,6 +1,6 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ....abi.layout import VGPRS, Wave
@@ -144,14 +144,14 @@ class _Function:
                     self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
                 self._at_start &= statement.op is Op.LOAD
             case Commit():
-                self._commit(scope)
+                self._commit(scope, leaving=isinstance(block.body[-1], Exit) and statement is block.body[-2])
             case Fence():
                 scope.code.do(f"fence {statement.ordering}")
                 self._at_start = False
             case Exit():
                 if statement.offset in self._job.unreached:
                     self._entry.note_failure(scope, self._job.instructions)
-                self._leave(scope, statement, statement.ending)
+                self._leave(scope, statement, statement.ending, self._memory.leave_loads())
             case Branch(args=[condition]):
                 self._branch(block, scope, self._value(condition))
         return scope
@@ -161,13 +161,14 @@ class _Function:
         for first in range(0, len(values), INTERLEAVED):
             scope.interleave(values[first : first + INTERLEAVED])
 
-    def _commit(self, scope: Level) -> None:
+    def _commit(self, scope: Level, *, leaving: bool) -> None:
         numbers, assumed, self._assumed = self._chunks.numbers, list(dict.fromkeys(self._assumed)), []
         holds = [[all_of([negate(self._value(n, chunk)) for n in assumed], constant("i1", 1))] for chunk in numbers]
         self._compute(scope, [[*holds[chunk], *self._memory.data(chunk)] for chunk in numbers])
         self._guards.later(each for (each,) in holds)
         self._guards.settle(scope)
-        self._memory.commit(scope)
+        if self._memory.has_stores or not leaving:  # or else loads can go straight to the wave's registers
+            self._memory.commit(scope)
 
     def _hand_on(self, block: BasicBlock, scope: Level) -> None:
         """Compute what later blocks need. An affine value may only be needed as an address, and so is left."""
@@ -225,26 +226,32 @@ class _Function:
         unchanged = graph.node(Op.SGPR, "i32", constant("i32", register))
         return Value(self._value(dict(zip(state.registers, state.args, strict=True)).get(register, unchanged)), U32)
 
-    def _leave(self, scope: Level, state: State, ending: Ending) -> None:
-        """Everything is computed before any register is overwritten."""
-        wave, width, numbers = self._entry.wave, self._region.wave_size, self._chunks.numbers
+    def _leave(self, scope: Level, state: State, ending: Ending, unfetched: Sequence[Node] = ()) -> None:
+        """`unfetched` are the addresses of loads that will be made only now."""
+        wave, width = self._entry.wave, self._region.wave_size
         values = dict(zip(state.registers, state.args, strict=True))
-        scalars = {constant("i32", n): self._value(value) for n, value in values.items() if n < FUEL}
-        vectors = {n - FIRST_VECTOR: value for n, value in values.items() if n >= FIRST_VECTOR}
-        self._compute(scope, [[self._value(value, chunk) for value in vectors.values()] for chunk in numbers])
-        stores = [
-            (wave + (Wave.scalars.offset + 4 * index.attr), f"{value.type} {scope(value)}")
-            for index, value in exits.paired(scalars)
-        ]
-        for n, value in vectors.items():
-            for chunk in numbers:
-                dwords = scope.vector(self._value(value, chunk))
-                stores.append((wave + (VGPRS + 4 * (n * width + chunk * CHUNK)), f"volatile {DWORDS} {dwords}"))
+        scalars = exits.paired({constant("i32", n): self._value(value) for n, value in values.items() if n < FUEL})
         fuel, executed = self._register(state, FUEL), self._register(state, EXECUTED).to(U64)
-        for each in (executed, *([] if ending is Ending.END else [fuel])):
-            scope(each.node)
-        for address, value_text in stores:
-            scope.code.do(f"store {value_text}, ptr {scope.pointer(address)}, align 4")
+        for n in (*(value for _, value in scalars), executed.node, *([] if ending is Ending.END else [fuel.node])):
+            scope(n)
+        vectors = {
+            n - FIRST_VECTOR: [self._value(value, chunk) for chunk in self._chunks.numbers]
+            for n, value in values.items()
+            if n >= FIRST_VECTOR
+        }
+        # Each is stored as soon as it has been computed, so what they held has to be read first.
+        for n in graph.walk([*unfetched, *(part for parts in vectors.values() for part in parts)], scope):
+            if n.op is Op.VGPR and n.args[0].attr in vectors:
+                scope(n)
+        for first in range(0, len(self._chunks.numbers), INTERLEAVED):
+            for register, parts in vectors.items():
+                scope.interleave([part] for part in parts[first : first + INTERLEAVED])
+                for chunk, part in enumerate(parts[first : first + INTERLEAVED], first):
+                    at = scope.pointer(wave + (VGPRS + 4 * (register * width + chunk * CHUNK)))
+                    scope.code.do(f"store volatile {DWORDS} {scope.vector(part)}, ptr {at}, align 4")
+        for index, value in scalars:
+            at = scope.pointer(wave + (Wave.scalars.offset + 4 * index.attr))
+            scope.code.do(f"store {value.type} {scope(value)}, ptr {at}, align 4")
         exits.count(scope, "regions", executed)
         self._entry.leave(scope, state.offset, ending, fuel, failed=isinstance(state, Checkpoint))
 

@@ -109,7 +109,7 @@ class Memory:
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
-        self._loaded: list[Node] = []  # dwords that may not have been fetched yet
+        self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[_Part, Location]] = []
 
     def result(self, n: Node, chunk: int) -> Node:
@@ -167,7 +167,7 @@ class Memory:
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
                 transfers.load_on_demand(scope, location, transfer.size, dwords)
-                self._loaded += dwords
+                self._loaded.append((dwords, location))
             elif (
                 part.chunk
                 and location.start.node is locations[0].start.node
@@ -242,8 +242,17 @@ class Memory:
             if part.chunk == chunk and part.transfer.op is Op.STORE:
                 yield from part.effect.data
 
+    @property
+    def has_stores(self) -> bool:
+        return bool(self._stores)
+
+    def leave_loads(self) -> list[Node]:
+        """In place of a commit, where the region ends. Returns what their addresses are computed from."""
+        loaded, self._loaded = self._loaded, []
+        return [each.node for _, at in loaded for each in (at.start, at.offsets) if each is not None]
+
     def commit(self, scope: Level) -> None:
-        for dword in self._loaded:
+        for dword in (dword for dwords, _ in self._loaded for dword in dwords):
             scope(dword)
         for part, location in self._stores:
             effect = part.effect
