@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import struct
 from ctypes import c_int16, c_int64, c_uint32, c_uint64
 
 from ..isa.block import SCALARS, VECTORS
@@ -49,6 +50,9 @@ class Slot(ctypes.Structure):
         return self.stride if self.votes or self.stride else None
 
 
+# The fields up to `size`, for filling many slots quickly.
+SLOT_HEAD = struct.Struct(f"<q{MAX_NUMBERS}II")
+assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
 MAX_STRIDE = 0x7FFF
@@ -64,6 +68,7 @@ MAX_THREADS = 64
 # Values of `Wave.until` that no count of barriers reaches.
 PARKED, DONE = (1 << 64) - 2, (1 << 64) - 1
 _CODE = "slots modes code code_bytes"  # the table for the current mode, the tables by mode, and the segment
+CODE_FIELDS_BYTES = 8 * len(_CODE.split())
 
 
 class Wave(ctypes.Structure):
@@ -123,7 +128,7 @@ class Dispatch(ctypes.Structure):
         *_words("start_region entry_pc"),  # the code of the region at the kernel's start, or zero
         *_words("id_x_at id_y_at id_z_at info_at id_yz_at id_copies_at wave_number_at"),  # scalar registers
         *_words("id_z_mask info_wave_bit wave_number_bit"),
-        *_words("shadow_at observed"),  # the observer's part of a workgroup's place, and its record of the dispatch
+        *_words("shadow_at observed"),  # the observer's part of a workgroup's context, and its record of the dispatch
         *_words("debug_at"),  # where in each wave its WaveDebug is, or zero
         ("spare", Range * (MAX_THREADS + 1)),  # claimed workgroups that their thread had to leave
     ]
@@ -154,3 +159,6 @@ class Lanes(ctypes.Structure):
     """What the `access` routine works on: one chunk's addresses and data, each row padded to the widest chunk."""
 
     _fields_ = [("low", c_uint32 * 16), ("high", c_uint32 * 16), ("data", c_uint32 * 64)]
+
+
+LANES_ROW = Lanes.low.size  # bytes from one dword of data to the next

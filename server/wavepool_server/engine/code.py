@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import struct
 
-from ..abi.layout import SLOT_SCALE, Slot
+from ..abi.layout import SLOT_HEAD, SLOT_SCALE, Slot
 from ..isa.block import MODE_KEYS
 from ..isa.decoding.decoder import decode
 from ..isa.instruction import MAX_BYTES, MAX_NUMBERS, IllegalInstruction, Instruction, Shape
@@ -20,7 +20,6 @@ MAX_MODES = 1024
 _LOOK_AHEAD = 256  # instructions decoded at a miss
 _KNOWN_ENCODINGS = 8192
 _LAST = ("s_endpgm", "s_setpc_b64")
-_FILL = struct.Struct(f"<q{MAX_NUMBERS}II")
 _PADDING = (0,) * MAX_NUMBERS
 
 
@@ -95,7 +94,7 @@ class Table:
 
     def fill(self, offset: int, instruction: Instruction, code: int) -> None:
         numbers = (*instruction.numbers, *_PADDING)[:MAX_NUMBERS]
-        _FILL.pack_into(self._pages.view, offset * SLOT_SCALE, code, *numbers, instruction.size)
+        SLOT_HEAD.pack_into(self._pages.view, offset * SLOT_SCALE, code, *numbers, instruction.size)
         self.filled.add(offset)
 
     def clear(self) -> None:

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 
-from ...abi.layout import WINDOWED, Lanes, Wave
+from ...abi.layout import LANES_ROW, WINDOWED, Lanes, Wave
 from ...ir.graph import Node, node
 from ...ir.ops import Op
 from ...ir.values import BOOL, U32, U64, Value, select
@@ -143,7 +143,7 @@ def mark_written(scope: Scope, space: Space) -> None:
 def access_slowly(frame: Frame, scope: Scope, effect: Effect) -> None:
     """A load or store by the runtime's `access`."""
     code, access, buffer = scope.code, effect.access, frame.lanes_buffer()
-    rows: dict[int, Node] = {Lanes.data.offset + 64 * n: dword for n, dword in enumerate(effect.data)}
+    rows: dict[int, Node] = {Lanes.data.offset + LANES_ROW * n: dword for n, dword in enumerate(effect.data)}
     rows[Lanes.low.offset], high = halves(effect)
     if access.space <= Space.FLAT:
         rows[Lanes.high.offset] = high
@@ -161,7 +161,7 @@ def access_slowly(frame: Frame, scope: Scope, effect: Effect) -> None:
     frame.stop_unless_zero(scope, frame.call(scope, "access", effect, *arguments))
     if effect.node.op is Op.LOAD:
         for n in range((access.size + 3) // 4):
-            row = code.offset(buffer, Lanes.data.offset + 64 * n)
+            row = code.offset(buffer, Lanes.data.offset + LANES_ROW * n)
             scope.values[_dword(effect, n)] = code.let(f"load {DWORDS}, ptr {row}, align 16")
 
 

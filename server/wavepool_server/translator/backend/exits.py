@@ -41,7 +41,7 @@ def leave(scope: Scope, status: int, slot: Value, detail: Value | None = None) -
 
 def continue_at(scope: Scope, slot: Value, field: int = Slot.code.offset) -> None:
     # The trampoline would go on to the slot's `code`.
-    relative = peek(slot) & wave_field("keep") if field == Slot.code.offset else peek(slot + field)
+    relative = peek(slot + field) & (wave_field("keep") if field == Slot.code.offset else -1)
     code = scope.pointer(wave_field("trampoline") + relative)
     status = scope.code.let(f"musttail call {CONVENTION} i64 {code}(ptr %wave, ptr {scope.pointer(slot)})")
     scope.code.do(f"ret i64 {status}")

@@ -1,10 +1,11 @@
 """What all the code of one handler or block shares: its stack, its instructions' slots and its profile."""
 
+import ctypes
 import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE
+from ...abi.layout import SLOT_SCALE, Lanes
 from ..analysis.passes import Effect
 from ..rewrite.narrowing import Narrower
 from .expressions import Scope, wave_field
@@ -42,7 +43,7 @@ class Frame:
 
     def lanes_buffer(self) -> str:
         """A `Lanes`, good until its next use."""
-        self._lanes = self._lanes or self.array("i32", 96)
+        self._lanes = self._lanes or self.array("i8", ctypes.sizeof(Lanes))
         return self._lanes
 
     def stride(self, effect: Effect) -> int | None:

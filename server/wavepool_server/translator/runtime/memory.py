@@ -3,7 +3,7 @@
 from ctypes import sizeof
 
 from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
-from ...abi.layout import WINDOWED, Lanes, Shared, Status, Wave
+from ...abi.layout import LANES_ROW, WINDOWED, Lanes, Shared, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
@@ -11,7 +11,6 @@ from .profiling import note_stride
 from .routines import Record, Routine, ramp
 
 MISALIGNED = 2  # in `Wave.fault_write`, beside the bit for a write
-_DATA_ROW = 64
 
 
 def find(f: Routine, wave_at: Value, space: Value, address: Value, size: Value, lane: Value, write: Value) -> Value:
@@ -135,7 +134,7 @@ def access(
         with f.when(swizzled & (least == most) & ((least | size) & 3 == 0) & (least + size <= wave.scratch_bytes)):
             with f.each(size, 4) as n:
                 row = wave.scratch + (least + n) * wave.width + 4 * first_lane
-                held, own = f.load_row(row), data + n * (_DATA_ROW // 4)
+                held, own = f.load_row(row), data + n * (LANES_ROW // 4)
                 f.store_row(select(write != 0, row, own), select(active & (write != 0), f.load_row(own), held))
             f.finish()
         with f.when(~swizzled):
@@ -163,7 +162,7 @@ def access(
                     _fault(f, wave, slot, space, address, size, first_lane + lane, write)
                 f.store(wave.at("bin"), 0)
             host = select(found == 0, wave.at("bin"), found)
-            own = data + 4 * lane + (n >> 2) * _DATA_ROW + (n & 3)
+            own = data + 4 * lane + (n >> 2) * LANES_ROW + (n & 3)
             to, source = select(write != 0, host, own), select(write != 0, own, host)
             for width, type in ((4, U32), (1, U8)):
                 with f.when(step == width):
@@ -181,5 +180,5 @@ def _move(f: Routine, host: Value, lanes: Record, mask: Value, size: Value, writ
                 with f.when(write == 0):
                     f.store(own, f.load(place, type), U32)
         with f.each(size & ~3, 4) as n:
-            there, here = place + n, own + n * (_DATA_ROW // 4)
+            there, here = place + n, own + n * (LANES_ROW // 4)
             f.store(select(write != 0, there, here), f.load(select(write != 0, here, there), U32), U32)

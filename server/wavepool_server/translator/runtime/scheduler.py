@@ -6,6 +6,8 @@ so that its memory stays in cache, and moves on when one blocks or time is up. W
 claimed in batches, and the lowest batch that a thread had to leave is taken up before any new one.
 """
 
+from ctypes import sizeof
+
 from ...abi.layout import (
     DONE,
     FUEL_PER_TURN,
@@ -16,6 +18,7 @@ from ...abi.layout import (
     Group,
     Range,
     Shared,
+    Slot,
     Status,
     Thread,
     Wave,
@@ -84,7 +87,7 @@ def _lock(f: Routine, dispatch: Record) -> None:
 
 def _claim(f: Routine, dispatch: Record, first: Variable, end: Variable) -> None:
     def spare(number: Value) -> Record:
-        return f.record(Range, dispatch.at("spare") + 16 * number)
+        return f.record(Range, dispatch.at("spare") + sizeof(Range) * number)
 
     _lock(f, dispatch)
     with f.block() as done:
@@ -97,7 +100,7 @@ def _claim(f: Routine, dispatch: Record, first: Variable, end: Variable) -> None
             best.value = select(spare(number).start < spare(best.value).start, number, best.value)
         chosen = spare(best.value)
         first.value, end.value = chosen.start, chosen.end
-        f.copy(chosen.address, spare(spares - 1).address, 16)
+        f.copy(chosen.address, spare(spares - 1).address, sizeof(Range))
         dispatch.spares = spares - 1
     f.release(dispatch.at("lock"))
 
@@ -136,7 +139,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
     thread.changed |= worked.value & select(dispatch.start_region != 0, U64(1), 0)
     with f.when(first.value != end.value):
         _lock(f, dispatch)
-        left = f.record(Range, dispatch.at("spare") + 16 * dispatch.spares)
+        left = f.record(Range, dispatch.at("spare") + sizeof(Range) * dispatch.spares)
         left.start, left.end = first.value, end.value
         dispatch.spares += 1
         f.release(dispatch.at("lock"))
@@ -169,7 +172,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
                 wave.keep, slot = keep, wave.slot
-                status = f.enter(wave.trampoline + (f.load(slot) & keep), wave.address, slot)
+                status = f.enter(wave.trampoline + (f.record(Slot, slot).code & keep), wave.address, slot)
                 thread.changed |= wave.wrote
                 signal = split_barriers.signal_of(f, wave.at("scalars"))
                 with f.when(status == Stop.BARRIER):

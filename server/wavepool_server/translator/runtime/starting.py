@@ -1,6 +1,18 @@
 """Puts a workgroup in a context, with the registers that the hardware would start its waves with."""
 
-from ...abi.layout import DONE, FUEL_PER_TURN, GROUP_HEADER, IDS, STARTED, VGPRS, Dispatch, Group, Shared, Wave
+from ...abi.layout import (
+    CODE_FIELDS_BYTES,
+    DONE,
+    FUEL_PER_TURN,
+    GROUP_HEADER,
+    IDS,
+    STARTED,
+    VGPRS,
+    Dispatch,
+    Group,
+    Shared,
+    Wave,
+)
 from ...ir.values import U32, U64, Operand, Value, leading_zeros, minimum, popcount, select
 from ...isa import block
 from ..frontend.starts import system_values
@@ -104,11 +116,11 @@ def _start_waves(
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
     with f.each(waves) as index:
         wave = wave_of(f, dispatch, group, index)
-        f.copy(wave.at("slots"), dispatch.at("slots"), 32)
+        f.copy(wave.at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
         wave.fuel, wave.until = FUEL_PER_TURN, select(done >> index & 1 != 0, U64(DONE), 0)
         wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
         with f.when(done >> index & (1 | 1 << STARTED) == 0):
-            f.copy(wave.at("scalars"), dispatch.at("user"), 128)
+            f.copy(wave.at("scalars"), dispatch.at("user"), Dispatch.user.size)
             system = SystemRegisters(*(getattr(dispatch, field) for field in SystemRegisters._fields))
             for register, value in system_values(system, ids, index, waves):
                 _set(f, wave, register, value)
