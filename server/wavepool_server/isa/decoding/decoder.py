@@ -1,6 +1,6 @@
 """Machine code to Instructions, from the field layouts in formats.py and the rows in tables.py.
 
-Any bytes give either an Instruction whose registers all lie inside their files, or IllegalInstruction.
+Whatever the bytes, the result is an Instruction whose registers all lie inside their files, or IllegalInstruction.
 """
 
 from collections.abc import Callable
