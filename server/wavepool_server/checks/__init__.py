@@ -41,7 +41,8 @@ CHECKERS: tuple[type[Checker], ...] = (
     Fence,
     Leak,
 )
-_EVERYTHING = {each.name: each for each in (*CHECKERS, Profile, Coverage, Taint, Counting)}
+_WATCHERS: tuple[type[Checker], ...] = (*CHECKERS, Profile, Coverage, Taint, Counting)
+_EVERYTHING = {each.name: each for each in _WATCHERS}
 
 
 def choose(names: Iterable[str]) -> list[type[Checker]]:
@@ -56,7 +57,11 @@ def choose(names: Iterable[str]) -> list[type[Checker]]:
 
 
 def for_session(request: pb.Open, memory: AddressSpace) -> Checks:
-    wanted = {*choose(request.check), *[Profile] * request.profile, *[Coverage] * request.coverage}
+    wanted = set(choose(request.check))
+    if request.profile:
+        wanted.add(Profile)
+    if request.coverage:
+        wanted.add(Coverage)
     wanted |= {service for each in wanted for service in each.needs}
     findings = Findings(request.suppress, [each.name for each in CHECKERS], keep_going=request.keep_going)
     classes = [each for each in _EVERYTHING.values() if each in wanted]

@@ -6,7 +6,7 @@ wave pays one look-up for a stretch that it, or another, has been through in the
 
 import ctypes
 from collections.abc import Hashable
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from ..translator import tracing
 from .checker import Checker, Finding, callback
@@ -21,7 +21,7 @@ _FOUND = 1 << 32  # beside the next state's number
 
 
 class PathChecker(Checker, Generic[State]):
-    probes: tuple[str, ...] = (tracing.STRETCHES,)
+    probes: ClassVar[tuple[str, ...]] = (tracing.STRETCHES,)
     initial: State
 
     class WaveState(ctypes.Structure):

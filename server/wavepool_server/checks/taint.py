@@ -325,19 +325,19 @@ def _results(site: Site) -> Iterator[Operation]:
             yield Operation(Action.WRITE if register < SCALAR_BASE else Action.REPLACE, register, _RESULTS)
         return
     choices = [entry.fields for entry in site.entries if entry.kind == Kind.CHOICE]
-    writes = []
+    writes: list[Operation] = []
     for part in site.shape.parts or (site.shape,):
         instruction = site.instruction._replace(shape=part)
         fields = choices.pop(0) if choices and re.search("cndmask|cselect|^s_(and|or)", part.mnemonic) else ()
-        for register, joins in _Analysis(site, instruction, fields).results():
-            if register is None:
+        for target, joins in _Analysis(site, instruction, fields).results():
+            if target is None:
                 yield from joins
             elif len(writes) < _TEMPORARIES:
                 for join in joins:
                     join.target = _RESULTS + len(writes)
                     yield join
-                action = Action.WRITE if register < SCALAR_BASE else Action.REPLACE
-                writes.append(Operation(action, register, _RESULTS + len(writes)))
+                action = Action.WRITE if target < SCALAR_BASE else Action.REPLACE
+                writes.append(Operation(action, target, _RESULTS + len(writes)))
             else:
                 writes.append(Operation(Action.WRITE, register, _RESULTS))  # which by then has no labels
     yield from writes

@@ -49,7 +49,7 @@ class Use(NamedTuple):
 
 
 class Need(NamedTuple):
-    count: int
+    states: int
     why: str
     of_valu: bool = False  # only vector ALU instructions count, such as v_nop
 

@@ -29,11 +29,12 @@ class WaitStates(PathChecker[tuple[Recent, ...]]):
         for recent in state:
             first = wait_states.use_of(recent.instruction)._replace(writes=recent.writes)
             for need in wait_states.needs(first, use):
-                if (missing := need.count - (recent.valu_since if need.of_valu else recent.since)) > 0:
+                if (missing := need.states - (recent.valu_since if need.of_valu else recent.since)) > 0:
                     cure = "a v_nop" if need.of_valu else f"s_nop {missing - 1}"
                     message = (
                         f"{site.shape.mnemonic} comes too soon after {self.services.disassemble(recent.pc)}: "
-                        f"{need.why}, which needs {need.count} wait state{'s' * (need.count > 1)}; put {cure} before it"
+                        f"{need.why}, which needs {need.states} wait state{'s' * (need.states > 1)}; "
+                        f"put {cure} before it"
                     )
                     findings.append(Finding(message, site.pc, other_pc=recent.pc))
             if recent.since + passing < wait_states.reach(first):
