@@ -157,11 +157,13 @@ def hiprtcGetCode(c: Caller, program: int, code: int) -> None:
 
 @call
 def hiprtcGetBitcodeSize(c: Caller, program: int, size: int) -> None:
+    require(size, Result.HIPRTC_ERROR_INVALID_INPUT)
     c.put("Q", size, len(_output(c, program, bitcode=True)))
 
 
 @call
 def hiprtcGetBitcode(c: Caller, program: int, bitcode: int) -> None:
+    require(bitcode, Result.HIPRTC_ERROR_INVALID_INPUT)
     c.process.write(bitcode, _output(c, program, bitcode=True))
 
 
