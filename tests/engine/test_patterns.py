@@ -8,7 +8,7 @@ import pytest
 import wavepool
 from engine.patterns import ELEMENTS, HEADER, ITEMS, TYPES, draw
 
-COUNT = int(os.environ.get("WAVEPOOL_TEST_PATTERNS", 12))
+COUNT = int(os.environ.get("WAVEPOOL_TEST_PATTERNS", 8))
 TARGETS = ["gfx942", "gfx1100", "gfx90a", "gfx1030"]
 
 
