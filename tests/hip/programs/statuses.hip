@@ -21,6 +21,13 @@ static hipGraphExec_t instantiate(hipGraph_t graph) {
   return exec;
 }
 
+CASE(limits) {
+  size_t value;
+  RETURNS(hipErrorUnsupportedLimit, hipDeviceGetLimit(&value, hipLimitPrintfFifoSize));
+  RETURNS(hipErrorInvalidValue, hipDeviceSetLimit(hipLimitRange, 1024));
+  RETURNS(hipErrorInvalidValue, hipGetLastError());
+}
+
 CASE(the_last_error_belongs_to_a_thread) {
   RETURNS(hipErrorInvalidDevice, hipSetDevice(-1));
   std::thread([] { OK(hipPeekAtLastError()); }).join();

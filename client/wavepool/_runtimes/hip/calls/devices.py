@@ -173,8 +173,8 @@ def hipDeviceSetLimit(c: Caller, limit: int, value: int) -> None:
 
 
 def _check_limit(limit: int) -> None:
-    require(limit < abi.hipLimitRange)
-    require(limit != abi.hipLimitPrintfFifoSize, Status.hipErrorUnsupportedLimit)
+    require(signed(limit) < abi.hipLimitRange)
+    require(limit in (abi.hipLimitStackSize, abi.hipLimitMallocHeapSize), Status.hipErrorUnsupportedLimit)
 
 
 # AMD's GPUs have one division between cache and LDS, and one bank size, whatever a program prefers.
