@@ -112,7 +112,7 @@ def detail(answer: str) -> tuple[bool, int, int]:
 
 def roles(encoding: str, mnemonic: str, found: list[str]) -> list[str]:
     """The role of each field that was found, in order."""
-    if encoding in ("smem", "mubuf", "mtbuf") and re.search("load|memtime|memrealtime", mnemonic):
+    if encoding in ("smem", "mubuf", "mtbuf") and re.search("load|memtime|memrealtime|waveid", mnemonic):
         return ["vdst" if field == "data" else field for field in found]
     if encoding == "sop2":
         return found if "literal" not in found else ["sdst", "src0", "src1", "src2"]
