@@ -5,6 +5,7 @@ import re
 import urllib.parse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from wavepool.errors import CompileError
 
@@ -25,14 +26,16 @@ def source(names: Sequence[str]) -> str:
 def symbols(relocatable: Path, names: Sequence[str]) -> dict[str, str]:
     """Read them from that table's relocations."""
     from elftools.elf.elffile import ELFFile
+    from elftools.elf.relocation import RelocationSection
+    from elftools.elf.sections import SymbolTableSection
 
     with open(relocatable, "rb") as file:
         elf = ELFFile(file)
-        table = list(elf.get_section_by_name(".symtab").iter_symbols())
+        table = list(cast(SymbolTableSection, elf.get_section_by_name(".symtab")).iter_symbols())
         relocations = elf.get_section_by_name(".rela" + _SECTION)
         by_place = {(each["st_shndx"], each["st_value"]): each.name for each in table if each["st_size"]}
         found = {}
-        for relocation in relocations.iter_relocations() if relocations else ():
+        for relocation in relocations.iter_relocations() if isinstance(relocations, RelocationSection) else ():
             symbol = table[relocation["r_info_sym"]]  # For a static one, this is its section.
             place = symbol["st_shndx"], symbol["st_value"] + relocation["r_addend"]
             found[relocation["r_offset"] // _POINTER_BYTES] = by_place.get(place, symbol.name)
