@@ -114,7 +114,8 @@ def _prepare(folder: Path, drop_ins: Sequence[DropIn]) -> dict[str, str]:
 
 def _offers(options: Options) -> list[Offer]:
     """Also fails now on a wrong server or target: a program that finds no GPU may quietly fall back to the host."""
-    keywords = options.session | {"profile": False}
+    keywords = options.session.copy()
+    keywords["profile"] = False
     with wavepool.connect(devices=options.devices, **keywords) as session:
         agents = [session.agent(options.target)] if options.target else session.agents()
         return list(dict.fromkeys(map(Offer.of, agents)))

@@ -195,9 +195,9 @@ class Process:
         except (FileNotFoundError, ProcessLookupError):
             raise Gone from None
         first = bisect.bisect_right(lines, within.start, key=lambda line: int(line.split()[0].split("-")[1], 16))
-        end = bisect.bisect_left(lines, within.stop, key=lambda line: int(line.split("-")[0], 16))
+        stop = bisect.bisect_left(lines, within.stop, key=lambda line: int(line.split("-")[0], 16))
         mappings = []
-        for span, access, offset, _, inode, *name in (line.split(maxsplit=5) for line in lines[first:end]):
+        for span, access, offset, _, inode, *name in (line.split(maxsplit=5) for line in lines[first:stop]):
             start, _, end = span.partition("-")
             mappings.append(Mapping(int(start, 16), int(end, 16), access, int(offset, 16), int(inode), "".join(name)))
         return mappings
