@@ -17,6 +17,9 @@ template <class T> __device__ unsigned long long widened(T value) {
 
 template <class T, class U> __device__ T as(U bits) { return __builtin_bit_cast(T, bits); }
 
+// A program's own function takes the place of the header's.
+__device__ __hip_bfloat162 __float2bfloat162_rn(float x) { return {x, -x}; }
+
 __global__ void evaluate(const Inputs *inputs, unsigned long long *out) {
   const unsigned id = blockIdx.x * blockDim.x + threadIdx.x, lane = __lane_id();
   const auto [X, Y, Z, u, x, y, z, i, j, k, h, g, b, c] = inputs[id];

@@ -166,6 +166,7 @@ amd_mixed_dot(as<ushort2>(i), as<ushort2>(j), k, true) | min(dot(i, j, 16, 0) + 
 amd_mixed_dot(as<char4>(i), as<char4>(j), 0, false) | dot(i, j, 8, 1)
 half2(id).y + half2(_Float16_2(half2(1, 2))).y | id + 2.0
 amd_mixed_dot(half2(id, 2), half2(3), 1, false) | 3.0 * id + 7
+__float2bfloat162_rn(id + 1).y | -1.0 - id
 (make_uint3(i, j, k) * 3 - uint3(1)).y      | wrap(3 * j - 1)
 (++(uint2 &)(const uint2 &)make_uint2(i, j)).data[1] | wrap(j + 1)
 hipCmul(make_hipDoubleComplex(id, 2), hipConj(make_hipDoubleComplex(3, 4))).y | 6.0 - 4 * id

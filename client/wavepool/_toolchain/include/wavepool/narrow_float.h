@@ -45,37 +45,37 @@ struct alignas(4) __WP_H2 {
   __host__ __device__ explicit operator float2() const { return {(float)x, (float)y}; }
 };
 
-__WP_ANYWHERE __WP_H __WP_NAME(__ushort_as_, )(unsigned short __bits) { return __WP_RAW{__bits}; }
-__WP_ANYWHERE __WP_H __WP_NAME(__short_as_, )(short __bits) { return __WP_RAW{(unsigned short)__bits}; }
-__WP_ANYWHERE unsigned short __WP_NAME(__, _as_ushort)(__WP_H __a) { return __a.__x; }
-__WP_ANYWHERE short __WP_NAME(__, _as_short)(__WP_H __a) { return (short)__a.__x; }
+__WP_REPLACEABLE __WP_H __WP_NAME(__ushort_as_, )(unsigned short __bits) { return __WP_RAW{__bits}; }
+__WP_REPLACEABLE __WP_H __WP_NAME(__short_as_, )(short __bits) { return __WP_RAW{(unsigned short)__bits}; }
+__WP_REPLACEABLE unsigned short __WP_NAME(__, _as_ushort)(__WP_H __a) { return __a.__x; }
+__WP_REPLACEABLE short __WP_NAME(__, _as_short)(__WP_H __a) { return (short)__a.__x; }
 
-__WP_ANYWHERE float __WP_NAME(__, 2float)(__WP_H __a) { return (float)__a; }
-__WP_ANYWHERE __WP_H __WP_NAME(__float2, )(float __x) { return __WP_H(__x); }
-__WP_ANYWHERE __WP_H __WP_NAME(__double2, )(double __x) { return __WP_H(__x); }
+__WP_REPLACEABLE float __WP_NAME(__, 2float)(__WP_H __a) { return (float)__a; }
+__WP_REPLACEABLE __WP_H __WP_NAME(__float2, )(float __x) { return __WP_H(__x); }
+__WP_REPLACEABLE __WP_H __WP_NAME(__double2, )(double __x) { return __WP_H(__x); }
 __WP_EACH_ROUNDING(__WP_NARROW_CONVERSIONS, )
 
-__WP_ANYWHERE __WP_H2 __WP_NAME(make_, 2)(__WP_H __x, __WP_H __y) { return {__x, __y}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__halves2, 2)(__WP_H __x, __WP_H __y) { return {__x, __y}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__floats2, 2_rn)(float __x, float __y) { return {__WP_H(__x), __WP_H(__y)}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__float2, 2_rn)(float __x) { return {__WP_H(__x), __WP_H(__x)}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__float22, 2_rn)(float2 __x) { return {__WP_H(__x.x), __WP_H(__x.y)}; }
-__WP_ANYWHERE float2 __WP_NAME(__, 22float2)(__WP_H2 __a) { return (float2)__a; }
-__WP_ANYWHERE __WP_H __WP_NAME(__low2, )(__WP_H2 __a) { return __a.x; }
-__WP_ANYWHERE __WP_H __WP_NAME(__high2, )(__WP_H2 __a) { return __a.y; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__low2, 2)(__WP_H2 __a) { return {__a.x, __a.x}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__high2, 2)(__WP_H2 __a) { return {__a.y, __a.y}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__lows2, 2)(__WP_H2 __a, __WP_H2 __b) { return {__a.x, __b.x}; }
-__WP_ANYWHERE __WP_H2 __WP_NAME(__highs2, 2)(__WP_H2 __a, __WP_H2 __b) { return {__a.y, __b.y}; }
-__WP_ANYWHERE __WP_H2 __lowhigh2highlow(__WP_H2 __a) { return {__a.y, __a.x}; }
-__WP_ANYWHERE float __low2float(__WP_H2 __a) { return (float)__a.x; }
-__WP_ANYWHERE float __high2float(__WP_H2 __a) { return (float)__a.y; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(make_, 2)(__WP_H __x, __WP_H __y) { return {__x, __y}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__halves2, 2)(__WP_H __x, __WP_H __y) { return {__x, __y}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__floats2, 2_rn)(float __x, float __y) { return {__WP_H(__x), __WP_H(__y)}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__float2, 2_rn)(float __x) { return {__WP_H(__x), __WP_H(__x)}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__float22, 2_rn)(float2 __x) { return {__WP_H(__x.x), __WP_H(__x.y)}; }
+__WP_REPLACEABLE float2 __WP_NAME(__, 22float2)(__WP_H2 __a) { return (float2)__a; }
+__WP_REPLACEABLE __WP_H __WP_NAME(__low2, )(__WP_H2 __a) { return __a.x; }
+__WP_REPLACEABLE __WP_H __WP_NAME(__high2, )(__WP_H2 __a) { return __a.y; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__low2, 2)(__WP_H2 __a) { return {__a.x, __a.x}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__high2, 2)(__WP_H2 __a) { return {__a.y, __a.y}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__lows2, 2)(__WP_H2 __a, __WP_H2 __b) { return {__a.x, __b.x}; }
+__WP_REPLACEABLE __WP_H2 __WP_NAME(__highs2, 2)(__WP_H2 __a, __WP_H2 __b) { return {__a.y, __b.y}; }
+__WP_REPLACEABLE __WP_H2 __lowhigh2highlow(__WP_H2 __a) { return {__a.y, __a.x}; }
+__WP_REPLACEABLE float __low2float(__WP_H2 __a) { return (float)__a.x; }
+__WP_REPLACEABLE float __high2float(__WP_H2 __a) { return (float)__a.y; }
 
-__WP_ANYWHERE bool __hisnan(__WP_H __a) { return __builtin_isnan((float)__a); }
-__WP_ANYWHERE int __hisinf(__WP_H __a) { return __builtin_isinf((float)__a) != 0; }
-__WP_ANYWHERE __WP_H __hneg(__WP_H __a) { return __WP_RAW{(unsigned short)(__a.__x ^ 0x8000)}; }
-__WP_ANYWHERE __WP_H __habs(__WP_H __a) { return __WP_RAW{(unsigned short)(__a.__x & 0x7fff)}; }
-__WP_ANYWHERE __WP_H __wp_saturate(__WP_H __a) { return __WP_H(__builtin_fminf(__builtin_fmaxf((float)__a, 0), 1)); }
+__WP_REPLACEABLE bool __hisnan(__WP_H __a) { return __builtin_isnan((float)__a); }
+__WP_REPLACEABLE int __hisinf(__WP_H __a) { return __builtin_isinf((float)__a) != 0; }
+__WP_REPLACEABLE __WP_H __hneg(__WP_H __a) { return __WP_RAW{(unsigned short)(__a.__x ^ 0x8000)}; }
+__WP_REPLACEABLE __WP_H __habs(__WP_H __a) { return __WP_RAW{(unsigned short)(__a.__x & 0x7fff)}; }
+__WP_REPLACEABLE __WP_H __wp_saturate(__WP_H __a) { return __WP_H(__builtin_fminf(__builtin_fmaxf((float)__a, 0), 1)); }
 __WP_ON_BOTH_1(__hisnan2, __hisnan) __WP_ON_BOTH_1(__hisinf2, __hisinf) __WP_ON_BOTH_1(__hneg2, __hneg) __WP_ON_BOTH_1(__habs2, __habs)
 
 __WP_NARROW_ARITHMETIC(add, +) __WP_NARROW_ARITHMETIC(sub, -) __WP_NARROW_ARITHMETIC(mul, *)
@@ -84,9 +84,9 @@ __WP_NARROW_BINARY(__hmin, __hmin2, __builtin_fminf(__x, __y)) __WP_NARROW_BINAR
 __WP_NARROW_BINARY(__hmin_nan, __hmin2_nan, __builtin_isunordered(__x, __y) ? __x + __y : __builtin_fminf(__x, __y))
 __WP_NARROW_BINARY(__hmax_nan, __hmax2_nan, __builtin_isunordered(__x, __y) ? __x + __y : __builtin_fmaxf(__x, __y))
 
-__WP_ANYWHERE __WP_H __hfma(__WP_H __a, __WP_H __b, __WP_H __c) { return __wp_fused(__WP_RAW{__a.__x}, {__b.__x}, {__c.__x}); }
-__WP_ANYWHERE __WP_H __hfma_sat(__WP_H __a, __WP_H __b, __WP_H __c) { return __wp_saturate(__hfma(__a, __b, __c)); }
-__WP_ANYWHERE __WP_H __hfma_relu(__WP_H __a, __WP_H __b, __WP_H __c) { return __hmax_nan(__hfma(__a, __b, __c), __WP_H(0.f)); }
+__WP_REPLACEABLE __WP_H __hfma(__WP_H __a, __WP_H __b, __WP_H __c) { return __wp_fused(__WP_RAW{__a.__x}, {__b.__x}, {__c.__x}); }
+__WP_REPLACEABLE __WP_H __hfma_sat(__WP_H __a, __WP_H __b, __WP_H __c) { return __wp_saturate(__hfma(__a, __b, __c)); }
+__WP_REPLACEABLE __WP_H __hfma_relu(__WP_H __a, __WP_H __b, __WP_H __c) { return __hmax_nan(__hfma(__a, __b, __c), __WP_H(0.f)); }
 __WP_ON_BOTH_3(__hfma2, __hfma) __WP_ON_BOTH_3(__hfma2_sat, __hfma_sat) __WP_ON_BOTH_3(__hfma2_relu, __hfma_relu)
 
 // With a u, a comparison also holds if either side is NaN.

@@ -38,22 +38,25 @@ template <class __T, class __F> __WP_INLINE __T __wp_update(__T *__pointer, __F 
 }
 #endif
 
+// Programs define for themselves the functions that their release of ROCm lacks, and those win over a template.
+#define __WP_REPLACEABLE template <class = void> __WP_ANYWHERE
+
 // A template for exactly one type. So a program's own operator takes precedence, and so does the built-in one when the
 // other operand is an ordinary number.
 #define __WP_FOR(type) \
   template <class __T, typename __wp_holds<__wp_is_same<__T, type>::__value>::__type * = nullptr> __WP_ANYWHERE
 
 #define __WP_NARROW_INTEGER(suffix, mode, integer, word)                                                        \
-  __WP_ANYWHERE __WP_H __WP_NAME(__##word##2, suffix)(integer __x) {                                            \
+  __WP_REPLACEABLE __WP_H __WP_NAME(__##word##2, suffix)(integer __x) {                                            \
     return mode != __WP_TO_NEAREST ? __WP_H(__WP_RAW{__wp_to_16_bits(__wp_sticky(__WP_SIZE_AND_SIGN(__x)), __WP_FRACTION_BITS, mode)}) : __WP_H(__x); \
   }                                                                                                             \
-  __WP_ANYWHERE integer __WP_NAME(__, 2##word##suffix)(__WP_H __a) {                                            \
+  __WP_REPLACEABLE integer __WP_NAME(__, 2##word##suffix)(__WP_H __a) {                                            \
     float __x = (float)__a;                                                                                     \
     return __WP_SATURATE(integer, mode == __WP_TO_NEAREST ? __builtin_rintf(__x) : mode == __WP_TO_ZERO ? __builtin_truncf(__x) \
                                   : mode == __WP_UPWARD   ? __builtin_ceilf(__x) : __builtin_floorf(__x));      \
   }
 #define __WP_NARROW_CONVERSIONS(suffix, mode, ...)                                                        \
-  __WP_ANYWHERE __WP_H __WP_NAME(__float2, suffix)(float __x) {                                           \
+  __WP_REPLACEABLE __WP_H __WP_NAME(__float2, suffix)(float __x) {                                           \
     return mode != __WP_TO_NEAREST ? __WP_H(__WP_RAW{__wp_to_16_bits(__x, __WP_FRACTION_BITS, mode)}) : __WP_H(__x);         \
   }                                                                                                       \
   __WP_NARROW_INTEGER(suffix, mode, short, short) __WP_NARROW_INTEGER(suffix, mode, unsigned short, ushort) \
@@ -62,22 +65,22 @@ template <class __T, class __F> __WP_INLINE __T __wp_update(__T *__pointer, __F 
 
 // The form for pairs of a function for one.
 #define __WP_ON_BOTH_1(name, one) \
-  __WP_ANYWHERE __WP_H2 name(__WP_H2 __a) { return {__WP_H(one(__a.x)), __WP_H(one(__a.y))}; }
+  __WP_REPLACEABLE __WP_H2 name(__WP_H2 __a) { return {__WP_H(one(__a.x)), __WP_H(one(__a.y))}; }
 #define __WP_ON_BOTH_2(name, one) \
-  __WP_ANYWHERE __WP_H2 name(__WP_H2 __a, __WP_H2 __b) { return {__WP_H(one(__a.x, __b.x)), __WP_H(one(__a.y, __b.y))}; }
+  __WP_REPLACEABLE __WP_H2 name(__WP_H2 __a, __WP_H2 __b) { return {__WP_H(one(__a.x, __b.x)), __WP_H(one(__a.y, __b.y))}; }
 #define __WP_ON_BOTH_3(name, one) \
-  __WP_ANYWHERE __WP_H2 name(__WP_H2 __a, __WP_H2 __b, __WP_H2 __c) { return {one(__a.x, __b.x, __c.x), one(__a.y, __b.y, __c.y)}; }
+  __WP_REPLACEABLE __WP_H2 name(__WP_H2 __a, __WP_H2 __b, __WP_H2 __c) { return {one(__a.x, __b.x, __c.x), one(__a.y, __b.y, __c.y)}; }
 
 #define __WP_NARROW_BINARY(name, name2, value)                                                                  \
-  __WP_ANYWHERE __WP_H name(__WP_H __a, __WP_H __b) { float __x = (float)__a, __y = (float)__b; return __WP_H(value); } \
+  __WP_REPLACEABLE __WP_H name(__WP_H __a, __WP_H __b) { float __x = (float)__a, __y = (float)__b; return __WP_H(value); } \
   __WP_ON_BOTH_2(name2, name)
 #define __WP_NARROW_ARITHMETIC(name, sign)                                                                      \
   __WP_NARROW_BINARY(__h##name, __h##name##2, __x sign __y)                                                     \
   __WP_NARROW_BINARY(__h##name##_sat, __h##name##2_sat, __wp_saturate(__WP_H(__x sign __y)))
 
 #define __WP_NARROW_TEST(name, test)                                                                            \
-  __WP_ANYWHERE bool __h##name(__WP_H __a, __WP_H __b) { float __x = (float)__a, __y = (float)__b; return test; } \
-  __WP_ANYWHERE bool __hb##name##2(__WP_H2 __a, __WP_H2 __b) { return __h##name(__a.x, __b.x) && __h##name(__a.y, __b.y); } \
+  __WP_REPLACEABLE bool __h##name(__WP_H __a, __WP_H __b) { float __x = (float)__a, __y = (float)__b; return test; } \
+  __WP_REPLACEABLE bool __hb##name##2(__WP_H2 __a, __WP_H2 __b) { return __h##name(__a.x, __b.x) && __h##name(__a.y, __b.y); } \
   __WP_ON_BOTH_2(__h##name##2, __h##name)
 #define __WP_NARROW_TESTS(name, test) __WP_NARROW_TEST(name, test) __WP_NARROW_TEST(name##u, test || __builtin_isunordered(__x, __y))
 
