@@ -194,6 +194,7 @@ tile.shfl(id, 11) + tile.shfl_up(id, 2)     | id // 8 * 8 + 3 + id - 2 * (id % 8
 tile.ballot(id % 3 == 0)                    | mask((id // 8 * 8 + each) % 3 == 0 for each in range(8))
 cg::tiled_partition<2>(tile).meta_group_rank() | id % 8 // 2
 cg::tiled_partition(block, 4).thread_rank() | id % 4
+cg::tiled_partition(cg::tiled_partition(block, 2), 4).size() | 2
 cg::reduce(tile, id, cg::plus<unsigned>())  | id // 8 * 64 + 28
 lane % 3 ? cg::coalesced_threads().shfl_down(lane, 1) : 0 | lane % 3 and mine[min(mine.index(lane) + 1, len(mine) - 1)]
 lane % 3 ? tiled_partition(cg::coalesced_threads(), 4).shfl(lane, 0) : 0 | lane % 3 and mine[mine.index(lane) // 4 * 4]

@@ -154,7 +154,13 @@ template <unsigned __Size, class __Parent> __WP_METHOD thread_block_tile<__Size,
   return thread_block_tile<__Size, __Parent>((const thread_group &)__parent);
 }
 __WP_METHOD thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
-__WP_METHOD thread_group tiled_partition(const thread_group &__parent, unsigned __size) { return __parent.__tile(__size); }
+// With a size that is given at run time, the last tile counts only the threads that its parent has left.
+__WP_METHOD thread_group tiled_partition(const thread_group &__parent, unsigned __size) {
+  thread_group __part = __parent.__tile(__size);
+  unsigned __left = __parent.size() - __part.__meta_rank * __size;
+  if (__left < __part.__size) __part.__size = __left;
+  return __part;
+}
 __WP_METHOD tiled_group tiled_partition(const tiled_group &__parent, unsigned __size) { return tiled_group(__parent.__tile(__size)); }
 __WP_METHOD coalesced_group tiled_partition(const coalesced_group &__parent, unsigned __size) { return coalesced_group(__parent.__tile(__size)); }
 
