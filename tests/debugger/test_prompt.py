@@ -161,7 +161,8 @@ def test_the_manuals_walk_through_is_what_happens(tmp_path):
     command, transcript = re.search(r"```console\n\$ wavepool debug (.*?)\n(.*?)```", page, re.DOTALL).groups()
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     script = "".join(f"{each}\n" for each in re.findall(r"^\(wavepool\) (.*)", transcript, re.MULTILINE))
-    assert debug(command.split(), script, tmp_path).split() == transcript.split()
+    said = debug(command.split(), script, tmp_path)
+    assert said.split() == transcript.split(), said
 
 
 @pytest.mark.parametrize(
