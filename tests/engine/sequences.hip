@@ -16,6 +16,13 @@ EACH(divide_roughly, float,
      __builtin_amdgcn_ldexpf(__builtin_amdgcn_frexp_mantf(a) * __builtin_amdgcn_rcpf(__builtin_amdgcn_frexp_mantf(b)),
                              __builtin_amdgcn_frexp_expf(a) - __builtin_amdgcn_frexp_expf(b)))
 
+// Each lane takes the value of the third after it among its eight, or zero if that one is inactive.
+extern "C" __global__ void rotate_some(const unsigned *as, const unsigned *bs, unsigned *out) {
+  unsigned i = blockIdx.x * 256 + threadIdx.x, a = as[i], b = bs[i];
+  if (b & 2) b = __builtin_amdgcn_ds_swizzle(a, 0xc078);
+  out[i] = b;
+}
+
 #define SUM_ROWS(name, type)                                                                 \
   extern "C" __global__ void name(const unsigned *starts, const type *values, unsigned *out) { \
     unsigned i = blockIdx.x * 256 + threadIdx.x, sum = 0;                                    \

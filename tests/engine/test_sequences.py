@@ -82,6 +82,16 @@ def test_approximate_division_agrees_with_the_interpreter(session, interpreter, 
         assert same(got, results(reference, target, "divide_roughly", a, b)[0]) and stats.regions
 
 
+def test_an_inactive_lane_gives_zero_to_a_permutation(session, target):
+    gpu, (a, b) = session.agent(target), np.random.default_rng(1).integers(1, 1 << 32, (2, N), np.uint32)
+    kernel, args = gpu.load(code(target)).kernel("rotate_some"), [gpu.array(a), gpu.array(b), gpu.zeros(N, np.uint32)]
+    for _ in range(3):
+        dispatch = kernel.launch(N, 256, args)
+    dispatch.wait()
+    moved = np.roll(np.where(b & 2, a, 0).reshape(-1, 8), -3, 1).ravel()
+    assert np.array_equal(args[2].numpy(), np.where(b & 2, moved, b)) and dispatch.stats.regions
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
 def test_rows_are_read_to_their_ends_and_no_further(session, target, dtype):
     gpu, random, rows = session.agent(target), np.random.default_rng(1), 4096

@@ -69,7 +69,8 @@ def _at(parts: list[Node], index: Node) -> Node:
         part = parts[index.attr // CHUNK]
         lane = constant("i32", index.attr % CHUNK)
         return node(Op.ELEMENT, type, part, lane, varying=False) if part.varying else part
-    if index.op is Op.TABLE and len(sources := sorted({lane // CHUNK for lane in index.attr})) <= 2:
+    sources = sorted({lane // CHUNK for lane in index.attr}) if index.op is Op.TABLE else []
+    if 0 < len(sources) <= 2 and graph.WIDTH[type] == 32:
         picks = tuple(sources.index(lane // CHUNK) * CHUNK + lane % CHUNK for lane in index.attr)
         return node(Op.SHUFFLE, type, parts[sources[0]], parts[sources[-1]], attr=picks, varying=True)
     return node(Op.AT, type, node(Op.SHARE, type, *parts, varying=False), index)

@@ -68,7 +68,8 @@ class Level(Scope):
         array = self.frame.array(n.type, self.wave_size + 2 * CHUNK)  # a shuffle may read past the end
         for number, part in enumerate(n.args):
             at = self.code.let(f"getelementptr {n.type}, ptr {array}, i64 {number * CHUNK}")
-            self.code.do(f"store <{CHUNK} x {n.type}> {self.vector(part)}, ptr {at}, align 16")
+            # Volatile, or LLVM could forward it to a permutation, with the fault that `Scope._shuffle` avoids.
+            self.code.do(f"store volatile <{CHUNK} x {n.type}> {self.vector(part)}, ptr {at}, align 16")
         return array
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
