@@ -90,10 +90,9 @@ class Adapter:
                     self._notify(message)
 
     def _read(self, requests: BinaryIO) -> None:
+        lines = iter(lambda: requests.readline(4096), b"")
         try:
-            while headers := b"".join(
-                itertools.takewhile(lambda line: line.strip(), iter(lambda: requests.readline(4096), b""))
-            ):
+            while headers := b"".join(itertools.takewhile(lambda line: bytes(line).strip(), lines)):
                 length = re.search(rb"(?im)^Content-Length: *(\d{1,10})\s*$", headers)
                 if not length or int(length[1]) > MAX_MESSAGE_BYTES:
                     raise ValueError(f"a message needs a Content-Length of at most {MAX_MESSAGE_BYTES:,}")
