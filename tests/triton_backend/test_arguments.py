@@ -203,6 +203,26 @@ def test_a_fault_names_the_line_the_argument_and_the_index(source, shift, words)
     assert out.tolist() == [0] * 16
 
 
+def test_loads_by_spare_waves_race_only_if_they_are_used():
+    @triton.jit
+    def increment(values):
+        at = values + tl.arange(0, 64)
+        tl.store(at, tl.load(at) + 1)
+
+    @triton.jit
+    def increment_and_spread(value, out):
+        before = tl.load(value + tl.zeros((256,), tl.int32) * tl.num_programs(0), cache_modifier=".ca")
+        tl.store(value + tl.arange(0, 256), before + 1)
+        tl.store(out + tl.arange(0, 256), before)
+
+    values = torch.zeros(256)
+    with wavepool.triton.activate(check=["all"]):
+        increment[(1,)](values, num_warps=4)
+        assert values.tolist() == [1] * 64 + [0] * 192
+        with pytest.raises(wavepool.Hazard, match="race on device memory"):
+            increment_and_spread[(1,)](values, torch.zeros(256), num_warps=4)
+
+
 def test_findings_name_the_argument_whether_raised_or_collected():
     x, out = torch.zeros(32), torch.zeros(16)
     with wavepool.triton.activate(check=["bounds"]):

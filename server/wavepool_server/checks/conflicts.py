@@ -9,6 +9,7 @@ wave's write moves that to one of the latter two. Whatever a cell or the ring fo
 import ctypes
 import enum
 from ctypes import c_uint16, c_uint32
+from typing import NamedTuple
 
 from ..engine.polling import exchanges
 from ..ir.values import U32, U64, Value, maximum, saturating_sub, select, trailing_zeros
@@ -48,6 +49,22 @@ class Past(ctypes.Structure):
     ]
 
 
+class Clash(NamedTuple):
+    """The lanes of a row that meet one past access. `lanes` are bits from the lane `first` on."""
+
+    first: Value
+    lanes: Value
+    skip: Value  # as in Row
+    offsets_at: Value
+
+    @property
+    def lane(self) -> Value:
+        return self.first + trailing_zeros(self.lanes)
+
+    def offset(self, n: Native, lane: Value) -> Value:
+        return n.lane_of(self.offsets_at, lane - self.first).to(U64)
+
+
 def verb(how: int, *, past: bool) -> str:
     if how & How.ATOMIC:
         return "atomically updated" if past else "atomically updates"
@@ -63,7 +80,7 @@ class RaceChecker(Checker):
         raise NotImplementedError
 
     @classmethod
-    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, lane: Value, offset: Value) -> None:
+    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, clash: Clash) -> None:
         """Report an access by another wave, unless it is ordered before this one, compatible with it, or `quiet`."""
         raise NotImplementedError
 
@@ -109,7 +126,7 @@ class RaceChecker(Checker):
 
         def challenge(held: Value, where: Value) -> None:
             with f.when((lanes := f.bits(where) & row.lanes) != 0, rarely=True):
-                n.call(cls._challenge, n.on_stack(held), n.on_stack(row.offsets), lanes, row.first)
+                n.call(cls._challenge, n.on_stack(held), n.on_stack(row.offsets), lanes, row.first, row.skip)
 
         write = cells.load(Plane.WRITE)
         with f.when(how & int(How.RETURNS | How.AGENT_SCOPE | How.GROUP_SCOPE) != 0):
@@ -157,18 +174,20 @@ class RaceChecker(Checker):
                 cls.lanes_collide(n, row.first + lane, n.lane_of(n.on_stack(row.offsets), lane).to(U64))
 
     @classmethod
-    def _challenge(cls, n: Native, stamps_at: Value, offsets_at: Value, lanes: Value, first: Value) -> None:
+    def _challenge(
+        cls, n: Native, stamps_at: Value, offsets_at: Value, lanes: Value, first: Value, skip: Value
+    ) -> None:
         """Settle each distinct access among a row of stamps."""
         f, left, timeline = n.f, n.f.variable(lanes), cls.timeline(n)
         with f.block(repeat=True) as leave:
             leave(left.value == 0)
-            lane = trailing_zeros(left.value)
-            stamp = n.lane_of(stamps_at, lane)
-            left.value &= f.bits((f.load_row(stamps_at) ^ stamp) >= SHARED)
+            stamp = n.lane_of(stamps_at, trailing_zeros(left.value))
+            alike = left.value & f.bits((f.load_row(stamps_at) ^ stamp) < SHARED)
+            left.value &= ~alike
             time = timeline.base + (stamp >> TIME_SHIFT).to(U64)
             past = cls.past(n, time)
             with f.when(past.strand != timeline.owner & 0xFFFFFFFF):
-                cls.settle(n, past, time, stamp & SHARED != 0, first + lane, n.lane_of(offsets_at, lane).to(U64))
+                cls.settle(n, past, time, stamp & SHARED != 0, Clash(first, alike, skip, offsets_at))
 
     @callback
     def synchronises(self, event: Event, pc: int) -> bool:

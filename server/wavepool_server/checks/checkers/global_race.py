@@ -10,6 +10,7 @@ be taken for one, which can only hide a race.
 
 import ctypes
 import enum
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,13 +23,14 @@ from ...memory import Allocation
 from ...translator.runtime.routines import Record
 from ...translator.tracing import Kind
 from ..checker import Finding, callback
-from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Past, Plane, RaceChecker, Timeline, verb
+from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Clash, Past, Plane, RaceChecker, Timeline, verb
 from ..native import Native
 from ..packet_order import PacketOrder, Relation
 from ..records import Event, How, words
 from ..services import Services
 from ..shadow import ShadowedChecker
 from ..sites import Site
+from ..taint import LabellingChecker, Taint
 
 _RING_ENTRIES, _STRANDS = 1 << 21, 1 << 20
 _CHARGE_STEP = 1 << 12  # the ring is charged for in such lots, as it comes into use
@@ -64,8 +66,9 @@ def _has(how: Value, flags: How, *, among: How | None = None) -> Value:
     return how & int(flags) != 0 if among is None else how & int(flags | among) == int(flags)
 
 
-class GlobalRace(RaceChecker, ShadowedChecker):
+class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     name = "global-race"
+    needs = (Taint,)
     planes, ring_entries = len(Plane), _RING_ENTRIES
 
     class SessionState(ctypes.Structure):
@@ -171,7 +174,7 @@ class GlobalRace(RaceChecker, ShadowedChecker):
             cls._acquire(n)
 
     @classmethod
-    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, lane: Value, offset: Value) -> None:
+    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, clash: Clash) -> None:
         f, own, group, how, theirs = n.f, n.wave_state, n.group_state, n.event.how, past.how
         its_group = past.strand - 1 - past.wave & 0xFFFFFFFF
         together, relation = its_group == group.strand & 0xFFFFFFFF, f.variable(Relation.RUNNING)
@@ -211,9 +214,20 @@ class GlobalRace(RaceChecker, ShadowedChecker):
             through_lds = (own.used_lds >= time) & (together | (time <= group.any_known))
             with f.when(through_lds | ((time <= maximum(own.known, group.known)) & (time <= waves.by_any_wave))):
                 harmless(n.ask(cls.synchronises_in_lds, n.launched.number, n.event.pc) != 0)
+
+            def address(lane: Value) -> Value:
+                return pack(clash.offset(n, lane).low, n.lane_of(n.event.high, lane))
+
+            # Compilers have spare waves load what another updates in place, so such a load counts once it is used.
+            with f.when(together & ~n.is_a(MARKED | How.WRITES | How.SCALAR)):
+                word = n.access.word + (minimum(clash.skip, n.event.size - 1) >> 2)
+                with f.each_bit(clash.lanes << clash.first) as lane:
+                    place = address(lane)
+                    Taint.label(n, word, lane, (place, place >> 32, time & _RING_ENTRIES - 1))
+                harmless()
             narrow = select(linked, select(released, U64(Reason.ACQUIRE), Reason.RELEASE), Reason.UNORDERED)
-            reason, address = select(atomics, Reason.SCOPE, narrow), pack(offset.low, n.lane_of(n.event.high, lane))
-            n.report(cls.raced, n.event.pc, past.pc, past.address, lane | reason << 8, address)
+            detail = clash.lane | select(atomics, Reason.SCOPE, narrow) << 8
+            n.report(cls.raced, n.event.pc, past.pc, past.address, detail, address(clash.lane))
 
     @classmethod
     def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
@@ -295,7 +309,18 @@ class GlobalRace(RaceChecker, ShadowedChecker):
 
     @callback
     def raced(self, event: Event, pc: int, other_pc: int, past_at: int, detail: int, address: int) -> Finding | None:
-        past, services, reason = Past.from_address(past_at), self.services, Reason(detail >> 8)
+        return self._finding(event, Past.from_address(past_at), Reason(detail >> 8), detail & 0xFF, address)
+
+    def explain(self, site: Site, details: Sequence[int] | None, event: Event) -> Finding | None:
+        if details is None:
+            return Finding(f"race on device memory: wave {event.number} reads what another wave wrote", site.pc)
+        load = Event.from_buffer_copy(event)
+        load.pc, load.how = site.pc, 0
+        past = Past.from_buffer(self._ring.data, details[2] * ctypes.sizeof(Past))
+        return self._finding(load, past, Reason.UNORDERED, 0, details[0] | details[1] << 32)
+
+    def _finding(self, event: Event, past: Past, reason: Reason, lane: int, address: int) -> Finding | None:
+        services = self.services
         if self.is_first_guess(event, past) or services.is_library_variable(address):
             return None
         launch = self._order.launches[past.dispatch]
@@ -308,10 +333,10 @@ class GlobalRace(RaceChecker, ShadowedChecker):
             advice = "no barrier or atomic orders the two"
         message = (
             f"race on device memory: wave {event.number} {verb(event.how, past=False)} what {who} "
-            f"{verb(past.how, past=True)} with {services.disassemble(other_pc)}"
+            f"{verb(past.how, past=True)} with {services.disassemble(past.pc)}"
         )
         message += f"; {_ADVICE[reason]}" if reason else f", and {advice}"
-        return Finding(message, pc, detail & 0xFF, address, other_pc)
+        return Finding(message, event.pc, lane, address, past.pc)
 
     @callback
     def collided(self, event: Event, pc: int, _: int, lane: int, address: int) -> Finding | None:

@@ -16,7 +16,7 @@ from ...ir.values import Value, maximum, select, trailing_zeros
 from ...isa.block import Space
 from ...translator.runtime.routines import Record
 from ..checker import Finding, Geometry, callback
-from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Past, Plane, RaceChecker, Timeline, verb
+from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Clash, Past, Plane, RaceChecker, Timeline, verb
 from ..native import Native
 from ..records import MAX_LANES, Access, Event, How, words
 from ..sites import Site, may_be_in
@@ -152,7 +152,7 @@ class Race(RaceChecker, LabellingChecker):
         n.wave_state.known = maximum(n.wave_state.known, n.wave_state.offered)
 
     @classmethod
-    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, lane: Value, offset: Value) -> None:
+    def settle(cls, n: Native, past: Record, time: Value, quiet: Value, clash: Clash) -> None:
         f, own, pc = n.f, n.wave_state, n.event.pc
         with f.block() as harmless:
             harmless((time <= own.known) & (time <= n.state_of_wave(past.wave).last_write))
@@ -161,7 +161,7 @@ class Race(RaceChecker, LabellingChecker):
                     own.known = maximum(own.known, time)
                 harmless()
             harmless(quiet | (n.ask(cls.synchronises, past.pc) != 0))
-            n.report(cls.raced, pc, past.pc, past.address, lane, offset)
+            n.report(cls.raced, pc, past.pc, past.address, clash.lane, clash.offset(n, clash.lane))
 
     @classmethod
     def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
