@@ -11,6 +11,10 @@ from typing import IO, Annotated, Literal, NamedTuple, TextIO, TypedDict, get_ty
 
 from wavepool._reports.collected import Reports
 
+# What the user gets who names no target, and who names `all`.
+DEFAULT_TARGET = "gfx942"
+COMMON_TARGETS = ("gfx90a", DEFAULT_TARGET, "gfx1030", "gfx1100")
+
 _CHECKERS = (
     "race, global-race, uninit, global-uninit, bounds, divergence, waitcnt, wait-states, fence, nan, leak or all"
 )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 import pytest
 
 import wavepool
-from wavepool._options import Options, flags, split_names
+from wavepool._options import COMMON_TARGETS, DEFAULT_TARGET, Options, flags, split_names
 from wavepool._reports.collected import Reports
 from wavepool._triton import settings as triton_settings
 from wavepool._triton.detection import uses_triton
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     from wavepool import Agent, Session
 
-_DEFAULT_TARGET = "gfx942"
-_GENERATIONS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
 _FINISH_SECONDS = 10.0
 _BACKEND = "TRITON_DEFAULT_BACKEND"
 _TRITON_PLUGIN = "wavepool-triton"
@@ -149,7 +147,7 @@ def wavepool_target(request: pytest.FixtureRequest) -> Iterator[str]:
     target = getattr(request, "param", None)
     follows = target and "triton" in sys.modules and request.config.pluginmanager.has_plugin(_TRITON_PLUGIN)
     with _triton_on(target, request.config, _connect_for_triton) if follows else contextlib.nullcontext():
-        yield target or _DEFAULT_TARGET
+        yield target or DEFAULT_TARGET
 
 
 @pytest.fixture
@@ -279,7 +277,7 @@ def _setting(config: pytest.Config, name: str) -> list[str]:
 
 
 def _targets(groups: list[str]) -> list[str]:
-    sets: dict[str, Callable[[], tuple[str, ...]]] = {"all": lambda: _GENERATIONS, "every": _one_of_each_family}
+    sets: dict[str, Callable[[], tuple[str, ...]]] = {"all": lambda: COMMON_TARGETS, "every": _one_of_each_family}
     return split_names([each for name in split_names(groups) for each in (sets[name]() if name in sets else [name])])
 
 

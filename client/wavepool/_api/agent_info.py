@@ -1,5 +1,7 @@
 """The facts about an agent."""
 
+import re
+
 from wavepool._api.context import Context
 from wavepool._api.handle import Handle, Mode
 from wavepool.v1 import session_pb2 as pb
@@ -24,6 +26,12 @@ class AgentInfo(Handle[Mode]):
         self.max_scratch_bytes: int = message.max_scratch_bytes
         self.chip: pb.Chip = message.chip
         """Its family, target id, caches, registers and so on."""
+
+    @property
+    def isa_version(self) -> tuple[int, int, int]:
+        """The major, minor and stepping that its name spells. A generic target has the first that it covers."""
+        digits = re.sub(r"(?:-(\d))?-generic", lambda match: f"{match[1] or 0}0", self.target.removeprefix("gfx"))
+        return int(digits[:-2]), int(digits[-2], 16), int(digits[-1], 16)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from wavepool._options import DEFAULT_TARGET
 from wavepool._terminal import escape_controls
-from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, build
+from wavepool._toolchain import LANGUAGES, build
 
 _TAKE_A_FILE = ("-include", "-imacros")
 

@@ -9,8 +9,8 @@ import click
 
 import wavepool
 from wavepool._cli.options import gathering, session_options
+from wavepool._options import DEFAULT_TARGET
 from wavepool._terminal import escape_controls
-from wavepool._toolchain import DEFAULT_TARGET
 
 
 def _print_printf_source(context: click.Context, option: click.Parameter, wanted: bool) -> None:

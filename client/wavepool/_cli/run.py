@@ -16,9 +16,9 @@ import click
 import wavepool
 from wavepool._cli import exec as exec_
 from wavepool._cli.options import gathering, session_options
-from wavepool._options import Options
+from wavepool._options import DEFAULT_TARGET, Options
 from wavepool._terminal import escape_controls
-from wavepool._toolchain import DEFAULT_TARGET, LANGUAGES, bounds, build
+from wavepool._toolchain import LANGUAGES, bounds, build
 from wavepool._toolchain.hipcc import driver, programs
 
 if TYPE_CHECKING:

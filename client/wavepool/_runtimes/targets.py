@@ -12,14 +12,14 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from wavepool._api.session import Agent
-from wavepool._toolchain import DEFAULT_TARGET
+from wavepool._options import COMMON_TARGETS, DEFAULT_TARGET
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-_PREFERRED = (DEFAULT_TARGET, "gfx90a", "gfx1030", "gfx1100")
+_PREFERRED = (DEFAULT_TARGET, *COMMON_TARGETS)
 _TARGET_ID = rb"amdgcn-amd-amdhsa--?(gfx[0-9a-f]+(?:(?:-\d)?-generic)?(?::(?:sramecc|xnack)[+-])*)"
 _IN_METADATA = re.compile(rb"amdhsa\.target.{1,2}" + _TARGET_ID, re.DOTALL)
 _BUNDLE_HEADER_BYTES = 4096

@@ -10,10 +10,9 @@ from pathlib import Path
 from wavepool._terminal import escape_controls
 from wavepool._toolchain import bounds
 from wavepool._toolchain.code_object import LANGUAGES, build, build_text
-from wavepool._toolchain.tools import DEFAULT_TARGET
 from wavepool.errors import CompileError, CompileWarning, InvalidArgument
 
-__all__ = ["DEFAULT_TARGET", "LANGUAGES", "build", "build_text", "compile"]
+__all__ = ["LANGUAGES", "build", "build_text", "compile"]
 
 
 def compile(

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavepool.errors import CompileError
+from wavepool_server.isa.families import RETIRED, TARGETS
 
-DEFAULT_TARGET = "gfx942"
 INCLUDE = Path(__file__).parent / "include"
 # The C library of code that is built for the device alone.
 LIBC = Path(__file__).parent / "libc"
@@ -100,17 +100,19 @@ def compiler_target(target: object) -> str:
     """What to ask the compiler for, to get code that runs on the target."""
     if not isinstance(target, str) or not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", target):
         raise CompileError(f"{target!r} is not the name of an AMD GPU target, such as gfx942 or gfx1100")
-    return re.sub(r"^gfx94[01]\b", "gfx9-4-generic", target)  # LLVM has dropped these two
+    chip, colon, features = target.partition(":")
+    return f"{TARGETS[chip].generic}{colon}{features}" if chip in RETIRED else target
 
 
 def target_flags(target: str, flags: Sequence[str]) -> list[str]:
     """What the target needs, and what the headers must know of the code being made that clang 22 has no macros for."""
     choices = [flag for flag in flags if flag in ("-mwavefrontsize64", "-mno-wavefrontsize64")]
-    lanes = 64 if re.match(r"gfx[6-9]", target) or choices[-1:] == ["-mwavefrontsize64"] else 32
+    chip = TARGETS.get(target.partition(":")[0])  # The compiler knows a few more, for which the headers decide.
+    lanes = 64 if choices[-1:] == ["-mwavefrontsize64"] else chip and chip.wave_size
     versions = re.findall(r"-mcode-object-version=(\d+)", " ".join(flags))
-    # In later versions, LLVM's functions for these chips look for the apertures at a null pointer.
-    older = ["4"] if re.match(r"gfx[78]", target) and not versions else []
-    macros = [f"__AMDGCN_WAVEFRONT_SIZE={lanes}", f"__AMDGCN_WAVEFRONT_SIZE__={lanes}"]
+    # In later versions, LLVM's functions look for the apertures at a null pointer, where no operand gives them.
+    older = ["4"] if chip and not chip.architecture.aperture_operands and not versions else []
+    macros = [f"__AMDGCN_WAVEFRONT_SIZE={lanes}", f"__AMDGCN_WAVEFRONT_SIZE__={lanes}"] if lanes else []
     macros += [f"__WP_CODE_OBJECT_VERSION={number}" for number in versions[-1:] + older]
     return [f"-D{macro}" for macro in macros] + [f"-mcode-object-version={number}" for number in older]
 

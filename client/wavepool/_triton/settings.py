@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from wavepool._options import Options, split_names
+from wavepool._options import DEFAULT_TARGET, Options, split_names
 from wavepool.errors import InvalidArgument
 
 OLDEST, NEWEST = (3, 7), (3, 9)
@@ -28,7 +28,7 @@ class Settings(NamedTuple):
         autotune = autotune or os.environ.get("WAVEPOOL_AUTOTUNE") or "first"
         if autotune not in ("first", "compare"):
             raise InvalidArgument(f"autotune must be 'first' or 'compare', not {autotune!r}")
-        target = str(target or pytest_target or os.environ.get("WAVEPOOL_TARGET") or "gfx942").partition(":")[0]
+        target = str(target or pytest_target or os.environ.get("WAVEPOOL_TARGET") or DEFAULT_TARGET).partition(":")[0]
         return cls(
             target, autotune == "compare", os.environ.get("WAVEPOOL_TORCH_CUDA") != "0" if cuda is None else cuda
         )

@@ -2,7 +2,6 @@
 
 import ctypes
 import hashlib
-import re
 
 from wavepool._runtimes.hip import abi
 from wavepool._runtimes.hip.streams import Device
@@ -31,9 +30,7 @@ _MEMBERS: dict[str, tuple[str, int | None]] = {
 def properties(device: Device) -> Properties:
     """Members that are left out are 0: among them all that concern textures. Some names are attributes only."""
     agent, backend = device.agent, device.backend
-    # A generic target stands for the first version that it covers: gfx10-3-generic for 1030.
-    digits = re.sub(r"(?:-(\d))?-generic", lambda match: f"{match[1] or 0}0", agent.target.removeprefix("gfx"))
-    major, minor, stepping = int(digits[:-2]), int(digits[-2], 16), int(digits[-1], 16)
+    major, minor, stepping = agent.isa_version
     memory = backend.session.context.opened.memory_bytes
     threads = agent.waves_per_compute_unit * agent.wave_size
     features = {field[0]: field[0] not in _ABSENT_FEATURES for field in abi.hipDeviceArch_t._fields_}

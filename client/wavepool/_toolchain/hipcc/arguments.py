@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wavepool._options import DEFAULT_TARGET
 from wavepool._toolchain import bounds
-from wavepool._toolchain.tools import DEFAULT_TARGET, compiler_target
+from wavepool._toolchain.tools import compiler_target
 from wavepool.errors import CompileError
 
 # As in hipcc, every kind of C++ file is HIP unless -x says otherwise.

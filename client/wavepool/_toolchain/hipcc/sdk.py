@@ -8,9 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from wavepool._options import DEFAULT_TARGET
 from wavepool._toolchain.hipcc import llvm_tools
 from wavepool._toolchain.host import Host
-from wavepool._toolchain.tools import DEFAULT_TARGET, INCLUDE, Tools, cache_folder
+from wavepool._toolchain.tools import INCLUDE, Tools, cache_folder
 
 _HERE = Path(__file__).parent
 _PACKAGES = ("hip", "hip-lang", "hiprtc")

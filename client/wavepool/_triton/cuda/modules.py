@@ -1,7 +1,6 @@
 """Stand-ins for `torch.cuda` and its kin: one AMD GPU, on which all work has finished by the time that it is queued."""
 
 import contextlib
-import re
 import types
 from collections.abc import Callable
 
@@ -63,12 +62,12 @@ def _device() -> Device:
 
 def _properties(device: object = None) -> types.SimpleNamespace:
     agent = _device().agent
-    major, minor = re.findall(r"gfx(\d+)(\w)\w$", agent.target)[0]
+    major, minor = agent.isa_version[:2]
     return types.SimpleNamespace(
         name=f"{agent.chip.product} (wavepool)",
         gcnArchName=agent.chip.target_id,
-        major=int(major),
-        minor=int(minor, 16),
+        major=major,
+        minor=minor,
         total_memory=agent.context.opened.memory_bytes,
         multi_processor_count=agent.compute_units,
         max_threads_per_multi_processor=agent.waves_per_compute_unit * agent.wave_size,

@@ -11,6 +11,9 @@ _LEADING = (
     *("gfx1101", "gfx1102", "gfx1103", "gfx9-4-generic", "gfx10-3-generic", "gfx11-generic"),
 )
 
+# LLVM has dropped these, so the compiler builds for their generic target.
+RETIRED = frozenset({"gfx940", "gfx941"})
+
 FAMILIES: dict[str, Architecture] = {module.ARCHITECTURE.name: module.ARCHITECTURE for module in _MODULES}
 _ALL = {target.name: target for module in _MODULES for target in module.TARGETS}
 TARGETS: dict[str, Target] = {name: _ALL[name] for name in _LEADING} | _ALL
