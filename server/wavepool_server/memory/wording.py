@@ -3,8 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from wavepool_server.abi.bounds import WINDOW_BITS
+from wavepool_server.memory.placement import WINDOWS
+
 _ELEMENT_SIZES = range(1, 33)
 _MOST_BELOW_ZERO = 1 << 24  # elements
+_ADJACENT_BYTES = 16
 
 
 class Extent(NamedTuple):
@@ -33,8 +37,12 @@ def describe(address: int, names: Mapping[int, str], nearest: Callable[[int], Ex
     if address < 1 << 16:
         return f"a null pointer plus {address:,} bytes" if address else "a null pointer"
     extent = nearest(address)
-    if not (extent and extent.pointers(names)) and (wrapped := _wrapped(address, names, nearest)):
-        return wrapped
+    if not (extent and extent.pointers(names)):
+        if wrapped := _wrapped(address, names, nearest):
+            return wrapped
+        # Registered memory lies among the program's other data, so to be near it is no sign of having missed it.
+        if extent and extent.address >> WINDOW_BITS not in WINDOWS and extent.distance(address) > _ADJACENT_BYTES:
+            extent = None
     if extent is None:
         return f"a null pointer plus {address:,} bytes" if address < 1 << 20 else "in no allocation of this session"
     offset, what = address - extent.address, extent.named(names)
