@@ -18,7 +18,7 @@ outcomes, findings = collections.Counter(), 0
 with contextlib.ExitStack() as stack:
     variants = [()]
     if options.fuzzer == "instructions":  # with its junk kept out of the user's cache
-        variants = [("--cache-size=0", f"--tier={tier}") for tier in ("interpreter", "regions")]
+        variants = [("--cache-size=0", f"--tier={tier}") for tier in ("interpreter", "blocks", "eager")]
     servers = [stack.enter_context(Server(*bench.SERVER_OPTIONS, *variant)) for variant in variants]
     deadline = time.monotonic() + options.seconds
     for seed in itertools.count(options.seed):

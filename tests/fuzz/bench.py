@@ -11,10 +11,11 @@ import time
 from pathlib import Path
 
 import wavepool
+from wavepool_server.isa.families import REPRESENTATIVES
 
 FUZZERS = ("loader", "instructions", "packets", "ports", "protocol")
 SERVER_OPTIONS = ("--session-memory=256MiB", "--object-size=4MiB")
-TARGETS = ("gfx942", "gfx1100", "gfx90a", "gfx1030")
+TARGETS = tuple(target.name for target in REPRESENTATIVES.values())
 CASES_PER_SESSION = 40
 HANG_SECONDS = 120
 _EDGES = [

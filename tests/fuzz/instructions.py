@@ -5,18 +5,19 @@ import functools
 import numpy as np
 
 from fuzz.bench import probes, settle
+from wavepool_server.checks import CHECKERS
 from wavepool_server.isa import registry, targets
-from wavepool_server.isa.decoding import decoder, formats, tables
+from wavepool_server.isa.decoding import decoder, tables
+from wavepool_server.isa.families import FAMILIES
 from wavepool_server.isa.instruction import IllegalInstruction
 
 _MARKERS = (0xBF800003).to_bytes(4, "little") * 64
 _NOP = (0xBF800000).to_bytes(4, "little")
-_CHECKS = ("race", "waitcnt", "fence", "uninit")
 
 
 @functools.cache
 def _opcodes(family):
-    by_name = {form.name: form for form in formats.FORMATS[family]}
+    by_name = {form.name: form for form in FAMILIES[family].formats}
     return [(by_name[row.encoding], row.opcode) for row in tables.rows(family) if row.encoding in by_name]
 
 
@@ -51,7 +52,7 @@ def cases(bench):
     rng, target = bench.rng, targets.target(bench.target)
     before, _, after = probes(bench.target).partition(_MARKERS)
     assert after
-    check = rng.sample(_CHECKS, rng.choice((0, 0, 1, 4)))
+    check = rng.sample([each.name for each in CHECKERS], rng.choice((0, 0, 1, 4)))
     with bench.connect(check=check, seed=rng.choice((None, None, 1))) as session:
         gpu = session.agent(bench.target)
         data = gpu.array(np.frombuffer(rng.randbytes(4096), np.uint8))
