@@ -26,6 +26,7 @@ class _Client:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.attachment: Attachment | None = None
+        self._closing = threading.Lock()
 
     def answer(self, thread: Thread, name: str, arguments: list[int]) -> int:
         self.process.carry_out_posts()
@@ -42,8 +43,10 @@ class _Client:
         return self.attachment.answer(thread, name, arguments)
 
     def close(self) -> None:
-        if self.attachment:
-            self.attachment.close()
+        # The process's end and the launcher's both lead here. The launcher must not exit while the other is at it.
+        with self._closing:
+            if self.attachment:
+                self.attachment.close()
 
 
 class Service:
