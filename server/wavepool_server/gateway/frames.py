@@ -58,6 +58,12 @@ class Frames(asyncio.BufferedProtocol):
         if not self._transport.is_closing():
             self._transport.write_eof()
 
+    def abort(self) -> None:
+        """Drops the outbox too, whose descriptor would otherwise wait for the collector of cycles."""
+        self._transport.abort()
+        self._messages.clear()
+        self.outbox = None
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._transport = transport
         transport.set_write_buffer_limits(_WINDOW_BYTES, _WINDOW_BYTES // 2)

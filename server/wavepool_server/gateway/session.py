@@ -80,8 +80,8 @@ class Session:
         ours, theirs = socket.socketpair()
         with contextlib.ExitStack() as stack:
             stack.enter_context(theirs)
-            transport, frames = await asyncio.get_running_loop().create_unix_connection(Frames, sock=ours)
-            stack.callback(transport.abort)
+            _, frames = await asyncio.get_running_loop().create_unix_connection(Frames, sock=ours)
+            stack.callback(frames.abort)
             for part in (self._serve(frames, theirs), self._relay_requests(frames), self._send_heartbeats()):
                 task = asyncio.create_task(part)
                 task.add_done_callback(self._notice_failure)
