@@ -93,7 +93,10 @@ print(*{each.name for each in pkgutil.walk_packages(wavepool_server.__path__, "w
 def test_workers_have_all_their_code_before_they_are_confined():
     result = subprocess.run([sys.executable, "-c", LEFT_OUT], capture_output=True, text=True, timeout=60, check=True)
     others = (
+        "wavepool_server.engine.inspection",
         "wavepool_server.gateway",
+        "wavepool_server.ir.printer",
+        "wavepool_server.ir.verifier",
         "wavepool_server.isa.survey",
         "wavepool_server.logs",
         "wavepool_server.translator.cache",

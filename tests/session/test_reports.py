@@ -54,6 +54,6 @@ def test_a_long_run_shows_progress_and_clears_it(load, capsys):
 def test_a_long_transfer_shows_progress(capsys):
     with wavepool.connect(progress=True) as session:
         session.context.connection.progress.delay = 0  # so that any transfer counts as long
-        session.agent().zeros(4 << 20, np.uint8).numpy()
+        session.agent().zeros(8 << 20, np.uint8).numpy()
     shown = capsys.readouterr().err
-    assert re.search(r"\[#{10} {10}\] +50% 2 of 4 MiB, \d+ s: download", shown) and shown.endswith("\r\x1b[K")
+    assert re.search(r"\[#{10} {10}\] +50% 4 of 8 MiB, \d+ s: download", shown) and shown.endswith("\r\x1b[K")
