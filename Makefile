@@ -7,14 +7,29 @@ RELEASED := proto/released.binpb
 # Without cached bytecode, every server and client that a test starts would compile the packages again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint proto bench
+.PHONY: demo test test-all corpus lint proto bench
 
 demo: $(VENV)/.test
 	$(BIN)/python examples/demo.py
 	$(BIN)/wavepool run examples/dot_product.hip
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# All that `make test` takes a share of. It needs hours.
+test-all: $(VENV)/.test
+	WAVEPOOL_TEST_EVERYTHING=1 WAVEPOOL_TEST_EVERY_FAMILY=1 WAVEPOOL_TEST_OPENMP=gfx90a,gfx942,gfx1030,gfx1100 \
+		WAVEPOOL_TEST_PROGRAMS=100 WAVEPOOL_TEST_PATTERNS=60 WAVEPOOL_FUZZ_PROGRAMS=40 \
+		$(BIN)/pytest -q -n 2 --dist worksteal --timeout 3600
+	PYTHONPATH=tests $(BIN)/python -m service.wear
+	PYTHONPATH=tests $(BIN)/python -m service.soak
+
+# The acceptance corpus, a target to a core. `checked` is the default tier with every checker.
+CORPUS ?= ../shared/corpus
+TIERS ?= interpreter blocks eager checked
+TARGETS ?= $(notdir $(wildcard $(CORPUS)/objects/gfx*))
+corpus: $(VENV)/.test
+	scripts/run_corpus.sh $(BIN)/python $(CORPUS) "$(TIERS)" "$(TARGETS)"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -92,6 +92,7 @@ def test_one_instruction_at_a_time(session):
         assert stop.pc - before in (4, 8) and stop.register("pc")[0] == stop.pc
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("check", [[], ["race", "waitcnt", "uninit"]])
 @pytest.mark.parametrize(("target", "level"), [("gfx942", "-O0"), ("gfx1100", "-O2")])
 def test_back_undoes_registers_lds_scratch_and_memory(target, level, check):
@@ -141,6 +142,7 @@ def test_back_from_a_fault(session):
     dispatch.wait(PATIENCE)
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("target", ["gfx942", "gfx1201"])
 @pytest.mark.parametrize("wave", [0, 1])
 def test_only_its_own_workgroup_runs_to_meet_it_at_a_barrier(session, target, wave):

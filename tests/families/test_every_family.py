@@ -1,10 +1,9 @@
 """What users do on one chip works on a chip of each family.
 
-An ordinary run takes the oldest and the newest family and a seeded one between; WAVEPOOL_TEST_EVERY_FAMILY=1 takes all.
+An ordinary run takes the oldest and the newest family; WAVEPOOL_TEST_EVERY_FAMILY=1 takes all.
 """
 
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -18,11 +17,7 @@ from wavepool_server.isa.families import REPRESENTATIVES
 
 HERE = Path(__file__).parent
 EVERY = [target.name for target in REPRESENTATIVES.values()]
-TRIED = (
-    EVERY
-    if os.environ.get("WAVEPOOL_TEST_EVERY_FAMILY")
-    else [EVERY[0], random.Random(0).choice(EVERY[1:-1]), EVERY[-1]]
-)
+TRIED = EVERY if os.environ.get("WAVEPOOL_TEST_EVERY_FAMILY") else [EVERY[0], EVERY[-1]]
 ITEMS = 128
 
 

@@ -36,6 +36,7 @@ def test_cases(run, platform):
     assert passed(run("host_memory", *cases)) == {*cases, "ipc_importer"}
 
 
+@pytest.mark.share(0.3)
 @both_ways
 def test_it_counts_once_and_is_given_back(run, platform, tmp_path):
     platform.require()
@@ -55,6 +56,7 @@ def test_under_a_debugger_registered_memory_is_copied(platform, built):
     assert passed(done) == cases
 
 
+@pytest.mark.share(0.5)
 @both_ways
 def test_bounds_are_exact(run, platform):
     mistakes = {"past_registered": "0 bytes past the end (offset 400)", "freed_managed": "has been freed"}

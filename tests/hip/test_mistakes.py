@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from hip.platforms import EVERYTHING, PROGRAMS, each_platform, platforms
+from hip.platforms import PROGRAMS, each_platform, platforms
 
 SOURCE = (PROGRAMS / "mistakes.hip").read_text().splitlines()
 ALLOCATES, FREES = (
@@ -44,15 +44,10 @@ def test_a_program_with_no_code_for_the_gpu_is_told_so(run, platform):
     assert re.search(f"the agent is gfx908.*, but mistakes-.* has code for {platform.target}", done.stderr)
 
 
-CLEAN = ["copies", "device_library", "cooperative"] + [
-    "launches",
-    "streams",
-    "graphs",
-    "hiprtc",
-    "devices",
-] * EVERYTHING
+CLEAN = ["copies", "device_library", "cooperative", "launches", "streams", "graphs", "hiprtc", "devices"]
 
 
+@pytest.mark.share(0.2)
 @pytest.mark.parametrize(
     ("name", "platform"),
     [(name, each) for turn, name in enumerate(CLEAN, 1) for each in platforms(turn, fewer=True)],

@@ -28,7 +28,9 @@ LACKING = {"rocm5": {"allocation_inside_a_graph", "waiting_for_a_value"}}
 
 
 @pytest.mark.parametrize(
-    ("name", "platform"), [(name, each) for turn, name in enumerate(OPTIONS) for each in platforms(turn)], ids=str
+    ("name", "platform"),
+    [(name, each) for turn, name in enumerate(OPTIONS) for each in platforms(turn, fewer=True)],
+    ids=str,
 )
 def test_program(run, name, platform):
     if (name, platform.runtime) == ("statuses", "rocm5"):

@@ -9,7 +9,7 @@ import pytest
 
 import wavepool
 
-TIERS = ("interpreter", "regions")
+TIERS = ("interpreter", "blocks", "eager")
 
 
 @contextlib.contextmanager
@@ -32,4 +32,4 @@ def tier_urls():
 def tiers(tier_urls):
     """A new session on each tier, by the tier's name."""
     with contextlib.ExitStack() as stack:
-        yield {tier: stack.enter_context(wavepool.connect(url)) for tier, url in tier_urls.items()}
+        yield {tier: stack.enter_context(wavepool.connect(url, deadlock_after=0.5)) for tier, url in tier_urls.items()}

@@ -26,6 +26,7 @@ SPECIAL = {"vcc": 32, "vcc_lo": 32, "vcc_hi": 33, "exec": 34, "exec_lo": 34, "m0
 ENTRY = 39
 VECTORS = 256  # where a record's vector registers start, after its scalars
 MEMORIES = ("global", "lds", "scratch")
+WARM_LAUNCHES = 20  # after which the eager tier runs even a lone row as a region
 
 
 class Pointer(NamedTuple):
@@ -165,7 +166,8 @@ def _source(chip, name, layout, mode, texts):
     scratch = "scratch" in layout.memories
     scalars = [f"s{at}" for at in range(32)] + ["vcc_lo", "vcc_hi", "s72", "s73", "s71", "s74", "1"]
     bodies = [re.sub(r"\bvcc\b", chip.vcc, text) for text in texts]
-    rows = "\n".join(f".L{name}_{at}:\n{text}\ns_branch .L{name}_end" for at, text in enumerate(bodies))
+    # The empty branch makes two blocks of a row, and so a region. The jump keeps what follows out of it.
+    rows = "\n".join(f".L{name}_{at}:\n{text}\ns_branch 0\ns_setpc_b64 s[66:67]" for at, text in enumerate(bodies))
     table = "\n".join(f".long .L{name}_{at} - .L{name}_here" for at in range(len(texts)))
     save = "\n".join(f"v_writelane_b32 v{115 + at // 32}, {each}, {at % 32}" for at, each in enumerate(scalars))
     body = f"""
@@ -183,6 +185,8 @@ def _source(chip, name, layout, mode, texts):
         s_waitcnt 0
         s_getpc_b64 s[68:69]
     .L{name}_here:
+        s_add_u32 s66, s68, .L{name}_end - .L{name}_here
+        s_addc_u32 s67, s69, 0
         s_lshl_b32 s79, s79, 2
         s_add_u32 s79, s79, .L{name}_table - .L{name}_here
         s_load_dword s79, s[68:69], s79
@@ -283,21 +287,22 @@ class Batch:
             name += f" (bits {got ^ expected:#x})"
         return f"    {name} is {got:#x}, not {show(expected)}, from {' '.join(inputs)}"
 
-    def run(self, gpu, module, rows):
+    def run(self, gpu, module, rows, launches):
         """Yields (row, complaint, the bits of its record that changed). A row that faults spoils no other."""
         size = self.layout.size
         memory = gpu.zeros(size * len(rows), np.uint8)
         before = [self.record(row, memory.address + size * at) for at, row in enumerate(rows)]
-        memory.write(np.frombuffer(b"".join(before), np.uint8))
         lanes = self.chip.lanes
         try:
-            module.kernel(self.name).launch(lanes * len(rows), lanes, [memory, size]).wait()
+            for _ in range(launches):
+                memory.write(np.frombuffer(b"".join(before), np.uint8))
+                module.kernel(self.name).launch(lanes * len(rows), lanes, [memory, size]).wait()
         except (wavepool.KernelFault, wavepool.UnsupportedInstruction, wavepool.Deadlock) as error:
             texts = list(dict.fromkeys(row.text for row in rows))
             if len(texts) > 1:
                 half = set(texts[: len(texts) // 2])
-                yield from self.run(gpu, module, [row for row in rows if row.text in half])
-                yield from self.run(gpu, module, [row for row in rows if row.text not in half])
+                yield from self.run(gpu, module, [row for row in rows if row.text in half], launches)
+                yield from self.run(gpu, module, [row for row in rows if row.text not in half], launches)
             else:
                 kind, pattern = rows[0].raises or ((), "")
                 expected = isinstance(error, kind) and re.search(pattern, str(error))
@@ -324,8 +329,8 @@ def _batches(chip, rows):
     groups, parts, lines = {}, {}, 0
     for row in rows:
         if row.text not in parts:
-            lines += row.text.count("\n") + 2
-            parts[row.text] = lines // 10_000  # so that a branch reaches across a kernel
+            lines += row.text.count("\n") + 3
+            parts[row.text] = lines // 10_000  # so that no kernel is past the limits on size
         groups.setdefault((Layout.of(chip, row), row.mode, parts[row.text]), []).append(row)
     return [Batch(chip, f"rows{at}", *key[:2], group) for at, (key, group) in enumerate(groups.items())]
 
@@ -347,7 +352,7 @@ def check(chip, rows, runs, folder):
             mine = list(filter(chosen, batch.rows))
             launches = [[row for row in mine if not row.raises]] + [[row] for row in mine if row.raises]
             for launch in filter(None, launches):
-                for row, complaint, change in batch.run(gpu, module, launch):
+                for row, complaint, change in batch.run(gpu, module, launch, WARM_LAUNCHES if tier == "eager" else 1):
                     if not complaint and change is not None and not _varies(row):
                         if row in changes:
                             complaint = batch.difference(row, changes.pop(row), change)

@@ -1,10 +1,9 @@
 """Runs every opcode of every chip against the models in rows/.
 
-An ordinary run takes each opcode in one form on the interpreter, a seeded share of its other forms, and a seeded share
-of all these on regions and in RDNA's wave64. With WAVEPOOL_TEST_EVERYTHING=1, all of it runs on both tiers.
-
-That is for the chips of four families. Of the others it takes the rows for each trait in which families differ, and a
-seeded share of the opcodes; WAVEPOOL_TEST_EVERY_OPCODE=1 takes all their opcodes too.
+An ordinary run takes each opcode of two chips on the interpreter, in one form and a seeded share of its others. Of
+other chips it takes the rows for each trait in which families differ, and a seeded share of the rest. A share of all
+that also runs as blocks and as regions. WAVEPOOL_TEST_EVERY_OPCODE=1 takes every opcode of every chip, and
+WAVEPOOL_TEST_EVERYTHING=1 every form too, on every tier.
 """
 
 import pytest
@@ -18,11 +17,11 @@ from isa.rows.examples import KNOWN_FAULTS
 from isa.rows.inputs import EVERY_OPCODE, sampled, tried
 from wavepool_server.isa import registry, targets
 
-SHARE_ON_REGIONS = 0.03
-ALWAYS_ON_REGIONS = ("examples", "constants")
+WHOLE = ("gfx942-w64", "gfx1100-w32")
+SHARE_OF_OTHERS = 0.2
+SHARES_ON_TIERS = {"interpreter": 1, "blocks": 0.03, "eager": 0.01}
+TRICKY = ("examples", "constants")  # groups of which ten times those shares run
 NEWER_GROUPS = ("scalar_floats", "minifloats", "transposing")
-SHARE_IN_WAVE64 = 0.15
-SHAPED_BY_WAVE_SIZE = ("examples", "control", "division", "lanes", "matrix", "constants", "differences", "transposing")
 CASES = [(chip, (group,)) for group in catalogue.GROUPS if group not in NEWER_GROUPS for chip in CHIPS]
 CASES = [(chip, groups) for chip, groups in CASES if (chip.target, *groups) != ("gfx1030", "matrix")]
 CASES += [(chip, tuple(catalogue.GROUPS)) for chip in (*OTHER_CHIPS, *VARIANTS)]
@@ -37,17 +36,21 @@ def everywhere(tiers):
     ("chip", "groups"), CASES, ids=[f"{chip}-{groups[0] if len(groups) == 1 else 'all'}" for chip, groups in CASES]
 )
 def test_rows(chip, groups, tiers, tmp_path):
-    runs, rows = everywhere(tiers), []
-    if len(groups) > 1 or groups[0] not in ALWAYS_ON_REGIONS:
-        runs["regions"] = tiers["regions"], lambda row: sampled(SHARE_ON_REGIONS, chip, row.text)
+    def on(tier):
+        share = SHARES_ON_TIERS[tier] * (10 if len(groups) == 1 and groups[0] in TRICKY else 1)
+        return lambda row: sampled(share, tier, chip, row.text)
+
+    runs, rows = {tier: (session, on(tier)) for tier, session in tiers.items()}, []
     for group in groups:
-        whole = chip.lanes == 32 or chip.gcn or group in SHAPED_BY_WAVE_SIZE
-        rows += [row for row in catalogue.rows(chip, group) if whole or sampled(SHARE_IN_WAVE64, row.text)]
+        found = catalogue.rows(chip, group)
+        whole = EVERY_OPCODE or str(chip) in WHOLE or chip not in CHIPS or group == "differences"
+        rows += [row for row in found if whole or row is found[0] or sampled(SHARE_OF_OTHERS, chip, row.text)]
     assert rows
     if complaints := check(chip, rows, runs, tmp_path):
         pytest.fail("\n".join([f"{len(complaints)} instructions are wrong on {chip}", *complaints]), pytrace=False)
 
 
+@pytest.mark.share(0.4)
 @pytest.mark.parametrize("chip", CHIPS, ids=str)
 def test_faults_that_other_emulators_shipped(chip, tiers, tmp_path):
     assert check(chip, KNOWN_FAULTS, everywhere(tiers), tmp_path) == []

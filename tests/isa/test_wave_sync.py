@@ -66,6 +66,7 @@ def test_a_semaphore_admits_as_many_as_it_is_given(modules):
         assert (seen.numpy()[0], passed.numpy()[0]) == (1, 5)
 
 
+@pytest.mark.share(0.5)
 def test_an_endless_wait_is_a_deadlock(modules):
     for gpu, module in modules:
         with gpu.queue() as queue, pytest.raises(wavepool.Deadlock, match="hold"):

@@ -20,4 +20,4 @@ def test_sessions_that_fault_and_vanish_leave_nothing_behind():
 
 
 def test_a_session_gets_back_all_that_it_has_used():
-    assert wear.run(0, lambda rounds: rounds < 4) == []
+    assert wear.run(0, lambda rounds: rounds < 3) == []

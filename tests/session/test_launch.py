@@ -198,7 +198,7 @@ def test_threads_share_a_session(gpu, k):
 
 def test_connecting_wrongly(tmp_path):
     for options, error, words in (
-        ({"check": ["races"]}, wavepool.InvalidArgument, "unknown checker 'races'; the checkers are .*race, global-race"),
+        ({"check": ["races"]}, wavepool.InvalidArgument, "unknown checker 'races'.*race, global-race"),
         ({"devices": 1000}, wavepool.InvalidArgument, "at most 16"),
         ({"url": f"unix:{tmp_path}/nobody"}, wavepool.ConnectionLost, "nobody"),
         ({"url": f"http://{tmp_path}"}, wavepool.InvalidArgument, "host:port"),

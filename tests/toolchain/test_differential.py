@@ -21,9 +21,9 @@ from wavepool._toolchain.tools import Tools
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds an ELF library for the host")
 
-PROGRAMS = int(os.environ.get("WAVEPOOL_FUZZ_PROGRAMS", 8))
+PROGRAMS = int(os.environ.get("WAVEPOOL_FUZZ_PROGRAMS", 4))
 FIRST_SEED = int(os.environ.get("WAVEPOOL_FUZZ_SEED", 0))
-BATCH = min(25, max(1, PROGRAMS // 4))  # programs to a compile
+BATCH = min(25, max(2, PROGRAMS // 4))  # programs to a compile
 LANES = 100  # so that the last wave is partial
 EXACT = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-math-errno", "-w"]
 # At -O0 clang 22 can reload a spilled lane mask from the wrong register, and copy half of a value on gfx11.
