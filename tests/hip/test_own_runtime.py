@@ -53,6 +53,21 @@ def python(server, script, *arguments, options=(), **variables):
     return done.stdout.splitlines()
 
 
+def test_a_large_copy_that_runs_into_a_hole_is_refused():
+    script = """
+import ctypes
+hip, libc, device, size = ctypes.CDLL("libamdhip64.so.6"), ctypes.CDLL(None), ctypes.c_void_p(), 8 << 20
+libc.valloc.restype = ctypes.c_void_p
+host, length = ctypes.c_void_p(libc.valloc(size)), ctypes.c_size_t(size)
+assert not hip.hipMalloc(ctypes.byref(device), length)
+for _ in range(2):
+    print(hip.hipMemcpyHtoD(device, host, length), hip.hipMemcpyDtoH(host, device, length))
+    assert not libc.munmap(ctypes.c_void_p(host.value + size - 8192), 4096)
+"""
+    done = subprocess.run(command("--hip-runtime=wavepool", "--", sys.executable, "-c", script), capture_output=True)
+    assert (done.stdout, done.returncode) == (b"0 0\n1 1\n", 0), done.stderr
+
+
 @pytest.mark.parametrize(
     ("choice", "expected"), [("auto", "theirs ours"), ("wavepool", "ours ours"), ("amd", "theirs missing")]
 )

@@ -119,6 +119,10 @@ class Helper:
                     self._process.helpers.merge, address + at, buffer.address, buffer.address + _PIECE, len(piece)
                 )
 
+    def copy(self, destination: int, source: int, size: int) -> None:
+        """Within the process, which a bad address would crash."""
+        self._page(self._process.helpers.memcpy, destination, source, size)
+
     @contextlib.contextmanager
     def frozen(self) -> Iterator[bool]:
         """Stops the process, but for the thread that changes its pages. Gives False if that is not allowed."""
@@ -142,8 +146,8 @@ class Helper:
 
     # link/pages.h describes these.
 
-    def map_pages(self, address: int, size: int, file: File, offset: int) -> None:
-        self._change_pages(self._process.helpers.map_pages, address, size, file, offset)
+    def map_pages(self, address: int, size: int, file: File, offset: int) -> int:
+        return self._change_pages(self._process.helpers.map_pages, address, size, file, offset)
 
     def replace_pages(self, address: int, size: int, file: File | None, offset: int) -> None:
         self._change_pages(self._process.helpers.replace_pages, address, size, file, offset)
@@ -179,12 +183,13 @@ class Helper:
             if file in self._file_numbers:
                 self._page(self._process.helpers.close, self._file_numbers.pop(file))
 
-    def _change_pages(self, function: int, address: int, size: int, file: File | None, offset: int) -> None:
+    def _change_pages(self, function: int, address: int, size: int, file: File | None, offset: int) -> int:
         with self._process.memory_lock:
             if file and file not in self._file_numbers:
                 self._file_numbers[file] = self.give_file(file)
-            if not self._page(function, address, size, self._file_numbers[file] if file else -1, offset):
-                raise OutOfMemory(f"the program has no room for {size:,} bytes at {address:#x}")
+            if mapped := self._page(function, address, size, self._file_numbers[file] if file else -1, offset):
+                return mapped
+        raise OutOfMemory(f"the program has no room for {size:,} bytes at {address:#x}")
 
     def _page(self, function: int, *arguments: int) -> int:
         with self._process.memory_lock, self._pager.use() as (thread, _):

@@ -70,6 +70,7 @@ class Helpers(NamedTuple):
     leave: int
     abort: int
     callers: int
+    memcpy: int
 
 
 class CodeMapping(NamedTuple):
@@ -201,6 +202,11 @@ class Process:
             start, _, end = span.partition("-")
             mappings.append(Mapping(int(start, 16), int(end, 16), access, int(offset, 16), int(inode), "".join(name)))
         return mappings
+
+    def allows(self, access: str, addresses: range) -> bool:
+        """Whether all these addresses are mapped for "r" or "w"."""
+        found = (each for each in self.mappings(addresses) if access in each.access)
+        return sum(min(each.end, addresses.stop) - max(each.start, addresses.start) for each in found) == len(addresses)
 
     def take_pages(self, size: int) -> tuple[int, Bytes]:
         """Zeroed pages of `file`, which last while any view of them does, and their offset."""

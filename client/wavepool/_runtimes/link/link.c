@@ -209,7 +209,7 @@ static void **callers(void) {
 static void *const helpers[] = {
     map_pages, unmap_pages, replace_pages, overlay_pages, drop_pages, reserve_addresses, receive_file, close, thread_id,
     merge,     spawn,       print,         read_line,     find_export, pread,            leave,        abort,
-    callers,
+    callers,   memcpy,
 };
 
 static bool attach(const char *library) {

@@ -10,6 +10,7 @@ from wavepool._api.session import Session
 from wavepool._runtimes.helper import Helper
 from wavepool._runtimes.memory.pages import HostPages, Pages
 from wavepool._runtimes.memory.registered import Details, Registrations
+from wavepool._runtimes.memory.staging import Staging
 from wavepool._runtimes.process import Process
 from wavepool.errors import Error, InvalidArgument
 from wavepool.v1 import session_pb2 as pb
@@ -42,6 +43,7 @@ class Memory(Generic[Details]):
         """`busy` says, without blocking, whether any packet is unfinished."""
         self.host = HostPages(session, process, helper, busy)
         self.registered: Registrations[Details] = Registrations(self.host)
+        self.staging = Staging(self.host)
         self.flush = self.host.mirrors.flush
         """Call it before anything but a launch that lets the device go on, such as a change to a signal."""
         self.used_bytes = 0
@@ -132,6 +134,7 @@ class Memory(Generic[Details]):
             self.registered.remove(registration)
         for block in [block for block in self._blocks if block.pages]:
             self.free(block)
+        self.staging.unmap()
         self.host.process.on_fork = self.host.process.on_access = None
         if self.host.heap:
             self._helper.close_file(self.host.heap.file)

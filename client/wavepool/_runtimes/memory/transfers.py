@@ -39,7 +39,7 @@ class Transfers(Generic[Details]):
     def __init__(self, memory: Memory[Details], virtual: VirtualMemory[Details]) -> None:
         self._memory, self._virtual = memory, virtual
         self._process, self._commands = memory.host.process, memory.host.commands
-        self._connection = self._commands.connection
+        self._connection, self._staging = self._commands.connection, memory.staging
         options = memory.host.session.context.options
         self._observed = bool(options.get("trace") or options.get("check"))  # so each transfer has to be waited for
 
@@ -107,9 +107,11 @@ class Transfers(Generic[Details]):
                 self._memory.flush()
             block(transfer.copy(self._connection, to.address, origin.address, size))
         elif to.on_device:
-            block(transfer.upload_from(self._connection, to.address, size, partial(self._read, origin)))
+            read = self._staging.mover(origin.address, size, partial(self._read, origin), write=False)
+            block(transfer.upload_from(self._connection, to.address, size, read))
         else:
-            block(transfer.download_to(self._connection, origin.address, size, partial(self._write, to)))
+            write = self._staging.mover(to.address, size, partial(self._write, to), write=True)
+            block(transfer.download_to(self._connection, origin.address, size, write))
 
     def _post(self, command: pb.Command, size: int) -> None:
         """Its ranges have been checked, and whatever follows reaches the server later, so there is no need to wait."""
