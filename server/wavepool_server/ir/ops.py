@@ -63,6 +63,7 @@ class Op:
     CTLZ = _row("ctlz", Kind.INTRINSIC, "I -> I")
     CTTZ = _row("cttz", Kind.INTRINSIC, "I -> I")
     BITREVERSE = _row("bitreverse", Kind.INTRINSIC, "I -> I")
+    BYTES = _row("bytes", Kind.PURE, "i32 i32 -> i32")  # see `values.pick_bytes`
 
     FADD = _row("fadd", Kind.FLOAT, "F F -> F")
     FSUB = _row("fsub", Kind.FLOAT, "F F -> F")
@@ -132,6 +133,8 @@ class Op:
     SHUFFLE = _row("shuffle", Kind.ACROSS, "T T -> T")  # attribute: which lane of two chunks each takes
     PAIR = _row("pair", Kind.ACROSS, "i32 -> i64")  # attribute: which two neighbouring lanes
     BITS = _row("bits", Kind.ACROSS, "i1 -> I")  # the chunk's part of a ballot
+    MATMUL = _row("matmul", Kind.ACROSS, "*F -> F")  # for the whole wave; attribute: `products.Sums`
+    ROW = _row("row", Kind.ACROSS, "F -> F")  # attribute: which of a MATMUL's sums
     SLOT = _row("slot", Kind.STATE, "-> i64")  # the host address of the first instruction's
     FIELD = _row("field", Kind.STATE, "-> i64")  # attribute: its offset in the wave
     PEEK = _row("peek", Kind.STATE, "i64 -> T")  # host memory that does not change while the code runs

@@ -283,6 +283,11 @@ def reverse_bits(a: Value) -> Value:
     return _call(Op.BITREVERSE, a)
 
 
+def pick_bytes(a: Value, selectors: Value) -> Value:
+    """Of U32. Each byte of `selectors` is the number of a byte of `a`, from 0 to 3; adding 0x80 gives zero instead."""
+    return _call(Op.BYTES, a, selectors)
+
+
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
     result = _call(Op.FMA, a, b, c)
     if result.type is F16:

@@ -14,6 +14,9 @@ X86 = platform.machine() == "x86_64"
 # A wave is processed a chunk of lanes at a time: as many as one host register holds, so that values stay in registers.
 CHUNK = int(os.environ.get("WAVEPOOL_HOST_LANES") or (16 if "+avx512vl" in FEATURES.split(",") else 8))
 MASK_REGISTERS = CHUNK > 8
+# LLVM's name for the instruction that shuffles a chunk's bytes by indices in a register, if the host has one.
+_FEATURE, _NAME = ("+avx512bw", "avx512.pshuf.b.512") if MASK_REGISTERS else ("+avx2", "avx2.pshuf.b")
+BYTE_SHUFFLE = f"llvm.x86.{_NAME}" if _FEATURE in FEATURES.split(",") else None
 # AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
 INTERLEAVED = 2  # chunks that a region computes side by side

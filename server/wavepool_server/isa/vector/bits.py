@@ -10,8 +10,10 @@ from ...ir.values import (
     Value,
     funnel_right,
     leading_zeros,
+    pick_bytes,
     popcount,
     reverse_bits,
+    seldom,
     select,
     trailing_zeros,
 )
@@ -173,12 +175,19 @@ def first_change_from_sign(alu: Alu, a: Value) -> Value:
 @instruction("v_perm_b32", U32, U32, U32, result=U32)
 def permute_bytes(alu: Alu, high: Value, low: Value, selectors: Value) -> Value:
     """Selectors 0-7 pick a byte, 8-11 spread the sign of byte 1, 3, 5 or 7, 12 gives 0 and the rest 0xFF."""
-    result = U32(0)
-    for start in range(0, 32, 8):
-        selector = selectors.field(start, 8)
-        spreads = selector >= 8
-        byte = select(spreads, selector * 2 + 1, selector)
-        at_top = select(byte.bit(2), high, low) << (~byte << 3)
-        picked = (at_top.view(I32) >> select(spreads, 31, 24 - start)).raw
-        result |= picked & select(selector < 12, 0xFF << start, 0) | select(selector > 12, 0xFF << start, 0)
-    return result
+    ones = 0x01010101
+
+    def at_least(number: int) -> Value:
+        """The top bit of each selector that is."""
+        return (selectors | (selectors & 0x7F * ones) + (0x80 - number) * ones) & 0x80 * ones
+
+    def fill(tops: Value) -> Value:
+        return (tops >> 7) * 0xFF
+
+    def pick(word: Value, where: Value) -> Value:
+        return pick_bytes(word, selectors & 3 * ones | where ^ 0x80 * ones)
+
+    plain, spreads, upper = at_least(8) ^ 0x80 * ones, at_least(8) ^ at_least(12), selectors << 5
+    usual = pick(low, plain & ~upper) | pick(high, plain & upper) | fill(at_least(13))
+    odd_bytes = pick_bytes(low, U32(0x80800301)) | pick_bytes(high, U32(0x03018080))
+    return seldom(spreads != 0, usual | pick(fill(odd_bytes & 0x80 * ones), spreads), usual)

@@ -151,7 +151,7 @@ class Schedule:
         """When the value can first be used."""
         time = self._times.get(n)
         if time is None:
-            time = max(map(self._time, n.args), default=0)
+            time = 0 if n.op is Op.MATMUL else max(map(self._time, n.args), default=0)  # which precedes all passes
             if n.op is Op.BALLOT or (n.op is Op.SHARE and self.in_place(n) is None):
                 time = (time | 1) + 1
             elif n.op is Op.SHARE:

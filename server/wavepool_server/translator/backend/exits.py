@@ -11,10 +11,10 @@ from .expressions import Scope, named, peek, wave_field
 from .llvm import ATTRIBUTES, CONVENTION
 
 
-def slot_function(name: str) -> str:
+def slot_function(name: str, attributes: str = "") -> str:
     # Each function gets pages of its own. Without padding they would all start in the same cache set.
     padding = f"prefix [{zlib.crc32(name.encode()) % 48 * 64 + 64} x i8] zeroinitializer"
-    return f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} align 64 {padding} {{"
+    return f"define {CONVENTION} i64 @{name}(ptr %wave, ptr %slot) {ATTRIBUTES} {attributes} align 64 {padding} {{"
 
 
 def add_to(scope: Scope, counter: Value, amount: Value) -> None:

@@ -13,9 +13,9 @@ from ...abi.layout import SLOT_SCALE, VGPRS, Wave
 from ...ir import graph
 from ...ir.graph import WIDTH, Node, node
 from ...ir.ops import Kind, Op, Operation
-from ...ir.values import U32, U64, Type, Value, pack
+from ...ir.values import U32, U64, Type, Value, pack, select
 from ...isa.block import EXEC, SCALARS, VECTORS
-from ..host import CHUNK, MASK_REGISTERS
+from ..host import BYTE_SHUFFLE, CHUNK, MASK_REGISTERS
 from .llvm import Code
 
 WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
@@ -259,6 +259,8 @@ class Scope:
             return self.code.let(f"select i1 {self(condition)}, {type} {x}, {type} {y}")
         if condition.op is Op.ACTIVE and not self.mask:
             return x
+        if not MASK_REGISTERS and n.type == "i32" and b.op is Op.CONST and not b.attr:
+            return self.code.let(f"and {DWORDS} {self(condition)}, {x}")  # LLVM cannot tell that masks are whole
         if WIDTH[n.type] < 64 or MASK_REGISTERS:
             flags = self.flags(condition)
         else:
@@ -322,6 +324,20 @@ class Scope:
             products.append(let(f"bitcast {type} {let(f'mul {type} {a}, {b}')} to {DWORDS}"))
         picks = [lane + CHUNK if lane % 2 else lane + 1 for lane in range(CHUNK)]
         return self.code.shuffle(DWORDS, products[0], products[1], picks)
+
+    def _bytes(self, n: Node) -> str:
+        source, selectors = (Value(arg, U32) for arg in n.args)
+        if not (n.varying and BYTE_SHUFFLE):
+            result = U32(0)
+            for at in range(0, 32, 8):
+                result |= select(selectors.bit(at + 7), 0, source >> selectors.field(at, 2) * 8 & 0xFF) << at
+            return self(result.node)
+        firsts = node(Op.TABLE, "i32", attr=tuple(lane % 4 * 0x04040404 for lane in range(CHUNK)), varying=True)
+        type, indices = f"<{4 * CHUNK} x i8>", graph.binary(Op.OR, selectors.node, firsts)
+        arguments = [
+            (type, self.code.let(f"bitcast {DWORDS} {self.vector(x)} to {type}")) for x in (source.node, indices)
+        ]
+        return self.code.let(f"bitcast {type} {self.code.intrinsic(BYTE_SHUFFLE, type, *arguments)} to {DWORDS}")
 
     def _splat(self, n: Node) -> str:
         one = self.code.let(f"insertelement {type_of(n)} poison, {n.type} {self(n.args[0])}, i64 0")
@@ -455,6 +471,7 @@ _EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
     Op.PACK: Scope._pack,
     Op.LOW: Scope._unpack,
     Op.HIGH: Scope._unpack,
+    Op.BYTES: Scope._bytes,
     Op.SPLAT: Scope._splat,
     Op.ACTIVE: Scope._active,
     Op.LANE_BIT: Scope._lane_bit,

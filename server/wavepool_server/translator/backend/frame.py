@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...abi.layout import SLOT_SCALE, Lanes
 from ..analysis.passes import Effect
+from ..host import CHUNK
 from ..rewrite.narrowing import Narrower
 from .expressions import Scope, wave_field
 from .llvm import UNLIKELY, Module
@@ -36,7 +37,7 @@ class Frame:
         self.allocas: list[str] = []
         self._lanes = ""
 
-    def array(self, type: str, count: int, align: int = 16) -> str:
+    def array(self, type: str, count: int, align: int = 4 * CHUNK) -> str:
         name = self.module.name()
         self.allocas.append(f"{name} = alloca [{count} x {type}], align {align}")
         return name

@@ -10,6 +10,8 @@ from .. import host
 CONVENTION = "preserve_nonecc"
 _WIDE = f'"prefer-vector-width"="{32 * host.CHUNK}" "min-legal-vector-width"="{32 * host.CHUNK}"'
 ATTRIBUTES = f'nounwind "no-jump-tables"="true" {_WIDE}'
+# For code that spills many vectors. LLVM would leave them wherever the stack happens to be, across cache lines.
+ALIGNED_STACK = f"alignstack({4 * host.CHUNK})"
 LIKELY, UNLIKELY = ", !prof !0", ", !prof !1"
 
 

@@ -101,6 +101,14 @@ class Locator(ABC):
         self.require(condition)
         return start
 
+    def below(self, offsets: Value, bound: Value, *, own_bound: bool = False) -> Value:
+        """Require offsets to be below a uniform bound. Returns them, made harmless in inactive lanes.
+
+        A chunk has its `own_bound` if that comes from its lanes' pointers. It may then be zero, where none is active.
+        """
+        self.require(offsets < bound)
+        return self._harmless(offsets)
+
     def readable(self, condition: Value, start: Value) -> Value:
         """`start`, for inactive lanes to read. An active lane's own guard implies the uniform BOOL."""
         return start
@@ -133,17 +141,16 @@ class Locator(ABC):
         return Location(self.inside(at < saturating_sub(limit, span + stride * (CHUNK - 1) - 1), host + at), stride)
 
     def in_lds(self, index: Value, stride: int, span: int) -> Location:
-        def fits(index: Value, span: int) -> Value:
-            return index < saturating_sub(wave_field("lds_bytes"), span - 1).low
+        def end(span: int) -> Value:
+            return saturating_sub(wave_field("lds_bytes"), span - 1).low
 
         lds = wave_field("lds")
         if stride == IRREGULAR:
-            self.require(fits(index, span))
-            return Location(lds, offsets=self._harmless(index), private=True)
+            return Location(lds, offsets=self.below(index, end(span)), private=True)
         if self.active is None or not 0 < stride <= _NEAR_STRIDE:
-            start = self.inside(fits(index, span + stride * (CHUNK - 1)), lds + index.to(U64))
+            start = self.inside(index < end(span + stride * (CHUNK - 1)), lds + index.to(U64))
         else:  # lanes are often masked off just because they would be outside
-            self.require(fits(index + ramp(stride), span))
+            self.require(index + ramp(stride) < end(span))
             near = index + stride * CHUNK < saturating_sub(wave_field("lds_bytes") + stride * CHUNK, span - 1).low
             start = self.readable(near, lds + index.view(I32).to(U64))
         return Location(start, stride, private=True)
@@ -156,10 +163,9 @@ class Locator(ABC):
         count = (saturating_sub(limit, remainder + (span - 1)) + (unit - 1)) >> address.shift
         count = select(skipped + margin < 1 << 31, minimum(count, (1 << 31) - margin), 0).low
         moved = index + skipped.low
-        self.require(
-            (moved < count) if address.signed or moved.node is index.node else (moved | index & 1 << 31) < count
-        )
-        return Location(self.readable(count != 0, host + remainder), offsets=self._harmless(moved), shift=address.shift)
+        checked = moved if address.signed or moved.node is index.node else moved | index & 1 << 31
+        offsets = self.below(checked, count, own_bound=address.pointer)
+        return Location(self.readable(count != 0, host + remainder), offsets=offsets, shift=address.shift)
 
     def _in_scratch(self, offset: Value, size: int) -> Location:
         width = self.wave_size

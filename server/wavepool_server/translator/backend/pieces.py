@@ -11,8 +11,9 @@ from ...ir.values import I32, U32, U64, Value
 from ...isa.block import MODE_KEYS, Block, Exit, Stop
 from ..analysis.liveness import Live, needed_scalar, needed_vector
 from ..analysis.passes import Schedule, WriteBack
+from ..rewrite import products
 from ..tracing import Trace
-from . import precise
+from . import matmul, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .exits import continue_at, count, leave, paired, set_field, slot_function
@@ -102,6 +103,11 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     rows = [(offset, narrow(value)) for offset, value in (trace.rows if trace else ())]
     words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
+    if len(frame.sites) == 1:
+        values, product = products.gather([w.value for w in write_backs], block.wave_size)
+        if product:
+            write_backs = [w._replace(value=value) for w, value in zip(write_backs, values, strict=True)]
+            write_backs = matmul.emit(frame, scope, product, write_backs, in_place=not trace)
     schedule = Schedule(block, write_backs, results, narrow, rows)
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]

@@ -20,7 +20,7 @@ from ...jobs import Start
 from ...rewrite.chunks import table
 from .. import exits
 from ..expressions import peek, this_slot, wave_field
-from ..llvm import ATTRIBUTES, UNLIKELY, Code
+from ..llvm import ALIGNED_STACK, ATTRIBUTES, UNLIKELY, Code
 from .placement import Level
 
 
@@ -54,7 +54,8 @@ class Entry(ABC):
 
 class InSlot(Entry):
     def __init__(self, name: str) -> None:
-        self.head, self.wave = exits.slot_function(name), Value(node(Op.HOISTED, "i64", attr="%state"), U64)
+        self.head = exits.slot_function(name, ALIGNED_STACK)
+        self.wave = Value(node(Op.HOISTED, "i64", attr="%state"), U64)
 
     def begin(self, top: Level) -> Level:
         top.code.do("%state = ptrtoint ptr %wave to i64")
@@ -81,7 +82,7 @@ class AtStart(Entry):
     """The function returns a bit for each wave that has ended, and from bit STARTED, one for each that has a state."""
 
     def __init__(self, name: str, start: Start, wave_size: int) -> None:
-        self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {{"
+        self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self._start, self._wave_size = start, wave_size
         self._number = Value(WAVE_NUMBER, U64)
         self.wave = wave_field("group") + GROUP_HEADER + self._number * wave_bytes(wave_size)

@@ -32,7 +32,7 @@ from ....isa.block import Space
 from ...analysis.affine import Forms
 from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
-from ...rewrite.chunks import Chunks
+from ...rewrite.chunks import Chunks, bits_of
 from ...rewrite.folding import negate
 from .. import exits
 from ..expressions import DWORDS, type_of
@@ -42,6 +42,14 @@ from .entries import AtStart, Entry, InSlot
 from .guards import Guards, all_of
 from .memory import Memory
 from .placement import Level, outgoing
+
+
+class _Varying:
+    def __contains__(self, n: object) -> bool:
+        return isinstance(n, Node) and n.varying
+
+
+_VARYING = _Varying()
 
 
 def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
@@ -144,7 +152,7 @@ class _Function:
                     self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
                 self._at_start &= statement.op is Op.LOAD
             case Commit():
-                self._commit(scope, leaving=isinstance(block.body[-1], Exit) and statement is block.body[-2])
+                self._commit(block, scope, statement)
             case Fence():
                 scope.code.do(f"fence {statement.ordering}")
                 self._at_start = False
@@ -161,20 +169,36 @@ class _Function:
         for first in range(0, len(values), INTERLEAVED):
             scope.interleave(values[first : first + INTERLEAVED])
 
-    def _commit(self, scope: Level, *, leaving: bool) -> None:
+    def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
+        ending = block.body[-1] if commit in block.body[-2:] else None
+        # What the block hands on is computed beside the guards, while their common operands are still in registers.
+        wanted = self._handed_on(block) if ending is commit or isinstance(ending, Branch) else []
         numbers, assumed, self._assumed = self._chunks.numbers, list(dict.fromkeys(self._assumed)), []
         holds = [[all_of([negate(self._value(n, chunk)) for n in assumed], constant("i1", 1))] for chunk in numbers]
-        self._compute(scope, [[*holds[chunk], *self._memory.data(chunk)] for chunk in numbers])
+        self._compute(
+            scope, [[*holds[chunk], *self._memory.data(chunk), *self._share(wanted, chunk)] for chunk in numbers]
+        )
         self._guards.later(each for (each,) in holds)
         self._guards.settle(scope)
-        if self._memory.has_stores or not leaving:  # or else loads can go straight to the wave's registers
+        if self._memory.has_stores or not isinstance(ending, Exit):  # or loads go straight to the wave's registers
             self._memory.commit(scope)
 
-    def _hand_on(self, block: BasicBlock, scope: Level) -> None:
-        """Compute what later blocks need. An affine value may only be needed as an address, and so is left."""
+    def _handed_on(self, block: BasicBlock) -> list[Node]:
+        """What later blocks need. An affine value may only be needed as an address, and so is left."""
         values = [n for n in self._outgoing.get(block, ()) if not (n.varying and self._forms(self._chunks(n)))]
         values += [n for jump in block.jumps if not _leaves_loop(block, jump) for n in jump.args]
-        self._compute(scope, [[self._value(n, chunk) for n in values] for chunk in self._chunks.numbers])
+        return values + (block.body[-1].args if block.body and isinstance(block.body[-1], Branch) else [])
+
+    def _share(self, values: list[Node], chunk: int) -> list[Node]:
+        """A chunk's share of the work on some values: its lanes of those that vary, and its bits of their ballots."""
+        scalar = graph.walk((n for n in values if not n.varying), _VARYING)
+        bits = [bits_of(self._value(n.args[0], chunk)) for n in scalar if n.op is Op.BALLOT]
+        return [*bits, *(self._value(n, chunk) for n in values if n.varying)]
+
+    def _hand_on(self, block: BasicBlock, scope: Level) -> None:
+        values = self._handed_on(block)
+        self._compute(scope, [self._share(values, chunk) for chunk in self._chunks.numbers])
+        scope.interleave([[self._value(n) for n in values if not n.varying]])
 
     def _branch(self, block: BasicBlock, scope: Level, condition: Node) -> None:
         self._hand_on(block, scope)

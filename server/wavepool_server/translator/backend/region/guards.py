@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import TypeVar
 
 from ....ir import graph
-from ....ir.graph import WIDTH, Node, binary, constant
+from ....ir.graph import WIDTH, Node, binary, constant, node
 from ....ir.ops import Op
 from ....ir.values import I32, I64, U32, U64, Value
 from ...analysis.affine import Forms, NoWrap
+from ...host import INTERLEAVED
 from ...rewrite.chunks import bits_of
 from ...rewrite.folding import is_constant, negate
 from .placement import Level
@@ -44,8 +45,7 @@ class Guards:
         tests = [all_of(map(everywhere, alike)) for _, alike in groupby(invariant, scope.depth_of)]
         tests += [n for n in rest if not n.varying]
         if varying := [n for n in rest if n.varying]:
-            scope.interleave([n] for n in varying)
-            tests.append(everywhere(all_of(varying)))
+            tests.append(everywhere(_compute_all(scope, varying)))
         for test in tests:
             where, label = self._failure(scope, test)
             where.code.require(where(test), label)
@@ -97,6 +97,27 @@ class Guards:
         if least != most:
             self.no_wraps.add(NoWrap(base, WIDTH[base.type] - (signed or wide), least, most))
         return graph.compare(predicate, (first + (most if predicate[1] == "l" else least)).node, other)
+
+
+def _compute_all(scope: Level, conditions: list[Node]) -> Node:
+    """Their conjunction, built up a few at a time, so that what they are computed from can leave its registers."""
+    largest: dict[Node, Node] = {}  # of the values that must be below each bound
+    others = constant("i1", 1)
+    for first in range(0, len(conditions), INTERLEAVED):
+        some = conditions[first : first + INTERLEAVED]
+        scope.interleave([n.args[0] if _is_bound(n) else n] for n in some)
+        for n in some:
+            if _is_bound(n):
+                value, bound = n.args
+                largest[bound] = node(Op.UMAX, "i32", largest[bound], value) if bound in largest else value
+                scope(largest[bound])
+            else:
+                scope(others := binary(Op.AND, others, n))
+    return all_of([graph.compare("ult", value, bound) for bound, value in largest.items()], others)
+
+
+def _is_bound(n: Node) -> bool:
+    return n.op is Op.ICMP and n.attr == "ult" and n.args[0].type == "i32" and not n.args[1].varying
 
 
 def everywhere(condition: Node) -> Node:

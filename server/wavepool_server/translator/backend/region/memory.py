@@ -89,6 +89,14 @@ class _Locator(Locator):
         self.require(condition)
         return self.readable(condition, start)
 
+    def below(self, offsets: Value, bound: Value, *, own_bound: bool = False) -> Value:
+        """Harmless offsets are tested in all lanes, which lets chunks share one comparison."""
+        if own_bound:
+            return super().below(offsets, bound)
+        offsets = self._harmless(offsets)
+        self.conditions.append((offsets < bound).node)
+        return offsets
+
     def readable(self, condition: Value, start: Value) -> Value:
         return start if self.active is None else select(condition, start, self._wave + VGPRS)
 

@@ -1,0 +1,210 @@
+"""Emits a MATMUL as a register-blocked kernel.
+
+Operands are laid out in memory first. Then a loop takes one *tile* at a time, a few sums in neighbouring chunks,
+through all their terms. A tile's totals stay in registers, and each factor that it loads serves several of them.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product as combinations
+from typing import NamedTuple
+
+from ...ir import graph
+from ...ir.graph import Node, constant
+from ...ir.ops import Op
+from ...ir.values import U32, Value
+from ..analysis.passes import WriteBack
+from ..host import CHUNK, MASK_REGISTERS
+from ..rewrite.products import Sums, row
+from .expressions import Scope, vector_of
+from .frame import Frame
+from .llvm import Code
+
+_FLOATS, _HALVES = vector_of("float"), vector_of("half")
+_TILE_CHUNKS, _TILE_SUMS = 2, 8 if MASK_REGISTERS else 4  # which takes half of the host's registers
+
+
+class _Array(NamedTuple):
+    """Where an operand lies."""
+
+    pointer: str
+    pitch: int  # bytes from one lane to the next
+
+
+class _Read(NamedTuple):
+    operand: int
+    lane: int  # counted from the lowest that its side of the tile reads
+    broadcast: bool
+
+
+class _Total(NamedTuple):
+    offset: int  # bytes from the tile's first
+    terms: tuple[tuple[_Read, _Read], ...]
+
+
+def emit(frame: Frame, scope: Scope, product: Node, write_backs: list[WriteBack], *, in_place: bool) -> list[WriteBack]:
+    """Returns the write-backs that are still to be made. If `in_place`, it may overwrite registers at once."""
+    sums: Sums = product.attr
+    code, count, row_bytes = scope.code, len(sums), 4 * scope.wave_size
+    arrays, starts = _lay_out(frame, scope, product), product.args[-count:]
+    rows = [row(product, number) for number in range(count)]
+    plain = [(graph.cast(Op.BITCAST, each, "i32"), True) for each in rows]
+    target = (
+        _first_of_run([w.register for w in write_backs]) if in_place and [w[1:] for w in write_backs] == plain else None
+    )
+    origin = _first_of_run([_register(each) for each in starts])
+    buffer = frame.array("float", count * scope.wave_size)
+    source = scope.vector_register(origin) if origin else buffer
+    destination = scope.vector_register(target) if target else buffer
+    copies = {code.offset(buffer, number * row_bytes): each for number, each in enumerate(starts)}
+    if not origin:
+        _store_all(scope, copies)
+    elif target:
+        distance, onward = Value(origin, U32) - Value(target, U32), code.fresh()
+        overlap = scope(((distance != 0) & (distance + (count - 1) < 2 * count - 1)).node)
+        with code.leaving_if(overlap):
+            _store_all(scope, copies)
+            code.goto(onward)
+        code.goto(onward)
+        code.place(onward)
+        source = code.let(f"select i1 {overlap}, ptr {buffer}, ptr {source}")
+    for tile, places in _tiles(sums, scope.wave_size).items():
+        table = code.module.table(tuple(number for place in places for number in place))
+        with _loop(code, 3 * len(places), 3) as index:
+            entry = code.let(f"getelementptr i32, ptr {table}, i64 {index}")
+            dwords = [code.let(f"load i32, ptr {code.offset(entry, 4 * n)}") for n in range(3)]
+            left, right, at = (code.let(f"zext i32 {each} to i64") for each in dwords)
+            _multiply(code, tile, arrays, (left, right), code.offset(source, at), code.offset(destination, at))
+    for each, pointer in zip(rows, copies, strict=True):
+        scope.arrays[each] = lambda _, pointer=pointer: pointer  # type: ignore[misc]
+    return [] if target else write_backs
+
+
+def _register(n: Node) -> Node | None:
+    """The index of the vector register that holds these very bits."""
+    while n.op in (Op.BITCAST, Op.WHOLE):
+        n = n.args[0]
+    return n.args[0] if n.op is Op.VGPR else None
+
+
+def _first_of_run(indices: Sequence[Node | None]) -> Node | None:
+    """If they are the registers of one operand, in order."""
+    first = indices[0]
+    if first is None or first.op is not Op.NUMBER:
+        return None
+    return first if all(n is graph.binary(Op.ADD, first, constant("i32", i)) for i, n in enumerate(indices)) else None
+
+
+def _half(n: Node) -> tuple[Node, bool] | None:
+    """The index of a register, and whether it is its upper half, if the value is an F16 that has been widened."""
+    for op in (Op.FPEXT, Op.BITCAST, Op.TRUNC):
+        if n.op is not op:
+            return None
+        n = n.args[0]
+    upper = n.op is Op.LSHR and n.args[1] is constant("i32", 16)
+    index = _register(n.args[0] if upper else n)
+    return (index, upper) if index else None
+
+
+def _lay_out(frame: Frame, scope: Scope, product: Node) -> list[_Array]:
+    """Halves are widened in the order in which they lie. Those that are only broadcast can stay so."""
+    sums: Sums = product.attr
+    code, width = scope.code, scope.wave_size
+    factors = {each for terms in sums for term in terms for each in term}
+    runs = {each.operand for each in factors if any(each.lanes[n] != each.lanes[n + 1] for n in range(0, width, CHUNK))}
+    arrays, widened, computed = list[_Array](), dict[tuple[Node, bool], str](), dict[str, Node]()
+    for number, operand in enumerate(product.args[: -len(sums)]):
+        if half := _half(operand):
+            index, upper, apart = *half, number in runs
+            if (index, apart) not in widened:
+                widened[index, apart] = frame.array("float", 2 * width)
+            pointer = code.offset(widened[index, apart], 4 * upper * (width if apart else 1))
+            arrays.append(_Array(pointer, 4 if apart else 8))
+        else:
+            arrays.append(_Array(frame.array("float", width), 4))
+            computed[arrays[-1].pointer] = operand
+    registers = {index: scope.vector_register(index) for index, _ in widened}
+    with _loop(code, width, CHUNK) as lane:
+        inner = _chunk(scope, lane)
+        for (index, apart), array in widened.items():
+            source = inner.chunk_of(registers[index], "i32")
+            halves = [code.let(f"load {_HALVES}, ptr {code.offset(source, at)}") for at in (0, 2 * CHUNK)]
+            parts = [code.let(f"fpext {_HALVES} {each} to {_FLOATS}") for each in halves]
+            if apart:
+                parts = [code.shuffle(_FLOATS, parts[0], parts[1], [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
+            first = inner.chunk_of(array, "float" if apart else "<2 x float>")
+            for part, at in zip(parts, (0, 4 * (width if apart else CHUNK)), strict=True):
+                code.do(f"store {_FLOATS} {part}, ptr {code.offset(first, at)}")
+        _store_chunk(inner, computed)
+    return arrays
+
+
+def _chunk(outer: Scope, lane: str) -> Scope:
+    scope = Scope(outer.code, outer.wave_size, outer)
+    scope.lane = lane
+    return scope
+
+
+def _store_chunk(scope: Scope, values: dict[str, Node]) -> None:
+    for array, n in values.items():
+        scope.code.do(f"store {_FLOATS} {scope.vector(n)}, ptr {scope.chunk_of(array, 'float')}")
+
+
+def _store_all(scope: Scope, values: dict[str, Node]) -> None:
+    """All lanes of each value, to its array."""
+    with _loop(scope.code, scope.wave_size, CHUNK) as lane:
+        _store_chunk(_chunk(scope, lane), values)
+
+
+@contextmanager
+def _loop(code: Code, end: int, step: int) -> Iterator[str]:
+    before, top, latch, index, following = code.label, code.fresh(), code.fresh(), *map(code.module.name, ("%v", "%v"))
+    code.goto(top)
+    code.place(top)
+    code.do(f"{index} = phi i64 [0, %{before}], [{following}, %{latch}]")
+    yield index
+    code.goto(latch)
+    code.place(latch)
+    code.do(f"{following} = add i64 {index}, {step}")
+    code.require(code.let(f"icmp eq i64 {following}, {end}"), top, "")
+
+
+def _tiles(sums: Sums, wave_size: int) -> dict[tuple[_Total, ...], list[tuple[int, int, int]]]:
+    """Tiles that are alike share their code. Each has its lowest lane on either side, and the offset of its totals."""
+    found: dict[tuple[_Total, ...], list[tuple[int, int, int]]] = {}
+    for lane, number in combinations(range(0, wave_size, _TILE_CHUNKS * CHUNK), range(0, len(sums), _TILE_SUMS)):
+        cells = list(combinations(enumerate(sums[number:][:_TILE_SUMS]), range(lane, wave_size, CHUNK)[:_TILE_CHUNKS]))
+        lowest = [min(term[side].lanes[at] for (_, terms), at in cells for term in terms) for side in range(2)]
+        tile = []
+        for (further, terms), at in cells:
+            left, right = (
+                [_Read(operand, lanes[at] - least, lanes[at] == lanes[at + 1]) for operand, lanes in side]
+                for side, least in zip(zip(*terms, strict=True), lowest, strict=True)
+            )
+            tile.append(_Total(4 * (further * wave_size + at - lane), tuple(zip(left, right, strict=True))))
+        found.setdefault(tuple(tile), []).append((lowest[0], lowest[1], 4 * (number * wave_size + lane)))
+    return found
+
+
+def _multiply(
+    code: Code, tile: Sequence[_Total], arrays: list[_Array], lowest: tuple[str, str], source: str, destination: str
+) -> None:
+    loaded: dict[tuple[_Read, str], str] = {}
+
+    def load(read: _Read, first: str) -> tuple[str, str]:
+        if (read, first) not in loaded:
+            array, pitch = arrays[read.operand]
+            at = code.offset(code.let(f"getelementptr [{pitch} x i8], ptr {array}, i64 {first}"), read.lane * pitch)
+            type = "<1 x float>" if read.broadcast else _FLOATS
+            value = code.let(f"load {type}, ptr {at}, align 4")
+            loaded[read, first] = code.shuffle(type, value, "poison", [0] * CHUNK) if read.broadcast else value
+        return _FLOATS, loaded[read, first]
+
+    totals = [code.let(f"load {_FLOATS}, ptr {code.offset(source, each.offset)}") for each in tile]
+    for terms in zip(*(each.terms for each in tile), strict=True):
+        totals = [
+            code.intrinsic(f"llvm.fma.v{CHUNK}f32", _FLOATS, *map(load, term, lowest), (_FLOATS, total))
+            for term, total in zip(terms, totals, strict=True)
+        ]
+    for each, total in zip(tile, totals, strict=True):
+        code.do(f"store {_FLOATS} {total}, ptr {code.offset(destination, each.offset)}")
