@@ -19,6 +19,15 @@ from .backend.region import function as region
 from .frontend import blocks
 from .jobs import BlockJob, HandlerJob, ObserverJob, RegionJob, RuntimeJob
 
+_OPTIONS = (
+    # LLVM's schedulers take quadratic time in a long block, and hosts run out of order anyway.
+    "-enable-misched=false",
+    "-post-RA-scheduler=false",
+    # Values are already computed where they should be. Sinking them past guards would spill their operands.
+    "-disable-hoisting-to-hotter-blocks=all",
+    "-disable-machine-sink",
+)
+
 emit_observer: Callable[[Module, str, Sequence[str]], None]
 """Set by whoever starts a translator, since what observes waves lies above it."""
 
@@ -63,8 +72,7 @@ def new_target_machine(level: int) -> llvm.TargetMachine:
 
 @cache
 def target_machine(level: int) -> llvm.TargetMachine:
-    # LLVM's schedulers take quadratic time in a long block, and hosts run out of order anyway.
-    for option in ("-disable-hoisting-to-hotter-blocks=all", "-enable-misched=false", "-post-RA-scheduler=false"):
+    for option in _OPTIONS:
         llvm.set_option("", option)
     return new_target_machine(level)
 

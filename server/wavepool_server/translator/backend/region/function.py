@@ -180,6 +180,7 @@ class _Function:
         )
         self._guards.later(each for (each,) in holds)
         self._guards.settle(scope)
+        self._memory.settle(scope)
         if self._memory.has_stores or not isinstance(ending, Exit):  # or loads go straight to the wave's registers
             self._memory.commit(scope)
 

@@ -38,17 +38,17 @@ class Guards:
         """Each must hold in all lanes."""
         narrow, known = scope.frame.narrow, scope.guarded
         fresh = [n for n in dict.fromkeys(map(narrow, conditions)) if not is_constant(n, 1) and n not in known]
-        scope.guarded |= set(fresh)
         innermost = scope.preheaders[-1].depth if scope.preheaders else -1
         invariant = sorted((n for n in fresh if scope.depth_of(n) <= innermost), key=scope.depth_of)
         rest = [n for n in fresh if n not in invariant]
         tests = [all_of(map(everywhere, alike)) for _, alike in groupby(invariant, scope.depth_of)]
         tests += [n for n in rest if not n.varying]
         if varying := [n for n in rest if n.varying]:
-            tests.append(everywhere(_compute_all(scope, varying)))
+            tests.append(everywhere(conjunction(scope, varying)))
         for test in tests:
             where, label = self._failure(scope, test)
             where.code.require(where(test), label)
+        scope.guarded |= set(fresh)
 
     def later(self, conditions: Iterable[Node]) -> None:
         self._waiting += conditions
@@ -99,8 +99,8 @@ class Guards:
         return graph.compare(predicate, (first + (most if predicate[1] == "l" else least)).node, other)
 
 
-def _compute_all(scope: Level, conditions: list[Node]) -> Node:
-    """Their conjunction, built up a few at a time, so that what they are computed from can leave its registers."""
+def conjunction(scope: Level, conditions: list[Node]) -> Node:
+    """It is built up a few conditions at a time, so that what they are computed from can leave its registers."""
     largest: dict[Node, Node] = {}  # of the values that must be below each bound
     others = constant("i1", 1)
     for first in range(0, len(conditions), INTERLEAVED):

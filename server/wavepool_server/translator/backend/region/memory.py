@@ -5,6 +5,8 @@ other is guarded as in a block, against the stride that was profiled or lane by 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from ....abi.layout import IRREGULAR, OVERREAD_BYTES, VGPRS, Wave
@@ -16,7 +18,7 @@ from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailin
 from ....isa.block import Access, Space
 from ...analysis.affine import Form, Forms
 from ...analysis.passes import Effect
-from ...host import CHUNK
+from ...host import CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import linear
@@ -27,11 +29,12 @@ from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_stride, global_extent
 from ..transfers import Location
 from . import walks
-from .guards import Guards, all_of, everywhere, spans
+from .guards import Guards, conjunction, everywhere, spans
 from .placement import Level
 
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
+_FAR_OFF = 12  # operations
 
 
 class _Part(NamedTuple):
@@ -117,6 +120,7 @@ class Memory:
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
+        self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[_Part, Location]] = []
 
@@ -163,10 +167,17 @@ class Memory:
 
     def prepare(self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None]) -> None:
         """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
-        conditions: list[Node] = []
         parts = self._parts[transfer.result]
-        locations = [self._location(part, conditions) for part in parts]
-        self._guards.now(scope, conditions)
+        conditions: list[list[Node]] = [[] for _ in parts]
+        locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
+        gathers = transfer.op is Op.LOAD and all(part.stride == IRREGULAR for part in parts)
+        if gathers and self._is_far_off(scope, conditions[0]):
+            for first in range(0, len(parts), INTERLEAVED):
+                shared = [n for own in conditions[first : first + INTERLEAVED] for n in own if n.varying]
+                for part in parts[first : first + INTERLEAVED]:
+                    self._put_off.setdefault(part.key, shared)
+            conditions = [[n for n in own if not n.varying] for own in conditions]
+        self._guards.now(scope, chain.from_iterable(conditions))
         for part, location in zip(parts, locations, strict=True):
             if transfer.op is not Op.LOAD:
                 self._stores.append((part, location))
@@ -174,7 +185,8 @@ class Memory:
             dwords = self._results[transfer.result, part.chunk]
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
-                transfers.load_on_demand(scope, location, transfer.size, dwords)
+                guard = partial(self._catch_up, scope, part.key)
+                transfers.load_on_demand(scope, location, transfer.size, dwords, guard)
                 self._loaded.append((dwords, location))
             elif (
                 part.chunk
@@ -188,10 +200,24 @@ class Memory:
             else:
                 _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
 
+    def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
+        """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
+        nodes = graph.walk(map(self._frame.narrow, conditions), scope)
+        return sum(n.varying for n in nodes) > _FAR_OFF
+
+    def _catch_up(self, scope: Level, key: object) -> None:
+        self._guards.now(scope, self._put_off.get(key, ()))
+
+    def settle(self, scope: Level) -> None:
+        """Test the guards that were put off, even of loads that nothing has needed."""
+        for key in self._put_off:
+            self._catch_up(scope, key)
+        self._put_off = {}
+
     def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
         parts, size = self._parts[transfer.result], transfer.size
-        apart = all(part.form is None and not 0 <= part.stride <= walks.AHEAD for part in parts)
+        apart = all(part.form is None and not 0 <= part.stride <= walks.APART for part in parts)
         if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 4 or not apart:
             return False
         at = walks.position(scope, [part.effect.address for part in parts], size)
@@ -209,7 +235,7 @@ class Memory:
         def guard(inner: Level) -> tuple[list[Location], Value]:
             locations, conditions = locate(inner, size)
             self._guards.now(inner, conditions)
-            return locations, Value(everywhere(all_of(locate(inner, walks.AHEAD)[1])), BOOL)
+            return locations, Value(everywhere(conjunction(inner, locate(inner, walks.AHEAD)[1])), BOOL)
 
         mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
         elements = walks.load(scope, at, Value(graph.cast(Op.ZEXT, mask, "i64"), U64), size, guard)

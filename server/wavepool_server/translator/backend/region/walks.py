@@ -1,9 +1,10 @@
 """Reads ahead for a loop in which each lane walks through memory of its own, as along a row of a sparse matrix.
 
-Fetching 16 bytes for each lane costs little more than gathering one element, and serves the next iterations too.
+Fetching a run of bytes for each lane costs little more than gathering one element, and serves later iterations too.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from ....ir.graph import Node, signed
 from ....ir.ops import Op
@@ -15,7 +16,7 @@ from ..expressions import DWORDS, named
 from ..transfers import Location
 from .placement import Level
 
-AHEAD = 16  # bytes
+APART, AHEAD = 16, 32  # bytes: between lanes, beyond which this pays; and fetched for each
 
 Locate = Callable[[Level], tuple[list[Location], Value]]
 """Guards one element for each lane. Gives each chunk's location, and whether all AHEAD bytes are within bounds."""
@@ -67,7 +68,8 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> li
     locations, whole = locate(inner)
     for chunk, location in enumerate(locations):
         transfers.prefetch(inner, location, walks=True)
-        for row, dwords in enumerate(transfers.load(inner, location, AHEAD)):
+        quads = (transfers.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
+        for row, dwords in enumerate(chain.from_iterable(quads)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
     for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
         code.do(f"store i64 {inner(value.node)}, ptr {cell}")
