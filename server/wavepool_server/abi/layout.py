@@ -34,7 +34,8 @@ class Slot(ctypes.Structure):
         ("size", c_uint32),
         # What sampled turns have seen, scaled up: executions, their active lanes, and those that split a chunk.
         ("count", c_uint64),
-        ("lanes", c_uint64),
+        ("lanes", c_uint32),
+        ("reach", c_uint32),  # one more than the highest lane that has been active
         ("ragged", c_uint32),
         # The distance between neighbouring lanes' addresses that leads a majority vote.
         ("stride", c_int16),

@@ -10,6 +10,7 @@ from ..abi.layout import HOT_COUNT, IRREGULAR, WINDOWED, Slot
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.backend.frame import Occupancy
+from ..translator.host import CHUNK
 from ..translator.jobs import Activity, Seen, Start
 from . import selection
 from .code import Table
@@ -68,7 +69,9 @@ class Planner:
             # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
             hopeful = start and self.table.slot(offset).count <= self.table.slot(entry).count
             seen = self._seen(offset, 4 * _RARE if attempt else _EDGE if hopeful else _RARE)
-            return seen and Seen(seen.stride, Activity.MIXED if attempt == _MAX_ATTEMPTS - 1 else seen.activity)
+            if seen and attempt == _MAX_ATTEMPTS - 1:
+                return Seen(seen.stride)
+            return seen and seen._replace(occupancy=0)
 
         job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
@@ -148,7 +151,8 @@ class Planner:
                     if seen := self._seen(offset):
                         self._earlier[offset] = seen
                     slot = self.table.slot(offset)
-                    slot.count = slot.lanes = slot.ragged = slot.partial = slot.idle = slot.stride = slot.votes = 0
+                    slot.count = slot.lanes = slot.ragged = slot.partial = slot.idle = 0
+                    slot.reach = slot.stride = slot.votes = 0
 
 
 def _cool(slot: Slot) -> None:
@@ -163,11 +167,14 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     ragged, full = slot.ragged * _RARE > slot.count, slot.lanes > slot.count * wave_size * _FULL_SHARE
     activity = Activity.FULL if slot.partial <= tolerance else Activity.MIXED
     activity = Activity.IDLE if slot.count - slot.idle <= tolerance else activity
-    return Seen(slot.seen_stride, activity, int(Occupancy.RAGGED * ragged | Occupancy.FULL * full))
+    occupancy = int(Occupancy.RAGGED * ragged | Occupancy.FULL * full)
+    # A power of two, so that profiles of one kernel agree and share their code in the cache.
+    return Seen(slot.seen_stride, activity, occupancy, max(1 << (slot.reach - 1).bit_length(), CHUNK))
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
     """What holds for both profiles."""
     strides = {old.stride, new.stride} - {None}
     activity = new.activity if new.activity == old.activity else Activity.MIXED
-    return Seen(IRREGULAR if len(strides) > 1 else next(iter(strides), None), activity, old.occupancy | new.occupancy)
+    stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
+    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach))

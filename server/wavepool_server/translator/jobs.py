@@ -35,6 +35,7 @@ class Seen(NamedTuple):
     stride: int | None = None
     activity: Activity = Activity.MIXED
     occupancy: int = 0  # an Occupancy
+    reach: int = 64  # no lane from this one up has been active
 
 
 Number = TypeVar("Number")

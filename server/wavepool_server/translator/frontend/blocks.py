@@ -45,8 +45,8 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
     sites: list[Site] = []
     instructions: list[Instruction] = []
     offset = 0
-    for stride, _, occupancy in job.profile:
-        sites.append(Site(offset, stride, Occupancy(occupancy)))
+    for seen in job.profile:
+        sites.append(Site(offset, seen.stride, Occupancy(seen.occupancy)))
         instructions.append(decode(target, variant.wave_size, job.code, offset))
         offset += instructions[-1].size
 

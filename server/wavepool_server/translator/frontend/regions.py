@@ -202,7 +202,7 @@ class _Builder:
             if registers.checkpoint is None:
                 self._checkpoint(block, registers, offset, before)
             if start not in self._only_computing:
-                self._expect(block, registers, seen.activity)
+                self._expect(block, registers, seen)
             decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after)
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
@@ -214,10 +214,16 @@ class _Builder:
             self._go(start, block, registers, following, None)
 
     @staticmethod
-    def _expect(block: BasicBlock, registers: Registers, activity: Activity) -> None:
-        """Guard that EXEC is as it has nearly always been here, and then take it for a constant."""
-        mask = registers.exec
-        if activity == Activity.MIXED or mask.op is Op.CONST:
+    def _expect(block: BasicBlock, registers: Registers, seen: Seen) -> None:
+        """Guard that EXEC, or its upper part, is as it has nearly always been here, and take that for a constant."""
+        mask, activity = registers.exec, seen.activity
+        if mask.op is Op.CONST:
+            return
+        if activity == Activity.MIXED:
+            lower = constant(mask.type, (1 << seen.reach) - 1)
+            if not masks.implies(mask, lower):
+                block.body.append(Guard([graph.compare("ule", mask, lower)]))
+                registers.exec = graph.binary(Op.AND, mask, lower)
             return
         registers.exec = wanted = constant(mask.type, -(activity == Activity.FULL))
         lanes = masks.lanes(mask, depth=16)

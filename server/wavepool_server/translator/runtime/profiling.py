@@ -1,7 +1,7 @@
 """Counts what sampled turns execute, and how their accesses are laid out."""
 
 from ...abi.layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
-from ...ir.values import I64, U32, U64, Value, minimum, popcount, select, trailing_zeros
+from ...ir.values import I64, U32, U64, Value, leading_zeros, maximum, minimum, popcount, select, trailing_zeros
 from ...isa.block import EXEC
 from ..host import CHUNK
 from .routines import Record, Routine, divide, ramp
@@ -23,6 +23,7 @@ def trampoline(f: Routine, wave_at: Value, slot_at: Value) -> Value:
         weight, active = shared.weight, exec_mask(f, wave)
         slot.count = count + weight
         slot.lanes += popcount(active) * weight
+        slot.reach = maximum(slot.reach, 64 - leading_zeros(active))
         within_chunks = sum(((1 << CHUNK - 1) - 1) << start for start in range(0, 64, CHUNK))
         slot.ragged += select((active ^ active >> 1) & within_chunks != 0, weight, 0)
         slot.partial += select(popcount(active) != wave.width, weight, 0)

@@ -132,7 +132,9 @@ class Memory:
         """Look at all the transfers up to the next commit."""
         for transfer in coming:
             numbers = self._chunks.numbers if transfer.result.varying else range(1)
-            self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers]
+            idle = [chunk for chunk in numbers if is_constant(self._chunks(transfer.args[1], chunk), 0)]
+            self._results |= {(transfer.result, chunk): [constant(transfer.result.type, 0)] * 4 for chunk in idle}
+            self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
         parts = [part for transfer in coming for part in self._parts[transfer.result]]
         self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
 
@@ -170,7 +172,7 @@ class Memory:
         parts = self._parts[transfer.result]
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
-        gathers = transfer.op is Op.LOAD and all(part.stride == IRREGULAR for part in parts)
+        gathers = transfer.op is Op.LOAD and parts and all(part.stride == IRREGULAR for part in parts)
         if gathers and self._is_far_off(scope, conditions[0]):
             for first in range(0, len(parts), INTERLEAVED):
                 shared = [n for own in conditions[first : first + INTERLEAVED] for n in own if n.varying]
@@ -189,11 +191,11 @@ class Memory:
                 transfers.load_on_demand(scope, location, transfer.size, dwords, guard)
                 self._loaded.append((dwords, location))
             elif (
-                part.chunk
+                part is not parts[0]
                 and location.start.node is locations[0].start.node
                 and location.further == locations[0].further
             ):
-                first = self._results[transfer.result, 0]
+                first = self._results[transfer.result, parts[0].chunk]
                 home = invariant_at(location.start.node) or scope
                 home.define(dwords[0].args[0], "")
                 home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
@@ -217,7 +219,9 @@ class Memory:
     def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
         parts, size = self._parts[transfer.result], transfer.size
-        apart = all(part.form is None and not 0 <= part.stride <= walks.APART for part in parts)
+        apart = len(parts) == len(self._chunks.numbers) and all(
+            part.form is None and not 0 <= part.stride <= walks.APART for part in parts
+        )
         if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 4 or not apart:
             return False
         at = walks.position(scope, [part.effect.address for part in parts], size)
