@@ -12,11 +12,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from ..hsa.watcher import PacketWatcher
-from ..ir.values import Value
+from ..ir.values import BOOL, Value
 from ..memory.watcher import Watcher
 
 if TYPE_CHECKING:
     from ..hsa.loader import Image
+    from ..translator.runtime.routines import Record
     from .native import Native
     from .records import Access, Event
     from .services import Services
@@ -89,7 +90,7 @@ class Checker(Watcher, PacketWatcher):
 
     @classmethod
     def on_barrier(cls, n: "Native") -> None:
-        """A workgroup has passed a barrier."""
+        """A workgroup has passed a barrier, or several with nothing between them that a checker wants."""
 
     @classmethod
     def on_stretch(cls, n: "Native") -> None:
@@ -102,6 +103,17 @@ class Checker(Watcher, PacketWatcher):
     @classmethod
     def on_step(cls, n: "Native", note: Value) -> None:
         """An instruction for which `note` has answered other than zero."""
+
+    @classmethod
+    def cares_for(cls, n: "Native", window: Value, *, writes: bool) -> Value:
+        """Whether `on_access` has any use for loads or writes in a window. An answer holds for a slice."""
+        return BOOL(1)
+
+    @classmethod
+    def on_range(cls, n: "Native", access: "Record", address: Value, length: Value) -> Value:
+        """A short cut, for an access whose active lanes have neighbouring dwords of device memory. Returns whether
+        it has done the work of `on_access`. Of the event's access, only `how` has been filled in."""
+        return BOOL(0)
 
     @classmethod
     def on_access(cls, n: "Native") -> None:
@@ -124,9 +136,18 @@ class Checker(Watcher, PacketWatcher):
         lane = (event.lanes & -event.lanes).bit_length() - 1
         return self.services.is_programs(self.services.memory.find(self.services.address_of(event, lane)))
 
+    @classmethod
+    def overrides(cls, hook: str) -> bool:
+        """One of the native half's."""
+        return getattr(cls, hook).__func__ is not getattr(Checker, hook).__func__
+
+    def wants_stretch(self, stretch: "Described") -> bool:
+        """Whether `on_stretch` has any use for it."""
+        return self.overrides("on_stretch")
+
     def wants(self, site: "Site", access: "Access") -> bool:
-        """Whether `on_access` has any use for it. If no checker has, it is skipped unless the wave is stepping."""
-        return type(self).on_access.__func__ is not Checker.on_access.__func__  # type: ignore[attr-defined]
+        """Whether `on_access` has any use for it. One that has `after_step` gets all while the wave is stepping."""
+        return self.overrides("on_access")
 
     def note(self, site: "Site") -> int:
         """What `on_step` should be told whenever this instruction has run, in 32 bits."""

@@ -16,13 +16,14 @@ from ..ir.values import U32, U64, Value, maximum, saturating_sub, select, traili
 from ..translator import tracing
 from ..translator.runtime.routines import Record
 from .checker import Checker, callback
-from .native import Cells, Native, Row, spread
+from .native import Cells, Native, Row, prefetch, spread
 from .records import Event, How, words
 
 # Beside a stamp's four bits for bytes. SHARED marks a store whose value another wave has stored too.
-ATOMIC, SHARED, TIME_SHIFT = 16, 32, 6
-LAST_TIME = (1 << 32 - TIME_SHIFT) - 2  # after the base; then the cells are cleared
+ALL_BYTES, ATOMIC, SHARED, TIME_SHIFT = 15, 16, 32, 6
+LAST_TIME = (1 << 31 - TIME_SHIFT) - 2  # after the base; then the cells are cleared. So stamps have no sign.
 
+Bounds = tuple[Value, Value, Value]
 MARKED = How.ATOMIC | How.AGENT_SCOPE | How.GROUP_SCOPE
 
 
@@ -97,6 +98,7 @@ class RaceChecker(Checker):
         with n.f.when(timeline.owner != strand):
             timeline.owner, timeline.since = strand, now
         past = cls.past(n, now)
+        prefetch(n.f, past.address)
         past.pc, past.strand, past.wave, past.how = event.pc, strand, event.number, event.how
         return past
 
@@ -105,7 +107,7 @@ class RaceChecker(Checker):
         return n.f.record(Past, cls.timeline(n).ring + (time & cls.ring_entries - 1) * ctypes.sizeof(Past))
 
     @classmethod
-    def bounds(cls, n: Native, floor: Value) -> tuple[Value, Value, Value]:
+    def bounds(cls, n: Native, floor: Value) -> Bounds:
         """As stamps: the first time that may be concurrent, the first that is known to be this wave's, and now."""
         timeline = cls.timeline(n)
         now, base = timeline.now, timeline.base
@@ -116,7 +118,7 @@ class RaceChecker(Checker):
         return first, own, latest
 
     @classmethod
-    def touch(cls, n: Native, row: Row, cells: Cells, bounds: tuple[Value, Value, Value], seen: Record) -> None:
+    def touch(cls, n: Native, row: Row, cells: Cells, bounds: Bounds, seen: Record) -> None:
         """Check and record one row. `seen.observed` is raised to the latest stamp of a write that a load reads."""
         f, (floor, own, now), how = n.f, bounds, n.event.how
         stamp = now | row.bytes

@@ -26,7 +26,7 @@ from .layout import Layout
 from .memo import Memo
 from .native import ASK, REPORT
 from .observing import DESCRIBE
-from .records import MAX_CHECKERS, Event, Launched
+from .records import MAX_CHECKERS, Event, How, Launched, interest
 from .services import Services
 from .sites import Described
 
@@ -81,7 +81,9 @@ class Checks(Watcher, PacketWatcher):
         return self._areas(dispatch, waves)[-1]
 
     def before_slice(self, run: Run) -> None:
-        self.services.dispatch = self._dispatches[run]
+        self.services.dispatch = dispatch = self._dispatches[run]
+        for cache in (self.services.launched[dispatch].windows, self.services.launched[dispatch].stretches):
+            ctypes.memset(cache, 0, ctypes.sizeof(cache))  # memory and code come and go between slices
 
     def after_slice(self) -> Error | None:
         failure, self._failure = self._failure, None
@@ -156,7 +158,10 @@ class Checks(Watcher, PacketWatcher):
                 if note := checker.note(site):
                     site.step.notes[index], site.step.noted = note, 1
                     site.wanted |= not checker.notes_are_rare
-                site.wanted |= any(checker.wants(site, access) for access in site.accesses)
+                for access in site.accesses:
+                    if checker.wants(site, access):
+                        access.wanted |= interest(index, writes=bool(access.how & How.WRITES))
+            stretch.record.watched |= checker.wants_stretch(stretch)
 
     # Packets.
 

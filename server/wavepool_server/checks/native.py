@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from ..abi.layout import Group, Wave
@@ -48,6 +50,12 @@ class Row(NamedTuple):
 def spread(bits: Value) -> Value:
     """Four bits as the lowest of each byte."""
     return bits * 0x00204081 & EACH_BYTE
+
+
+def prefetch(f: Routine, at: Value) -> None:
+    """The shadow that later waves are likely to want."""
+    ahead = ("ptr", f.scope.pointer(at + _PREFETCH_BYTES))
+    f.code.intrinsic("llvm.prefetch.p0", "void", ahead, ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
 
 class Native:
@@ -174,12 +182,33 @@ class Native:
         with f.each(self.event.width, CHUNK) as first, f.when((bits := lanes >> first & ALL_LANES) != 0):
             yield first, bits
 
+    def each_half(self, lanes: Value) -> Iterator[range]:
+        """The first lanes of the chunks of a wave's lower 32, and of its upper 32 if any of these lanes are there.
+        A loop over this is unrolled, which saves its tests and their mispredictions."""
+        yield range(0, 32, CHUNK)
+        with self.f.when(lanes >> 32 != 0):
+            yield range(32, 64, CHUNK)
+
     def lanes_where(self, lanes: Value, row_at: Value, condition: Callable[[Value], Value]) -> Value:
         """Those of the lanes whose dword of a row meets a condition."""
-        found = self.f.variable()
-        with self.chunks(lanes) as (first, bits):
-            found.value |= (self.f.bits(condition(self.f.load_row(row_at + 4 * first))) & bits) << first
-        return U64(found.value)
+        return self.lanes_placed(lanes, row_at, lambda row, _: condition(row))
+
+    def lanes_placed(self, lanes: Value, row_at: Value, condition: Callable[[Value, int], Value]) -> Value:
+        """Likewise, where the condition is also given the number of its chunk's first lane."""
+        f, found = self.f, self.f.variable()
+        for half in self.each_half(lanes):
+            found.value |= reduce(or_, (f.bits(condition(f.load_row(row_at + 4 * at), at)) << at for at in half))
+        return lanes & found.value
+
+    def all_lanes_have(self, lanes: Value, row_at: Value, expected: Callable[[int], Value]) -> Value:
+        """Whether their dwords are as expected, given a chunk's first lane. Those of the other lanes mostly are too,
+        which is quicker to tell."""
+        f, others = self.f, self.f.variable()
+        for half in self.each_half(lanes):
+            others.value |= f.bits(reduce(or_, (f.load_row(row_at + 4 * at) ^ expected(at) for at in half)) != 0)
+        with f.when(others.value != 0):
+            others.value = self.lanes_placed(lanes, row_at, lambda row, at: row != expected(at))
+        return U64(others.value) == 0
 
     def lane_of(self, row_at: Value, lane: Value) -> Value:
         return self.f.load(row_at + 4 * lane, U32)
@@ -192,18 +221,21 @@ class Native:
         """The upper half that the addresses of an access to device memory share, in its place."""
         return self.address_of(trailing_zeros(self.event.lanes)) & ~0xFFFFFFFF
 
-    def is_host_call(self) -> Value:
-        """Whether an access to device memory is to the locks that a module takes for printf and its kin."""
-        return self.address_of(trailing_zeros(self.event.lanes)) - self.launched.rpc < self.launched.rpc_bytes
+    def skip_host_calls(self) -> None:
+        """Return from an access to device memory if it is to the locks that a module takes for printf and its kin."""
+        with self.f.when((size := self.launched.rpc_bytes) != 0):
+            self.f.finish(0, self.address_of(trailing_zeros(self.event.lanes)) - self.launched.rpc < size)
 
     def extremes(self) -> tuple[Value, Value]:
         """The least and the greatest lower half of the access's addresses."""
-        f = self.f
-        least, most = f.variable(0xFFFFFFFF), f.variable()
-        with self.chunks(self.event.lanes) as (first, bits):
-            lows, active = f.load_row(self.event.low + 4 * first), f.lanes(bits)
-            least.value = minimum(least.value, f.reduce("umin", select(active, lows, 0xFFFFFFFF)))
-            most.value = maximum(most.value, f.reduce("umax", select(active, lows, 0)))
+        f, lanes, lows_at = self.f, self.event.lanes, self.event.low
+        any_low = self.lane_of(lows_at, trailing_zeros(lanes))
+        least, most = f.variable(any_low), f.variable(any_low)
+        with f.when(lanes & lanes - 1 != 0):
+            for half in self.each_half(lanes):
+                rows = [select(f.lanes(lanes >> first), f.load_row(lows_at + 4 * first), any_low) for first in half]
+                least.value = minimum(least.value, f.reduce("umin", reduce(minimum, rows)))
+                most.value = maximum(most.value, f.reduce("umax", reduce(maximum, rows)))
         return least.value, most.value
 
     def rows(self) -> Iterator[Row]:
@@ -263,21 +295,22 @@ class Cells:
     def __init__(self, f: Routine, base: Value, pitch: Operand, offsets: Value, lanes: Value) -> None:
         self.f, self.base, self.pitch, self.offsets, self.lanes = f, base, U64(pitch), offsets, lanes
 
-    def _pointers(self, plane: int) -> tuple[str, str]:
+    def _pointers(self, plane: int, offsets: Value) -> tuple[str, str]:
         f = self.f
-        start, offsets = f.scope.pointer(self.base + self.pitch * plane), f.scope.vector(self.offsets.node)
-        return _POINTERS, f.code.let(f"getelementptr i8, ptr {start}, {DWORDS} {offsets}")
+        start, steps = f.scope.pointer(self.base + self.pitch * plane), f.scope.vector(offsets.node)
+        return _POINTERS, f.code.let(f"getelementptr i8, ptr {start}, {DWORDS} {steps}")
 
-    def _flags(self, condition: Value | None) -> tuple[str, str]:
-        bits = self.lanes if condition is None else self.lanes & self.f.bits(condition)
+    def _flags(self, bits: Value) -> tuple[str, str]:
         narrow = self.f.code.let(f"trunc i64 {self.f.word(bits)} to i{CHUNK}")
         return FLAGS, self.f.code.let(f"bitcast i{CHUNK} {narrow} to {FLAGS}")
 
     def load(self, plane: int = 0) -> Value:
-        """Zero in the lanes that take no part."""
-        arguments = (self._pointers(plane), ("i32", "4"), self._flags(None), (DWORDS, "zeroinitializer"))
+        """Zero in the lanes that take no part. Those read the plane's start, as a mask costs a branch for each."""
+        active = self.f.lanes(self.lanes)
+        pointers = self._pointers(plane, select(active, self.offsets, 0))
+        arguments = (pointers, ("i32", "4"), self._flags(U64(ALL_LANES)), (DWORDS, "zeroinitializer"))
         name = self.f.code.intrinsic(f"llvm.masked.gather.v{CHUNK}i32.v{CHUNK}p0", DWORDS, *arguments)
-        return named(name, U32, varying=True)
+        return select(active, named(name, U32, varying=True), 0)
 
     def store(self, plane: int, row: Value, where: Value | None = None) -> None:
         """Where lanes share a dword, the highest wins."""
@@ -285,7 +318,8 @@ class Cells:
             self._write(plane, row, where)
 
     def _write(self, plane: int, row: Value, where: Value | None) -> None:
-        arguments = ((DWORDS, self.f.scope.vector(row.node)), self._pointers(plane), ("i32", "4"), self._flags(where))
+        flags = self._flags(self.lanes if where is None else self.lanes & self.f.bits(where))
+        arguments = ((DWORDS, self.f.scope.vector(row.node)), self._pointers(plane, self.offsets), ("i32", "4"), flags)
         self.f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
 
 
@@ -296,8 +330,7 @@ class NeighbouringCells(Cells):
 
     def load(self, plane: int = 0) -> Value:
         at = self._first + self.pitch * plane
-        ahead = ("ptr", self.f.scope.pointer(at + _PREFETCH_BYTES))
-        self.f.code.intrinsic("llvm.prefetch.p0", "void", ahead, ("i32", "0"), ("i32", "3"), ("i32", "1"))
+        prefetch(self.f, at)
         return self.f.load_row(at)
 
     def _write(self, plane: int, row: Value, where: Value | None) -> None:

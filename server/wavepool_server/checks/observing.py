@@ -1,19 +1,36 @@
 """The routine that generated code calls after each stretch. It turns the trace into events for the checkers."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
-from ..abi.layout import Dispatch, Group, Status, Wave
-from ..ir.values import I32, U32, U64, Value, select, trailing_zeros
+from ..abi.layout import SLOT_SCALE, Dispatch, Group, Status, Wave
+from ..ir.values import BOOL, I32, U32, U64, Value, pack, popcount, select, trailing_zeros
 from ..isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_IN_GROUP, Space
+from ..translator import tracing
 from ..translator.backend.llvm import Module
-from ..translator.runtime.routines import Library, Routine, ramp
+from ..translator.runtime.routines import Library, Record, Routine, Variable, ramp
 from .checker import Checker
 from .layout import Layout
 from .native import Body, Native
-from .records import Access, Event, GroupShadow, How, Launched, Session, Step, Stretch, WaveShadow
+from .records import (
+    CACHED_STRETCHES,
+    CACHED_WINDOWS,
+    Access,
+    Event,
+    GroupShadow,
+    How,
+    Launched,
+    Route,
+    Session,
+    Step,
+    Stretch,
+    WaveShadow,
+    interest,
+)
 
 DESCRIBE = 1 << 8  # the tag that asks for a Stretch
+_SLOT_BITS = (4 * SLOT_SCALE).bit_length() - 1
 _STEP = ctypes.sizeof(Step)
 
 
@@ -21,32 +38,71 @@ def emit(module: Module, name: str, checkers: Sequence[type[Checker]]) -> None:
     layout, bodies = Layout(checkers), dict[object, Body]()
 
     def observe(f: Routine, wave_at: Value, slot: Value, table: Value, lanes: Value, trace: Value) -> Value:
+        """Many calls have nothing to tell, and end here. So do those that only load the kernel's arguments."""
+        wave, chain = f.record(Wave, wave_at), f.variable()
+        launched = f.record(Launched, f.record(Dispatch, wave.dispatch).observed)
+        stretch = f.record(Stretch, f.load(_cached_stretch(launched, slot)))
+        with f.block() as unknown:
+            unknown(stretch.address == 0)
+            unknown((stretch.slot ^ slot) | (stretch.digest ^ f.load(table)) != 0)
+            with f.when(stretch.scalar_loads != 0):
+                window = f.load(trace + tracing.SCALAR_WINDOW, U32).to(U64)
+                entry = f.load(_cached_window(launched, window))
+                with f.when((entry >> 32 == window + 1) & (entry & stretch.scalar_loads == 0)):
+                    chain.value = 8
+            with f.when(f.load(stretch.at("first_wanted") + chain.value) == stretch.end):
+                f.finish(0, stretch.watched | _shadows(f, layout, wave)[1].stepping == 0)
+            f.finish(f.call(tell, wave_at, lanes, trace, stretch.address, chain.value))
+        return f.call(look_up, wave_at, slot, table, lanes, trace)
+
+    def look_up(f: Routine, wave_at: Value, slot: Value, table: Value, lanes: Value, trace: Value) -> Value:
+        n = Native(f, layout, f.stack(ctypes.sizeof(Event) // 8), Checker, bodies)
+        dispatch, digest = f.record(Dispatch, f.record(Wave, wave_at).dispatch), f.load(table)
+        launched = f.record(Launched, dispatch.observed)
+        n.event.wave, n.event.session = wave_at, launched.session
+        found = n.remembered(f.record(Session, launched.session).stretches, DESCRIBE, (slot, digest), slot, table)
+        f.finish(U64(Status.HAZARD), found == 0)
+        stretch = f.record(Stretch, found)
+        stretch.slot, stretch.digest = slot, digest
+        f.store(_cached_stretch(launched, slot), found)
+        return f.call(tell, wave_at, lanes, trace, found, 0)
+
+    def tell(f: Routine, wave_at: Value, lanes: Value, trace: Value, stretch: Value, chain: Value) -> Value:
         n = Native(f, layout, f.stack(ctypes.sizeof(Event) // 8), Checker, bodies)
         _enter(n, wave_at, lanes, trace)
-        stretches = f.record(Session, n.event.session).stretches
-        n.event.stretch = stretch = n.remembered(stretches, DESCRIBE, (slot, f.load(table)), slot, table)
-        with f.when(stretch != 0):
-            for each in _having(n, "on_stretch"):
-                each.checker.on_stretch(each)
-            _walk(n, stretch)
+        n.event.stretch = stretch
+        for each in _having(n, "on_stretch"):
+            each.checker.on_stretch(each)
+        _walk(n, stretch, chain)
         return select(n.event.stop != 0, U64(Status.HAZARD), 0)
 
     Library(module).define(observe, name)
 
 
 def _having(n: Native, hook: str) -> Iterator[Native]:
-    for checker in n.layout.checkers:
-        if getattr(checker, hook).__func__ is not getattr(Checker, hook).__func__:
-            yield n.of(checker)
+    return (n.of(checker) for checker in n.layout.checkers if checker.overrides(hook))
+
+
+def _cached_stretch(launched: Record, slot: Value) -> Value:
+    return launched.at("stretches") + 8 * (slot >> _SLOT_BITS & CACHED_STRETCHES - 1)
+
+
+def _cached_window(launched: Record, window: Value) -> Value:
+    return launched.at("windows") + 8 * (window & CACHED_WINDOWS - 1)
+
+
+def _shadows(f: Routine, layout: Layout, wave: Record) -> tuple[Record, Record, Value]:
+    """Those of its workgroup and its own, and its number there."""
+    number = f.load(wave.at("scalars") + 4 * WAVE_IN_GROUP, U32).to(U64)
+    shadow = f.record(GroupShadow, wave.group + f.record(Dispatch, wave.dispatch).shadow_at)
+    return shadow, f.record(WaveShadow, shadow.address + layout.group.size + number * layout.wave.size), number
 
 
 def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
-    """Fill in the event, and notice a new workgroup, a new wave or a barrier. So the scheduler needs no hooks."""
+    """Fill in the event, and notice a new workgroup or a barrier. So the scheduler needs no hooks."""
     f, event, layout, wave = n.f, n.event, n.layout, n.f.record(Wave, wave_at)
-    dispatch, group = f.record(Dispatch, wave.dispatch), f.record(Group, wave.group)
-    launched, number = f.record(Launched, dispatch.observed), f.load(wave.at("scalars") + 4 * WAVE_IN_GROUP, U32)
-    shadow = f.record(GroupShadow, group.address + dispatch.shadow_at)
-    own = f.record(WaveShadow, shadow.address + layout.group.size + number.to(U64) * layout.wave.size)
+    launched, group = f.record(Launched, f.record(Dispatch, wave.dispatch).observed), f.record(Group, wave.group)
+    shadow, own, number = _shadows(f, layout, wave)
     event.wave, event.number, event.width, event.exec, event.trace = wave_at, number, wave.width, lanes, trace
     event.session, event.launched, event.group, event.own = (
         launched.session,
@@ -56,74 +112,158 @@ def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
     )
     event.stop = event.thorough = 0
     key = (launched.number << 40) + group.id
-    with f.when(own.key != key):
-        with f.when(shadow.key != key):
-            n.zero(shadow.address, layout.group.size + group.waves * layout.wave.size)
-            shadow.key = key
-            for each in _having(n, "on_group"):
-                each.call(each.checker.on_group)
-        own.key = key
+    with f.when(shadow.key != key):
+        n.zero(shadow.address, layout.group.size + group.waves * layout.wave.size)
+        shadow.key = key
+        for each in _having(n, "on_group"):
+            each.call(each.checker.on_group)
     with f.when(shadow.barriers != group.barriers):
         shadow.barriers = group.barriers
         for each in _having(n, "on_barrier"):
             each.checker.on_barrier(each)
 
 
-def _walk(n: Native, stretch_at: Value) -> None:
+def _walk(n: Native, stretch_at: Value, chain: Value) -> None:
+    """`chain` is the offset of the link to follow in `next_wanted`."""
     f, event, stretch = n.f, n.event, n.f.record(Stretch, stretch_at)
-    own, following, end = f.record(WaveShadow, event.own), f.variable(stretch.steps), stretch.end
+    own, end = f.record(WaveShadow, event.own), stretch.end
+    can_step = any(_having(n, "after_step"))
+
+    def stepping() -> Value:
+        return own.stepping != 0 if can_step else BOOL(0)
+
+    thorough = event.thorough != 0
+    following = f.variable(select(stepping() | thorough, stretch.steps, f.load(stretch.at("first_wanted") + chain)))
     with f.block(repeat=True) as leave:
-        at = following.value
-        step = f.record(Step, at + select(own.stepping | event.thorough != 0, 0, f.record(Step, at).skip))
+        step = f.record(Step, following.value)
         leave(step.address == end)
-        following.value, event.step, event.pc = step.address + _STEP, step.address, step.pc
+        event.step, event.pc = step.address, step.pc
         for each in _having(n, "before_step"):
-            with f.when(own.stepping != 0):
+            with f.when(stepping(), rarely=True):
                 each.call(each.checker.before_step)
         with f.when(step.noted != 0):
             for each in _having(n, "on_step"):
                 with f.when((note := f.load(step.at("notes") + 4 * each.index, U32)) != 0):
                     each.checker.on_step(each, note.to(U64))
         if any(_having(n, "on_access")):
-            with f.each(step.access_count) as index:
-                _access(n, step.accesses + index * ctypes.sizeof(Access))
+            access = f.variable(step.accesses)
+            with f.block(repeat=True) as no_more:
+                no_more((current := access.value) == 0)
+                _access(n, f.record(Access, current), stepping)
+                access.value = f.record(Access, current).next
         for each in _having(n, "after_step"):
-            with f.when(own.stepping != 0):
+            with f.when(stepping(), rarely=True):
                 each.call(each.checker.after_step)
+        following.value = f.load(step.at("next_wanted") + chain)
+        with f.when(stepping() | thorough, rarely=True):
+            following.value = step.address + _STEP
 
 
-def _access(n: Native, access_at: Value) -> None:
-    """Sort the lanes by the space that their addresses are in."""
-    f, event, access = n.f, n.event, n.f.record(Access, access_at)
-    trace, how = event.trace, access.how
-    lows, highs = trace + access.low, trace + access.high
-    event.access, event.how, event.size, event.high, event.data = (
-        access_at,
-        how,
-        access.size,
-        highs,
-        trace + access.data,
-    )
-    left = f.variable(select(how & int(How.SCALAR) != 0, 1, event.exec))
+def _access(n: Native, access: Record, stepping: Callable[[], Value]) -> None:
+    """Nearly all are to LDS, or have one window of device memory for all active lanes."""
+    f, event, trace, lanes = n.f, n.event, n.event.trace, n.event.exec
+    with f.block() as done:
+        done(lanes | access.how & int(How.SCALAR) == 0)
+        wanted, route = f.variable(access.wanted), access.route
+        with f.block() as unusual:
+            with f.when(route != Route.LDS):
+                unusual(route != Route.GLOBAL)
+                window = n.lane_of(highs := trace + access.high, trailing_zeros(lanes))
+                entry = f.load(_cached_window(n.launched, window.to(U64)))
+                unusual(entry >> 32 != window.to(U64) + 1)
+                unusual(~n.all_lanes_have(lanes, highs, lambda _: window))
+                wanted.value &= entry
+                if any(_having(n, "on_range")):
+                    with f.when(wanted.value != 0), f.when(access.size == 4):
+                        _offer_range(n, access, window, wanted)
+            done((wanted.value == 0) & ~stepping())
+            _describe(n, access, access.space, lanes)
+            _deliver(n, wanted.value, stepping)
+            done()
+        event.access = access.address
+        n.call(_sort_lanes, stepping())
+
+
+def _offer_range(n: Native, access: Record, window: Value, wanted: Variable) -> None:
+    f, lanes, lows_at = n.f, n.event.exec, n.event.trace + access.low
+    start = n.lane_of(lows_at, first := trailing_zeros(lanes))
+    origin = start - 4 * first.low
+    with f.block() as scattered:
+        scattered((lanes | lanes - 1) + 1 & lanes != 0)
+        scattered(~n.all_lanes_have(lanes, lows_at, lambda at: origin + ramp(lambda lane: 4 * (at + lane))))
+        n.event.how = access.how
+        for each in _having(n, "on_range"):
+            with f.when(wanted.value & _interests(each) != 0):
+                with f.when(each.checker.on_range(each, access, pack(start, window), 4 * popcount(lanes))):
+                    wanted.value &= ~_interests(each)
+
+
+def _sort_lanes(n: Native, stepping: Value) -> None:
+    """By the window that their addresses are in."""
+    f, event, trace, access = n.f, n.event, n.event.trace, n.access
+    scalar = access.how & int(How.SCALAR) != 0
+    left = f.variable(select(scalar, 1, event.exec))
     with f.when(access.where != 0):
         left.value = n.lanes_where(left.value, trace + access.where, lambda row: row.view(I32) < 0)
     with f.block(repeat=True) as leave:
         leave(left.value == 0)
-        space, lanes, swizzles = f.variable(access.space), f.variable(left.value), f.variable()
-        swizzles.value = space.value == Space.SCRATCH
+        space, lanes, wanted = f.variable(access.space), f.variable(left.value), f.variable(access.wanted)
+        swizzles, highs = f.variable(space.value == Space.SCRATCH), trace + access.high
         with f.when(space.value <= Space.FLAT):
-            window = n.lane_of(highs, trailing_zeros(left.value))
-            lanes.value = n.lanes_where(left.value, highs, lambda row: row == window)
-            swizzles.value = window == PRIVATE_APERTURE
-            in_scratch = (window == PRIVATE_APERTURE) | (window == SCRATCH_WINDOW)
-            space.value = select(in_scratch, Space.SCRATCH, select(window == SHARED_APERTURE, Space.LDS, Space.GLOBAL))
+            window = n.lane_of(highs, trailing_zeros(left.value)).to(U64)
+            with f.when(~scalar):
+                lanes.value = n.lanes_where(left.value, highs, lambda row: row == window.low)
+            wanted.value &= _caring(n, window)
+            space.value, swizzles.value = _space_of(window), window == PRIVATE_APERTURE
         left.value &= ~lanes.value
-        event.space, event.lanes, event.low, event.stride = space.value, lanes.value, lows, 4
+        _describe(n, access, space.value, lanes.value)
         with f.when(space.value == Space.SCRATCH):
             event.stride = 4 * event.width
-        with f.when(swizzles.value != 0), n.chunks(lanes.value) as (first, _):
-            offsets, own = f.load_row(lows + 4 * first), ramp(lambda lane: 4 * lane) + 4 * first.low
-            f.store_row(event.at("swizzled") + 4 * first, (offsets & ~3) * event.width.low + (offsets & 3) + own)
-            event.low = event.at("swizzled")
-        for each in _having(n, "on_access"):
+            with f.when(swizzles.value != 0):
+                _swizzle(n)
+        _deliver(n, wanted.value, lambda: stepping != 0)
+
+
+def _describe(n: Native, access: Record, space: Value, lanes: Value) -> None:
+    event, trace = n.event, n.event.trace
+    event.access, event.how, event.size = access.address, access.how, access.size
+    event.low, event.high, event.data = trace + access.low, trace + access.high, trace + access.data
+    event.space, event.lanes, event.stride = space, lanes, 4
+
+
+def _deliver(n: Native, wanted: Value, stepping: Callable[[], Value]) -> None:
+    for each in _having(n, "on_access"):
+        follows_steps = each.checker.overrides("after_step")
+        with n.f.when((wanted & _interests(each) != 0) | (stepping() & int(follows_steps))):
             each.call(each.checker.on_access)
+
+
+def _space_of(window: Value) -> Value:
+    in_scratch = (window == PRIVATE_APERTURE) | (window == SCRATCH_WINDOW)
+    return select(in_scratch, U64(Space.SCRATCH), select(window == SHARED_APERTURE, U64(Space.LDS), Space.GLOBAL))
+
+
+def _interests(n: Native) -> int:
+    return interest(n.index, writes=False) | interest(n.index, writes=True)
+
+
+def _caring(n: Native, window: Value) -> Value:
+    """The `interest` of each checker that cares for a window. Only those of device memory are cached."""
+    f, at = n.f, _cached_window(n.launched, window)
+    entry = f.variable(f.load(at))
+    with f.when(entry.value >> 32 != window + 1):
+        entry.value = window + 1 << 32 | 0xFFFFFFFF
+        with f.when(_space_of(window) == Space.GLOBAL):
+            for each, writes in itertools.product(_having(n, "cares_for"), (False, True)):
+                with f.when(~each.checker.cares_for(each, window, writes=writes)):
+                    entry.value &= ~interest(each.index, writes=writes)
+            f.store(at, entry.value)
+    return U64(entry.value)
+
+
+def _swizzle(n: Native) -> None:
+    f, event = n.f, n.event
+    with n.chunks(event.lanes) as (first, _):
+        offsets, own = f.load_row(event.low + 4 * first), ramp(lambda lane: 4 * lane) + 4 * first.low
+        f.store_row(event.at("swizzled") + 4 * first, (offsets & ~3) * event.width.low + (offsets & 3) + own)
+    event.low = event.at("swizzled")

@@ -8,6 +8,7 @@ MAX_CHECKERS = 16
 MAX_WAVES = 32  # in a workgroup
 MAX_LANES = 64
 STEP_NUMBER_BITS = 20
+CACHED_WINDOWS, CACHED_STRETCHES = 64, 128
 
 
 def words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -30,14 +31,27 @@ class How(enum.IntFlag):
     DIRECT = 512  # a part of a load that goes straight to LDS
 
 
+class Route(enum.IntEnum):
+    """What the observer can expect of an access."""
+
+    ANY = 0
+    LDS = 1  # by every active lane
+    GLOBAL = 2  # likewise, unless its window is one of scratch
+
+
+def interest(checker: int, *, writes: bool) -> int:
+    """A bit for a checker's index and a kind of access."""
+    return 1 << checker + MAX_CHECKERS * writes
+
+
 class Access(ctypes.Structure):
     """One of an instruction's. `low`, `high`, `where` and `data` are offsets in the trace, or zero.
 
     `word` is the first of the instruction's data registers that it moves. The bytes from `before` its address until
-    `after` it are taken to belong to one object.
+    `after` it are taken to belong to one object. `wanted` has the `interest` of each checker that wants it.
     """
 
-    _fields_ = words("space how size low high where data pitch word before after")
+    _fields_ = words("space how size low high where data pitch word before after wanted route next")
 
 
 class Step(ctypes.Structure):
@@ -45,7 +59,8 @@ class Step(ctypes.Structure):
 
     _fields_ = [
         *words("pc number accesses access_count"),
-        *words("skip"),  # the bytes from the step before it to the first, from this one on, that a checker wants
+        # The first step after it that a checker wants, or the stretch's end; and the first for more than a scalar load.
+        ("next_wanted", c_uint64 * 2),
         *words("noted"),  # whether any checker has a note
         ("notes", c_uint32 * MAX_CHECKERS),  # what each checker asked to be told when it runs, or zero
         *words("flow"),  # see `taint`
@@ -54,10 +69,14 @@ class Step(ctypes.Structure):
 
 
 class Stretch(ctypes.Structure):
-    """A straight run of instructions under one EXEC. One more step follows the last, for its `skip`."""
+    """A straight run of instructions under one EXEC."""
 
     _fields_ = [
+        *words("slot digest"),  # by which generated code last named it
         *words("number steps end"),
+        ("first_wanted", c_uint64 * 2),  # as a step's `next_wanted`
+        *words("watched"),  # whether any checker's `on_stretch` wants it
+        *words("scalar_loads"),  # the union of their `wanted`
         *words("executions lanes next_executed taken not_taken"),  # see `counting`
         *words("branch makes_nans"),
     ]
@@ -72,7 +91,13 @@ class Session(ctypes.Structure):
 class Launched(ctypes.Structure):
     """A dispatch. `areas` are offsets in a resident workgroup's shadow. `rpc` is its module's end of host calls."""
 
-    _fields_ = [*words("session number kernel rpc rpc_bytes"), ("areas", c_uint64 * MAX_CHECKERS)]
+    _fields_ = [
+        *words("session number kernel rpc rpc_bytes"),
+        ("areas", c_uint64 * MAX_CHECKERS),
+        # Two direct-mapped caches, which last for a slice. Threads share them, so an entry is one word.
+        ("windows", c_uint64 * CACHED_WINDOWS),  # a window plus one, above the `interest` of all that care for it
+        ("stretches", c_uint64 * CACHED_STRETCHES),
+    ]
 
 
 class GroupShadow(ctypes.Structure):
@@ -82,7 +107,7 @@ class GroupShadow(ctypes.Structure):
 class WaveShadow(ctypes.Structure):
     """While `stepping` is not zero, checkers are shown every instruction."""
 
-    _fields_ = words("key stepping")
+    _fields_ = words("stepping")
 
 
 class Event(ctypes.Structure):

@@ -8,23 +8,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.pages import round_up
-from ..ir.values import U64, Value, trailing_zeros
+from ..ir.values import U64, Value, pack, trailing_zeros
 from ..memory import Allocation
 from .checker import Checker, callback
 from .native import PAGE_BITS, PAGE_BYTES, Cells, Native, NeighbouringCells, Row
-from .records import Event, words
+from .records import Access, Event, words
 from .services import Services
+from .sites import Site, may_be_global
 
+_CACHE_BITS = 6
 _MARGIN = 320  # for scalar loads that run past the end; it also keeps the planes in different cache sets
 
 
 class PageHeader(ctypes.Structure):
-    """The planes follow, from HEADER_BYTES on."""
+    """The planes follow, from HEADER_BYTES on. The room before them is the checker's."""
 
     _fields_ = words("pitch")
 
 
 HEADER_BYTES = 64
+
+
+class PageCache(ctypes.Structure):
+    """Direct-mapped, and lasts for a slice. It starts the `SessionState` of a `ShadowedChecker`."""
+
+    _fields_ = [(name, ctypes.c_uint64 * (1 << _CACHE_BITS)) for name in ("numbers", "pages")]
+
+
+def cached_page(n: Native, low: Value, high: Value) -> tuple[Value, Value]:
+    """Whether the cache has the page for the halves of an address, and where it would."""
+    at = n.session_state.address + 8 * ((low >> PAGE_BITS) + 5 * high & (1 << _CACHE_BITS) - 1).to(U64)
+    return n.f.load(at) == pack(low, high) >> PAGE_BITS, at + PageCache.pages.offset
+
+
+def page_at(n: Native, low: Value, high: Value) -> Value:
+    """The page for an address that the access reaches, or zero if that is not watched."""
+    f, number, (found, at) = n.f, pack(low, high) >> PAGE_BITS, cached_page(n, low, high)
+    with f.when(~found, rarely=True):
+        f.store(at - PageCache.pages.offset, number)
+        f.store(at, n.call(_find_page, number))
+    return f.load(at)
+
+
+def _find_page(n: Native, number: Value) -> Value:
+    return n.ask(ShadowedChecker.page, number)
 
 
 class ShadowedChecker(Checker):
@@ -33,21 +60,18 @@ class ShadowedChecker(Checker):
     planes: ClassVar[int]
     single_threaded = True  # a wave's accesses are seen after they happen, so another thread could overtake them
 
+    class SessionState(ctypes.Structure):
+        _fields_ = [("pages", PageCache)]
+
     @classmethod
     def cells(cls, n: Native) -> Iterator[tuple[Row, Cells]]:
         """The rows of an access to device memory, as `Native.rows` has them, in each page that is watched."""
-        f, event, window = n.f, n.event, n.window()
-        last_number, last_page = f.variable(-1), f.variable()
-
-        def page_of(low: Value) -> Value:
-            with f.when((number := (window | low.to(U64)) >> PAGE_BITS) != last_number.value):
-                last_number.value, last_page.value = number, n.ask(cls.page, number)
-            return U64(last_page.value)
-
+        f, event = n.f, n.event
+        high = n.lane_of(event.high, trailing_zeros(event.lanes))
         for row in n.rows():
             offsets = row.offsets & PAGE_BYTES - 1
             if row.start is not None:
-                with f.when((page := page_of(row.start)) != 0):
+                with f.when((page := page_at(n, row.start, high)) != 0):
                     pitch, start = f.record(PageHeader, page).pitch, row.start & PAGE_BYTES - 1
                     yield row, NeighbouringCells(f, page + HEADER_BYTES, pitch, offsets, start)
                 continue
@@ -57,15 +81,13 @@ class ShadowedChecker(Checker):
                 low = (n.lane_of(event.low, row.first + trailing_zeros(left.value)) & ~3) + row.skip.low
                 lanes = left.value & f.bits((row.offsets ^ low) >> PAGE_BITS == 0)
                 left.value &= ~lanes
-                with f.when((page := page_of(low)) != 0):
+                with f.when((page := page_at(n, low, high)) != 0):
                     pitch = f.record(PageHeader, page).pitch
                     yield row._replace(lanes=lanes), Cells(f, page + HEADER_BYTES, pitch, offsets, lanes)
 
     @classmethod
-    def skip_unless_watched(cls, n: Native) -> None:
-        """Return at once from an access to an allocation that has no shadow and a window to itself."""
-        window = n.lane_of(n.event.high, trailing_zeros(n.event.lanes)).to(U64)
-        n.f.finish(0, n.ask(cls.window_is_watched, window) == 0)
+    def cares_for(cls, n: Native, window: Value, *, writes: bool) -> Value:
+        return n.ask(cls.window_is_watched, window) != 0
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -73,8 +95,13 @@ class ShadowedChecker(Checker):
         self._owners: dict[int, set[Allocation]] = {}  # a program's own memory may share a page
         self._owned: dict[Allocation, list[int]] = {}
 
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_global(access)
+
     def watches(self, allocation: Allocation) -> bool:
         raise NotImplementedError
+
+    def page_made(self, allocation: Allocation, address: int) -> None: ...
 
     @callback
     def window_is_watched(self, event: Event, window: int) -> int:
@@ -114,6 +141,9 @@ class ShadowedChecker(Checker):
                 self.services.charge(-self._pages.pop(number).size)
         self.memo.clear()
 
+    def slice_ended(self) -> None:
+        ctypes.memset(ctypes.addressof(self.services.session_state(self, PageCache)), 0, PageCache.numbers.size)
+
     def unmapped(self, allocation: Allocation) -> None:
         self.drop(allocation)
 
@@ -128,6 +158,7 @@ class ShadowedChecker(Checker):
                 : -HEADER_BYTES + roomy.size
             ]  # whole cache lines
             PageHeader.from_buffer(page.data).pitch = pitch
+            self.page_made(allocation, page.ctypes.data)
             self._owners[number] = set()
             self.services.charge(page.size)
         if allocation not in self._owners[number]:

@@ -13,7 +13,7 @@ from ..isa.decoding import text
 from ..isa.instruction import AGPR_BASE, SCALAR, VCC, VECTOR, IllegalInstruction, Instruction, Operand, Shape
 from ..translator import tracing
 from ..translator.tracing import Entry, Kind
-from .records import STEP_NUMBER_BITS, Access, How, Step, Stretch
+from .records import STEP_NUMBER_BITS, Access, How, Route, Step, Stretch
 
 SCALAR_BASE = 512  # scalar registers are numbered after the vector ones
 _SITE_BYTES = 1024  # about what is kept for each, in both halves
@@ -43,7 +43,7 @@ class Site:
     instruction: Instruction
     entries: list[Entry]
     step: Step
-    wanted: bool = False  # by any checker
+    wanted: bool = False  # for a note
     accesses: Sequence[Access] = ()
     kept: list[object] = field(default_factory=list)  # native records that live as long as it does
 
@@ -113,9 +113,7 @@ class Sites:
         if (pc, body) not in code.stretches:
             described = code.stretches[pc, body] = self._describe(code, pc, *tracing.read_entries(body))
             annotate(described)
-            for index, site in reversed(list(enumerate(described.sites))):
-                if not site.wanted:
-                    site.step.skip = described.steps[index + 1].skip + ctypes.sizeof(Step)
+            _link(described)
         return ctypes.addressof(code.stretches[pc, body].record)
 
     def forget(self, program: Program) -> bool:
@@ -130,8 +128,9 @@ class Sites:
         return code is not None
 
     def _describe(self, code: Code, pc: int, count: int, entries: list[Entry]) -> Described:
-        steps = (Step * (count + 1))()
-        record = Stretch(number=next(self._numbers), steps=ctypes.addressof(steps), end=ctypes.addressof(steps[count]))
+        steps = (Step * count)()
+        start = ctypes.addressof(steps)
+        record = Stretch(number=next(self._numbers), steps=start, end=start + ctypes.sizeof(steps))
         described = self.stretches[record.number] = Described(record, steps, [])
         by_instruction = {key: list(group) for key, group in itertools.groupby(entries, lambda each: each.instruction)}
         for index in range(count):
@@ -141,6 +140,8 @@ class Sites:
             if accesses := [entry for entry in site.entries if entry.kind <= Kind.EXCHANGE]:
                 site.kept.append(records := (Access * len(accesses))(*_accesses(site, accesses)))
                 site.accesses = records[:]
+                for access, following in itertools.pairwise(site.accesses):
+                    access.next = ctypes.addressof(following)
                 site.step.accesses, site.step.access_count = ctypes.addressof(records), len(accesses)
             described.sites.append(site)
             pc += site.instruction.size
@@ -149,10 +150,30 @@ class Sites:
         return described
 
 
+def _link(stretch: Described) -> None:
+    """Chain the steps that checkers want."""
+    record = stretch.record
+    following = [record.end] * 2
+    for site in reversed(stretch.sites):
+        site.step.next_wanted[:], wanted = following, 0
+        for access in site.accesses:
+            wanted |= access.wanted
+        if not site.wanted and all(entry.is_scalar_load for entry in site.entries if entry.kind <= Kind.EXCHANGE):
+            record.scalar_loads |= wanted
+            following[0] = ctypes.addressof(site.step) if wanted else following[0]
+        elif site.wanted or wanted:
+            following = [ctypes.addressof(site.step)] * 2
+    record.first_wanted[:] = following
+
+
 def may_be_in(site: Site, access: Access, space: Space) -> bool:
     """For LDS or scratch. Buffer instructions reach scratch too."""
     through_buffer = space == Space.SCRATCH and site.shape.encoding in ("mubuf", "mtbuf")
     return through_buffer or access.space in (space, Space.FLAT)
+
+
+def may_be_global(access: Access) -> bool:
+    return bool(access.space <= Space.FLAT)
 
 
 def _accesses(site: Site, entries: Sequence[Entry]) -> Iterator[Access]:
@@ -163,6 +184,8 @@ def _accesses(site: Site, entries: Sequence[Entry]) -> Iterator[Access]:
     for entry in entries:
         kind, (low, high, where, *data) = Kind(entry.kind), entry.fields
         access = Access(entry.space, _how(shape, entry) | How.DIRECT * direct, entry.size, low, high, where)
+        if not (where or entry.scalar) and entry.space in (Space.LDS, Space.GLOBAL):
+            access.route = Route[Space(entry.space).name]
         access.data = data[0] if data else 0
         access.pitch = tracing.SCALAR_PITCH if entry.scalar else 4 * site.code.program.wave_size
         access.word, access.after = moved[kind], entry.size

@@ -16,7 +16,7 @@ import msgpack
 
 from ..ir.graph import Node
 from ..ir.ops import Op
-from ..ir.values import BOOL, F32, F64, U32, U64, Value, is_nan
+from ..ir.values import BOOL, F32, F64, U32, U64, Value, is_nan, select
 from ..isa import registry
 from ..isa.block import EXEC, Access, Block, Space
 from ..isa.instruction import SCALAR, VECTOR, Shape
@@ -33,6 +33,7 @@ NANS = "nans"
 PRECISE = "precise"  # this one is the debugger's, and brings no call: see `backend.precise`
 
 SCALAR_PITCH = 64
+SCALAR_WINDOW = 8  # the offset of the upper half that the addresses of all its scalar loads have, or else of -1
 ANY_NAN = 64  # the offset of a row that joins the first fields of all the stretch's NAN entries
 _FULL_BYTES = 24 << 10  # a longer trace would leave the host's first cache
 _HEADER = struct.Struct("<QI")  # a digest of the table's body, and its length
@@ -67,6 +68,10 @@ class Entry(NamedTuple):
     size: int = 0
     scalar: bool = False
 
+    @property
+    def is_scalar_load(self) -> bool:
+        return self.scalar and self.kind == Kind.LOAD and self.space <= Space.FLAT
+
 
 class Trace:
     """Of one stretch, as it is being translated."""
@@ -76,7 +81,8 @@ class Trace:
         self.size = ANY_NAN + 4 * block.wave_size * (NANS in probes)
         self._any_nan: Value | None = None
         self._rows: list[tuple[int, Node]] = []
-        self.scalars: list[tuple[int, Node]] = []
+        self._scalar_window: Value | None = None
+        self._scalars: list[tuple[int, Node]] = []
         self.block, self._probes = block, probes
         self._entries: list[Entry] = []
         self._count = 0
@@ -112,6 +118,11 @@ class Trace:
     def rows(self) -> list[tuple[int, Node]]:
         return self._rows if self._any_nan is None else [*self._rows, (ANY_NAN, self._any_nan.node)]
 
+    @property
+    def scalars(self) -> list[tuple[int, Node]]:
+        window = self._scalar_window
+        return self._scalars if window is None else [*self._scalars, (SCALAR_WINDOW, window.node)]
+
     def table(self) -> tuple[int, ...]:
         body = msgpack.packb((self._count, self._entries))
         digest = int.from_bytes(hashlib.blake2b(body, digest_size=8).digest(), "little")
@@ -132,6 +143,9 @@ class Trace:
             kind = Kind.STORE if effect.op is Op.STORE else Kind.LOAD
             values += [Value(dword, U32) for dword in data if DATA in self._probes]
         self._add(kind, values, access.space, access.size, scalar=not effect.varying)
+        if self._entries[-1].is_scalar_load:
+            window, before = Value(address, U64).high, self._scalar_window
+            self._scalar_window = window if before is None else select(window == before, window, U32(-1))
 
     def _add(
         self, kind: Kind, values: Sequence[Value | None], space: int = 0, size: int = 0, *, scalar: bool = False
@@ -141,7 +155,7 @@ class Trace:
             fields.append(0 if value is None else self.size)
             if value is not None:
                 value = 0 - value.to(U32) if scalar and value.type is BOOL else value
-                (self.scalars if scalar else self._rows).append((self.size, value.node))
+                (self._scalars if scalar else self._rows).append((self.size, value.node))
                 self.size += SCALAR_PITCH if scalar else 4 * self.block.wave_size
         self._entries.append(Entry(self._count, kind, fields, space, size, scalar))
 

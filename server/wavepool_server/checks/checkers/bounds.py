@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...hsa.queue import Dispatch, Queue
-from ...ir.values import Value, select
+from ...ir.values import U64, Value, select
 from ...isa.block import Space
 from ...memory import Allocation
 from ...translator import tracing
 from ..checker import Checker, Finding, callback
 from ..native import Native
-from ..records import Event, How, words
+from ..records import Access, Event, How, words
 from ..services import Services
-from ..sites import Site
+from ..sites import Site, may_be_global
 
 _HANDLERS = {
     "__ubsan_handle_local_out_of_bounds_minimal": "an index runs outside its __shared__, __device__ or private array",
@@ -51,9 +51,17 @@ class Bounds(Checker):
             n.report(cls.handled, n.wave_state.last_call, note)
 
     @classmethod
+    def cares_for(cls, n: Native, window: Value, *, writes: bool) -> Value:
+        f, state, found = n.f, n.dispatch_state, n.f.variable()
+        with f.each(state.count) as index:
+            part = f.record(Slice, state.at("slices") + index * ctypes.sizeof(Slice))
+            found.value |= ((part.first >> 32 <= window) & (window <= part.last >> 32)).to(U64)
+        return U64(found.value) != 0
+
+    @classmethod
     def on_access(cls, n: Native) -> None:
         f, event, state = n.f, n.event, n.dispatch_state
-        f.finish(0, (event.space != Space.GLOBAL) | (state.count == 0))
+        f.finish(0, event.space != Space.GLOBAL)
         size = select(n.is_a(How.SCALAR) & ~n.is_a(How.WRITES), 1, event.size)  # compilers widen those
 
         def is_outside(start: Value, end: Value) -> Value:
@@ -100,8 +108,13 @@ class Bounds(Checker):
         for allocation, own in parts.items():
             for start, end in own if allocation else ():
                 assert allocation
+                if end - start == allocation.size:  # what leaves that faults
+                    continue
                 state.slices[state.count] = Slice(start, end, allocation.address, allocation.address + allocation.size)
                 state.count += 1
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_global(access)
 
     def note(self, site: Site) -> int:
         if site.shape.mnemonic.startswith(("s_swappc", "s_call")):

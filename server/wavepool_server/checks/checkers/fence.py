@@ -17,14 +17,15 @@ from ...hsa import faults
 from ...hsa.agents import Agent
 from ...hsa.packets import BarrierPacket
 from ...hsa.queue import Dispatch, Queue
-from ...ir.values import Value
+from ...ir.values import BOOL, Value
 from ...isa.block import Space
 from ...memory import Allocation
 from ...translator import tracing
 from ..checker import Checker, callback
 from ..native import Native
-from ..records import Event, How, words
+from ..records import Access, Event, How, words
 from ..services import Services
+from ..sites import Site, may_be_global
 
 _REGION_BITS = 24  # allocations are aligned to this
 _MAX_WRITES = 256  # remembered for each allocation; the oldest are forgotten, which can only hide a hazard
@@ -58,6 +59,13 @@ class Fence(Checker):
     name = "fence"
     probes = (tracing.ACCESSES,)
 
+    class DispatchState(ctypes.Structure):
+        _fields_ = words("follows_others")  # whether another agent had written anything when it started
+
+    @classmethod
+    def cares_for(cls, n: Native, window: Value, *, writes: bool) -> Value:
+        return BOOL(1) if writes else n.dispatch_state.follows_others != 0
+
     @classmethod
     def on_access(cls, n: Native) -> None:
         """Atomics are coherent by themselves."""
@@ -84,10 +92,14 @@ class Fence(Checker):
         super().__init__(services)
         self._clock = itertools.count(1)
         self._writes: dict[int, list[_Write]] = {}  # by allocation, without overlap
+        self._writers: set[Agent] = set()
         self._acquired: dict[Agent, int] = {}
         self._unreleased: dict[Agent, _Release] = {}
         self._began: dict[Dispatch, tuple[int, int]] = {}
         self._extents: dict[Dispatch, dict[tuple[int, int], Extent]] = {}
+
+    def wants(self, site: Site, access: Access) -> bool:
+        return may_be_global(access)
 
     @callback
     def extent(self, event: Event, access: int, region: int) -> int:
@@ -98,6 +110,8 @@ class Fence(Checker):
         agent = dispatch.queue.agent
         self._acquire(agent, dispatch.packet)
         self._began[dispatch], self._extents[dispatch] = (next(self._clock), self._acquired.get(agent, 0)), {}
+        state = self.services.dispatch_state(self, self.DispatchState, dispatch)
+        state.follows_others = bool(self._writers - {agent})
 
     def ended(self, dispatch: Dispatch, *, completed: bool) -> None:
         agent, (started, acquired) = dispatch.queue.agent, self._began.pop(dispatch)
@@ -122,6 +136,7 @@ class Fence(Checker):
                 writes = self._overwrite(base, address, address + size)
                 writes.append(_Write(address, address + size, *writer, pc, next(self._clock), release))
                 del writes[:-_MAX_WRITES]
+                self._writers.add(agent)
         if completed:
             self._release(agent, dispatch.packet)
 

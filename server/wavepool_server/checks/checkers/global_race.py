@@ -16,25 +16,26 @@ import numpy as np
 
 from ...abi.layout import Group, Wave
 from ...hsa.queue import Dispatch
-from ...ir.values import U64, Value, maximum, minimum, pack, select
+from ...ir.values import U64, Value, maximum, minimum, pack, select, trailing_zeros
 from ...isa import scopes
 from ...isa.block import Space
 from ...memory import Allocation
 from ...translator.runtime.routines import Record
 from ...translator.tracing import Kind
+from .. import deferring, sweeps
 from ..checker import Finding, callback
-from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Clash, Past, Plane, RaceChecker, Timeline, verb
-from ..native import Native
+from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Bounds, Clash, Past, Plane, RaceChecker, Timeline, verb
+from ..native import Native, prefetch
 from ..packet_order import PacketOrder, Relation
 from ..records import Event, How, words
 from ..services import Services
-from ..shadow import ShadowedChecker
+from ..shadow import HEADER_BYTES, PageCache, PageHeader, ShadowedChecker
 from ..sites import Site
 from ..taint import LabellingChecker, Taint
 
-_RING_ENTRIES, _STRANDS = 1 << 21, 1 << 20
-_CHARGE_STEP = 1 << 12  # the ring is charged for in such lots, as it comes into use
-_ACQUIRE, _RELEASE, _WAVE_SYNC = 1, 2, 3  # notes
+_RING_ENTRIES, _STRANDS = deferring.ENTRIES, 1 << 20
+_LEAST_LOT, _LARGEST_LOT = 1 << 12, 1 << 17  # the ring is charged for in lots, as it comes into use
+_ACQUIRE, _RELEASE, _WAVE_SYNC, _LDS = 1, 2, 3, 4  # notes
 
 
 class Reason(enum.IntEnum):
@@ -72,7 +73,12 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     planes, ring_entries = len(Plane), _RING_ENTRIES
 
     class SessionState(ctypes.Structure):
-        _fields_ = [("timeline", Timeline), *words("strands next_strand host_wrote")]
+        _fields_ = [
+            ("pages", PageCache),
+            ("timeline", Timeline),
+            ("deferred", deferring.Ring),
+            *words("strands next_strand host_wrote charged_until"),
+        ]
 
     class DispatchState(ctypes.Structure):
         """All before `floor` is ordered. Its waves start by knowing `inherited`, and have come to know `known`."""
@@ -113,6 +119,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     @classmethod
     def on_step(cls, n: Native, note: Value) -> None:
         own, group = n.wave_state, n.group_state
+        with n.f.when((note == _LDS) & (n.event.exec != 0)):
+            own.used_lds = cls.timeline(n).now
         with n.f.when(note == _RELEASE):
             own.flushed = group.any_flushed = cls.timeline(n).now
             own.unflushed = 0
@@ -120,7 +128,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
             own.fenced = 1
             cls._acquire(n)
         with n.f.when(note == _WAVE_SYNC):  # as an atomic that every wave uses
-            cls._publish(n, group.strand + 1 + n.event.number, cls.timeline(n).now)
+            cls._publish(n)
             cls._see(n, cls.timeline(n).now)
 
     @staticmethod
@@ -130,34 +138,82 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         group.any_known, dispatch.known = maximum(group.any_known, known), maximum(dispatch.known, known)
 
     @classmethod
+    def _begin(cls, n: Native) -> Bounds:
+        with n.f.when(cls.timeline(n).now >= n.session_state.charged_until, rarely=True):
+            n.tell(cls.grown)
+        past = cls.tick(n, n.group_state.strand + 1 + n.event.number)
+        past.dispatch, past.group = n.launched.number, n.f.record(Group, n.wave.group).id
+        return cls.bounds(n, n.dispatch_state.floor)
+
+    @classmethod
+    def on_range(cls, n: Native, access: Record, address: Value, length: Value) -> Value:
+        f, done = n.f, n.f.variable()
+        with f.when(address - n.launched.rpc >= n.launched.rpc_bytes):
+            with f.when(~n.is_a(MARKED | How.WRITES)):
+                done.value = n.call(cls._load_range, address, length)
+            with f.when(_has(n.event.how, How.WRITES, among=How.ATOMIC)):
+                done.value = n.call(cls._store_range, address, length, access.data)
+        return U64(done.value) != 0
+
+    @classmethod
+    def _load_range(cls, n: Native, address: Value, length: Value) -> int:
+        page = sweeps.Page.if_known(n, address, length)
+        n.wave_state.fenced = 0
+        sweeps.load_range(n, page, length, cls._begin(n), lambda doubt: n.f.finish(0, doubt))
+        return 1
+
+    @classmethod
+    def _store_range(cls, n: Native, address: Value, length: Value, data: Value) -> int:
+        page, data_at = (
+            sweeps.Page.if_known(n, address, length),
+            n.event.trace + data + 4 * trailing_zeros(n.event.exec),
+        )
+        n.f.finish(0, ~sweeps.store_range(n, page, length, data_at, cls._begin(n)))
+        cls._publish(n)
+        return 1
+
+    @classmethod
     def on_access(cls, n: Native) -> None:
-        f, event, own, group, timeline = n.f, n.event, n.wave_state, n.group_state, cls.timeline(n)
+        f, event, own, timeline = n.f, n.event, n.wave_state, cls.timeline(n)
         with f.when(event.space == Space.LDS):
             own.used_lds = timeline.now
         f.finish(0, event.space != Space.GLOBAL)
-        cls.skip_unless_watched(n)
-        f.finish(0, n.is_host_call())
-        with f.when(timeline.now & _CHARGE_STEP - 1 == 0, rarely=True):
-            n.tell(cls.grown)
-        strand = group.strand + 1 + event.number
-        past = cls.tick(n, strand)
-        past.dispatch, past.group = n.launched.number, f.record(Group, n.wave.group).id
-        bounds, own.observed = cls.bounds(n, n.dispatch_state.floor), 0
-        for row, cells in cls.cells(n):
-            cls.touch(n, row, cells, bounds, own)
-        with f.when(n.is_a(How.WRITES)):
-            cls._publish(n, strand, timeline.now)
-        with f.when(n.is_a(How.RETURNS) | (n.is_a(MARKED) & ~n.is_a(How.WRITES))):
-            cls._see(n, maximum(timeline.base + (own.observed >> TIME_SHIFT), n.session_state.host_wrote))
+        n.skip_host_calls()
+        bounds, own.observed = cls._begin(n), 0
+        left = f.variable(event.lanes)
         with f.when(~n.is_a(MARKED | How.WRITES)):
             own.fenced = 0
+            left.value = sweeps.load(n, bounds)
+            f.finish(0, left.value == 0)
+        with f.when(_has(event.how, How.WRITES, among=How.ATOMIC) & (event.size == 4)):
+            left.value = sweeps.store(n, bounds)
+        with f.when(left.value != 0):
+            n.call(cls._touch_lanes, left.value, *bounds)
+        with f.when(n.is_a(How.WRITES)):
+            cls._publish(n)
+        with f.when(n.is_a(How.RETURNS) | (n.is_a(MARKED) & ~n.is_a(How.WRITES))):
+            cls._see(n, maximum(timeline.base + (own.observed >> TIME_SHIFT), n.session_state.host_wrote))
 
     @classmethod
-    def _publish(cls, n: Native, strand: Value, now: Value) -> None:
+    def _touch_lanes(cls, n: Native, lanes: Value, floor: Value, own: Value, now: Value) -> None:
+        every, n.event.lanes = n.event.lanes, lanes
+        for row, cells in cls.cells(n):
+            state = deferring.page_state(n.f, page := cells.base - HEADER_BYTES)
+            with n.f.when(n.is_a(How.WRITES)):
+                deferring.catch_up(n, page, floor)
+                state.write = now
+            state.last_read = select(_has(n.event.how, How.WRITES, among=How.ATOMIC), state.last_read, now)
+            cls.touch(n, row, cells, (floor.low, own.low, now.low), n.wave_state)
+        n.event.lanes = every
+
+    @classmethod
+    def _publish(cls, n: Native) -> None:
         """Any write may be the flag that tells of earlier ones. Where a release is only a wait, compilers leave it
         out if no store is outstanding."""
         own, group, writes_back = n.wave_state, n.group_state, n.dispatch_state.writes_back != 0
-        mine, ours = cls._strand(n, strand), cls._strand(n, group.strand)
+        now = cls.timeline(n).now
+        mine, ours = cls._strand(n, group.strand + 1 + n.event.number), cls._strand(n, group.strand)
+        prefetch(n.f, mine.address)
         waited = select(own.unflushed != 0, own.unflushed, now) - 1
         released = select(writes_back, maximum(own.flushed, group.flushed), waited)
         mine.published, mine.signalled = released, now
@@ -241,6 +297,9 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         self._ring = np.zeros(_RING_ENTRIES * ctypes.sizeof(Past), np.uint8)  # backed as they are touched
         self._strands = np.zeros(_STRANDS * ctypes.sizeof(Strand), np.uint8)
         self._state.timeline.ring, self._state.strands = self._ring.ctypes.data, self._strands.ctypes.data
+        self._deferred = np.zeros(deferring.ENTRIES * ctypes.sizeof(deferring.Range), np.uint8)
+        self._state.deferred.entries = self._deferred.ctypes.data
+        self._arenas: set[Allocation] = set()
         self._state.next_strand, self._tables_charged = 1, 0
         self._order = PacketOrder(lambda: self._state.timeline.now, reports_waits=services.reports_waits)
         self.watchers.append(self._order)
@@ -251,16 +310,20 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     def note(self, site: Site) -> int:
         if scopes.synchronises_waves(site.shape):
             return _WAVE_SYNC
+        if any(access.space == Space.LDS for access in site.accesses):
+            return _LDS
         return _ACQUIRE if scopes.acquires(site.shape) else _RELEASE if scopes.releases(site.shape) else 0
 
     @callback
     def grown(self, event: Event) -> None:
         timeline = self._state.timeline
-        size = min(timeline.now + _CHARGE_STEP, _RING_ENTRIES) * ctypes.sizeof(Past)
+        until = self._state.charged_until = timeline.now + min(max(timeline.now // 4, _LEAST_LOT), _LARGEST_LOT)
+        size = min(until, _RING_ENTRIES) * ctypes.sizeof(Past)
         size += min(self._state.next_strand, _STRANDS) * ctypes.sizeof(Strand)
+        size += min(self._state.deferred.count, deferring.ENTRIES) * ctypes.sizeof(deferring.Range)
         self.services.charge(size - self._tables_charged)
         self._tables_charged = size
-        if timeline.now + _CHARGE_STEP - timeline.base >= LAST_TIME:
+        if until - timeline.base >= LAST_TIME:
             timeline.base = timeline.now
             self.clear_all()
 
@@ -268,8 +331,18 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         """A block from malloc may be where another was."""
         allocation = self.services.memory.find(address)
         if allocation and allocation.size != size:
+            self._arenas.add(allocation)
             for _, planes in self.shadow(allocation, address, size, make=False):
                 planes[:] = 0
+
+    def unmapped(self, allocation: Allocation) -> None:
+        super().unmapped(allocation)
+        self._arenas.discard(allocation)
+
+    def page_made(self, allocation: Allocation, address: int) -> None:
+        """Where a part of a page can change hands, its cells are cleared, which a deferred load would outlive."""
+        state = deferring.PageState.from_address(address + ctypes.sizeof(PageHeader))
+        state.eager = allocation in self._arenas or not self.services.is_placed(allocation)
 
     def host_wrote(self, address: int, size: int) -> None:
         """The host may be passing a message from one running kernel to another."""

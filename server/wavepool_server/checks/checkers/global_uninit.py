@@ -22,7 +22,6 @@ class GlobalUninit(UninitChecker, ShadowedChecker):
     @classmethod
     def on_access(cls, n: Native) -> None:
         n.f.finish(0, n.event.space != Space.GLOBAL)
-        cls.skip_unless_watched(n)
         for row, cells in cls.cells(n):
             cls.touch(n, row, cells, cells.pitch)
 

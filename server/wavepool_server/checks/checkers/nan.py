@@ -51,6 +51,9 @@ class Nan(LabellingChecker):
     def described(self, stretch: Described) -> None:
         stretch.record.makes_nans = any(site.entry(Kind.NAN) for site in stretch.sites)
 
+    def wants_stretch(self, stretch: Described) -> bool:
+        return bool(stretch.record.makes_nans)
+
     def note(self, site: Site) -> int:
         entry = site.entry(Kind.NAN)
         return entry.fields[0] | len(entry.fields) - 1 << _COUNT_SHIFT if entry else 0

@@ -121,7 +121,8 @@ class Race(RaceChecker, LabellingChecker):
     def _in_device_memory(cls, n: Native) -> None:
         """Waves can synchronise there too. But printf's locks would hide the race that it was put in to find."""
         f, own, flags, lanes, marked = n.f, n.wave_state, n.group_state.at("flags"), n.event.lanes, n.is_a(MARKED)
-        f.finish(0, n.is_host_call() | (n.ask(cls.is_programs, n.address_of(trailing_zeros(lanes)) >> 24) == 0))
+        n.skip_host_calls()
+        f.finish(0, n.ask(cls.is_programs, n.address_of(trailing_zeros(lanes)) >> 24) == 0)
         with f.when(n.is_a(How.WRITES)):
             # The logged loads must have their times before a flag does. A store by many lanes is taken for data.
             with f.when((n.group_state.logged != 0) & (marked | (lanes & lanes - 1 == 0))):

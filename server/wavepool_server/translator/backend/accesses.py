@@ -77,8 +77,9 @@ class FastAccesses(Locator):
         location, size = self.location(effect), effect.access.size
         if effect.node.op is Op.ATOMIC:
             self.require(Value(halves(effect)[0], U32) & (size - 1) == 0)
-        if effect.node.op is Op.LOAD:
+        if effect.node.op is Op.LOAD or self._frame.trace:  # the observer's stores would queue behind one that misses
             transfers.prefetch(self._scope, location, walks)
+        if effect.node.op is Op.LOAD:
             dwords = [_dword(effect, n) for n in range((size + 3) // 4)]
             transfers.load_on_demand(self._scope, location, size, dwords, self.flush)
         return location
