@@ -131,6 +131,23 @@ KERNEL(talkative) {
 
 KERNEL(increment) { m[B * 128 + T] += 1; }
 
+// Each workgroup makes one access: a load of `size` bytes, or for 0 a store and for -1 an atomic.
+struct Plan { int size, start, step, gap, first, end; };
+
+extern "C" __global__ void planned(char *m, const Plan *plans, int *out) {
+  Plan plan = plans[B];
+  if (T < plan.first || T >= plan.end) return;
+  char *at = m + (plan.start + (int)T * plan.step + (int)T / 32 * plan.gap);
+  if (plan.size == 0) *(int *)at = T;
+  else if (plan.size < 0) atomicAdd((int *)at, 1);
+  else if (plan.size == 1) out[B * 64 + T] = *at;
+  else if (plan.size == 4) out[B * 64 + T] = *(int *)at;
+  else {
+    int4 four = *(int4 *)at;
+    out[B * 64 + T] = four.x ^ four.y ^ four.z ^ four.w;
+  }
+}
+
 // For global-uninit.
 
 struct Padded { char tag; double value; };

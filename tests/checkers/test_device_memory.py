@@ -1,12 +1,15 @@
 """global-race, global-uninit, and the slices of bounds."""
 
+import contextlib
 import functools
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 
 import wavepool
+from checkers.sampling import EVERYTHING, sample
 
 RACES = {
     "neighbours": "nothing orders the two",
@@ -23,6 +26,7 @@ RACES = {
     "grid_barrier": "race",
     "talkative": "race",
 }
+SIZES = [(0, 0, -1), (4, 4, 1, 16), (4, 4, 1, 16)]  # of a writer and two readers
 
 
 @functools.cache
@@ -53,6 +57,49 @@ def test_races_are_told_from_synchronisation(target, seed):
             except wavepool.Hazard as hazard:
                 assert pytest.RaisesExc(match=words).matches(hazard), hazard
         assert set(missed) <= ({"bytes"} if seed else set())  # a dword remembers only its last writer's bytes
+
+
+def random_plan(random, size, near):
+    """One for `planned`, and the dwords that its lanes reach."""
+    unit = max(abs(size), 4) if size != 1 else 1
+    step, gap = unit * random.choice([1, 1, 1, 1, 2, 7]), unit * random.choice([0, 0, 0, 40, -8, -90])
+    start, (first, end) = near + unit * random.randint(-150, 100), sorted(random.sample(range(65), 2))
+    first, end = random.choice([(0, 64), (0, 64), (first, end)])
+    starts = [start + lane * step + lane // 32 * gap for lane in range(first, end)]
+    return (size, start, step, gap, first, end), [at // 4 + n for at in starts for n in range(max(size // 4, 1))]
+
+
+@checking("global-race")
+@pytest.mark.parametrize("target", sample("gfx942", "gfx1100"))
+def test_a_race_is_an_overlap_whatever_the_pattern(session, target):
+    gpu, random = session.agent(target), Random(1)
+    kernel, verdicts = gpu.load(build(target)).kernel("planned"), []
+    memory, out = gpu.zeros(1 << 19, np.uint8), gpu.zeros(192, np.int32)
+    for _ in range(1000 if EVERYTHING else 150):
+        near = random.choice([1 << 16, 1 << 18])  # the second is where two shadow pages meet
+        (write, written), *reads = (random_plan(random, random.choice(sizes), near) for sizes in SIZES)
+        plans = [write, *(plan for plan, _ in reads)]
+        random.shuffle(plans)
+        collides = write[0] == 0 and len(set(written)) < len(written)
+        verdicts.append(collides or any(set(read) & set(written) for _, read in reads))
+        with pytest.raises(wavepool.Hazard) if verdicts[-1] else contextlib.nullcontext():
+            kernel.launch(192, 64, [memory, gpu.array(np.int32(plans)), out]).wait()
+    assert 0.2 < np.mean(verdicts) < 0.8
+
+
+@checking("global-race")
+def test_a_load_still_counts_after_a_later_write_to_its_page(session):
+    gpu = session.agent("gfx942")
+    kernel, memory = gpu.load(build("gfx942")).kernel("planned"), gpu.zeros(4096, np.uint8)
+    accesses = (4, 0), (0, 1024), (0, 2048), (0, 252)
+    load, elsewhere, aside, over = (gpu.array(np.int32([*access, 4, 0, 0, 64])) for access in accesses)
+    first, second, out, gate = gpu.queue(), gpu.queue(), gpu.zeros(64, np.int32), session.signal(1)
+    for queue, plans in ((first, [load, elsewhere]), (second, [aside] * 4 + [over])):
+        queue.barrier_and([gate])
+        *_, racing = (queue.dispatch(kernel, 64, 64, [memory, plan, out]) for plan in plans)
+    gate.store(0)
+    with pytest.raises(wavepool.Hazard, match=r"writes what .* read .* orders the two dispatches"):
+        racing.wait()
 
 
 @checking("global-race")

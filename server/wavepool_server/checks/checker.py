@@ -12,12 +12,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from ..hsa.watcher import PacketWatcher
-from ..ir.values import BOOL, Value
+from ..ir.values import BOOL, Operand, Value
 from ..memory.watcher import Watcher
 
 if TYPE_CHECKING:
     from ..hsa.loader import Image
-    from ..translator.runtime.routines import Record
     from .native import Native
     from .records import Access, Event
     from .services import Services
@@ -43,6 +42,15 @@ class Geometry(NamedTuple):
     width: int
     lds_bytes: int
     scratch_bytes: int  # of each work-item
+
+
+class Range(NamedTuple):
+    """Part of an access to device memory, in which neighbouring lanes have neighbouring dwords."""
+
+    address: Value
+    length: Value
+    data: Value  # where the trace has what is stored
+    continues: Operand  # whether another part has come before it
 
 
 class NoState(ctypes.Structure):
@@ -110,9 +118,9 @@ class Checker(Watcher, PacketWatcher):
         return BOOL(1)
 
     @classmethod
-    def on_range(cls, n: "Native", access: "Record", address: Value, length: Value) -> Value:
-        """A short cut, for an access whose active lanes have neighbouring dwords of device memory. Returns whether
-        it has done the work of `on_access`. Of the event's access, only `how` has been filled in."""
+    def on_range(cls, n: "Native", part: Range) -> Value:
+        """A short cut past `on_access`, which follows unless this holds for every part of the access. Of the event's
+        access, only `how` has been filled in."""
         return BOOL(0)
 
     @classmethod

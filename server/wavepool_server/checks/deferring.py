@@ -34,11 +34,11 @@ class Range(ctypes.Structure):
 class PageState(ctypes.Structure):
     """Follows a page's header.
 
-    The first three are stamps: of the last accesses that may have changed the planes WRITE and LAST_READ, and of the
-    last load that was deferred, which is the ring's entry `newest`. Nothing is deferred in an `eager` page.
+    The first three are stamps of the last accesses that may have put one in those planes. `deferred` is that of the
+    last load to be put off, which is the ring's entry `newest`. None is in an `eager` page.
     """
 
-    _fields_ = words("write last_read deferred newest eager")
+    _fields_ = words("write first_read last_read deferred newest eager")
 
 
 def page_state(f: Routine, page: Value) -> Record:
@@ -85,6 +85,7 @@ def _replay(n: Native, page: Value, floor: Value) -> None:
     """The latest come first, so a cell keeps the least stamp and the greatest."""
     f, state, base = n.f, page_state(n.f, page), (timeline := _timeline(n)).base
     _, last_at, first_at, _ = planes_of(f, page)
+    state.first_read = now = timeline.now - base << TIME_SHIFT
     with f.block(repeat=True) as leave:
         number, state.deferred = state.newest, 0
         leave((number == 0) | (_ring(n).count - number >= ENTRIES))
@@ -99,6 +100,6 @@ def _replay(n: Native, page: Value, floor: Value) -> None:
             stale = first < floor.low.view(I32)
             f.store_row(first_at + at, select(stale, mark, minimum(first, mark)))
             with f.when(f.bits(again := ~stale & (first != mark)) != 0):
-                state.last_read = timeline.now - base << TIME_SHIFT
+                state.last_read = now
                 last = f.load_row(last_at + at).view(I32)
                 f.store_row(last_at + at, select(again, maximum(maximum(first, last), mark), last))

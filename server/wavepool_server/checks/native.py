@@ -22,7 +22,7 @@ EACH_BYTE = 0x01010101
 PAGE_BITS = 18  # of shadow memory
 PAGE_BYTES = 1 << PAGE_BITS
 _PREFETCH_BYTES = 1024  # the host's own prefetcher stops at the end of each small page
-_POINTERS = f"<{CHUNK} x ptr>"
+_POINTERS, _UNMASKED = f"<{CHUNK} x ptr>", (FLAGS, "splat (i1 true)")
 
 # What a call of the engine half is for, in a tag beside the method and the checker's index.
 TELL, ASK, REPORT = 0 << 4, 1 << 4, 2 << 4
@@ -295,20 +295,16 @@ class Cells:
     def __init__(self, f: Routine, base: Value, pitch: Operand, offsets: Value, lanes: Value) -> None:
         self.f, self.base, self.pitch, self.offsets, self.lanes = f, base, U64(pitch), offsets, lanes
 
-    def _pointers(self, plane: int, offsets: Value) -> tuple[str, str]:
+    def _pointers(self, plane: int, offsets: Value) -> str:
         f = self.f
         start, steps = f.scope.pointer(self.base + self.pitch * plane), f.scope.vector(offsets.node)
-        return _POINTERS, f.code.let(f"getelementptr i8, ptr {start}, {DWORDS} {steps}")
-
-    def _flags(self, bits: Value) -> tuple[str, str]:
-        narrow = self.f.code.let(f"trunc i64 {self.f.word(bits)} to i{CHUNK}")
-        return FLAGS, self.f.code.let(f"bitcast i{CHUNK} {narrow} to {FLAGS}")
+        return f.code.let(f"getelementptr i8, ptr {start}, {DWORDS} {steps}")
 
     def load(self, plane: int = 0) -> Value:
         """Zero in the lanes that take no part. Those read the plane's start, as a mask costs a branch for each."""
         active = self.f.lanes(self.lanes)
-        pointers = self._pointers(plane, select(active, self.offsets, 0))
-        arguments = (pointers, ("i32", "4"), self._flags(U64(ALL_LANES)), (DWORDS, "zeroinitializer"))
+        pointers = (_POINTERS, self._pointers(plane, select(active, self.offsets, 0)))
+        arguments = (pointers, ("i32", "4"), _UNMASKED, (DWORDS, "zeroinitializer"))
         name = self.f.code.intrinsic(f"llvm.masked.gather.v{CHUNK}i32.v{CHUNK}p0", DWORDS, *arguments)
         return select(active, named(name, U32, varying=True), 0)
 
@@ -318,9 +314,14 @@ class Cells:
             self._write(plane, row, where)
 
     def _write(self, plane: int, row: Value, where: Value | None) -> None:
-        flags = self._flags(self.lanes if where is None else self.lanes & self.f.bits(where))
-        arguments = ((DWORDS, self.f.scope.vector(row.node)), self._pointers(plane, self.offsets), ("i32", "4"), flags)
-        self.f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
+        """The other lanes write to the stack, for the same reason."""
+        f, active = self.f, self.f.lanes(self.lanes)
+        flags = f.scope.flags((active if where is None else active & where).node)
+        spare = f.code.let(f"getelementptr i8, ptr {f.scope.pointer(f.stack(1))}, {DWORDS} zeroinitializer")
+        own = self._pointers(plane, self.offsets)
+        pointers = f.code.let(f"select {FLAGS} {flags}, {_POINTERS} {own}, {_POINTERS} {spare}")
+        arguments = ((DWORDS, f.scope.vector(row.node)), (_POINTERS, pointers), ("i32", "4"), _UNMASKED)
+        f.code.intrinsic(f"llvm.masked.scatter.v{CHUNK}i32.v{CHUNK}p0", "void", *arguments)
 
 
 class NeighbouringCells(Cells):

@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from ..abi.layout import SLOT_SCALE, Dispatch, Group, Status, Wave
-from ..ir.values import BOOL, I32, U32, U64, Value, pack, popcount, select, trailing_zeros
+from ..ir.values import BOOL, I32, U32, U64, Value, leading_zeros, pack, select, trailing_zeros
 from ..isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_IN_GROUP, Space
 from ..translator import tracing
 from ..translator.backend.llvm import Module
 from ..translator.runtime.routines import Library, Record, Routine, Variable, ramp
-from .checker import Checker
+from .checker import Checker, Range
 from .layout import Layout
 from .native import Body, Native
 from .records import (
@@ -175,7 +175,7 @@ def _access(n: Native, access: Record, stepping: Callable[[], Value]) -> None:
                 wanted.value &= entry
                 if any(_having(n, "on_range")):
                     with f.when(wanted.value != 0), f.when(access.size == 4):
-                        _offer_range(n, access, window, wanted)
+                        _offer_ranges(n, access, window, wanted)
             done((wanted.value == 0) & ~stepping())
             _describe(n, access, access.space, lanes)
             _deliver(n, wanted.value, stepping)
@@ -184,18 +184,32 @@ def _access(n: Native, access: Record, stepping: Callable[[], Value]) -> None:
         n.call(_sort_lanes, stepping())
 
 
-def _offer_range(n: Native, access: Record, window: Value, wanted: Variable) -> None:
-    f, lanes, lows_at = n.f, n.event.exec, n.event.trace + access.low
-    start = n.lane_of(lows_at, first := trailing_zeros(lanes))
-    origin = start - 4 * first.low
+def _offer_ranges(n: Native, access: Record, window: Value, wanted: Variable) -> None:
+    """One for the wave; or else one for each half of it, as in a workgroup that is 32 wide."""
+    f, lanes, trace = n.f, n.event.exec, n.event.trace
+    first, last, lows_at = trailing_zeros(lanes), 63 - leading_zeros(lanes), trace + access.low
+    start, end = n.lane_of(lows_at, first), n.lane_of(lows_at, last)
+    lower, upper = start - 4 * first.low, end - 4 * last.low  # where lane 0 would be, to judge by each
     with f.block() as scattered:
         scattered((lanes | lanes - 1) + 1 & lanes != 0)
-        scattered(~n.all_lanes_have(lanes, lows_at, lambda at: origin + ramp(lambda lane: 4 * (at + lane))))
-        n.event.how = access.how
+        with f.when(lower != upper):
+            scattered((first >= 32) | (last < 32) | (upper - lower + 256 < 256))  # which would overlap
+            scattered(n.lane_of(lows_at, U64(31)) != lower + 4 * 31)
+
+        def expected(at: int) -> Value:
+            return (lower if at < 32 else upper) + ramp(lambda lane: 4 * (at + lane))
+
+        scattered(~n.all_lanes_have(lanes, lows_at, expected))
+        n.event.how, data_at = access.how, trace + access.data
         for each in _having(n, "on_range"):
-            with f.when(wanted.value & _interests(each) != 0):
-                with f.when(each.checker.on_range(each, access, pack(start, window), 4 * popcount(lanes))):
-                    wanted.value &= ~_interests(each)
+            with f.block() as refused:
+                refused(wanted.value & _interests(each) == 0)
+                count = select(lower == upper, last + 1, 32) - first
+                refused(~each.checker.on_range(each, Range(pack(start, window), 4 * count, data_at + 4 * first, 0)))
+                with f.when(lower != upper):
+                    rest = Range(pack(upper + 4 * 32, window), 4 * (last - 31), data_at + 4 * 32, 1)
+                    refused(~each.checker.on_range(each, rest))
+                wanted.value &= ~_interests(each)
 
 
 def _sort_lanes(n: Native, stepping: Value) -> None:

@@ -5,7 +5,7 @@ range of bytes, and a plane is not read in a page that has had no stamp put ther
 that remain are handed back. Some of a load's may have been recorded, but to do that twice changes nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..ir.values import I32, U32, U64, Value, minimum, select, trailing_zeros
@@ -108,7 +108,7 @@ def load_range(n: Native, page: Page, length: Value, bounds: Bounds, give_up: Ca
         with f.when(~written):
             done(defer(n, page.address, page.offset, length, times.now))
         (write_at, last_at, first_at, _), rows = planes_of(f, page.address), times.as_rows(f)
-        at, final = f.variable(page.offset), page.offset + length - ROW_BYTES
+        at, final, page.state.first_read = f.variable(page.offset), page.offset + length - ROW_BYTES, times.now
         with f.block(repeat=True):
             first = _stamps(f, first_at + (here := at.value))
             with f.when(written):
@@ -134,7 +134,7 @@ def _load_lanes(n: Native, lanes: Value, floor: Value, own: Value, now: Value) -
     f.finish(0, start & part - 1 != 0)
     with f.when(size > 4):
         f.finish(0, n.lanes_where(here, lows_at, lambda lows: lows & PAGE_BYTES - 1 > PAGE_BYTES - size.low) != 0)
-    page.state.last_read = now
+    page.state.first_read = page.state.last_read = now
 
     def record(offset: Value, bytes: Value, *, written: bool) -> None:
         first = f.load(first_at + offset, I32)
@@ -169,20 +169,30 @@ def store_range(n: Native, page: Page, length: Value, data_at: Value, bounds: Bo
     catch_up(n, page.address, bounds[0].to(U64))
     f, times, done = n.f, _Times.of(*bounds), n.f.variable()
     write_at, last_at, first_at, value_at = (plane + page.offset for plane in planes_of(f, page.address))
-    rows, final = times.as_rows(f), length - ROW_BYTES
+    rows, final, read = times.as_rows(f), length - ROW_BYTES, page.state.first_read.low.view(I32) >= times.floor
+
+    def each_row() -> Iterator[Value]:
+        step = f.variable()
+        with f.block(repeat=True) as leave:
+            yield (at := step.value)
+            leave(at == final)
+            step.value = minimum(at + ROW_BYTES, final)
+
     with f.block() as give_up:
-        with f.each(length, ROW_BYTES) as step:
-            at = minimum(step, final)
-            doubts = ~(_stamps(f, write_at + at) < rows.floor) | rows.is_foreign(_stamps(f, first_at + at))
-            give_up(f.bits(doubts) != 0)
-        with f.when(page.state.last_read.low.view(I32) >= times.floor), f.each(length, ROW_BYTES) as step:
-            give_up(f.bits(_stamps(f, last_at + minimum(step, final)) < rows.floor) != ALL_LANES)
-        with f.each(length, ROW_BYTES) as step:
-            first = f.load_row(first_at + (at := minimum(step, final))).view(I32)
+        for at in each_row():
+            give_up(f.bits(_stamps(f, write_at + at) < rows.floor) != ALL_LANES)
+        with f.when(page.state.last_read.low.view(I32) >= times.floor):
+            for at in each_row():
+                give_up(f.bits(_stamps(f, last_at + at) < rows.floor) != ALL_LANES)
+        with f.when(read):
+            for at in each_row():
+                give_up(f.bits(rows.is_foreign(_stamps(f, first_at + at))) != 0)
+            for at in each_row():
+                first = f.load_row(first_at + at).view(I32)
+                f.store_row(first_at + at, select(first < rows.floor, first, 0))
+        for at in each_row():
             prefetch(f, value_at + at)
             f.store_row(write_at + at, rows.now)
             f.store_row(value_at + at, f.load_row(data_at + at))
-            with f.when(f.bits(first < rows.floor) != ALL_LANES):
-                f.store_row(first_at + at, select(first < rows.floor, first, 0))
         page.state.write, done.value = times.now, 1
     return U64(done.value) != 0

@@ -25,7 +25,7 @@ from ..isa.vector.frame import MASK, Alu
 from .analysis.passes import operands
 
 # The probes. Any of them brings the call; each but the first adds entries.
-STRETCHES = "stretches"
+STRETCHES = "stretches"  # even those that are only _UNEVENTFUL
 ACCESSES = "accesses"
 DATA = "data"  # what stores write
 CHOICES = "choices"  # what decides which operand, or which lane, a result comes from
@@ -45,6 +45,7 @@ _MAKES_NANS = re.compile(
 )
 _NARROW_INFINITY = {"f16": 0x7C00, "bf16": 0x7F80}
 MASK_LOGIC = re.compile(r"s_(?P<op>and|or)(?P<negated>n2|_not1)?_(?P<saves>saveexec_)?b(32|64)")
+_UNEVENTFUL = ("s_cbranch_exec", "s_branch", "s_endpgm")
 _CROSSES_LANES = ("ds_bpermute_", "ds_swizzle_", "v_readlane_", "v_readfirstlane_")
 
 
@@ -85,7 +86,7 @@ class Trace:
         self._scalars: list[tuple[int, Node]] = []
         self.block, self._probes = block, probes
         self._entries: list[Entry] = []
-        self._count = 0
+        self._count, self._tells_something = 0, False
 
     def execute(self, shape: Shape, numbers: Sequence[Value]) -> None:
         """Apply an instruction that has begun, and retire it. If that raises, nothing is traced."""
@@ -108,11 +109,12 @@ class Trace:
                 self._add(Kind.NAN, [made, *each.words])
                 self._any_nan = made if self._any_nan is None else self._any_nan | made
         self._count += 1
+        self._tells_something |= STRETCHES in self._probes or not shape.mnemonic.startswith(_UNEVENTFUL)
         block.closed |= self.size > _FULL_BYTES
 
     @property
     def is_observed(self) -> bool:
-        return bool(set(self._probes) - {PRECISE} and self._count)
+        return bool(set(self._probes) - {PRECISE}) and self._tells_something
 
     @property
     def rows(self) -> list[tuple[int, Node]]:

@@ -16,14 +16,14 @@ import numpy as np
 
 from ...abi.layout import Group, Wave
 from ...hsa.queue import Dispatch
-from ...ir.values import U64, Value, maximum, minimum, pack, select, trailing_zeros
+from ...ir.values import U64, Operand, Value, maximum, minimum, pack, select
 from ...isa import scopes
 from ...isa.block import Space
 from ...memory import Allocation
 from ...translator.runtime.routines import Record
 from ...translator.tracing import Kind
 from .. import deferring, sweeps
-from ..checker import Finding, callback
+from ..checker import Finding, Range, callback
 from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Bounds, Clash, Past, Plane, RaceChecker, Timeline, verb
 from ..native import Native, prefetch
 from ..packet_order import PacketOrder, Relation
@@ -138,38 +138,37 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         group.any_known, dispatch.known = maximum(group.any_known, known), maximum(dispatch.known, known)
 
     @classmethod
-    def _begin(cls, n: Native) -> Bounds:
-        with n.f.when(cls.timeline(n).now >= n.session_state.charged_until, rarely=True):
-            n.tell(cls.grown)
-        past = cls.tick(n, n.group_state.strand + 1 + n.event.number)
-        past.dispatch, past.group = n.launched.number, n.f.record(Group, n.wave.group).id
+    def _begin(cls, n: Native, continues: Operand = 0) -> Bounds:
+        with n.f.when(U64(continues) == 0):
+            with n.f.when(cls.timeline(n).now >= n.session_state.charged_until, rarely=True):
+                n.tell(cls.grown)
+            past = cls.tick(n, n.group_state.strand + 1 + n.event.number)
+            past.dispatch, past.group = n.launched.number, n.f.record(Group, n.wave.group).id
         return cls.bounds(n, n.dispatch_state.floor)
 
     @classmethod
-    def on_range(cls, n: Native, access: Record, address: Value, length: Value) -> Value:
+    def on_range(cls, n: Native, part: Range) -> Value:
         f, done = n.f, n.f.variable()
-        with f.when(address - n.launched.rpc >= n.launched.rpc_bytes):
+        with f.when(part.address - n.launched.rpc >= n.launched.rpc_bytes):
             with f.when(~n.is_a(MARKED | How.WRITES)):
-                done.value = n.call(cls._load_range, address, length)
+                done.value = n.call(cls._load_range, part.address, part.length, part.continues)
             with f.when(_has(n.event.how, How.WRITES, among=How.ATOMIC)):
-                done.value = n.call(cls._store_range, address, length, access.data)
+                done.value = n.call(cls._store_range, *part)
         return U64(done.value) != 0
 
     @classmethod
-    def _load_range(cls, n: Native, address: Value, length: Value) -> int:
+    def _load_range(cls, n: Native, address: Value, length: Value, continues: Value) -> int:
         page = sweeps.Page.if_known(n, address, length)
         n.wave_state.fenced = 0
-        sweeps.load_range(n, page, length, cls._begin(n), lambda doubt: n.f.finish(0, doubt))
+        sweeps.load_range(n, page, length, cls._begin(n, continues), lambda doubt: n.f.finish(0, doubt))
         return 1
 
     @classmethod
-    def _store_range(cls, n: Native, address: Value, length: Value, data: Value) -> int:
-        page, data_at = (
-            sweeps.Page.if_known(n, address, length),
-            n.event.trace + data + 4 * trailing_zeros(n.event.exec),
-        )
-        n.f.finish(0, ~sweeps.store_range(n, page, length, data_at, cls._begin(n)))
-        cls._publish(n)
+    def _store_range(cls, n: Native, address: Value, length: Value, data: Value, continues: Value) -> int:
+        page = sweeps.Page.if_known(n, address, length)
+        n.f.finish(0, ~sweeps.store_range(n, page, length, data, cls._begin(n, continues)))
+        with n.f.when(continues == 0):
+            cls._publish(n)
         return 1
 
     @classmethod
@@ -202,7 +201,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
             with n.f.when(n.is_a(How.WRITES)):
                 deferring.catch_up(n, page, floor)
                 state.write = now
-            state.last_read = select(_has(n.event.how, How.WRITES, among=How.ATOMIC), state.last_read, now)
+            with n.f.when(~_has(n.event.how, How.WRITES, among=How.ATOMIC)):
+                state.first_read = state.last_read = now
             cls.touch(n, row, cells, (floor.low, own.low, now.low), n.wave_state)
         n.event.lanes = every
 

@@ -26,16 +26,27 @@ _LOG_ENTRIES, _RING_ENTRIES, _FLAG_BITS = 512, 8192, 4
 
 
 class Logged(ctypes.Structure):
-    _fields_ = [*words("pc number lanes size how"), ("low", c_uint32 * MAX_LANES)]
+    """The offsets follow, one for each lane of a wave."""
+
+    _fields_ = [*words("pc lanes"), *((name, c_uint32) for name in ("number", "size", "how", "unused"))]
 
 
 class Area(ctypes.Structure):
     """The cells follow."""
 
-    _fields_ = [("timeline", Timeline), ("log", Logged * _LOG_ENTRIES), ("ring", Past * _RING_ENTRIES)]
+    _fields_ = [
+        ("timeline", Timeline),
+        ("padding", ctypes.c_uint8 * (-ctypes.sizeof(Timeline) % 64)),
+        ("log", ctypes.c_uint8 * (ctypes.sizeof(Logged) + 4 * MAX_LANES) * _LOG_ENTRIES),
+        ("ring", Past * _RING_ENTRIES),
+    ]
 
 
 _CELLS_AT = round_up(ctypes.sizeof(Area), 64)
+
+
+def _logged(n: Native, index: Value) -> Record:
+    return n.f.record(Logged, n.area + Area.log.offset + index * (ctypes.sizeof(Logged) + 4 * n.event.width))
 
 
 class Race(RaceChecker, LabellingChecker):
@@ -80,11 +91,12 @@ class Race(RaceChecker, LabellingChecker):
                 n.call(cls._in_device_memory)
             f.finish()
         with f.when((group.written == 0) & ~n.is_a(How.WRITES) & (group.logged < _LOG_ENTRIES)):
-            entry = f.record(Logged, n.area + Area.log.offset + group.logged * ctypes.sizeof(Logged))
+            entry = _logged(n, group.logged)
             group.logged += 1
             entry.pc, entry.number, entry.lanes, entry.size = event.pc, event.number, event.lanes, event.size
             entry.how = event.how
-            f.copy(entry.at("low"), event.low, Logged.low.size)
+            for half in n.each_half(event.lanes):
+                f.copy(entry.address + ctypes.sizeof(Logged) + 4 * half.start, event.low + 4 * half.start, 4 * 32)
             f.finish()
         with f.when(group.logged != 0):
             n.call(cls._replay)
@@ -95,9 +107,14 @@ class Race(RaceChecker, LabellingChecker):
         f, then = n.f, n.about(n.f.stack(ctypes.sizeof(Event) // 8))
         f.copy(then.event.address, n.event.address, Event.swizzled.offset)
         with f.each(n.group_state.logged) as index:
-            entry, event = f.record(Logged, n.area + Area.log.offset + index * ctypes.sizeof(Logged)), then.event
+            entry, event = _logged(n, index), then.event
             event.pc, event.number, event.lanes, event.size = entry.pc, entry.number, entry.lanes, entry.size
-            event.how, event.low, event.space, event.stride = entry.how, entry.at("low"), Space.LDS, 4
+            event.how, event.low, event.space, event.stride = (
+                entry.how,
+                entry.address + ctypes.sizeof(Logged),
+                Space.LDS,
+                4,
+            )
             then.call(cls._in_lds)
         n.group_state.logged = 0
 

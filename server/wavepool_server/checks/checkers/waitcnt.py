@@ -69,7 +69,7 @@ def _facts(instruction: Instruction, wave_size: int) -> Facts:
 
 class Waitcnt(PathChecker[tuple[Load, ...]]):
     name = "waitcnt"
-    probes = (tracing.ACCESSES,)
+    probes = (tracing.STRETCHES, tracing.ACCESSES)
     initial = ()
 
     class GroupState(ctypes.Structure):

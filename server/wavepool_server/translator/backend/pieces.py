@@ -99,7 +99,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     exit = block.exit and block.exit._replace(value=narrow(block.exit.value), condition=narrow(block.exit.condition))
     decisions = [exit.value, exit.condition] if exit else []
     indices = [*scalars, *(w.register for w in write_backs)]
-    trace = piece.trace if frame.trace else None
+    trace = piece.trace if piece.trace and piece.trace.is_observed else None
     rows = [(offset, narrow(value)) for offset, value in (trace.rows if trace else ())]
     words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]

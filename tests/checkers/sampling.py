@@ -1,0 +1,11 @@
+"""Each chip and each set of checkers has its own translations, which take most of these tests' time."""
+
+import os
+
+EVERYTHING = bool(os.environ.get("WAVEPOOL_TEST_EVERYTHING"))
+EVERY_FAMILY = bool(os.environ.get("WAVEPOOL_TEST_EVERY_FAMILY"))
+
+
+def sample(*cases, keep=1):
+    """The first few, or with WAVEPOOL_TEST_EVERYTHING=1 all."""
+    return list(cases if EVERYTHING else cases[:keep])
