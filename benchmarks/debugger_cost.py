@@ -21,8 +21,22 @@ extern "C" __global__ void gather(float *x, int rounds) {
   for (int k = 0; k < rounds; k++) value += x[(i + 64 * k) % (1 << 20)];
   x[(1 << 21) + i] = value;
 }
+extern "C" __global__ void scale(float *x, int factor) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  x[i] *= factor;
+}
+extern "C" __global__ void reduce(float *x, int rounds) {
+  __shared__ float tile[256];
+  tile[threadIdx.x] = x[blockIdx.x * blockDim.x + threadIdx.x];
+  for (int half = 128; half; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) tile[threadIdx.x] += tile[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) x[(1 << 21) + blockIdx.x] = tile[0];
+}
 """
-KERNELS = {"loop": (6, 200), "gather": (12, 20)}  # the line of its last store, and its rounds
+# The line of each one's last store, and its second argument.
+KERNELS = {"loop": (6, 200), "gather": (12, 20), "scale": (16, 1), "reduce": (25, 0)}
 
 
 def time_to_end(code: bytes, target: str, name: str, *, debug: bool) -> float:

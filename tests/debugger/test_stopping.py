@@ -166,7 +166,7 @@ def test_hot_code_stays_translated_on_the_way_to_a_breakpoint(session, debugger)
         dispatch = heavy.launch(len(data), 256, [data, 1001])
         stops = [(each.workgroup, each.wave) for each in all_stops(debugger, dispatch)]
         assert stops == [((63, 0, 0), 3)]
-        return dispatch.stats.translated > 0.9
+        return dispatch.stats.regions > 0.9 * sum(dispatch.stats)
 
     debugger.break_at(at("finishes"), workgroup=(63, 0, 0), wave=3)
     eventually(translated, PATIENCE)
@@ -175,6 +175,56 @@ def test_hot_code_stays_translated_on_the_way_to_a_breakpoint(session, debugger)
     stop = debugger.wait(PATIENCE)
     assert (stop.line, stop.workgroup) == (point.line, (62, 0, 0))
     assert (data.numpy()[-1:] == 1998).all()  # x = x / 2 + k settles at 2k - 2
+
+
+MIRRORING = """#include <hip/hip_runtime.h>
+extern "C" __global__ void mirroring(int *x) {
+  __shared__ int tile[256];
+  tile[threadIdx.x] = x[blockIdx.x * 256 + threadIdx.x];
+  __syncthreads();
+  x[blockIdx.x * 256 + threadIdx.x] = tile[255 - threadIdx.x];
+}"""
+
+
+@pytest.mark.parametrize("line", [4, 6])
+def test_the_region_at_a_kernels_start_spares_the_workgroup_with_a_breakpoint(session, debugger, line):
+    gpu, values = session.agent("gfx942"), np.arange(2048 * 256, dtype=np.int32).reshape(-1, 256)
+    kernel = gpu.load(wavepool.compile(source=MIRRORING, target="gfx942", flags=["-g"])).kernel("mirroring")
+
+    def in_regions():
+        x = gpu.array(values)
+        dispatch = kernel.launch(values.size, 256, [x])
+        assert [(each.workgroup, each.wave) for each in all_stops(debugger, dispatch)] == [((2000, 0, 0), 2)]
+        assert (x.numpy() == values[:, ::-1]).all()
+        return dispatch.stats.regions > 0.4 * sum(dispatch.stats)
+
+    debugger.break_at(f"source.hip:{line}", workgroup=2000, wave=2)
+    eventually(in_regions, PATIENCE)
+
+
+MARKING = """#include <hip/hip_runtime.h>
+extern "C" __global__ void marking(float *x, int rounds) {
+  for (int k = 0; k < rounds; k++) {
+    asm volatile("v_mov_b32 v40, %0" ::"s"(k) : "v40", "memory");
+    x[threadIdx.x] += x[64 + k];
+    asm volatile("v_mov_b32 v41, %0" ::"s"(k) : "v41", "memory");
+  }
+}"""
+
+
+def test_a_fault_in_a_region_shows_even_the_registers_that_nothing_reads(session, debugger):
+    gpu = session.agent("gfx942")
+    marking, x = gpu.load(wavepool.compile(source=MARKING, target="gfx942")).kernel("marking"), gpu.zeros(5064, "f4")
+
+    def in_regions():
+        dispatch = marking.launch(64, 64, [x, 5000])
+        dispatch.wait(PATIENCE)
+        return dispatch.stats.regions > 0.9 * sum(dispatch.stats)
+
+    eventually(in_regions, PATIENCE)
+    marking.launch(64, 64, [x, 6000])
+    stop = debugger.wait(PATIENCE)
+    assert (stop.reason, set(stop.register("v40")), set(stop.register("v41"))) == ("fault", {5000}, {4999})
 
 
 def test_an_endless_kernel_can_be_interrupted_and_a_stopped_one_cancelled(session, debugger):

@@ -63,3 +63,6 @@ class WaveDebug(ctypes.Structure):
         ("saved", SavedRegister * MAX_SAVED),
         ("calls", Call * MAX_CALLS),
     ]
+
+
+DEBUG_BYTES = ctypes.sizeof(WaveDebug) + -ctypes.sizeof(WaveDebug) % 4096  # by which waves lie further apart

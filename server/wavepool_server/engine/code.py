@@ -65,6 +65,7 @@ class Program(Code):
         self.modes = Pages(8 * MODE_KEYS)  # the tables' addresses
         self.linker = linker  # holds its blocks and regions
         self.traps: frozenset[int] = frozenset()  # the offsets of breakpoints
+        self.common_traps: frozenset[int] = frozenset()  # and of those that are for every workgroup
         self.watched = False  # whether the session has watchpoints
         self.charged = 0
 
@@ -101,7 +102,7 @@ class Table:
         """Waves fill the slots again as they come to them."""
         for offset in self.filled | self.installed:
             ctypes.memset(self.address + offset * SLOT_SCALE, 0, ctypes.sizeof(Slot))
-        self.filled, self.installed = set(), set()
+        self.filled, self.installed, self.start_regions = set(), set(), {}
 
 
 class Interpreter:

@@ -81,11 +81,13 @@ class DebugEngine(Engine):
     def _program(self, address: int, wave_size: int) -> Program | None:
         program = super()._program(address, wave_size)
         if program and not program.tables:
-            program.traps, program.watched = self._traps_in(program), self._watching
+            (program.traps, program.common_traps), program.watched = self._traps_in(program), self._watching
         return program
 
-    def _traps_in(self, program: Program) -> frozenset[int]:
-        return frozenset(pc - program.address for pc in self._breakpoints if 0 <= pc - program.address < program.size)
+    def _traps_in(self, program: Program) -> tuple[frozenset[int], frozenset[int]]:
+        own = {pc - program.address: each for pc, each in self._breakpoints.items()}
+        traps = frozenset(offset for offset in own if 0 <= offset < program.size)
+        return traps, frozenset(offset for offset in traps if not all(each.workgroup for each in own[offset]))
 
     def set_breakpoints(self, breakpoints: Sequence[Breakpoint]) -> None:
         """Blocks look for traps only where they were told to, so a program with a new one is translated afresh."""
@@ -96,14 +98,19 @@ class DebugEngine(Engine):
         self._traps = (Trap * len(traps))(*traps)
         self._publish()
         for program in self._programs.values():
-            before, program.traps = program.traps, self._traps_in(program)
-            if program.traps != before and program.tables:
+            before = program.traps, program.common_traps
+            program.traps, program.common_traps = after = self._traps_in(program)
+            if after != before and program.tables:
                 self._forget_translations(program)
 
     def _forget_translations(self, program: Program) -> None:
         self._tiering.forget(program)
         for table in program.tables.values():
             table.clear()
+        self._drop_spares()
+        for run in self._runs:
+            if run.residence and run.residence.table.program is program:
+                run.residence.dispatch.start_region = 0
         self._memory.refund(program.charged)
         program.charged = 0
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wavepool.errors import Error, InvalidPacket
 
-from ..abi.debugging import WaveDebug
+from ..abi.debugging import DEBUG_BYTES
 from ..abi.layout import GROUP_HEADER, OVERREAD_BYTES, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.families.traits import Accumulators, Architecture, TrapRegisters
@@ -105,7 +105,7 @@ class Residence:
         self.address = ctypes.addressof(d)
         d.width, d.wave_bytes, d.mode = width, wave_bytes(width), descriptor.mode
         if PRECISE in table.variant.probes:
-            d.debug_at, d.wave_bytes = d.wave_bytes, d.wave_bytes + round_up(ctypes.sizeof(WaveDebug), 4096)
+            d.debug_at, d.wave_bytes = d.wave_bytes, d.wave_bytes + DEBUG_BYTES
         d.size_x, d.size_y, d.size_z = launch.workgroup
         d.packed_ids, d.id_dimensions = target.packed_work_item_ids, min(descriptor.rsrc2 >> 11 & 3, 2)
         d.compute_units, d.timestamp_hz = launch.compute_units, launch.timestamp_hz

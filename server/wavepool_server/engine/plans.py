@@ -62,7 +62,8 @@ class Planner:
 
     def _region(self, entry: int, start: Start | None, *, only_loop: bool = False) -> Plan | None:
         attempt = self._attempts.get((entry, start), 0)
-        if not self._regions or attempt >= _MAX_ATTEMPTS:
+        program = self.table.program
+        if not self._regions or program.watched or attempt >= _MAX_ATTEMPTS:
             return None
 
         def profile(offset: int) -> Seen | None:
@@ -73,7 +74,8 @@ class Planner:
                 return Seen(seen.stride)
             return seen and seen._replace(occupancy=0)
 
-        job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2)
+        traps = program.common_traps if start else program.traps
+        job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
             return None
         plan = Plan(entry, start, jobs.encode(job), [entry + block.offset for block in job.blocks], True)

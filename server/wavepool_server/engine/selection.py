@@ -9,6 +9,7 @@ from ..translator import jobs
 from ..translator.frontend import control, starts
 from ..translator.host import CHUNK
 from ..translator.jobs import BlockJob, RegionBlock, RegionJob, Seen, Start
+from ..translator.tracing import PRECISE
 from .flow import Flow
 
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
@@ -34,15 +35,18 @@ def select(
     *,
     trusting: bool = True,
     whole: bool = False,
+    traps: frozenset[int] = frozenset(),
 ) -> RegionJob | None:
     """The region that starts at `entry`. If `trusting`, it assumes that no wave will go where none has been seen.
 
     Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none.
+    A block with one of the `traps` is left out.
     """
     mode, whole = Mode.from_key(variant.mode), whole or start is not None
-    if variant.probes or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
+    observed = set(variant.probes) - {PRECISE}
+    if observed or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
         return None
-    chosen, unreached = _grow(flow, entry, profile, _MOST_NODES * CHUNK // variant.wave_size)
+    chosen, unreached = _grow(flow, entry, profile, _MOST_NODES * CHUNK // variant.wave_size, traps)
     if not chosen:
         return None
     loops = control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in chosen}).loops
@@ -60,7 +64,7 @@ def select(
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 
 
-def _grow(flow: Flow, entry: int, profile: Profile, budget: int) -> tuple[list[int], set[int]]:
+def _grow(flow: Flow, entry: int, profile: Profile, budget: int, traps: frozenset[int]) -> tuple[list[int], set[int]]:
     """Only blocks that were found after the entry, so that no loop around it is taken in."""
     chosen: list[int] = []
     unreached: set[int] = set()
@@ -68,7 +72,7 @@ def _grow(flow: Flow, entry: int, profile: Profile, budget: int) -> tuple[list[i
     while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
         offsets = flow.offsets(leader)
-        if not offsets or flow.rank(leader) < flow.rank(entry):
+        if not offsets or flow.rank(leader) < flow.rank(entry) or not traps.isdisjoint(offsets):
             continue
         if profile(leader) is None and not flow.needs_no_profile(leader):
             unreached.add(leader)

@@ -31,6 +31,7 @@ from ..analysis.liveness import Live, Usage, needed_scalar
 from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionBlock, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
+from ..tracing import PRECISE
 from . import control
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
@@ -66,7 +67,9 @@ class _Builder:
     def __init__(self, job: RegionJob) -> None:
         self._job, self._target = job, targets.target(job.variant.target)
         self._region = Region(job.variant.wave_size)
-        self._live = dict(job.live)
+        # A debugger may look at any register, wherever the wave leaves.
+        self._keeps_all = PRECISE in job.variant.probes
+        self._live = {offset: liveness.EVERYTHING if self._keeps_all else live for offset, live in job.live}
         self._steps = {block.offset: self._decode(block) for block in job.blocks}
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
         self._successors = {block.offset: block.successors for block in job.blocks}
@@ -94,7 +97,8 @@ class _Builder:
         for offset, instruction, seen in reversed(decoded):
             usage = liveness.usage(self._target, wave_size, instruction)
             assert usage is not None
-            steps.append(_Step(offset, instruction, usage, seen, usage.before(live), usage.during(live)))
+            lives = (liveness.EVERYTHING,) * 2 if self._keeps_all else (usage.before(live), usage.during(live))
+            steps.append(_Step(offset, instruction, usage, seen, *lives))
             live = steps[-1].before
         return steps[::-1]
 

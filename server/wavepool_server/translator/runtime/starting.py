@@ -1,5 +1,8 @@
 """Puts a workgroup in a context, with the registers that the hardware would start its waves with."""
 
+from ctypes import sizeof
+
+from ...abi.debugging import Control, Trap
 from ...abi.layout import (
     CODE_FIELDS_BYTES,
     DONE,
@@ -78,6 +81,14 @@ def shuffled(f: Routine, index: Value, count: Value, key: Value) -> Value:
     return index
 
 
+def has_own_trap(f: Routine, control_at: Value, x: Value, y: Value, z: Value) -> None:
+    """Whether a breakpoint names this workgroup. The region at a kernel's start runs through those."""
+    control = f.record(Control, control_at)
+    with f.each(control.trap_count) as index:
+        trap = f.record(Trap, control.traps + index * sizeof(Trap))
+        f.finish(1, (trap.x == x) & (trap.y == y) & (trap.z == z))
+
+
 def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: Value) -> None:
     number = f.variable(claimed)
     with f.when(shared.seeded != 0, rarely=True):
@@ -100,7 +111,9 @@ def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: 
         f.call(lay_out, shared.address, group.address, *sizes)
     waves, done = group.waves, f.variable()
     full = dispatch.size_x | dispatch.size_y << 16 | dispatch.size_z << 32
-    with f.when((dispatch.start_region != 0) & (shape == full)):
+    with f.when((dispatch.start_region != 0) & (shape == full)), f.block() as skip:
+        with f.when(dispatch.debug_at != 0, rarely=True):
+            skip(f.call(has_own_trap, shared.control, x, y, z) != 0)
         done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z)
     group.live = live = waves - popcount(done.value & (1 << STARTED) - 1)
     with f.when(live != 0):

@@ -7,6 +7,7 @@ only if they leave before they end.
 
 from abc import ABC, abstractmethod
 
+from ....abi.debugging import DEBUG_BYTES
 from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Shared, Slot, Status, Wave, wave_bytes
 from ....ir import graph
 from ....ir.graph import Node, constant, node
@@ -18,7 +19,7 @@ from ...frontend.starts import WAVE_NUMBER, first_id
 from ...host import CHUNK
 from ...jobs import Start
 from ...rewrite.chunks import table
-from .. import exits
+from .. import exits, precise
 from ..expressions import peek, this_slot, wave_field
 from ..llvm import ALIGNED_STACK, ATTRIBUTES, UNLIKELY, Code
 from .placement import Level
@@ -53,12 +54,15 @@ class Entry(ABC):
 
 
 class InSlot(Entry):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, debugged: bool) -> None:
+        self._debugged = debugged
         self.head = exits.slot_function(name, ALIGNED_STACK)
         self.wave = Value(node(Op.HOISTED, "i64", attr="%state"), U64)
 
     def begin(self, top: Level) -> Level:
         top.code.do("%state = ptrtoint ptr %wave to i64")
+        if self._debugged:
+            precise.check_trap(top, this_slot(), always=False)
         return top
 
     def leaf(self, n: Node, chunk: int) -> Node:
@@ -69,6 +73,8 @@ class InSlot(Entry):
     def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
         slot = this_slot() + offset * SLOT_SCALE
         if ending is Ending.END:
+            if self._debugged:
+                precise.record_end(scope)
             return scope.code.do(f"ret i64 {int(Stop.END)}")
         exits.set_field(scope, "fuel", fuel.view(I32).to(U64))
         if ending is Ending.BARRIER:
@@ -81,11 +87,11 @@ class InSlot(Entry):
 class AtStart(Entry):
     """The function returns a bit for each wave that has ended, and from bit STARTED, one for each that has a state."""
 
-    def __init__(self, name: str, start: Start, wave_size: int) -> None:
+    def __init__(self, name: str, start: Start, wave_size: int, *, debugged: bool) -> None:
         self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self._start, self._wave_size = start, wave_size
         self._number = Value(WAVE_NUMBER, U64)
-        self.wave = wave_field("group") + GROUP_HEADER + self._number * wave_bytes(wave_size)
+        self.wave = wave_field("group") + GROUP_HEADER + self._number * (wave_bytes(wave_size) + DEBUG_BYTES * debugged)
         self._outcomes: list[str] = []
 
     def begin(self, top: Level) -> Level:

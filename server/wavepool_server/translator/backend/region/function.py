@@ -34,6 +34,7 @@ from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
 from ...rewrite.chunks import Chunks, bits_of
 from ...rewrite.folding import negate
+from ...tracing import PRECISE
 from .. import exits
 from ..expressions import DWORDS, type_of
 from ..frame import Frame
@@ -53,7 +54,10 @@ _VARYING = _Varying()
 
 
 def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
-    entry = AtStart(name, job.start, region.wave_size) if job.start else InSlot(name)
+    debugged = PRECISE in job.variant.probes
+    entry = (
+        AtStart(name, job.start, region.wave_size, debugged=debugged) if job.start else InSlot(name, debugged=debugged)
+    )
     module.parts.append(_Function(module, entry, job, region).text())
 
 
