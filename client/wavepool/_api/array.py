@@ -230,6 +230,7 @@ def allocate(
     data: bytes = b"",
     *,
     unwritten: bool = False,
+    poison: int = 0,
 ) -> Steps[Array[Mode]]:
     context, sizes, element = owner.context, _shape(shape), device_dtype(dtype)
     size = min(math.prod(sizes) * element.itemsize, 1 << 63)  # the server refuses that much
@@ -239,7 +240,7 @@ def allocate(
         lease = Lease(context.connection, pb.Command(free=pb.Free(address=reply.address)))
         return Array(context, Holding(lease, writable=True), reply.address, sizes, element, owner=True)
 
-    request = pb.Allocate(size=size, label=label[:200], data=data, unwritten=unwritten)
+    request = pb.Allocate(size=size, label=label[:200], data=data, unwritten=unwritten, poison=poison)
     return context.connection.acquire(pb.Command(allocate=request), hold)
 
 

@@ -4,8 +4,9 @@ from collections import OrderedDict
 
 import numpy as np
 
-from wavepool._api.array import Array
+from wavepool._api.array import Array, allocate
 from wavepool._api.session import Session
+from wavepool._triton import poison
 from wavepool._wire import transfer
 from wavepool._wire.waiting import block
 from wavepool.errors import OutOfMemory
@@ -17,12 +18,12 @@ _LABEL = "a tensor's storage"
 
 
 class Buffer:
-    def __init__(self, array: Array) -> None:
-        self.array = array
+    def __init__(self, array: Array, *, poisoned: bool = False) -> None:
+        self.array, self.poisoned = array, poisoned
         self.shared: np.ndarray | None = None
         """Its very bytes, if the server is on this machine."""
         connection = array.context.connection
-        if heap := connection.heap:
+        if (heap := connection.heap) and not poisoned:  # the server must see what is written to that
             offset = block(connection.call(pb.Command(share=pb.Share(address=array.address))).get()).address
             self.shared = heap.bytes[offset : offset + array.nbytes]
 
@@ -64,6 +65,10 @@ class Pool:
             self._idle.clear()
             self._idle_bytes = 0
             return self._allocate(size)
+
+    def take_poisoned(self, size: int) -> Buffer:
+        """One in which `poison.DWORD` counts as unwritten."""
+        return Buffer(block(allocate(self._session, size, np.uint8, _LABEL, poison=poison.DWORD)), poisoned=True)
 
     def give(self, buffer: Buffer) -> None:
         size = buffer.array.nbytes

@@ -13,7 +13,7 @@ from triton.backends.driver import DriverBase
 from triton.compiler import CompiledKernel
 
 from wavepool._api.session import Session
-from wavepool._triton import autotuning, cuda
+from wavepool._triton import autotuning, cuda, poison
 from wavepool._triton.device import Device, DeviceIndex
 from wavepool._triton.launcher import Launcher
 from wavepool._triton.program import Program
@@ -38,6 +38,7 @@ class Driver(DriverBase):
         config.set_active(self)
         if self.device.settings.cuda:
             self._undo.enter_context(cuda.redirected())
+            self._undo.enter_context(poison.when(lambda: self.device.agent.context.reporting.wants("global-uninit")))
 
     def stand_down(self) -> None:
         self._undo.close()

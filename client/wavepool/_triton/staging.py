@@ -9,6 +9,7 @@ import ctypes
 import numpy as np
 
 from wavepool._api.array import Array
+from wavepool._triton import poison
 from wavepool._triton.buffers import Buffer, Pool
 from wavepool._triton.operands import Operand, host_bytes
 
@@ -35,7 +36,8 @@ class Staging:
                 self._ends.append(end)
         self._buffers: list[Buffer] = []
         for start, end in zip(self._starts, self._ends, strict=True):
-            self._buffers.append(buffer := pool.take(start % _ALIGNMENT + end - start + -end % unit))
+            take = pool.take_poisoned if poison.remains_in(start, end) else pool.take
+            self._buffers.append(buffer := take(start % _ALIGNMENT + end - start + -end % unit))
             buffer.send(start % _ALIGNMENT, host_bytes(start, end))
 
     def show(self) -> None:
@@ -87,7 +89,7 @@ class Staging:
             buffer = self._buffers.pop()
             if self._at_host_addresses:
                 buffer.hide()
-            if reuse:
+            if reuse and not buffer.poisoned:
                 self._pool.give(buffer)
 
     def _results(self) -> list[np.ndarray]:

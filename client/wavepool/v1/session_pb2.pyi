@@ -349,18 +349,20 @@ class Chip(_message.Message):
     def __init__(self, family: _Optional[str] = ..., target_id: _Optional[str] = ..., generic_target: _Optional[str] = ..., product: _Optional[str] = ..., chip_id: _Optional[int] = ..., wave_sizes: _Optional[_Iterable[int]] = ..., shader_engines: _Optional[int] = ..., shader_arrays_per_engine: _Optional[int] = ..., simds_per_compute_unit: _Optional[int] = ..., workgroups_per_compute_unit: _Optional[int] = ..., vgprs_per_simd: _Optional[int] = ..., vgpr_granule: _Optional[int] = ..., sgprs_per_simd: _Optional[int] = ..., sgpr_granule: _Optional[int] = ..., lds_granule: _Optional[int] = ..., lds_banks: _Optional[int] = ..., l1_bytes: _Optional[int] = ..., l2_bytes: _Optional[int] = ..., l3_bytes: _Optional[int] = ..., clock_mhz: _Optional[int] = ..., half_arithmetic: _Optional[bool] = ...) -> None: ...
 
 class Allocate(_message.Message):
-    __slots__ = ("size", "label", "data", "unwritten", "origin")
+    __slots__ = ("size", "label", "data", "unwritten", "origin", "poison")
     SIZE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     UNWRITTEN_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    POISON_FIELD_NUMBER: _ClassVar[int]
     size: int
     label: str
     data: bytes
     unwritten: bool
     origin: str
-    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ..., unwritten: _Optional[bool] = ..., origin: _Optional[str] = ...) -> None: ...
+    poison: int
+    def __init__(self, size: _Optional[int] = ..., label: _Optional[str] = ..., data: _Optional[bytes] = ..., unwritten: _Optional[bool] = ..., origin: _Optional[str] = ..., poison: _Optional[int] = ...) -> None: ...
 
 class Free(_message.Message):
     __slots__ = ("address",)

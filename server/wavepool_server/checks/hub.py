@@ -218,6 +218,10 @@ class Checks(Watcher, PacketWatcher):
         for checker in self._checkers:
             checker.allocated(address, size, unwritten=unwritten, origin=origin)
 
+    def poisoned(self, allocation: Allocation, dword: int) -> None:
+        for checker in self._checkers:
+            checker.poisoned(allocation, dword)
+
     def released(self, address: int) -> None:
         for checker in self._checkers:
             checker.released(address)

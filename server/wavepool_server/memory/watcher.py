@@ -14,6 +14,9 @@ class Watcher:
         """The program has been given memory. With an `origin` it is expected to free it: that says who asked, or is
         the address of the packet in which device code did."""
 
+    def poisoned(self, allocation: "Allocation", dword: int) -> None:
+        """Where the client writes this value, the memory counts as unwritten."""
+
     def released(self, address: int) -> None:
         """What `allocated` announced is the program's no longer."""
 

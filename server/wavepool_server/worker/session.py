@@ -205,6 +205,8 @@ class Session:
         self._memory.watcher.allocated(
             allocation.address, request.size, unwritten=request.unwritten, origin=request.origin[: wire.MAX_LABEL]
         )
+        if request.poison:
+            self._memory.watcher.poisoned(allocation, request.poison)
         self._memory.watcher.host_wrote(allocation.address, len(data))
         return {"address": allocation.address}
 

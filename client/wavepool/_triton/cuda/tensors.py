@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device as default_device
 
+from wavepool._triton import poison
 from wavepool._triton.cuda.patching import knows_the_truth, replace
 
 Function = Callable[..., object]
@@ -34,6 +35,7 @@ _UNTOUCHED = {
     *(Tensor.dtype.__get__, Tensor.shape.__get__, Tensor.data_ptr, Tensor.untyped_storage, Tensor.stride, Tensor.size),
     *(Tensor.numel, Tensor.element_size, torch._C._nn._parse_to),  # noqa: SLF001
 }
+_EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
 _CONSTRUCTORS = default_device._device_constructors()  # noqa: SLF001
 
 _on_gpu: "weakref.WeakSet[torch.UntypedStorage]" = weakref.WeakSet()
@@ -78,11 +80,17 @@ class Redirect(TorchFunctionMode):
             result = func(*args, **kwargs | {"device": _CPU})
             if func in (torch.as_tensor, torch.asarray) and not any(map(is_on_gpu, tensors_in(args))):
                 result = result.clone()  # type: ignore[attr-defined]
-            return _marked(result, args)
+            return _marked(_fresh(func, result), args)
         result = func(*args, **kwargs)
         if _on_gpu and device is None and any(map(is_on_gpu, tensors_in((*args, *kwargs.values())))):
-            return _marked(result, (*args, *kwargs.values()))
+            return _marked(_fresh(func, result), (*args, *kwargs.values()))
         return result
+
+
+def _fresh(func: Function, result: object) -> object:
+    if func in _EMPTY and isinstance(result, Tensor) and result.is_cpu and (storage := _storage(result)) is not None:
+        poison.apply(storage)
+    return result
 
 
 def _move(tensor: Tensor, to_gpu: bool, *args: object, **kwargs: object) -> Tensor:

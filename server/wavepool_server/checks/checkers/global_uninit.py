@@ -29,6 +29,7 @@ class GlobalUninit(UninitChecker, ShadowedChecker):
         super().__init__(services)
         # The allocations that may have unwritten bytes, each with how much of its start the host has written.
         self._watched: dict[Allocation, int] = {}
+        self._poisons: dict[Allocation, int] = {}
 
     def watches(self, allocation: Allocation) -> bool:
         return allocation in self._watched
@@ -42,7 +43,12 @@ class GlobalUninit(UninitChecker, ShadowedChecker):
             for _, marks in self.shadow(allocation, address, size, make=False):  # where another block has been
                 marks[:] = 0
 
+    def poisoned(self, allocation: Allocation, dword: int) -> None:
+        self.allocated(allocation.address, allocation.size, unwritten=True)
+        self._poisons[allocation] = dword
+
     def unmapped(self, allocation: Allocation) -> None:
+        self._poisons.pop(allocation, None)
         self._watched.pop(allocation, None)
         self.drop(allocation)
 
@@ -53,13 +59,16 @@ class GlobalUninit(UninitChecker, ShadowedChecker):
         allocation = self.services.memory.find(address)
         if allocation is None or allocation not in self._watched or not size:
             return
-        if address - allocation.address <= self._watched[allocation]:
+        if allocation not in self._poisons and address - allocation.address <= self._watched[allocation]:
             self._watched[allocation] = max(self._watched[allocation], address + size - allocation.address)
         if self._watched[allocation] >= allocation.size:
             self.unmapped(allocation)
             return
-        for _, marks in self.shadow(allocation, address, size, make=True):
+        for start, (marks,) in self.shadow(allocation, address, size, make=True):
             marks[:] = 1
+            if allocation in self._poisons and (count := (len(marks) - (skip := -start % 4)) // 4) > 0:
+                dwords = np.frombuffer(allocation.view, np.uint32, count, start + skip - allocation.address)
+                marks[skip : skip + 4 * count].view(np.uint32)[dwords == self._poisons[allocation]] = 0
 
     def host_copies(self, destination: int, source: int, size: int) -> Callable[[], None] | None:
         """What was unwritten stays so in its copy."""
