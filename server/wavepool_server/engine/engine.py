@@ -263,7 +263,7 @@ class Engine:
         """Returns whether the dispatch goes on."""
         residence, shared = run.residence, self._shared
         assert residence is not None and self._work is not None
-        count = min(self._thread_count, residence.fits) if run.busy else 1
+        count = self._tiering.threads(min(self._thread_count, residence.fits)) if run.busy else 1
         trial = not run.busy and self._thread_count > 1 and residence.fits > 1
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
         began = time.monotonic_ns()
@@ -351,8 +351,8 @@ class Engine:
                     for table, (offset,) in _locate(run, [shared.wasted_slot]).items():
                         self._tiering.planner(table).reconsider_region(offset, residence.start)
                 shared.wasted = self._in_regions = 0
-            self._tiering.request(_locate(run, slots) if slots else {}, residence)
             run.seconds += ran
+            self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
             done = residence.dispatch.finished
             self._tiering.collect(ran, run.seconds * (run.total - done) / done if done else 0.0)
             residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)

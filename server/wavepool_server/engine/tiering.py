@@ -18,6 +18,8 @@ from .plans import Plan, Planner
 
 _PATIENCE_SECONDS, _LENT_SHARE = 0.05, 4
 _RETRY_SECONDS = 0.25
+_LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
+_MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
 
 
 class _Request(NamedTuple):
@@ -39,6 +41,7 @@ class Tiering:
         self._awaited: dict[bytes, list[_Request]] = {}  # by job
         self._deferred: list[_Request] = []  # whose code there was no room for
         self._retry_at = 0.0
+        self._held: dict[Table, list[int]] = {}  # hot offsets that wait for the profile of their kernel's start
         self.failure: TranslationFailed | None = None  # the latest
 
     def planner(self, table: Table) -> Planner:
@@ -47,11 +50,20 @@ class Tiering:
             self._planners[table] = Planner(table, flow, regions=self._regions)
         return self._planners[table]
 
-    def request(self, hot: dict[Table, list[int]], residence: Residence) -> None:
-        """Start on the code at these offsets, and on the start of the dispatch's kernel if that is hot too."""
+    def request(self, hot: dict[Table, list[int]], residence: Residence, seconds: float) -> None:
+        """Start on the code at these offsets, and on the start of the dispatch's kernel if that is hot too.
+
+        The dispatch has run for `seconds`.
+        """
+        held, self._held = self._held, {}
+        hot = {table: held.get(table, []) + hot.get(table, []) for table in held | hot}
         # In a large grid it soon will be, and its region will hold the loops that have come first.
-        soon = hot and residence.dispatch.total * residence.wave_count >= 2 * HOT_COUNT
-        if residence.table.slot(residence.entry).count >= (HOT_COUNT // 8 if soon else HOT_COUNT):
+        dispatch, started = residence.dispatch, residence.table.slot(residence.entry).count
+        soon = hot and dispatch.total * residence.wave_count >= _MANY_WAVES
+        if soon and started < _PROFILED_WAVES and not self._wait and self._may_hold(residence, seconds):
+            self._held = hot
+            return
+        if started >= (_PROFILED_WAVES if soon else HOT_COUNT):
             planner = self.planner(residence.table)
             requests = [
                 _Request(planner, plan) for plan in [planner.at_start(residence.entry, residence.start)] if plan
@@ -62,6 +74,18 @@ class Tiering:
             requests += [_Request(self.planner(table), plan) for plan in self.planner(table).hot(offsets)]
         for request in requests:
             self._when_ready(request)
+
+    def _may_hold(self, residence: Residence, seconds: float) -> bool:
+        """Whether, at this rate, enough waves will have finished in less time than a translation takes."""
+        finished = residence.dispatch.finished * residence.wave_count
+        soon = seconds * _PROFILED_WAVES <= _PATIENCE_SECONDS * finished
+        return self._regions and soon and seconds < _PATIENCE_SECONDS and finished < _MANY_WAVES
+
+    def threads(self, most: int) -> int:
+        """How many to run waves on, so that a translator does not have to share its core."""
+        if self._cores is None or self._unanswered > _LONGEST_JOB_SECONDS:
+            return most
+        return max(min(most, self._cores - self._translators.pending), 1)
 
     def _when_ready(self, request: _Request) -> None:
         job = request.plan.job
@@ -125,5 +149,6 @@ class Tiering:
         self._flows.pop(program, None)
         for table in program.tables.values():
             self._planners.pop(table, None)
+            self._held.pop(table, None)
         for requests in (self._deferred, *self._awaited.values()):
             requests[:] = [request for request in requests if request.planner.table.program is not program]

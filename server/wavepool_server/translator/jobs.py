@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgpack
 
@@ -134,5 +134,5 @@ def decode(data: bytes) -> Job:
     raise ValueError("that is no job")
 
 
-def _profile(rows: Sequence[Sequence[object]]) -> tuple[Seen, ...]:
-    return tuple(map(Seen._make, rows))
+def _profile(rows: Sequence[Sequence[Any]]) -> tuple[Seen, ...]:
+    return tuple(Seen(*row) for row in rows)

@@ -7,6 +7,7 @@ from ...ir import graph
 from ...ir.graph import Node, node
 from ...ir.ops import Op
 from ...ir.values import BOOL, Value
+from ...isa.block import Space
 from ..analysis.passes import Effect, Pass, is_spare
 from ..host import CHUNK
 from ..rewrite.narrowing import sealed
@@ -40,10 +41,10 @@ class Loop:
         # In a long body, blending the results costs too little to be worth a second version.
         self._fast = frame.speculate and (speculates or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
         self._masked = ragged
-        cost = (
-            work.size + len(work.write_backs) + len(work.traced) + sum(_cost(frame, effect) for effect in work.accesses)
-        )
-        self._unrolled = Occupancy.FULL in occupancy and cost * outer.wave_size // CHUNK <= _UNROLLED_COST
+        cost = work.size + len(work.write_backs) + len(work.traced) + sum(_cost(frame, each) for each in work.accesses)
+        # Copies of an access's checks are slow to translate, and pay only where they let cache misses overlap.
+        pays = not work.accesses or any(each.access.space <= Space.FLAT for each in work.accesses)
+        self._unrolled = Occupancy.FULL in occupancy and pays and cost * outer.wave_size // CHUNK <= _UNROLLED_COST
         self._entries: list[tuple[str, list[str]]] = []  # to the loop: from where, with which lane, EXEC and ballots
 
     def emit(self) -> None:
