@@ -15,7 +15,7 @@ from ..host import CHUNK, FAST_GATHER
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
-_PREFETCH_BYTES = 4096
+_ROW_AHEAD, _WALK_AHEAD = 2048, 4096  # bytes
 
 
 class Location(NamedTuple):
@@ -56,8 +56,12 @@ def prefetch(scope: Scope, location: Location, walks: bool) -> None:
     if location.private or location.further:
         return
     for lane in [0] if location.stride else range(0, CHUNK, 2) if walks and location.offsets is not None else ():
-        ahead = scope.code.offset(location.pointer(scope, lane), _PREFETCH_BYTES)
-        scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
+        fetch_ahead(scope, location.pointer(scope, lane), _ROW_AHEAD if location.stride else _WALK_AHEAD)
+
+
+def fetch_ahead(scope: Scope, pointer: str, distance: int = _ROW_AHEAD) -> None:
+    ahead = scope.code.offset(pointer, distance)
+    scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
 
 def load_on_demand(

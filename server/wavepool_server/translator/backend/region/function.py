@@ -1,6 +1,7 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 
 from ....abi.layout import VGPRS, Wave
@@ -153,7 +154,7 @@ class _Function:
                 self._assumed.append(graph.binary(Op.AND, seldom.args[0], lanes))
             case Transfer():
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
-                    self._memory.prepare(scope, statement, lambda address: self._outermost(scope, address))
+                    self._memory.prepare(scope, statement, partial(self._outermost, scope), once=block.loop is None)
                 self._at_start &= statement.op is Op.LOAD
             case Commit():
                 self._commit(block, scope, statement)

@@ -35,6 +35,7 @@ from .placement import Level
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 _FAR_OFF = 12  # operations
+_LINE = 64  # bytes
 
 
 class _Part(NamedTuple):
@@ -121,6 +122,7 @@ class Memory:
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
+        self._prefetched: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[_Part, Location]] = []
 
@@ -137,6 +139,7 @@ class Memory:
             self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
         parts = [part for transfer in coming for part in self._parts[transfer.result]]
         self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
+        self._prefetched = set()
 
     def _part(self, transfer: Transfer, chunk: int) -> _Part:
         narrow, space, size = self._frame.narrow, Space(transfer.space), transfer.size
@@ -167,8 +170,13 @@ class Memory:
         reach = part.stride * (CHUNK - 1) if part.form and not masked_lds else 0
         return part.offset, part.offset + reach + part.transfer.size
 
-    def prepare(self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None]) -> None:
-        """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
+    def prepare(
+        self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None], *, once: bool
+    ) -> None:
+        """Guard a transfer, which each wave makes `once` or else in a loop.
+
+        `invariant_at` gives a scope further out, if a load from that address may move there.
+        """
         parts = self._parts[transfer.result]
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
@@ -181,6 +189,8 @@ class Memory:
             conditions = [[n for n in own if not n.varying] for own in conditions]
         self._guards.now(scope, chain.from_iterable(conditions))
         for part, location in zip(parts, locations, strict=True):
+            if once:
+                self._prefetch(scope, part, location)
             if transfer.op is not Op.LOAD:
                 self._stores.append((part, location))
                 continue
@@ -201,6 +211,15 @@ class Memory:
                 home.values.update({dword: home(same) for dword, same in zip(dwords, first, strict=True)})
             else:
                 _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
+
+    def _prefetch(self, scope: Level, part: _Part, location: Location) -> None:
+        """Later waves usually go on along the same row. Each of its cache lines is asked for once."""
+        if part.form and 0 < part.stride <= _LINE and not location.private:
+            end = location.further + part.stride * CHUNK
+            for line in range(-(-location.further // _LINE), -(-end // _LINE)):
+                if (part.key, line) not in self._prefetched:
+                    self._prefetched.add((part.key, line))
+                    transfers.fetch_ahead(scope, location._replace(further=line * _LINE).pointer(scope))
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
