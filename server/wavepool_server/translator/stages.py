@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import regions, starts
 from .jobs import RegionJob
-from .rewrite import idioms, phis
+from .rewrite import idioms, phis, subwords
 
 
 def lift(job: RegionJob) -> Region:
@@ -17,6 +17,7 @@ REWRITES: dict[str, Callable[[Region], None]] = {
     "prune": Region.prune,
     "pairs": phis.pair_up,
     "idioms": idioms.replace,
+    "subwords": subwords.simplify,
     "inductions": phis.split_inductions,
 }
 NAMES = ("lift", *REWRITES)
