@@ -15,6 +15,15 @@ EACH(root64, double, __builtin_sqrt(a))
 EACH(divide_roughly, float,
      __builtin_amdgcn_ldexpf(__builtin_amdgcn_frexp_mantf(a) * __builtin_amdgcn_rcpf(__builtin_amdgcn_frexp_mantf(b)),
                              __builtin_amdgcn_frexp_expf(a) - __builtin_amdgcn_frexp_expf(b)))
+// As OpenCL takes roots, with instructions that flush denormals.
+#define SCALED(function, before, after) \
+  __builtin_amdgcn_ldexpf(function(__builtin_amdgcn_ldexpf(a, a < 0x1p-126f ? before : 0)), a < 0x1p-126f ? after : 0)
+EACH(root_scaled, float, SCALED(__builtin_amdgcn_sqrtf, 32, -16))
+EACH(reciprocal_root_scaled, float, SCALED(__builtin_amdgcn_rsqf, 24, 12))
+
+// Compilers do this in halves of registers.
+EACH(mix16, unsigned short,
+     (unsigned short)((unsigned short)((a & 255) * 77 + (a >> 8) * 150 - b) >> 3 ^ b << 5) + (unsigned char)(a * b))
 
 // Each lane takes the value of the third after it among its eight, or zero if that one is inactive.
 extern "C" __global__ void rotate_some(const unsigned *as, const unsigned *bs, unsigned *out) {

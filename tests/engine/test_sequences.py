@@ -73,13 +73,23 @@ def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, 
         assert same(results(reference, target, kernel, a, b)[0], expected)
 
 
-def test_approximate_division_agrees_with_the_interpreter(session, interpreter, target):
+@pytest.mark.parametrize("name", ["divide_roughly", "root_scaled", "reciprocal_root_scaled"])
+def test_approximations_agree_with_the_interpreter(session, interpreter, target, name):
     # Most waves have one awkward pair among ordinary ones, so that no other lane sends them to the slow path.
     a, b = np.random.default_rng(1).normal(size=(2, N)).astype(np.float32)
     a[::64], b[::64], a[1::128] = awkward(np.float32, 1)[::64], awkward(np.float32, 2)[::64], 0
-    got, stats = results(session, target, "divide_roughly", a, b)
+    if "root" in name:
+        a = np.where(np.arange(N) % 64, np.maximum(abs(a), np.float32(1e-3)), a)
+    got, stats = results(session, target, name, a, b)
     with interpreter.connect() as reference:
-        assert same(got, results(reference, target, "divide_roughly", a, b)[0]) and stats.regions
+        assert same(got, results(reference, target, name, a, b)[0]) and stats.regions
+
+
+def test_arithmetic_in_halves_of_registers_wraps(session, target):
+    a, b = np.random.default_rng(1).integers(0, 1 << 16, (2, N), np.uint16)
+    got, stats = results(session, target, "mix16", a, b)
+    assert np.array_equal(got, ((a & 255) * 77 + (a >> 8) * 150 - b >> 3 ^ b << 5) + (a * b & 255))
+    assert stats.regions == sum(stats)
 
 
 def test_an_inactive_lane_gives_zero_to_a_permutation(session, target):

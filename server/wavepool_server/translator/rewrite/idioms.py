@@ -12,7 +12,7 @@ from ...ir import graph
 from ...ir.graph import WIDTH, Node, node, walk
 from ...ir.ops import Op
 from ...ir.region import Region
-from ...ir.values import F32, F64, I32, U32, Value, fma, select, sqrt
+from ...ir.values import BOOL, F32, F64, I32, U32, Value, fma, select, sqrt
 from ...isa.vector import compare, division, ieee, transcendental
 from ...isa.vector.frame import Alu
 from .folding import fold
@@ -83,6 +83,28 @@ def _single_root(seed: Node) -> Found:
             yield select(special, scaled, select(tiny, best * 2.0**-16, best)), sqrt(x)
 
 
+def _scaled_roots(seed: Node) -> Found:
+    """A denormal is scaled up for an instruction that would flush it, and the root or its reciprocal scaled back."""
+    factor = seed.args[1].args[0] if seed.args[1].op is Op.BITCAST else seed
+    if seed.type != F32.ir or factor.op is not Op.SELECT or factor.args[0].op is not Op.FCMP:
+        return
+    x, tiny = _value(seed.args[0]), Value(factor.args[0], BOOL)
+    denormal = x < 2.0**-126
+
+    def scale(value: Value, where: Value, power: int) -> Value:
+        return ieee.ldexp(value, select(where, I32(power), 0), ieee.NEAREST)
+
+    yield scale(sqrt(ieee.flush(scale(x, denormal, 32))), denormal, -16), sqrt(x)
+    # A reciprocal root already assumes an ordinary operand. A loop may hold the threshold in a register.
+    if x.node in tiny.node.args:
+        scaled, plain = (transcendental.reciprocal_root_single(_ALU, each) for each in (scale(x, tiny, 24), x))
+        if plain.node.op is Op.SELDOM:
+            unusual, _, usual = plain.node.args
+            assumed = Value(node(Op.SELDOM, F32.ir, (Value(unusual, BOOL) | tiny).node, usual, usual), F32)
+            yield scaled, assumed
+            yield scale(assumed, tiny, 12), assumed
+
+
 def _double_root(seed: Node) -> Found:
     """Goldschmidt's iteration from the reciprocal root. It rounds correctly."""
     if seed.type != F64.ir or seed.args[0].op is not Op.FMUL:
@@ -105,7 +127,7 @@ def _double_root(seed: Node) -> Found:
 
 _IDIOMS: dict[object, tuple[Callable[[Node], Found], ...]] = {
     Op.FDIV: (_exact_division,),
-    Op.FMUL: (_approximate_division, _single_root),
+    Op.FMUL: (_approximate_division, _single_root, _scaled_roots),
     Op.SQRT: (_double_root,),
 }
 
@@ -141,7 +163,7 @@ def replace(region: Region) -> None:
         n = n if args == n.args else fold(n, args)
         for idiom in _IDIOMS.get(n.op, ()) if n.type in _TYPES else ():
             replacements.update((number(sequence.node), simpler.node) for sequence, simpler in idiom(n))
-        found = replacements.get(number(n)) if n.op in (Op.SELDOM, Op.SELECT) else None
+        found = replacements.get(number(n)) if n.op in (Op.SELDOM, Op.SELECT, Op.FMUL) else None
         return graph.cast(Op.BITCAST, found, n.type) if found else n
 
     region.rewrite(rule)
