@@ -20,8 +20,8 @@ SOURCE = Path(__file__).with_name("maths.hip")
 ULPS = {
     0: "fabs floor ceil trunc round rint logb fmod remainder nextafter",
     0.5: "sqrt fdim",
-    1: "exp2 expm1 log1p cbrt rcbrt sin cos tan sincos sinpi cospi atan sinh cosh pow powi atan2 rsqrt",
-    2: "exp exp10 asin acos tanh asinh acosh atanh hypot rhypot norm3d rnorm4d erf",
+    1: "exp2 expm1 log1p cbrt rcbrt sin cos tan sincos sinpi cospi atan sinh cosh atanh pow powi atan2 rsqrt",
+    2: "exp exp10 asin acos tanh asinh acosh hypot rhypot norm3d rnorm4d erf",
     3: "log log2 log10 erfc erfcx erfinv erfcinv cyl_bessel_i0 cyl_bessel_i1",
     4: "normcdf normcdfinv lgamma j0 j1 y0 y1",
     8: "tgamma jn yn",
@@ -159,6 +159,39 @@ def test_accuracy_and_special_cases(dtype):
         if errors[worst := errors.argmax()] > LIMITS[name]:
             problems.append(f"{name}({xs[worst]!r}, {ys[worst]!r}) = {found[worst]!r}: {errors[worst]:.3g} ulps out")
     assert not problems, "\n".join(problems)
+
+
+# From the "HIP math API" page of HIP's manual: how many ulps from the rounded result, in float and in double, and over
+# what range of the first argument. The functions that it gives as exact are in ULPS.
+HIP_STATES = """
+    erf 4 4 -4 4, erfc 2 2 -4 4, erfcx 5 5 -2 2, lgamma 4 2 0.5 20, tgamma 6 6 0.5 15, exp 1 1 -10 10, exp2 1 1 -10 10,
+    exp10 1 1 -4 4, expm1 1 1 -10 10, log10 2 1 1e-6 1e6, log1p 1 1 -0.9 10, log2 1 1 1e-6 1e6, log 2 1 1e-6 1e6,
+    hypot 1 1 -10 10, rhypot 1 1 -100 100, norm3d 1 1 -10 10, rnorm4d 2 1 -10 10, cbrt 2 1 -100 100, pow 1 1 -4 4,
+    powi 1 1 -10 10, rsqrt 1 1 0.01 100, rcbrt 1 1 -100 100, acos 1 1 -1 1, acosh 1 1 1 100, asin 2 1 -1 1,
+    asinh 1 1 -10 10, atan 2 1 -10 10, atan2 1 1 -4 4, atanh 1 1 -0.9 0.9, cos 1 1 -3.15 3.15, cosh 1 1 -5 5,
+    sin 1 1 -3.15 3.15, sinh 1 1 -5 5, tan 1 1 -4.62 4.62, tanh 2 1 -5 5, cospi 1 1 -0.3 0.3, sinpi 2 1 -0.625 0.625
+"""
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@np.errstate(all="ignore")
+def test_errors_are_within_those_that_hip_states(dtype, count=500):
+    rows, draw = [row.split() for row in HIP_STATES.split(",")], np.random.default_rng(0)
+    xs, ys = np.array([draw.uniform(float(low), float(high), (2, count)) for *_, low, high in rows], dtype).swapaxes(
+        0, 1
+    )
+    with Rig(built(dtype)) as rig:
+        out = rig.gpu.zeros((len(LIMITS), *xs.shape), dtype)
+        rig.run("apply", rig.gpu.array(xs), rig.gpu.array(ys), out, xs.size, grid=xs.size)
+        results = dict(zip(CALLS, out.numpy(), strict=True))
+    worse = {}
+    for at, (name, *limits) in enumerate(rows):
+        rounded = reference(name, xs[at], ys[at]).astype(dtype)
+        if (worst := np.nanmax(abs(results[name][at] - rounded) / np.spacing(abs(rounded)))) > int(
+            limits[dtype is np.float64]
+        ):
+            worse[name] = worst
+    assert worse == {}
 
 
 def test_float_functions_are_computed_in_float():

@@ -170,5 +170,7 @@ __WP_FUNCTION __WP_T __WP_F(acosh)(__WP_T __x) {
 }
 
 __WP_FUNCTION __WP_T __WP_F(atanh)(__WP_T __x) {
-  return __wp_signed(__WP_F(log1p)(2 * __wp_abs(__x) / (1 - __wp_abs(__x))) / 2, __x);
+  __WP_T __a = __wp_abs(__x);
+  if (!(__a < 1)) return __a == 1 ? __x * __WP_INFINITY : __WP_NAN;
+  return __wp_signed(__wp_subtract(__wp_log(__wp_sum(1, __a)), __wp_log(__wp_sum(1, -__a))).__hi / 2, __x);
 }
