@@ -320,6 +320,9 @@ class Batch:
             for key, value in row.expect.items():
                 for at, size, each in self.layout.places(key, value, row.given.get("exec", -1)):
                     settled = int.from_bytes(differing[at : at + size], "little") & ~unsettled_bits(each)
+                    if re.search(r"neg_|-\|?v|v_sub", row.text) and "NaN" in show(each):
+                        # Where it sees both, LLVM makes a + -b into a - b, which leaves a NaN's sign alone.
+                        settled &= ~0x8000_8000_8000_8000
                     differing[at : at + size] = settled.to_bytes(size, "little")
         places = np.flatnonzero(np.frombuffer(differing, np.uint8))
         return f"the tiers differ in {self.layout.describe(int(places[0]))[0]}" if len(places) else None
@@ -340,7 +343,7 @@ def check(chip, rows, runs, folder):
 
     `runs` maps a tier's name to its session and to a test of which rows it runs. Where two tiers run a row, they
     must agree bit for bit even on what the manuals leave open, unless the row reads a clock or a wave's id.
-    The one exception is which NaN comes out where two meet.
+    The exceptions are which NaN comes out where two meet, and the sign of one that is negated.
     """
     batches = _batches(chip, rows)
     code = code_object(chip, [batch.source for batch in batches], folder)

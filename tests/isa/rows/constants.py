@@ -1,10 +1,9 @@
 """ALU rows again, with their inputs moved into registers just before: a translator then sees constants, and folds."""
 
 import itertools
-import re
 
 from isa.assembly import registers
-from isa.formats import ANY, ones, show, split
+from isa.formats import ANY, ones, split
 from isa.harness import Row, parse_registers
 from isa.rows import packed, scalar, vector
 from isa.rows.inputs import sampled, seeded, tried
@@ -42,11 +41,7 @@ def one_lane(chip, row, lane, free):
         names = {"vcc": ["vcc_lo", "vcc_hi"][: chip.lanes // 32], "scc": ["src_scc"]}.get(name) or dwords(name)
         copies = [next(free) for _ in names]
         lines += [f"v_mov_b32 v{copy}, {each}" for copy, each in zip(copies, names, strict=True)]
-        result = of_lane(name, value)
-        if re.search(r"neg_|-\|?v|v_sub", row.text) and "NaN" in show(result):
-            # LLVM makes a + -b into a - b, which leaves a NaN's sign alone, unless b is a constant.
-            result = result._replace(unsettled=result.unsettled | 0x8000_8000_8000_8000)
-        expect[registers("v", copies[0], 32 * len(copies))] = result
+        expect[registers("v", copies[0], 32 * len(copies))] = of_lane(name, value)
     return lines, expect
 
 
