@@ -71,6 +71,12 @@ def test_the_headers_of_an_installed_rocm_are_never_used(tmp_path):
     assert "'hip/hip_gl_interop.h' file not found" in said and "ROCm's" not in said
 
 
+def test_the_runtimes_header_brings_the_standard_ones_that_rocms_does(tmp_path):
+    declarations = "std::string a; std::ostringstream b; std::complex<float> c; std::array<int, 1> d; std::thread e;"
+    (tmp_path / "a.hip").write_text(f"#include <hip/hip_runtime.h>\n{declarations}")
+    assert shell("wavepool hipcc -fsyntax-only --offload-host-only a.hip", tmp_path) == ""
+
+
 def test_run_builds_again_only_after_a_change(project, monkeypatch):
     runtime = library.folder()
     monkeypatch.setenv("XDG_CACHE_HOME", str(project / "cache"))

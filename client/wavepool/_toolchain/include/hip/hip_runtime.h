@@ -20,6 +20,8 @@
 #ifdef __cplusplus
 // Programs rely on ROCm's header to include these.
 #include <algorithm>
+#include <array>
+#include <complex>  // and so <string> and <sstream>
 #include <cstdint>
 #include <cstring>
 #include <limits>
