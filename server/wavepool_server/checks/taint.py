@@ -91,7 +91,10 @@ class Flow(ctypes.Structure):
 class LabellingChecker(Checker):
     """One that labels values."""
 
-    is_a_read = True  # a value that cannot be followed further counts as used
+    @classmethod
+    def on_lost(cls, n: Native, label: Value, lane: Value) -> None:
+        """A value has gone where it cannot be followed: into a matrix product, or to lanes that are not traced."""
+        cls.on_use(n, label, lane)
 
     @classmethod
     def on_use(cls, n: Native, label: Value, lane: Value) -> None:
@@ -216,8 +219,9 @@ class Taint(Checker):
             whose = select(label & exempt != 0, MAX_CHECKERS, label >> _CHECKER_SHIFT & MAX_CHECKERS - 1)
             for index, checker in enumerate(n.layout.checkers):
                 if issubclass(checker, LabellingChecker):
-                    with f.when((whose == index) & ((consumed == 0) | int(checker.is_a_read))):
-                        checker.on_use(n.of(checker), label, lane)
+                    for hook, condition in ((checker.on_use, consumed == 0), (checker.on_lost, consumed != 0)):
+                        with f.when((whose == index) & condition):
+                            hook(n.of(checker), label, lane)
 
     @classmethod
     def on_access(cls, n: Native) -> None:
@@ -235,7 +239,7 @@ class Taint(Checker):
             with f.each(event.size, 4) as skip:
                 some.value |= _lanes(n, source_of(skip))
                 every.value &= _lanes(n, source_of(skip))
-            with f.when(~on_stack | (event.size < 4)), f.each(event.size, 4) as skip:
+            with f.when(~on_stack), f.each(event.size, 4) as skip:
                 lanes = _lanes(n, source := source_of(skip)) & event.lanes
                 n.call(cls._use, source, lanes & every.value, 0, PADDING)
                 n.call(cls._use, source, lanes & ~every.value, 0, PADDING | COMPONENT)
@@ -252,8 +256,10 @@ class Taint(Checker):
                 cells.store(0, U32(0))
                 with f.when(stepping & stores & (n.step.flow != 0)):
                     source = source_of(row.skip)
-                    labelled = f.lanes(_lanes(n, source) >> row.first) & (row.bytes == 15)
-                    cells.store(0, f.load_row(_labels(n, source) + 4 * row.first), labelled)
+                    # A narrow store's label goes to the whole dword, so padding must not pass its own on.
+                    labels = f.load_row(_labels(n, source) + 4 * row.first)
+                    kept = (row.bytes == 15) | (labels & (PADDING | COMPONENT) == 0)
+                    cells.store(0, labels, f.lanes(_lanes(n, source) >> row.first) & kept)
             with f.when(~n.is_a(How.WRITES)):
                 labels = cells.load()
                 labels_at = n.on_stack(labels)

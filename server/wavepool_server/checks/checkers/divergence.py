@@ -29,7 +29,6 @@ class Divergence(LabellingChecker):
     name = "divergence"
     probes = (tracing.ACCESSES, tracing.CHOICES)
     needs = (Taint,)
-    is_a_read = False
 
     class GroupState(ctypes.Structure):
         """`first` is where the first wave waits. `stray` is the last store by work-items that have missed the barrier
@@ -51,6 +50,10 @@ class Divergence(LabellingChecker):
             source = n.lane_of(n.event.trace + note, lane)
             with f.when(lanes >> source & 1 == 0):
                 Taint.label(n, 0, lane, [source])
+
+    @classmethod
+    def on_lost(cls, n: Native, label: Value, lane: Value) -> None:
+        """The next step of a reduction may well discard it."""
 
     @classmethod
     def _arrive(cls, n: Native) -> None:

@@ -27,15 +27,16 @@ from ..checker import Finding, Range, callback
 from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Bounds, Clash, Past, Plane, RaceChecker, Timeline, verb
 from ..native import Native, prefetch
 from ..packet_order import PacketOrder, Relation
-from ..records import Event, How, words
+from ..records import MAX_LANES, Event, How, words
 from ..services import Services
 from ..shadow import HEADER_BYTES, PageCache, PageHeader, ShadowedChecker
 from ..sites import Site
 from ..taint import LabellingChecker, Taint
 
 _RING_ENTRIES, _STRANDS = deferring.ENTRIES, 1 << 20
+_OVERTAKEN = 4  # loads that a wave remembers
 _LEAST_LOT, _LARGEST_LOT = 1 << 12, 1 << 17  # the ring is charged for in lots, as it comes into use
-_ACQUIRE, _RELEASE, _WAVE_SYNC, _LDS = 1, 2, 3, 4  # notes
+_ACQUIRE, _RELEASE, _WAVE_SYNC, _READS_LDS, _WRITES_LDS = 1, 2, 3, 4, 5  # notes
 
 
 class Reason(enum.IntEnum):
@@ -60,6 +61,12 @@ class Strand(ctypes.Structure):
     """Of a wave; or of a workgroup, which comes before its waves. `signalled` is the time of the last write."""
 
     _fields_ = words("published signalled by_any_wave")
+
+
+class Overtaken(ctypes.Structure):
+    """A wave's load, and a lane of another wave's write that has raced with it. The first two are times."""
+
+    _fields_ = words("load write lane place")
 
 
 def _has(how: Value, flags: How, *, among: How | None = None) -> Value:
@@ -91,9 +98,13 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         _fields_ = words("strand barrier any_seen any_known any_flushed seen known flushed")
 
     class WaveState(ctypes.Structure):
-        """`flushed` is the time of its last release fence, and `unflushed` that of its first store since."""
+        """`flushed` is the time of its last release fence, and `unflushed` that of its first store since.
+        `overtaken` has a bit for each of `loads`, and `lost` is the label of a racing load's value."""
 
-        _fields_ = words("seen known flushed unflushed fenced observed used_lds")
+        _fields_ = [
+            *words("seen known flushed unflushed fenced observed used_lds wrote_lds overtaken lost"),
+            ("loads", Overtaken * _OVERTAKEN),
+        ]
 
     @classmethod
     def timeline(cls, n: Native) -> Record:
@@ -119,8 +130,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     @classmethod
     def on_step(cls, n: Native, note: Value) -> None:
         own, group = n.wave_state, n.group_state
-        with n.f.when((note == _LDS) & (n.event.exec != 0)):
-            own.used_lds = cls.timeline(n).now
+        with n.f.when((note >= _READS_LDS) & (n.event.exec != 0)):
+            cls._in_lds(n, note == _WRITES_LDS)
         with n.f.when(note == _RELEASE):
             own.flushed = group.any_flushed = cls.timeline(n).now
             own.unflushed = 0
@@ -130,6 +141,35 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         with n.f.when(note == _WAVE_SYNC):  # as an atomic that every wave uses
             cls._publish(n)
             cls._see(n, cls.timeline(n).now)
+
+    @classmethod
+    def _in_lds(cls, n: Native, writes: Value) -> None:
+        n.wave_state.used_lds = now = cls.timeline(n).now
+        with n.f.when(writes):
+            n.wave_state.wrote_lds = now
+            cls._has_effect(n)
+
+    @classmethod
+    def _has_effect(cls, n: Native) -> None:
+        """A racing load that cannot be followed is reported once its wave writes anything."""
+        with n.f.when(n.wave_state.overtaken | n.wave_state.lost != 0, rarely=True):
+            n.call(cls._report_loads)
+
+    @classmethod
+    def on_lost(cls, n: Native, label: Value, lane: Value) -> None:
+        n.wave_state.lost = select(n.wave_state.lost != 0, n.wave_state.lost, label)
+
+    @classmethod
+    def _report_loads(cls, n: Native) -> None:
+        f, own = n.f, n.wave_state
+        with f.each_bit(own.overtaken) as index:
+            entry = f.record(Overtaken, own.at("loads") + index * ctypes.sizeof(Overtaken))
+            with f.when(cls.timeline(n).now - entry.load < _RING_ENTRIES):
+                load, write = cls.past(n, entry.load), cls.past(n, entry.write)
+                n.report(cls.raced_earlier, write.pc, load.pc, load.address, write.address, entry.address)
+        with f.when(own.lost != 0):
+            cls.on_use(n, own.lost, own.lost & MAX_LANES - 1)
+        own.overtaken = own.lost = 0
 
     @staticmethod
     def _acquire(n: Native) -> None:
@@ -175,7 +215,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     def on_access(cls, n: Native) -> None:
         f, event, own, timeline = n.f, n.event, n.wave_state, cls.timeline(n)
         with f.when(event.space == Space.LDS):
-            own.used_lds = timeline.now
+            cls._in_lds(n, n.is_a(How.WRITES))
         f.finish(0, event.space != Space.GLOBAL)
         n.skip_host_calls()
         bounds, own.observed = cls._begin(n), 0
@@ -214,6 +254,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         now = cls.timeline(n).now
         mine, ours = cls._strand(n, group.strand + 1 + n.event.number), cls._strand(n, group.strand)
         prefetch(n.f, mine.address)
+        cls._has_effect(n)
         waited = select(own.unflushed != 0, own.unflushed, now) - 1
         released = select(writes_back, maximum(own.flushed, group.flushed), waited)
         mine.published, mine.signalled = released, now
@@ -275,12 +316,22 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
                 return pack(clash.offset(n, lane).low, n.lane_of(n.event.high, lane))
 
             # Compilers have spare waves load what another updates in place, so such a load counts once it is used.
-            with f.when(together & ~n.is_a(MARKED | How.WRITES | How.SCALAR)):
-                word = n.access.word + (minimum(clash.skip, n.event.size - 1) >> 2)
-                with f.each_bit(clash.lanes << clash.first) as lane:
-                    place = address(lane)
+            with f.when(together & ~n.is_a(MARKED | How.WRITES)):
+                word, scalar = n.access.word + (minimum(clash.skip, n.event.size - 1) >> 2), n.is_a(How.SCALAR)
+                with f.each_bit(select(scalar, n.event.exec, clash.lanes << clash.first)) as lane:
+                    place = address(select(scalar, 0, lane))
                     Taint.label(n, word, lane, (place, place >> 32, time & _RING_ENTRIES - 1))
                 harmless()
+            # One that came first is past following.
+            with f.when(together & ~_has(theirs, MARKED | How.WRITES) & (wave.signalled < time)):
+                with f.when((loader := n.state_of_wave(past.wave)).wrote_lds < time):
+                    index = (n.event.pc + 3 * past.pc) >> 2 & _OVERTAKEN - 1
+                    with f.when(loader.overtaken >> index & 1 == 0):
+                        entry = f.record(Overtaken, loader.at("loads") + index * ctypes.sizeof(Overtaken))
+                        entry.load, entry.write = time, cls.timeline(n).now
+                        entry.lane, entry.place = clash.lane, address(clash.lane)
+                        loader.overtaken |= U64(1) << index
+                    harmless()
             narrow = select(linked, select(released, U64(Reason.ACQUIRE), Reason.RELEASE), Reason.UNORDERED)
             detail = clash.lane | select(atomics, Reason.SCOPE, narrow) << 8
             n.report(cls.raced, n.event.pc, past.pc, past.address, detail, address(clash.lane))
@@ -310,8 +361,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     def note(self, site: Site) -> int:
         if scopes.synchronises_waves(site.shape):
             return _WAVE_SYNC
-        if any(access.space == Space.LDS for access in site.accesses):
-            return _LDS
+        if in_lds := [access for access in site.accesses if access.space == Space.LDS]:
+            return _WRITES_LDS if any(access.how & How.WRITES for access in in_lds) else _READS_LDS
         return _ACQUIRE if scopes.acquires(site.shape) else _RELEASE if scopes.releases(site.shape) else 0
 
     @callback
@@ -383,6 +434,13 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
     @callback
     def raced(self, event: Event, pc: int, other_pc: int, past_at: int, detail: int, address: int) -> Finding | None:
         return self._finding(event, Past.from_address(past_at), Reason(detail >> 8), detail & 0xFF, address)
+
+    @callback
+    def raced_earlier(self, event: Event, pc: int, _: int, load_at: int, write_at: int, at: int) -> Finding | None:
+        write, entry, then = Past.from_address(write_at), Overtaken.from_address(at), Event.from_buffer_copy(event)
+        then.pc, then.how, then.number = pc, write.how, write.wave
+        finding = self._finding(then, Past.from_address(load_at), Reason.UNORDERED, entry.lane, entry.place)
+        return finding and finding._replace(wave=write.wave)
 
     def explain(self, site: Site, details: Sequence[int] | None, event: Event) -> Finding | None:
         if details is None:
