@@ -21,6 +21,23 @@ KERNEL(within_group) {
   m[4096 + B * 128 + T] = m[B * 128 + 127 - T];
 }
 
+// As Triton does with a small block: both waves load, and one updates. Here the other has come first.
+KERNEL(spare_load) {
+  int value = m[B];
+  asm volatile("" : "+v"(value) :: "memory");
+  if (T == 127) m[B] = value + 1;
+  if (wrong) m[4096 + B * 128 + T] = value;
+}
+
+// Likewise, but the value has its effect only after the update.
+KERNEL(late_use) {
+  int value = m[B];
+  asm volatile("" : "+v"(value) :: "memory");
+  if (T == 127) m[B] = value + 1;
+  __syncthreads();
+  if (wrong) m[4096 + B * 128 + T] = value;
+}
+
 KERNEL(same_value) { m[0] = wrong ? B : 7; }
 
 KERNEL(colliding_lanes) { m[B * 128 + T / (1 + wrong)] = T; }

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import wavepool
+from checkers.sampling import EVERY_FAMILY, sample, share
 from wavepool import Deadlock, Hazard, KernelFault
+from wavepool_server.isa.families import REPRESENTATIVES
 
 FOLDER = Path(__file__).parents[2] / "examples" / "bugs"
 RUNNER = runpy.run_path(str(FOLDER / "run.py"))
@@ -21,7 +23,7 @@ REPORTS = {
     "residency": (Deadlock, r"'the counter'.*of the grid's 4,096 workgroups cannot be resident"),
     "queues": (Deadlock, r"queues wait on each other's signals"),
     "race": (Hazard, r"race on LDS offset 0x200: wave \d writes what wave \d read"),
-    "waitcnt": (Hazard, r"is used before the wait for its load.*s_waitcnt vmcnt\(0\)"),
+    "waitcnt": (Hazard, r"is used before the wait for its load.*(s_waitcnt vmcnt\(0\)|s_wait_loadcnt 0)"),
     "fence": (Hazard, r'released at scope "agent"'),
     "uninit_lds": (Hazard, r"read of LDS offset 0x0, which nothing"),
     "uninit_scratch": (Hazard, r"read of scratch offset .* has not written"),
@@ -36,14 +38,23 @@ REPORTS = {
     "order": (KernelFault, r"found != 0"),
 }
 ON_RDNA = ("lane_lock", "barrier", "waitcnt", "uninit_scratch")  # whose code differs most between generations
-CASES = [(name, "gfx942") for name in REPORTS] + [(name, "gfx1030") for name in ON_RDNA]
+CASES = [(name, "gfx942") for name in REPORTS] + [(name, "gfx1030") for name in sample(*ON_RDNA, keep=0)]
+if EVERY_FAMILY:
+    CASES += [
+        (name, target.name)
+        for target in REPRESENTATIVES.values()
+        for name, (_, options) in RUNNER["EXAMPLES"].items()
+        if "check" in options and (name, target.name) not in CASES
+        if name != "wait_states" or target.name.startswith(("gfx8", "gfx9"))  # others lack DPP, or its hazard
+        if (name, target.name) != ("divergence_shuffle", "gfx701")  # which has no instruction for it
+    ]
 
 
 def test_every_example_is_covered():
     assert set(REPORTS) == set(RUNNER["EXAMPLES"]) == {path.stem for path in FOLDER.glob("*.hip")}
 
 
-@pytest.mark.parametrize(("name", "target"), CASES)
+@pytest.mark.parametrize(("name", "target"), share(CASES, 8))
 def test_the_bug_is_reported_with_its_lines(name, target):
     kind, words = REPORTS[name]
     with pytest.raises(kind, match="(?s)" + words) as caught:
@@ -55,12 +66,12 @@ def test_the_bug_is_reported_with_its_lines(name, target):
             assert f"{name}.hip:{number} | {line.strip()}" in str(caught.value)
 
 
-@pytest.mark.parametrize(("name", "target"), CASES)
+@pytest.mark.parametrize(("name", "target"), share(CASES, 5))
 def test_the_mended_twin_is_clean(name, target):
     run(name, build(name, target), target, mended=True, check=["all", "nan", "leak"], deadlock_after=0)
 
 
-@pytest.mark.parametrize("name", ["waitcnt", "fence", "order"])
+@pytest.mark.parametrize("name", sample("waitcnt", "fence", "order"))
 def test_without_its_option_the_bug_passes(name):
     run(name, build(name, "gfx942"), "gfx942", mended=False, check=(), seed=None)
 

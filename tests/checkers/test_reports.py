@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import wavepool
+from checkers.sampling import sample
 
 SOURCE = """#include <hip/hip_runtime.h>
 extern "C" __global__ void twice(int *out) {
@@ -123,7 +124,17 @@ def test_occupancy(target, arguments, expected):
     assert occupancy.of(targets.target(target), *arguments) == expected
 
 
-def test_coverage_is_merged_over_a_pytest_run(source, tmp_path):
+def test_coverage_counts_work_items(source, tmp_path):
+    with wavepool.connect(coverage=tmp_path / "lcov.info") as session:
+        gpu = session.agent("gfx942")
+        kernel = gpu.load(wavepool.compile(source, target="gfx942", flags=["-g", "-O1"])).kernel("choose")
+        kernel.launch(64, 64, [gpu.zeros(64, np.int32), 10]).wait()
+    lcov = set((tmp_path / "lcov.info").read_text().splitlines())
+    assert {"DA:4,0", "DA:10,64", "DA:11,10", "DA:13,0", "BRDA:10,0,0,10", "BRDA:10,0,1,54"} <= lcov
+
+
+@pytest.mark.parametrize("processes", sample("2", keep=0))
+def test_coverage_is_merged_over_a_pytest_run(source, tmp_path, processes):
     (tmp_path / "test_it.py").write_text(f"""
 import pytest, wavepool
 
@@ -132,7 +143,7 @@ def test_choose(gpu, n):
     code = wavepool.compile({str(source)!r}, target=gpu.target, flags=["-g", "-O1"])
     gpu.load(code).kernel("choose").launch(64, 64, [gpu.zeros(64, "int32"), n])
 """)
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--wavepool-coverage", "lcov.info"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", processes, "--wavepool-coverage", "lcov.info"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     lcov = (tmp_path / "lcov.info").read_text().splitlines()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import wavepool
+from checkers.sampling import EVERYTHING, sample
 
 
 @pytest.fixture
@@ -38,9 +39,12 @@ def test_a_seed_shuffles_waves_and_workgroups(build):
 
 def test_a_seed_repeats_exactly_whatever_the_tier_and_the_slices(build, monkeypatch):
     orders = []
-    for tier in ("interpreter", "regions", "auto"):
+    for tier in sample("interpreter", "auto", "regions", keep=2):
         monkeypatch.setenv("WAVEPOOL_TIER", tier)
-        orders.append(tickets(build("gfx942"), 7, 5000) + tickets(build("gfx942"), 7, 20, "queue_for_lock"))
+        orders.append(
+            tickets(build("gfx942"), 7, 5000 if EVERYTHING else 1000)
+            + tickets(build("gfx942"), 7, 20, "queue_for_lock")
+        )
     assert all(order == orders[0] for order in orders)
 
 
@@ -68,7 +72,7 @@ def test_a_polled_word_of_lds_is_named(impatient):
         kernel("await_lds").launch(256, 256, [gpu.zeros(256, np.int32)]).wait()
 
 
-@pytest.mark.parametrize(("flags", "lanes"), [((), 2), (("-O0",), 64)])
+@pytest.mark.parametrize(("flags", "lanes"), sample(((), 2), (("-O0",), 64)))
 def test_a_lock_for_each_lane_gets_advice(build, flags, lanes):
     with wavepool.connect(deadlock_after=0) as session:
         gpu = session.agent("gfx942")

@@ -7,6 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import wavepool
+from checkers.sampling import sample
 from wavepool_server.isa import counters, targets
 from wavepool_server.isa.decoding.decoder import decode
 
@@ -50,7 +51,7 @@ def check_mutants(code, target):
 
 @pytest.mark.parametrize(
     ("tier", "target"),
-    [("interpreter", "gfx90a"), ("interpreter", "gfx1100"), ("regions", "gfx942")],
+    sample(("regions", "gfx942"), ("interpreter", "gfx90a"), ("interpreter", "gfx1100")),
     indirect=["tier"],
 )
 def test_mutants_are_caught(tier, target, build):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import wavepool
+from checkers.sampling import sample
 
 INF = float("inf")
 SOURCE = r"""
@@ -49,6 +50,12 @@ KERNEL(arg_max) {
   if ((wrong || T + 8 < 20) && other >= best) out[T] = T;
 }
 
+KERNEL(from_leader) {
+  int value;
+  if (T % warpSize == 0) value = out[256];
+  out[T] = __shfl(value, wrong);
+}
+
 __device__ int first[16], second[16];
 __device__ int at(const int *values, int index) { return values[index]; }
 KERNEL(in_module) { second[T % 16] = 1, out[T] = at(first, T % 16 + wrong); }
@@ -88,7 +95,9 @@ def finding(launch):
         return hazard
 
 
-@pytest.mark.parametrize(("tier", "target"), [("interpreter", "gfx942"), ("regions", "gfx1201")], indirect=["tier"])
+@pytest.mark.parametrize(
+    ("tier", "target"), sample(("interpreter", "gfx942"), ("regions", "gfx1201")), indirect=["tier"]
+)
 def test_only_a_nan_that_is_kept_is_reported(tier, target):
     with wavepool.connect(check=["nan"]) as session:
         gpu = session.agent(target)
@@ -98,7 +107,11 @@ def test_only_a_nan_that_is_kept_is_reported(tier, target):
             assert words in str(found) if words else not found, (name, operands, found)
 
 
-@pytest.mark.parametrize(("tier", "target"), [("regions", "gfx942"), ("interpreter", "gfx1201")], indirect=["tier"])
+@pytest.mark.parametrize(
+    ("tier", "target"),
+    sample(("interpreter", "gfx942"), ("regions", "gfx942"), ("interpreter", "gfx1201")),
+    indirect=["tier"],
+)
 @pytest.mark.parametrize(
     ("checker", "names"),
     [("divergence", "returned whole_waves two_barriers rounds broadcast arg_max"), ("bounds", "in_module on_stack")],
@@ -111,3 +124,12 @@ def test_the_bug_is_told_from_its_twin(tier, target, checker, names):
             launches = (module.kernel(name).launch(128, 128, [gpu.zeros(512, np.int32), wrong]) for wrong in (0, 1))
             verdicts[name] = [found and found.kind for found in map(finding, launches)]
     assert verdicts == {name: [None, checker] for name in names.split()}
+
+
+@pytest.mark.parametrize("target", sample("gfx942", "gfx1030", keep=0))
+def test_unoptimised_code_may_copy_an_unwritten_variable_a_byte_at_a_time(target):
+    with wavepool.connect(check=["uninit"]) as session:
+        gpu = session.agent(target)
+        kernel, out = gpu.load(build(target, "-O0")).kernel("from_leader"), gpu.zeros(512, np.int32)
+        assert not finding(kernel.launch(64, 64, [out, 0]))
+        assert "read of scratch" in str(finding(kernel.launch(64, 64, [out, 1])))

@@ -1,8 +1,11 @@
 """The counts are those of the manuals' tables of required wait states."""
 
+import json
+
 import pytest
 
 import wavepool
+from checkers.sampling import EVERY_FAMILY, sample
 
 MFMA = "v_mfma_f32_16x16x4f32 a[0:3], v1, v2, a[0:3]"
 # Two instructions, and the wait states that they need on gfx90a and on gfx942.
@@ -28,7 +31,11 @@ extern "C" __global__ void {name}(int *memory) {{
 """
 
 
-@pytest.mark.parametrize(("tier", "target"), [("interpreter", "gfx90a"), ("regions", "gfx942")], indirect=["tier"])
+@pytest.mark.parametrize(
+    ("tier", "target"),
+    sample(("interpreter", "gfx942"), ("interpreter", "gfx90a"), ("regions", "gfx942")),
+    indirect=["tier"],
+)
 def test_one_wait_state_too_few_is_reported(tier, target):
     cases = {}
     for number, (first, second, *needs) in enumerate(ROWS):
@@ -45,3 +52,33 @@ def test_one_wait_state_too_few_is_reported(tier, target):
         findings = session.findings()
     assert sorted(each.kernel for each in findings) == sorted(name for name, (_, wrong) in cases.items() if wrong)
     assert all("put s_nop 0 before it" in str(each) for each in findings)
+
+
+LANE = "v_readfirstlane_b32 s24, v1", "s_nop 3", "v_readlane_b32 s25, v2, s24"
+PERMUTE = "v_cmpx_eq_u32 v1, v1", "v_mov_b32 v3, v3", "v_permlane16_b32 v2, v1, 0, 0"
+WMMA = (
+    "v_wmma_f32_16x16x16_f16 v[16:23], v[0:3], v[0:3], 0",
+    "v_nop",
+    "v_wmma_f32_16x16x16_f16 v[8:15], v[16:19], v[0:3], 0",
+)
+# Two instructions with what must come between them, if the family needs it.
+FAMILIES = [
+    ("gfx1100", PERMUTE, True),
+    *((target, LANE, True) for target in ("gfx701", "gfx803", "gfx906", "gfx908", "gfx950")),
+    *((target, PERMUTE, target != "gfx1030") for target in ("gfx1010", "gfx1030", "gfx1151")),
+    ("gfx1201", WMMA, True),
+]
+
+
+@pytest.mark.parametrize(("target", "lines", "needed"), FAMILIES if EVERY_FAMILY else sample(*FAMILIES))
+def test_each_family_has_its_own_rules(target, lines, needed):
+    clobbered = ", ".join(f'"{name}"' for name in ("s24", "s25", *(f"v{n}" for n in range(24))))
+    source = "".join(
+        f'extern "C" __global__ void {name}() {{ asm volatile({json.dumps(chr(10).join(code))} ::: {clobbered}); }}\n'
+        for name, code in (("apart", lines), ("together", lines[::2]))
+    )
+    with wavepool.connect(check=["wait-states"], keep_going=True) as session:
+        module = session.agent(target).load(wavepool.compile(source=source, target=target))
+        for name in ("apart", "together"):
+            module.kernel(name).launch(32, 32, []).wait()
+        assert [each.kernel for each in session.findings()] == ["together"] * needed

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import wavepool
+from checkers.sampling import sample
 
 # v[10:11] is a global address, v12 an LDS one, and s[20:21] a global one.
 GLOBAL, LDS, SCALAR = "global_load_dword v{}, v[10:11], off", "ds_read_b32 v{}, v12", "s_load_dword s{}, s[20:21], 0"
@@ -48,7 +49,7 @@ extern "C" __global__ void row{number}(int *memory) {{
 
 @pytest.mark.parametrize(
     ("tier", "target"),
-    [("interpreter", "gfx90a"), ("interpreter", "gfx1030"), ("regions", "gfx942"), ("regions", "gfx1100")],
+    sample(("regions", "gfx942"), ("interpreter", "gfx1030"), ("interpreter", "gfx90a"), ("regions", "gfx1100")),
     indirect=["tier"],
 )
 def test_each_generation_has_its_rules(tier, target, tmp_path):
