@@ -221,7 +221,7 @@ CASE(a_pool_keeps_what_its_threshold_allows) {
 }
 
 CASE(occupancy_follows_waves_and_shared_memory) {
-  int blocks, threads = attribute(hipDeviceAttributeMaxThreadsPerMultiProcessor);
+  int blocks, threads = 32 * attribute(hipDeviceAttributeWarpSize);  // A compute unit of these chips holds 32 waves.
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, affine, 256, 0));
   REQUIRE(blocks == threads / 256);
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, affine, 64, 20000));
