@@ -10,7 +10,7 @@ from ..translator.analysis.liveness import EVERYTHING, Live, Usage
 from .code import Code
 
 MAX_EXPLORED = 30_000  # instructions at a time; everything is live at the frontier
-MAX_BLOCK_NODES = 3000  # translation time grows faster than a block's size
+MAX_BLOCK_NODES, MAX_BLOCK_ACCESSES = 3000, 40  # translation time grows faster than a block's size
 HEAVY_NODES = 400  # such an instruction, a matrix product for one, is as fast in its handler
 _SHORT = 24  # instructions
 
@@ -123,18 +123,18 @@ class Flow:
 
     def _cut(self, offset: int) -> list[int]:
         """Form the block at a leader, or several if it is long. Returns where they start."""
-        starts, nodes = [offset], 0
+        starts, nodes, accesses = [offset], 0, 0
         offsets = self._blocks[offset] = []
         while True:
             step = self.step(offset)
             offsets.append(offset)
-            offset, nodes = offset + step.size, nodes + step.nodes
+            offset, nodes, accesses = offset + step.size, nodes + step.nodes, accesses + step.usage.accesses
             if step.leaves or offset in self._leaders or not self._steps.get(offset):
                 return starts
-            if nodes > MAX_BLOCK_NODES:
+            if nodes > MAX_BLOCK_NODES or accesses >= MAX_BLOCK_ACCESSES:
                 starts.append(offset)
                 self._leaders.add(offset)
-                offsets, nodes = self._blocks.setdefault(offset, []), 0
+                offsets, nodes, accesses = self._blocks.setdefault(offset, []), 0, 0
 
     def live_after(self, leader: int) -> Live:
         live = Live()

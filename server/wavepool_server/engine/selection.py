@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 
-from ..abi.layout import WINDOWED
+from ..abi.layout import IRREGULAR, WINDOWED
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.frontend import control, starts
@@ -12,10 +12,11 @@ from ..translator.jobs import BlockJob, RegionBlock, RegionJob, Seen, Start
 from ..translator.tracing import PRECISE
 from .flow import Flow
 
-# A region has code for each chunk of a wave, where a block has a loop. Past this many nodes, it would take long to
-# translate and overflow the host's cache of decoded instructions.
-_MOST_NODES = 20_000
+# A region has code for each chunk of a wave, where a block has a loop. Past this many nodes or gathers, it would take
+# long to translate and overflow the host's cache of decoded instructions.
+_MOST_NODES, _MOST_GATHERS = 20_000, 192
 _MOST_BLOCKS = 128
+_MANY_GATHERS = 16
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
 
@@ -39,20 +40,21 @@ def select(
 ) -> RegionJob | None:
     """The region that starts at `entry`. If `trusting`, it assumes that no wave will go where none has been seen.
 
-    Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none.
+    Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none: except one
+    with many gathers, where a block would wait for each in turn and a region overlaps those of all chunks.
     A block with one of the `traps` is left out.
     """
     mode, whole = Mode.from_key(variant.mode), whole or start is not None
     observed = set(variant.probes) - {PRECISE}
     if observed or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
         return None
-    chosen, unreached = _grow(flow, entry, profile, _MOST_NODES * CHUNK // variant.wave_size, traps)
+    chosen, unreached = _grow(flow, entry, profile, variant.wave_size // CHUNK, traps)
     if not chosen:
         return None
     loops = control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in chosen}).loops
     if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
-    elif len(chosen) == 1 and not whole:
+    elif len(chosen) == 1 and not whole and _scattered(flow, entry, profile) < _MANY_GATHERS:
         return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:
@@ -64,10 +66,16 @@ def select(
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 
 
-def _grow(flow: Flow, entry: int, profile: Profile, budget: int, traps: frozenset[int]) -> tuple[list[int], set[int]]:
+def _scattered(flow: Flow, leader: int, profile: Profile) -> int:
+    """How many of a block's accesses go lane by lane."""
+    return sum(seen.stride == IRREGULAR for seen in map(profile, flow.offsets(leader)) if seen)
+
+
+def _grow(flow: Flow, entry: int, profile: Profile, chunks: int, traps: frozenset[int]) -> tuple[list[int], set[int]]:
     """Only blocks that were found after the entry, so that no loop around it is taken in."""
     chosen: list[int] = []
     unreached: set[int] = set()
+    budget, gathers = _MOST_NODES // chunks, _MOST_GATHERS // chunks
     pending, found = [entry], {entry}
     while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
@@ -78,11 +86,11 @@ def _grow(flow: Flow, entry: int, profile: Profile, budget: int, traps: frozense
             unreached.add(leader)
             continue
         steps = [flow.step(each) for each in offsets]
-        nodes = sum(step.nodes for step in steps)
+        nodes, scattered = sum(step.nodes for step in steps), _scattered(flow, leader, profile)
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
-        if nodes > budget or windowed or not all(step.liftable for step in steps):
+        if nodes > budget or scattered > gathers or windowed or not all(step.liftable for step in steps):
             continue
-        budget -= nodes
+        budget, gathers = budget - nodes, gathers - scattered
         chosen.append(leader)
         for successor in set(flow.branches(leader)) - found:
             found.add(successor)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from .ops import Op, Operation
 
 WIDTH = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "half": 16, "float": 32, "double": 64}
+_ONES = {type: (1 << width) - 1 for type, width in WIDTH.items()}
 Attribute: TypeAlias = Any  # the table of operations says what each one's is
 
 
@@ -56,11 +57,12 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
 
 
 def ones(type: str) -> int:
-    return (1 << WIDTH[type]) - 1
+    return _ONES[type]
 
 
 def constant(type: str, bits: int) -> Node:
-    return node(Op.CONST, type, attr=bits & ones(type))
+    bits &= _ONES[type]
+    return _shared.get((Op.CONST, type, (), bits)) or node(Op.CONST, type, attr=bits)
 
 
 def signed(n: Node) -> int:

@@ -3,7 +3,7 @@
 Loads may read up to 32 bytes more than was checked: all memory that kernels reach has spare bytes after it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ..host import CHUNK, FAST_GATHER
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
+_HALF, _LOWER = constant("i64", 32), constant("i64", 0xFFFFFFFF)
 _ROW_AHEAD, _WALK_AHEAD = 2048, 4096  # bytes
 
 
@@ -34,12 +35,23 @@ class Location(NamedTuple):
         if self.offsets is None:
             distance = Value(lane, U32).to(U64) * self.stride
         elif lane.op is Op.CONST:
-            # Offsets leave the vector two at a time: such moves are what limits a gather.
-            pair = Value(node(Op.PAIR, "i64", self.offsets.node, attr=lane.attr // 2, varying=False), U64)
-            distance = (pair >> 32 if lane.attr % 2 else pair & 0xFFFFFFFF) << self.shift
+            return next(self.pointers(scope, [lane.attr]))
         else:
             distance = Value(element(self.offsets.node, lane), U32).to(U64) << self.shift
         return scope.code.offset(scope.code.offset(scope.pointer(self.start), scope(distance.node)), self.further)
+
+    def pointers(self, scope: Scope, lanes: Iterable[int] = range(CHUNK)) -> Iterator[str]:
+        """Each lane's, emitted when it is asked for."""
+        code = scope.code
+        start = code.offset(scope.pointer(self.start), self.further)
+        for lane in lanes:
+            if self.offsets is None:
+                yield code.offset(start, lane * self.stride)
+                continue
+            # Offsets leave the vector two at a time: such moves are what limits a gather.
+            pair = node(Op.PAIR, "i64", self.offsets.node, attr=lane // 2, varying=False)
+            offset = scope(node(Op.LSHR, "i64", pair, _HALF) if lane % 2 else node(Op.AND, "i64", pair, _LOWER))
+            yield code.let(f"getelementptr [{1 << self.shift} x i8], ptr {start}, i64 {offset}")
 
     def steps_by(self, size: int) -> bool:
         return self.offsets is None and self.stride == size
@@ -83,7 +95,7 @@ def load(scope: Scope, location: Location, size: int) -> list[str]:
     if count > 1 and (location.dword_step != 4 or location.steps_by(0) or location.steps_by(4)):
         return [load(scope, location.dword(n), 4)[0] for n in range(count)]
     if count > 2:
-        quads = [code.let(f"load {_QUAD}, ptr {location.pointer(scope, n)}, align 1") for n in range(CHUNK)]
+        quads = [code.let(f"load {_QUAD}, ptr {at}, align 1") for at in location.pointers(scope)]
         return _transpose(scope, [_join(scope, quads[n::4], 4) for n in range(4)])[:count]
     if count == 2:
         if location.steps_by(8):
@@ -121,8 +133,8 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
         name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
         return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
     result = "poison"
-    for lane in range(CHUNK):
-        one = scope.code.let(f"load {type}, ptr {location.pointer(scope, lane)}, align 1")
+    for lane, at in enumerate(location.pointers(scope)):
+        one = scope.code.let(f"load {type}, ptr {at}, align 1")
         result = scope.code.let(f"insertelement <{CHUNK} x {type}> {result}, {type} {one}, i64 {lane}")
     return result
 
@@ -158,19 +170,19 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
         code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {location.pointer(scope)}, align 1")
     elif count > 2:
         rows = _transpose(scope, [scope.vector(dword) for dword in [*data, data[0]][:4]])
-        for lane in range(CHUNK):
+        for lane, at in enumerate(location.pointers(scope)):
             first = lane - lane % 4
             part = code.shuffle(DWORDS, rows[lane % 4], "poison", [*range(first, first + count)])
-            _store_lane(scope, location, lane, f"<{count} x i32> {part}")
+            _store_lane(scope, at, lane, f"<{count} x i32> {part}")
     else:
         value = node(Op.PACK, "i64", *data[:2]) if count == 2 else data[0]
-        for lane in range(CHUNK):
+        for lane, at in enumerate(location.pointers(scope)):
             one = cast(Op.TRUNC, element(value, lane), f"i{8 * size}")
-            _store_lane(scope, location, lane, f"{one.type} {scope(one)}")
+            _store_lane(scope, at, lane, f"{one.type} {scope(one)}")
 
 
-def _store_lane(scope: Scope, location: Location, lane: int, value: str) -> None:
-    code, pointer = scope.code, location.pointer(scope, lane)
+def _store_lane(scope: Scope, pointer: str, lane: int, value: str) -> None:
+    code = scope.code
     if scope.mask:
         active = code.let(f"icmp ne {BITS} {code.let(f'and {BITS} {scope.mask}, {1 << lane}')}, 0")
         pointer = code.let(f"select i1 {active}, ptr {pointer}, ptr {code.offset('%wave', Wave.bin.offset)}")
