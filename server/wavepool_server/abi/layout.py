@@ -87,6 +87,7 @@ class Wave(ctypes.Structure):
         *_words("access resolve load_scalar clock shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
+        *_words("successor"),  # the next wave of its group, if it may hand its turn on at a barrier; or zero
         *_words("debug"),  # its WaveDebug, if it has one
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
@@ -104,7 +105,10 @@ def wave_bytes(wave_size: int) -> int:
 class Group(ctypes.Structure):
     """The context of one resident workgroup. Its waves, its LDS and its scratch follow it."""
 
-    _fields_ = _words("busy generation live waves waiting position progress passes id x y z shape barriers", *TIERS)
+    _fields_ = [
+        *_words("busy generation live waves waiting position progress passes id x y z shape barriers", *TIERS),
+        *_words("running wrote"),  # the wave that has the turn, and whether any that handed it on had written
+    ]
 
 
 GROUP_HEADER = 256

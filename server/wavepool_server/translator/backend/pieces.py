@@ -16,7 +16,7 @@ from ..tracing import Trace
 from . import matmul, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .exits import continue_at, count, leave, paired, set_field, slot_function
+from .exits import continue_at, count, leave, paired, set_field, slot_function, wait
 from .expressions import Scope, exec_mask, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import UNLIKELY, Code
@@ -128,7 +128,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     if trace:
         _observe(frame, scope, trace, lanes)
     if exit:
-        _exit(scope, exit, piece)
+        _exit(frame, scope, exit, piece)
 
 
 def _observe(frame: Frame, scope: Scope, trace: Trace, lanes: str) -> None:
@@ -160,7 +160,7 @@ def _spend(scope: Scope, change: Value, slot: Value) -> None:
         leave(scope, Status.FUEL, slot)
 
 
-def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
+def _exit(frame: Frame, outer: Scope, exit: Exit, piece: Piece) -> None:
     code, here, following = outer.code, _slot(U32(piece.last)), _slot(piece.end)
     value = Value(exit.value, U64 if exit.kind == "jump" else U32)
     with code.leaving_if(outer(exit.condition)):
@@ -171,7 +171,9 @@ def _exit(outer: Scope, exit: Exit, piece: Piece) -> None:
                 precise.record_transfer(scope, here, following if is_call else None, value.to(U64))
             elif exit.stop is Stop.END:
                 precise.record_end(scope)
-        if exit.kind == "stop":
+        if exit.stop is Stop.BARRIER and frame.speculate:  # a handler must return, since it may be stepped
+            wait(scope, following)
+        elif exit.kind == "stop":
             assert exit.stop is not None
             resumes = exit.stop in (Stop.BARRIER, Stop.SLEEP)
             leave(scope, exit.stop, following if resumes else here, None if resumes else value)

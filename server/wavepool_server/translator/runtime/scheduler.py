@@ -171,8 +171,15 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     parked.value = wave.epoch == shared.epoch
                     next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
-                wave.keep, slot = keep, wave.slot
+                wave.keep, slot, group.running = keep, wave.slot, number
                 status = f.enter(wave.trampoline + (f.record(Slot, slot).code & keep), wave.address, slot)
+                if not seeded:  # each wave before the one that has returned waits at a barrier: see `exits.wait`
+                    running = group.running
+                    wave = f.record(Wave, group_at + GROUP_HEADER + running * stride)
+                    position.value = running + 1
+                    group.waiting += running - number
+                    thread.changed |= group.wrote
+                    group.wrote = 0
                 thread.changed |= wave.wrote
                 signal = split_barriers.signal_of(f, wave.at("scalars"))
                 with f.when(status == Stop.BARRIER):

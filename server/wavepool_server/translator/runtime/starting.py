@@ -46,6 +46,8 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
         wave.scratch = group_at + dispatch.scratch_at + number * width * dispatch.scratch_bytes
         wave.scratch_bytes = dispatch.scratch_bytes
         wave.debug = select(dispatch.debug_at != 0, wave.address + dispatch.debug_at, 0)
+        last = (number + 1 == waves) | (shared.seeded | dispatch.debug_at != 0)
+        wave.successor = select(last, 0, wave.address + dispatch.wave_bytes)
         wave.first_exec = U64(-1) >> (64 - minimum(items - number * width, width))
         constants: dict[int, Operand] = {
             block.WAVE_IN_GROUP: number,

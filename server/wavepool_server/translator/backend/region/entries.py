@@ -78,7 +78,7 @@ class InSlot(Entry):
             return scope.code.do(f"ret i64 {int(Stop.END)}")
         exits.set_field(scope, "fuel", fuel.view(I32).to(U64))
         if ending is Ending.BARRIER:
-            return exits.leave(scope, Stop.BARRIER, slot)
+            return exits.wait(scope, slot)
         with scope.code.leaving_if(scope((fuel.view(I32) < 0).node), UNLIKELY):
             exits.leave(scope, Status.FUEL, slot)
         exits.continue_at(scope, slot, Slot.fallback.offset if failed and not offset else Slot.code.offset)
