@@ -50,6 +50,11 @@ def _pointer_in(address: Node) -> Node:
     return terms[0] if len(terms) == 1 and not pending else address
 
 
+def _is_pointer(base: Value) -> bool:
+    """Whether its own upper half picks the row, so that it lies at or after the start of its window."""
+    return _pointer_in(base.node) is base.node
+
+
 def _is_index(n: Node) -> bool:
     return n.op in (Op.CONST, Op.SHL, Op.MUL, Op.ZEXT, Op.SEXT) or (
         n.op is Op.PHI and bool(n.attr and n.attr.is_offset)
@@ -133,6 +138,8 @@ class Locator(ABC):
             return self.in_lds(index + address.offset, stride, span)
         host, limit, start = global_extent(base, writes)
         start += address.offset
+        if stride == IRREGULAR and not (writes or address.signed or address.offset < 0) and _is_pointer(base):
+            return self._gathered(Extent(host, limit, start), address, index, span)
         if stride == IRREGULAR:
             return self._scattered(Extent(host, limit, start), address, index, span)
         # The cap keeps the last lane's index from wrapping around.
@@ -154,6 +161,14 @@ class Locator(ABC):
             near = index + stride * CHUNK < saturating_sub(wave_field("lds_bytes") + stride * CHUNK, span - 1).low
             start = self.readable(near, lds + index.view(I32).to(U64))
         return Location(start, stride, private=True)
+
+    def _gathered(self, extent: Extent, address: Address, index: Value, span: int) -> Location:
+        """Where `start` cannot be negative, an unsigned index needs only its own bound."""
+        host, limit, start = extent
+        count = (saturating_sub(limit, start + (span - 1)) + ((1 << address.shift) - 1)) >> address.shift
+        count = minimum(count, 1 << 31).low
+        offsets = self.below(index, count, own_bound=address.pointer)
+        return Location(self.readable(count != 0, host + start), offsets=offsets, shift=address.shift)
 
     def _scattered(self, extent: Extent, address: Address, index: Value, span: int) -> Location:
         """Bounds are compared in 32 bits, in units of the index, with margins that rule out wrapping."""

@@ -22,6 +22,10 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
             base, step = args[0].args
             if step.op is Op.CONST and step.attr % 4 == 0:
                 return binary(Op.ADD, binary(op, base, args[1]), step)
+        if op is Op.ADD and args[1].op is Op.CONST and args[0].op is Op.ADD and n.type == "i32":
+            vector, scalar = args[0].args
+            if vector.varying and scalar.op is Op.PHI and not scalar.varying:  # a stepping vector, stepped on
+                return binary(op, vector, binary(op, scalar, args[1]))
         return binary(op, *args)
     if op is Op.SELECT:
         return choose(*args)
