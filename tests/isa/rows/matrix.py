@@ -96,7 +96,9 @@ def mfma(chip, name, form):
     names = [registers(files[0], 0, left.width * a.shape[1]), registers(files[1], 4, right.width * each)]
     names.append(registers(files[2], 16, total.width * c.shape[1]))
     given = dict(zip(names, (packed(left, a), packed(right, in_halves(b, size, right)), packed(total, c)), strict=True))
-    destination = names[2] if form == 0 or sparse else registers(files[2], 48, total.width * c.shape[1])
+    bits = total.width * c.shape[1]
+    other = (18, 14)[size == 4] if form == 1 and bits == 128 else 48  # only four registers may overlap C in part
+    destination = names[2] if form == 0 or sparse else registers(files[2], other, bits)
     last, tail, block_of = names[2], "", np.arange(blocks)
     if sparse:  # two of every four values of A are kept, each with a 2-bit position
         positions = np.sort(rng.permuted(np.tile(np.arange(4), (64, each // 4, 1)), axis=2)[..., :2]).reshape(64, -1)

@@ -18,7 +18,7 @@ from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailin
 from ....isa.block import Access, Space
 from ...analysis.affine import Form, Forms
 from ...analysis.passes import Effect
-from ...host import CHUNK, INTERLEAVED
+from ...host import CHUNK, INTERLEAVED, LINE
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import linear
@@ -35,7 +35,6 @@ from .placement import Level
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 _FAR_OFF = 12  # operations
-_LINE = 64  # bytes
 
 
 class _Part(NamedTuple):
@@ -214,12 +213,12 @@ class Memory:
 
     def _prefetch(self, scope: Level, part: _Part, location: Location) -> None:
         """Later waves usually go on along the same row. Each of its cache lines is asked for once."""
-        if part.form and 0 < part.stride <= _LINE and not location.private:
+        if part.form and 0 < part.stride <= LINE and not location.private:
             end = location.further + part.stride * CHUNK
-            for line in range(-(-location.further // _LINE), -(-end // _LINE)):
+            for line in range(-(-location.further // LINE), -(-end // LINE)):
                 if (part.key, line) not in self._prefetched:
                     self._prefetched.add((part.key, line))
-                    transfers.fetch_ahead(scope, location._replace(further=line * _LINE).pointer(scope))
+                    transfers.fetch_ahead(scope, location._replace(further=line * LINE).pointer(scope))
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""

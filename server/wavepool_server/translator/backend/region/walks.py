@@ -9,7 +9,7 @@ from itertools import chain
 from ....ir.graph import Node, signed
 from ....ir.ops import Op
 from ....ir.values import I32, U32, U64, Value, select
-from ...host import CHUNK
+from ...host import CHUNK, LINE
 from ...rewrite.narrowing import Address
 from .. import transfers
 from ..expressions import DWORDS, named
@@ -49,15 +49,20 @@ def position(scope: Level, addresses: Sequence[Address], size: int) -> Value | N
     return Value(first.base, U64) + (Value(first.bias, I32).to(U64) << first.shift)
 
 
+def _load(scope: Level, cell: str) -> Value:
+    return named(scope.code.let(f"load i64, ptr {cell}"), U64)
+
+
 def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> list[Value]:
     """Each chunk's element. `at` is the `position`, and `lanes` the U64 mask of those that take part."""
     code, width, before = scope.code, scope.wave_size, scope.preheaders[-1].code
     buffer = scope.frame.array("i32", AHEAD // 4 * width, 4 * CHUNK)
     # The position at which it was filled, the bytes that it holds, and for which lanes.
     cells = [scope.frame.array("i64", 1) for _ in range(3)]
-    for cell in cells:
+    stream = scope.frame.array("i64", 1)  # the host address that prefetching has come to
+    for cell in (*cells, stream):
         before.do(f"store i64 0, ptr {cell}")
-    start, length, filled = (named(code.let(f"load i64, ptr {cell}"), U64) for cell in cells)
+    start, length, filled = (_load(scope, cell) for cell in cells)
     distance = at - start
     holds = (distance < length) & (distance & (size - 1) == 0) & (lanes & ~filled == 0)
     offset, done = select(holds, distance, 0), code.fresh()
@@ -67,15 +72,21 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> li
     inner = scope.inner()
     locations, whole = locate(inner)
     for chunk, location in enumerate(locations):
-        transfers.prefetch(inner, location, walks=True)
         quads = (transfers.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
         for row, dwords in enumerate(chain.from_iterable(quads)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
+    first, reached = named(scope.frame.word(inner, locations[0].pointer(inner)), U64), _load(inner, stream)
+    code.do(f"store i64 {inner(select(reached == 0, first, reached).node)}, ptr {stream}")
     for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
         code.do(f"store i64 {inner(value.node)}, ptr {cell}")
     code.goto(done)
 
     code.place(done)
+    # Rows mostly lie end to end, and later waves go on with the next ones. Their lines are asked for at an even pace.
+    reached = _load(scope, stream)
+    for line in range(0, width * size, LINE):
+        transfers.fetch_ahead(scope, scope.pointer(reached), line + transfers.WALK_AHEAD)
+    code.do(f"store i64 {scope((reached + width * size).node)}, ptr {stream}")
     row_at = code.offset(buffer, scope(((offset & ~3) * width).node))
     rows = [code.let(f"load {DWORDS}, ptr {code.offset(row_at, 4 * lane)}") for lane in range(0, width, CHUNK)]
     elements = [named(each, U32, varying=True) for each in rows]
