@@ -335,6 +335,5 @@ class NeighbouringCells(Cells):
         return self.f.load_row(at)
 
     def _write(self, plane: int, row: Value, where: Value | None) -> None:
-        self.f.store_row(
-            self._first + self.pitch * plane, row if where is None else select(where, row, self.load(plane))
-        )
+        prefetch(self.f, at := self._first + self.pitch * plane)
+        self.f.store_row(at, row if where is None else select(where, row, self.f.load_row(at)))
