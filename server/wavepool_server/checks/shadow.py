@@ -101,7 +101,8 @@ class ShadowedChecker(Checker):
     def watches(self, allocation: Allocation) -> bool:
         raise NotImplementedError
 
-    def page_made(self, allocation: Allocation, address: int) -> None: ...
+    def page_cleared(self, allocation: Allocation, address: int) -> None:
+        """A page is all zeros, as it is when new."""
 
     @callback
     def window_is_watched(self, event: Event, window: int) -> int:
@@ -127,8 +128,9 @@ class ShadowedChecker(Checker):
             yield start, planes[:, start % PAGE_BYTES : start % PAGE_BYTES + end - start]
 
     def clear_all(self) -> None:
-        for page in self._pages.values():
-            page[HEADER_BYTES:] = 0
+        for number, page in self._pages.items():
+            page[ctypes.sizeof(PageHeader) :] = 0
+            self.page_cleared(next(iter(self._owners[number])), page.ctypes.data)
 
     def drop(self, allocation: Allocation) -> None:
         for _, planes in self.shadow(allocation, allocation.address, allocation.size, make=False):
@@ -158,7 +160,7 @@ class ShadowedChecker(Checker):
                 : -HEADER_BYTES + roomy.size
             ]  # whole cache lines
             PageHeader.from_buffer(page.data).pitch = pitch
-            self.page_made(allocation, page.ctypes.data)
+            self.page_cleared(allocation, page.ctypes.data)
             self._owners[number] = set()
             self.services.charge(page.size)
         if allocation not in self._owners[number]:

@@ -390,7 +390,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         super().unmapped(allocation)
         self._arenas.discard(allocation)
 
-    def page_made(self, allocation: Allocation, address: int) -> None:
+    def page_cleared(self, allocation: Allocation, address: int) -> None:
         """Where a part of a page can change hands, its cells are cleared, which a deferred load would outlive."""
         state = deferring.PageState.from_address(address + ctypes.sizeof(PageHeader))
         state.eager = allocation in self._arenas or not self.services.is_placed(allocation)
