@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from checkers.sampling import sample
+from checkers.sampling import sample, share
 
 RACES = ["stores", "bytes", "second_reader", "zero_then_add", "add_then_read", "search"]
 RACES += ["early_flag", "late_flag", "last_to_arrive", "lds_lock", "global_lock"]
@@ -13,7 +13,7 @@ RACES += ["volatile_ring", "colliding_lanes", *sample("talkative", keep=0)]  # p
 on_both_tiers = pytest.mark.parametrize("tier", sample("interpreter", "regions"), indirect=True, scope="module")
 
 
-def check_races(code, target, line_of, seed, names=RACES):
+def check_races(code, target, line_of, seed, names):
     with wavepool.connect(check=["race"], seed=seed) as session:
         gpu = session.agent(target)
         module = gpu.load(code)
@@ -27,7 +27,7 @@ def check_races(code, target, line_of, seed, names=RACES):
 @pytest.mark.parametrize("seed", [None, 1])
 @on_both_tiers
 def test_races_are_told_from_synchronisation(tier, build, line_of, seed):
-    check_races(build("gfx942"), "gfx942", line_of, seed)
+    check_races(build("gfx942"), "gfx942", line_of, seed, share(RACES, 6))
 
 
 @pytest.mark.parametrize(

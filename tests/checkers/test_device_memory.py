@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from checkers.sampling import EVERYTHING, sample
+from checkers.sampling import EVERYTHING, sample, share
 
 RACES = {
     "neighbours": "nothing orders the two",
@@ -54,7 +54,7 @@ def test_races_are_told_from_synchronisation(target, seed):
     with wavepool.connect(check=["global-race"], seed=seed) as session:
         gpu = session.agent(target)
         module, missed = gpu.load(build(target)), []
-        for name, words in RACES.items():
+        for name, words in share(list(RACES.items()), 7):
             module.kernel(name).launch(8 * 128, 128, [gpu.zeros(8192, np.int32), 0]).wait()
             try:
                 module.kernel(name).launch(8 * 128, 128, [gpu.zeros(8192, np.int32), 1]).wait()

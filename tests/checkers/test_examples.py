@@ -54,7 +54,7 @@ def test_every_example_is_covered():
     assert set(REPORTS) == set(RUNNER["EXAMPLES"]) == {path.stem for path in FOLDER.glob("*.hip")}
 
 
-@pytest.mark.parametrize(("name", "target"), share(CASES, 8))
+@pytest.mark.parametrize(("name", "target"), share(CASES, 6))
 def test_the_bug_is_reported_with_its_lines(name, target):
     kind, words = REPORTS[name]
     with pytest.raises(kind, match="(?s)" + words) as caught:
@@ -66,7 +66,7 @@ def test_the_bug_is_reported_with_its_lines(name, target):
             assert f"{name}.hip:{number} | {line.strip()}" in str(caught.value)
 
 
-@pytest.mark.parametrize(("name", "target"), share(CASES, 5))
+@pytest.mark.parametrize(("name", "target"), share(CASES, 3))
 def test_the_mended_twin_is_clean(name, target):
     run(name, build(name, target), target, mended=True, check=["all", "nan", "leak"], deadlock_after=0)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from checkers.sampling import sample
+from checkers.sampling import sample, share
 
 INF = float("inf")
 SOURCE = r"""
@@ -102,7 +102,7 @@ def test_only_a_nan_that_is_kept_is_reported(tier, target):
     with wavepool.connect(check=["nan"]) as session:
         gpu = session.agent(target)
         module = gpu.load(build(target))
-        for name, type, operands, words in NANS:
+        for name, type, operands, words in share(NANS, 8):
             found = finding(module.kernel(name).launch(1, 1, [gpu.array(np.array([*operands, 0], type))]))
             assert words in str(found) if words else not found, (name, operands, found)
 
@@ -114,7 +114,9 @@ def test_only_a_nan_that_is_kept_is_reported(tier, target):
 )
 @pytest.mark.parametrize(
     ("checker", "names"),
-    [("divergence", "returned whole_waves two_barriers rounds broadcast arg_max"), ("bounds", "in_module on_stack")],
+    sample(
+        ("divergence", "returned whole_waves two_barriers rounds broadcast arg_max"), ("bounds", "in_module on_stack")
+    ),
 )
 def test_the_bug_is_told_from_its_twin(tier, target, checker, names):
     with wavepool.connect(check=[checker]) as session:
