@@ -141,7 +141,8 @@ def block(chip, name):
     rng, chosen, space = seeded(name), 0x8A63, name.split("_")[0]
     memory, data = rng.randbytes(WINDOW), words(chip, rng, 32 * 32)
     address, base = ("v2", "s[4:5]") if space == "global" else ("v3", "off")
-    given = {"v2": lambda lane: 64 * lane, "v3": 0, "s[4:5]": Pointer(0), "m0": chosen, space: memory, "v[16:47]": data}
+    given = {"v2": lambda lane: 64 * lane, "s[4:5]": Pointer(0)} if space == "global" else {"v3": 0}
+    given |= {"m0": chosen, space: memory, "v[16:47]": data}
     moved = [n for n in range(32) if chosen >> n & 1]
     if "store" in name:
         stored = {(64 * lane + 4 * n, 4): data[lane] >> 32 * n for lane in range(chip.lanes) for n in moved}
