@@ -69,7 +69,8 @@ class Planner:
         def profile(offset: int) -> Seen | None:
             # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
             hopeful = start and self.table.slot(offset).count <= self.table.slot(entry).count
-            seen = self._seen(offset, 4 * _RARE if attempt else _EDGE if hopeful else _RARE)
+            # Within its loops, what is rare among iterations may still happen to every wave.
+            seen = self._seen(offset, _EDGE if hopeful and not attempt else 4 * _RARE if attempt or start else _RARE)
             if seen and attempt == _MAX_ATTEMPTS - 1:
                 return Seen(seen.stride)
             return seen and seen._replace(occupancy=0)

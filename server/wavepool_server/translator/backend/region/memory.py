@@ -181,9 +181,9 @@ class Memory:
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
         gathers = transfer.op is Op.LOAD and parts and all(part.stride == IRREGULAR for part in parts)
         if gathers and self._is_far_off(scope, conditions[0]):
-            for first in range(0, len(parts), INTERLEAVED):
-                shared = [n for own in conditions[first : first + INTERLEAVED] for n in own if n.varying]
-                for part in parts[first : first + INTERLEAVED]:
+            for at in range(0, len(parts), INTERLEAVED):
+                shared = [n for own in conditions[at : at + INTERLEAVED] for n in own if n.varying]
+                for part in parts[at : at + INTERLEAVED]:
                     self._put_off.setdefault(part.key, shared)
             conditions = [[n for n in own if not n.varying] for own in conditions]
         self._guards.now(scope, chain.from_iterable(conditions))
