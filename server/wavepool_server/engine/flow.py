@@ -19,6 +19,7 @@ class Step(NamedTuple):
     usage: Usage
     size: int
     nodes: int
+    usual_nodes: int  # which are all that a region has
     successors: tuple[int | None, ...]  # None is anywhere
     leaves: bool  # it ends a block
     stops: bool  # and does so other than by a plain branch
@@ -96,7 +97,7 @@ class Flow:
             elif always and exit.stop not in (None, Stop.BARRIER, Stop.SLEEP):
                 successors = ()
         stops = exit is not None and (exit.kind != "branch" or None in successors)
-        return Step(usage, instruction.size, traits.size, successors, exit is not None, stops)
+        return Step(usage, instruction.size, traits.size, traits.usual_size, successors, exit is not None, stops)
 
     def _explore(self, root: int) -> None:
         leaders, pending, budget = {root}, [root], MAX_EXPLORED

@@ -48,14 +48,22 @@ def select(
     observed = set(variant.probes) - {PRECISE}
     if observed or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
         return None
-    chosen, unreached = _grow(flow, entry, profile, variant.wave_size // CHUNK, traps)
+    chunks = variant.wave_size // CHUNK
+    chosen, unreached, is_full = _grow(flow, entry, profile, _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps)
     if not chosen:
         return None
-    loops = control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in chosen}).loops
+    loops = _loops(flow, entry, chosen)
+    if is_full:  # a loop that is cut in pieces goes through the wave's state each time round, so it may take more
+        more, beyond, _ = _grow(flow, entry, profile, 2 * _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps)
+        larger = _loops(flow, entry, more) if more else {}
+        if sum(map(len, larger.values())) > sum(map(len, loops.values())):
+            chosen, unreached, loops = more, beyond, larger
     if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
-    elif len(chosen) == 1 and not whole and _scattered(flow, entry, profile) < _MANY_GATHERS:
-        return None
+    elif len(chosen) == 1:
+        is_cut_short = start and is_full  # the first part of a long straight run is as fast in a block
+        if is_cut_short or not (whole or _scattered(flow, entry, profile) >= _MANY_GATHERS):
+            return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:
         alone, successors = block(flow, variant, leader, profile), flow.branches(leader)
@@ -66,16 +74,25 @@ def select(
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 
 
+def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:
+    return control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in leaders}).loops
+
+
 def _scattered(flow: Flow, leader: int, profile: Profile) -> int:
     """How many of a block's accesses go lane by lane."""
     return sum(seen.stride == IRREGULAR for seen in map(profile, flow.offsets(leader)) if seen)
 
 
-def _grow(flow: Flow, entry: int, profile: Profile, chunks: int, traps: frozenset[int]) -> tuple[list[int], set[int]]:
-    """Only blocks that were found after the entry, so that no loop around it is taken in."""
+def _grow(
+    flow: Flow, entry: int, profile: Profile, budget: int, gathers: int, traps: frozenset[int]
+) -> tuple[list[int], set[int], bool]:
+    """Only blocks that were found after the entry, so that no loop around it is taken in.
+
+    Also returns the successors that no wave has reached, and whether a block was left out for its size.
+    """
     chosen: list[int] = []
     unreached: set[int] = set()
-    budget, gathers = _MOST_NODES // chunks, _MOST_GATHERS // chunks
+    is_full = False
     pending, found = [entry], {entry}
     while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
@@ -86,8 +103,9 @@ def _grow(flow: Flow, entry: int, profile: Profile, chunks: int, traps: frozense
             unreached.add(leader)
             continue
         steps = [flow.step(each) for each in offsets]
-        nodes, scattered = sum(step.nodes for step in steps), _scattered(flow, leader, profile)
+        nodes, scattered = sum(step.usual_nodes for step in steps), _scattered(flow, leader, profile)
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
+        is_full |= nodes > budget
         if nodes > budget or scattered > gathers or windowed or not all(step.liftable for step in steps):
             continue
         budget, gathers = budget - nodes, gathers - scattered
@@ -95,4 +113,4 @@ def _grow(flow: Flow, entry: int, profile: Profile, chunks: int, traps: frozense
         for successor in set(flow.branches(leader)) - found:
             found.add(successor)
             heapq.heappush(pending, successor)
-    return chosen, unreached
+    return chosen, unreached, is_full

@@ -47,6 +47,7 @@ class Traits(NamedTuple):
     vector_writes: list[Node]
     exit: Exit | None
     size: int  # nodes
+    usual_size: int  # without those that are seldom needed
     liftable: bool  # a region can hold it, provided that its register indices are known
     accesses: bool
 
@@ -65,7 +66,7 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
     pending = [*block.effects, *block.scalars, *block.scalars.values(), *block.vectors]
     pending += [written.value for written in block.vectors.values()]
     pending += [block.exit.value, block.exit.condition] if block.exit else []
-    seen = set()
+    roots, seen = list(pending), set()
     while pending:
         n = pending.pop()
         if n not in seen:
@@ -79,9 +80,19 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
         list(block.vectors),
         block.exit,
         len(seen),
+        _usual_size(roots),
         _is_liftable(block, seen),
         bool(block.effects),
     )
+
+
+def _usual_size(pending: list[Node]) -> int:
+    seen = set()
+    while pending:
+        if (n := pending.pop()) not in seen:
+            seen.add(n)
+            pending += n.args[::2] if n.op is Op.SELDOM else n.args
+    return len(seen)
 
 
 def _is_liftable(block: Block, nodes: set[Node]) -> bool:

@@ -16,7 +16,7 @@ from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
 _HALF, _LOWER = constant("i64", 32), constant("i64", 0xFFFFFFFF)
-_ROW_AHEAD, WALK_AHEAD = 2048, 4096  # bytes
+ROW_AHEAD, WALK_AHEAD = 2048, 4096  # bytes
 
 
 class Location(NamedTuple):
@@ -68,10 +68,10 @@ def prefetch(scope: Scope, location: Location, walks: bool) -> None:
     if location.private or location.further:
         return
     for lane in [0] if location.stride else range(0, CHUNK, 2) if walks and location.offsets is not None else ():
-        fetch_ahead(scope, location.pointer(scope, lane), _ROW_AHEAD if location.stride else WALK_AHEAD)
+        fetch_ahead(scope, location.pointer(scope, lane), ROW_AHEAD if location.stride else WALK_AHEAD)
 
 
-def fetch_ahead(scope: Scope, pointer: str, distance: int = _ROW_AHEAD) -> None:
+def fetch_ahead(scope: Scope, pointer: str, distance: int) -> None:
     ahead = scope.code.offset(pointer, distance)
     scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 

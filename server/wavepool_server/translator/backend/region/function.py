@@ -177,14 +177,14 @@ class _Function:
     def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
         ending = block.body[-1] if commit in block.body[-2:] else None
         # What the block hands on is computed beside the guards, while their common operands are still in registers.
-        wanted = self._handed_on(block) if ending is commit or isinstance(ending, Branch) else []
+        wanted = self._handed_on(block) if self._assumed and (ending is commit or isinstance(ending, Branch)) else []
+        self._guards.settle(scope)
         numbers, assumed, self._assumed = self._chunks.numbers, list(dict.fromkeys(self._assumed)), []
         holds = [[all_of([negate(self._value(n, chunk)) for n in assumed], constant("i1", 1))] for chunk in numbers]
         self._compute(
             scope, [[*holds[chunk], *self._memory.data(chunk), *self._share(wanted, chunk)] for chunk in numbers]
         )
-        self._guards.later(each for (each,) in holds)
-        self._guards.settle(scope)
+        self._guards.now(scope, (each for (each,) in holds))
         self._memory.settle(scope)
         if self._memory.has_stores or not isinstance(ending, Exit):  # or loads go straight to the wave's registers
             self._memory.commit(scope)

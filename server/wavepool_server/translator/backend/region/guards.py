@@ -26,13 +26,12 @@ all_of = partial(reduce, partial(binary, Op.AND))
 
 
 class Guards:
-    """Conditions are chunks' nodes. Those that memory's safety does not hang on can wait until `settle`."""
+    """Conditions are chunks' nodes. Memory's safety does not hang on `no_wraps`, which wait until `settle`."""
 
     def __init__(self, forms: Forms, failure: Callable[[Level, Node], tuple[Level, str]]) -> None:
         """`failure` says in which scope to test a uniform condition, and where to go if it does not hold."""
         self._forms, self._failure = forms, failure
         self.no_wraps: set[NoWrap] = set()
-        self._waiting: list[Node] = []
 
     def now(self, scope: Level, conditions: Iterable[Node]) -> None:
         """Each must hold in all lanes."""
@@ -50,15 +49,13 @@ class Guards:
             where.code.require(where(test), label)
         scope.guarded |= set(fresh)
 
-    def later(self, conditions: Iterable[Node]) -> None:
-        self._waiting += conditions
-
     def settle(self, scope: Level) -> None:
+        conditions = []
         for (base, bits), (least, most) in spans(((a.base, a.bits), (a.least, a.most)) for a in self.no_wraps).items():
             low = Value(graph.cast(Op.ZEXT, base, "i64"), U64) & (1 << bits) - 1
-            self._waiting.append((low + least < max((1 << bits) - (most - least), 0)).node)
-        waiting, self._waiting, self.no_wraps = self._waiting, [], set()
-        self.now(scope, waiting)
+            conditions.append((low + least < max((1 << bits) - (most - least), 0)).node)
+        self.no_wraps = set()
+        self.now(scope, conditions)
 
     def reduced(self, conditions: list[Node]) -> list[Node]:
         """A comparison of an affine value with a uniform one is made just once, at the end of its range."""

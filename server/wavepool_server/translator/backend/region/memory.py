@@ -213,12 +213,13 @@ class Memory:
 
     def _prefetch(self, scope: Level, part: _Part, location: Location) -> None:
         """Later waves usually go on along the same row. Each of its cache lines is asked for once."""
-        if part.form and 0 < part.stride <= LINE and not location.private:
-            end = location.further + part.stride * CHUNK
-            for line in range(-(-location.further // LINE), -(-end // LINE)):
-                if (part.key, line) not in self._prefetched:
-                    self._prefetched.add((part.key, line))
-                    transfers.fetch_ahead(scope, location._replace(further=line * LINE).pointer(scope))
+        if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
+            return
+        distance = max(transfers.ROW_AHEAD, part.stride * self._wave_size)
+        for line in sorted({(location.further + lane * part.stride) // LINE for lane in range(CHUNK)}):
+            if (part.key, line) not in self._prefetched:
+                self._prefetched.add((part.key, line))
+                transfers.fetch_ahead(scope, scope.pointer(location.start), distance + line * LINE)
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
