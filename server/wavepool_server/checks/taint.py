@@ -21,6 +21,7 @@ from ..isa.block import EXEC, SCC, VCC, Block, Mode, Space
 from ..isa.instruction import Instruction
 from ..translator import tracing
 from ..translator.rewrite.narrowing import Narrower
+from ..translator.runtime.routines import Record
 from ..translator.tracing import Kind
 from .checker import Checker, Finding, Geometry, callback
 from .native import Cells, Native
@@ -119,7 +120,7 @@ class Taint(Checker):
     probes = (tracing.ACCESSES, tracing.CHOICES)
 
     class WaveState(ctypes.Structure):
-        _fields_ = words("ready spilled")
+        _fields_ = words("ready spilled origins_taken")
 
     @classmethod
     def area_bytes(cls, geometry: Geometry) -> int:
@@ -131,21 +132,36 @@ class Taint(Checker):
         f, own, number = n.f, n.of(cls), n.step.number
         label = lane | number << _STEP_SHIFT | n.index << _CHECKER_SHIFT
         own.call(cls._set_label, INCOMING + (U64(word) & _TEMPORARIES - 1), lane, label | flags)
-        origin = f.record(Origin, cls.origin(n, label))
-        origin.step = number
+        origin = f.record(Origin, own.call(cls._claim_origin, number))
         for index, detail in enumerate(details):
             f.store(origin.at("details") + 4 * (DETAILS * lane + index), detail, U32)
 
     @classmethod
     def origin(cls, n: Native, label: Value) -> Value:
-        index = label >> _STEP_SHIFT & _ORIGINS - 1
-        return _start(n.of(cls)) + Registers.origins.offset + index * ctypes.sizeof(Origin)
+        """Another step's, if later labels have pushed its own out."""
+        return n.of(cls).call(cls._find_origin, label >> _STEP_SHIFT & (1 << STEP_NUMBER_BITS) - 1)
+
+    @staticmethod
+    def _find_origin(n: Native, step: Value) -> Value:
+        with n.f.each(_ORIGINS) as index:
+            n.f.finish(_origin(n, index).address, _origin(n, index).step == step)
+        return _origin(n, n.wave_state.origins_taken & _ORIGINS - 1).address
+
+    @classmethod
+    def _claim_origin(cls, n: Native, step: Value) -> Value:
+        origin = n.f.record(Origin, n.call(cls._find_origin, step))
+        with n.f.when(origin.step != step):
+            origin.step = step
+            n.wave_state.origins_taken += 1
+        return origin.address
 
     @classmethod
     def _set_label(cls, n: Native, register: Value, lane: Value, label: Value) -> None:
         with n.f.when(n.wave_state.ready == 0):
             n.wave_state.ready = 1
             n.zero(_start(n), Registers.lanes.size)
+            with n.f.each(_ORIGINS) as index:
+                _origin(n, index).step = 0
         n.f.store(_labels(n, register) + 4 * lane, label, U32)
         _set_lanes(n, register, _lanes(n, register) | U64(1) << lane)
 
@@ -284,6 +300,10 @@ class Taint(Checker):
 
 def _start(n: Native) -> Value:
     return n.area + n.event.number * (n.event.width * n.wave.scratch_bytes + (ctypes.sizeof(Registers) + 64))
+
+
+def _origin(n: Native, index: Value) -> Record:
+    return n.f.record(Origin, _start(n) + Registers.origins.offset + index * ctypes.sizeof(Origin))
 
 
 def _stack(n: Native) -> Value:
