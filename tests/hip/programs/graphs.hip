@@ -77,6 +77,7 @@ CASE(allocation_inside_a_graph) {
   hipGraph_t graph;
   OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   OK(hipMallocAsync((void **)&temporary, x.bytes(), stream));
+  OK(hipMemsetAsync(temporary, 0, x.bytes(), stream));
   affine<<<1, 64, 0, stream>>>(temporary, 0, 4);
   add_into<<<1, 64, 0, stream>>>(x.data, temporary);
   OK(hipFreeAsync(temporary, stream));
