@@ -3,11 +3,19 @@ import math
 import os
 import random
 
+import pytest
+
 # Tests use a server of their own, whose workers are confined as a shared server's are.
 for name in ("WAVEPOOL_URL", "WAVEPOOL_TOKEN"):
     os.environ.pop(name, None)
 os.environ.setdefault("WAVEPOOL_CONFINE", "1")
 os.environ.setdefault("WAVEPOOL_STRICT_TRANSLATION", "1")  # or a lower tier would hide a failed translation
+
+
+@pytest.fixture(scope="session", autouse=True)
+def triton_cache(tmp_path_factory):
+    """Triton's key leaves out the source's path, so an earlier run's kernel would name files that have gone."""
+    os.environ["TRITON_CACHE_DIR"] = str(tmp_path_factory.mktemp("triton"))
 
 
 def pytest_collection_modifyitems(config, items):

@@ -110,8 +110,8 @@ class Transfers(Generic[Details]):
             read = self._staging.mover(origin.address, size, partial(self._read, origin), write=False)
             block(transfer.upload_from(self._connection, to.address, size, read))
         else:
-            write = self._staging.mover(to.address, size, partial(self._write, to), write=True)
-            block(transfer.download_to(self._connection, origin.address, size, write))
+            store = self._staging.mover(to.address, size, partial(self._write, to), write=True)
+            block(transfer.download_to(self._connection, origin.address, size, store))
 
     def _post(self, command: pb.Command, size: int) -> None:
         """Its ranges have been checked, and whatever follows reaches the server later, so there is no need to wait."""
