@@ -18,6 +18,10 @@ def triton_cache(tmp_path_factory):
     os.environ["TRITON_CACHE_DIR"] = str(tmp_path_factory.mktemp("triton"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--left-out", action="store_true", help="run only the cases that `share` leaves out otherwise")
+
+
 def pytest_collection_modifyitems(config, items):
     """Of a test marked `share`, keeps that share of its cases, chosen with a fixed seed."""
     if os.environ.get("WAVEPOOL_TEST_EVERYTHING"):
@@ -25,8 +29,10 @@ def pytest_collection_modifyitems(config, items):
     cases, left_out = collections.defaultdict(list), []
     for item in items:
         if marker := item.get_closest_marker("share"):
-            cases[item.originalname, marker.args[0]].append(item)
-    for (name, share), each in cases.items():
+            cases[item.path, item.originalname, marker.args[0]].append(item)
+    for (_, name, share), each in cases.items():
         left_out += random.Random(name).sample(each, len(each) - math.ceil(share * len(each)))
+    if config.getoption("--left-out"):
+        left_out = [item for item in items if item not in left_out]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]

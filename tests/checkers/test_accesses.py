@@ -30,11 +30,10 @@ def test_races_are_told_from_synchronisation(tier, build, line_of, seed):
     check_races(build("gfx942"), "gfx942", line_of, seed, share(RACES, 6))
 
 
+@pytest.mark.share(0)
 @pytest.mark.parametrize(
     ("target", "flags", "names"),
-    sample(
-        ("gfx1100", [], RACES), ("gfx942", ["-O0"], RACES), ("gfx90a", ["-O0"], ["early_flag", "late_flag"]), keep=0
-    ),
+    [("gfx1100", [], RACES), ("gfx942", ["-O0"], RACES), ("gfx90a", ["-O0"], ["early_flag", "late_flag"])],
 )
 def test_races_on_rdna_and_through_flat_addresses(build, line_of, target, flags, names):
     check_races(build(target, *flags), target, line_of, None, names)

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import wavepool
-from checkers.sampling import sample
 
 SOURCE = """#include <hip/hip_runtime.h>
 extern "C" __global__ void twice(int *out) {
@@ -133,8 +132,8 @@ def test_coverage_counts_work_items(source, tmp_path):
     assert {"DA:4,0", "DA:10,64", "DA:11,10", "DA:13,0", "BRDA:10,0,0,10", "BRDA:10,0,1,54"} <= lcov
 
 
-@pytest.mark.parametrize("processes", sample("2", keep=0))
-def test_coverage_is_merged_over_a_pytest_run(source, tmp_path, processes):
+@pytest.mark.share(0)
+def test_coverage_is_merged_over_a_pytest_run(source, tmp_path):
     (tmp_path / "test_it.py").write_text(f"""
 import pytest, wavepool
 
@@ -143,7 +142,7 @@ def test_choose(gpu, n):
     code = wavepool.compile({str(source)!r}, target=gpu.target, flags=["-g", "-O1"])
     gpu.load(code).kernel("choose").launch(64, 64, [gpu.zeros(64, "int32"), n])
 """)
-    command = [sys.executable, "-m", "pytest", "-q", "-n", processes, "--wavepool-coverage", "lcov.info"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--wavepool-coverage", "lcov.info"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     lcov = (tmp_path / "lcov.info").read_text().splitlines()

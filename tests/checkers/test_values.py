@@ -128,7 +128,8 @@ def test_the_bug_is_told_from_its_twin(tier, target, checker, names):
     assert verdicts == {name: [None, checker] for name in names.split()}
 
 
-@pytest.mark.parametrize("target", sample("gfx942", "gfx1030", keep=0))
+@pytest.mark.share(0)
+@pytest.mark.parametrize("target", ["gfx942", "gfx1030"])
 def test_unoptimised_code_may_copy_an_unwritten_variable_a_byte_at_a_time(target):
     with wavepool.connect(check=["uninit"]) as session:
         gpu = session.agent(target)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import wavepool
-from checkers.sampling import EVERY_FAMILY, sample
+from checkers.sampling import sample
 
 MFMA = "v_mfma_f32_16x16x4f32 a[0:3], v1, v2, a[0:3]"
 # Two instructions, and the wait states that they need on gfx90a and on gfx942.
@@ -70,7 +70,8 @@ FAMILIES = [
 ]
 
 
-@pytest.mark.parametrize(("target", "lines", "needed"), FAMILIES if EVERY_FAMILY else sample(*FAMILIES, keep=0))
+@pytest.mark.share(0)
+@pytest.mark.parametrize(("target", "lines", "needed"), FAMILIES)
 def test_each_family_has_its_own_rules(target, lines, needed):
     clobbered = ", ".join(f'"{name}"' for name in ("s24", "s25", *(f"v{n}" for n in range(24))))
     source = "".join(

@@ -96,6 +96,7 @@ def test_a_hip_program_as_exec_would_run_it(tmp_path):
     )
 
 
+@pytest.mark.share(0)
 def test_a_triton_program(tmp_path):
     pytest.importorskip("triton")
     pytest.importorskip("torch")

@@ -138,6 +138,7 @@ def test_reads_back_what_the_assembler_wrote(family, tmp_path):
         offset += instruction.size
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_bytes_are_an_instruction_within_the_register_files_or_are_refused(family):
     target, rng, decoded = REPRESENTATIVES[family], random.Random(family), 0

@@ -32,6 +32,7 @@ def outcomes(session, target, code, program):
     return found, in_regions
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("target", TARGETS)
 def test_random_programs(session, interpreter, tmp_path, target):
     programs = [draw(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 
@@ -17,13 +18,17 @@ def server():
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
     """Builds a program of programs/, once for each compiler and target."""
-    folder = tmp_path_factory.mktemp("hip")
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "hip"  # which xdist's workers share
 
     def built(platform, name, *flags):
         platform.require()
-        program = folder / f"{name}-{platform.runtime}-{platform.compiler}-{platform.target}"
+        folder.mkdir(exist_ok=True)
+        program = folder / f"{name}-{platform.compiler}-{platform.target}"
         if not program.exists():
-            platform.build(PROGRAMS / f"{name}.hip", program, *flags)
+            platform.build(PROGRAMS / f"{name}.hip", fresh := program.with_suffix(f".{os.getpid()}"), *flags)
+            with contextlib.suppress(FileExistsError):  # The other worker's may be running.
+                program.hardlink_to(fresh)
         return program
 
     return built

@@ -24,6 +24,7 @@ add_test(right sample three_dimensions)
 """
 
 
+@pytest.mark.share(0)
 def test_the_job_builds_a_project_and_runs_its_tests(tmp_path):
     Platform("rocm5", "debian", "gfx90a", "embedded").require()
     if not shutil.which("cmake"):

@@ -28,6 +28,7 @@ def passed(done):
     return {line.removeprefix("ok ") for line in done.stdout.splitlines()}
 
 
+@pytest.mark.share(0.5)
 @both_ways
 def test_cases(run, platform):
     cases = [*EVERYWHERE, "ipc"]

@@ -30,6 +30,7 @@ def run_script(request, transport, options):
     return run_script
 
 
+@pytest.mark.share(0)
 @TRANSPORTS
 @OPTIONS
 @RUNTIMES
@@ -51,6 +52,7 @@ def test_a_library_that_comes_too_late_to_choose_the_gpu_is_pointed_out(tmp_path
     assert "the agent is gfx942:sramecc+:xnack-, but late.so has code for gfx90a" in done.stderr
 
 
+@pytest.mark.share(0)
 @TRANSPORTS
 @OPTIONS
 @RUNTIMES
@@ -62,6 +64,7 @@ def test_openmm(run_script, tmp_path, runtime):
     run_script("molecules.py", WAVEPOOL_HIP_RUNTIME=runtime, OPENMM_CACHE_DIR=str(tmp_path), **found)
 
 
+@pytest.mark.share(0)
 @OPTIONS
 @pytest.mark.parametrize(
     "platform",

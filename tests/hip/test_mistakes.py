@@ -26,6 +26,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize(
     ("name", "platform"),
     [(name, each) for turn, name in enumerate(MISTAKES) for each in platforms(turn, fewer=True)],
@@ -47,7 +48,7 @@ def test_a_program_with_no_code_for_the_gpu_is_told_so(run, platform):
 CLEAN = ["copies", "device_library", "cooperative", "launches", "streams", "graphs", "hiprtc", "devices"]
 
 
-@pytest.mark.share(0.2)
+@pytest.mark.share(0.1)
 @pytest.mark.parametrize(
     ("name", "platform"),
     [(name, each) for turn, name in enumerate(CLEAN, 1) for each in platforms(turn, fewer=True)],

@@ -27,6 +27,7 @@ EXPLAINED = {
 LACKING = {"rocm5": {"allocation_inside_a_graph", "waiting_for_a_value"}}
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize(
     ("name", "platform"),
     [(name, each) for turn, name in enumerate(OPTIONS) for each in platforms(turn, fewer=True)],

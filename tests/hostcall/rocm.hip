@@ -14,7 +14,8 @@ KERNEL print(int *counts) {
 KERNEL use_heap(unsigned *results) {
   unsigned count = ID ? 1 + ID % 9 : 1 << 20;
   volatile unsigned *block = (unsigned *)__ockl_dm_alloc(4 * count);
-  block[0] = 1, block[count - 1] = ID;
+  block[0] = 1;
+  block[count - 1] = ID;
   __builtin_amdgcn_s_barrier();
   results[ID] = block[count - 1];
   __ockl_dm_dealloc((unsigned long)block);

@@ -27,14 +27,17 @@ CASES = [(chip, groups) for chip, groups in CASES if (chip.target, *groups) != (
 CASES += [(chip, tuple(catalogue.GROUPS)) for chip in (*OTHER_CHIPS, *VARIANTS)]
 
 
+def case(chip, groups):
+    marks = [pytest.mark.share(0.4)] * (str(chip) not in WHOLE and groups != ("differences",) and not EVERY_OPCODE)
+    return pytest.param(chip, groups, marks=marks, id=f"{chip}-{groups[0] if len(groups) == 1 else 'all'}")
+
+
 def everywhere(tiers):
     return {tier: (session, lambda row: True) for tier, session in tiers.items()}
 
 
 @pytest.mark.timeout(3600 if EVERY_OPCODE else 300)
-@pytest.mark.parametrize(
-    ("chip", "groups"), CASES, ids=[f"{chip}-{groups[0] if len(groups) == 1 else 'all'}" for chip, groups in CASES]
-)
+@pytest.mark.parametrize(("chip", "groups"), [case(*each) for each in CASES])
 def test_rows(chip, groups, tiers, tmp_path):
     def on(tier):
         share = SHARES_ON_TIERS[tier] * (10 if len(groups) == 1 and groups[0] in TRICKY else 1)
@@ -56,6 +59,7 @@ def test_faults_that_other_emulators_shipped(chip, tiers, tmp_path):
     assert check(chip, KNOWN_FAULTS, everywhere(tiers), tmp_path) == []
 
 
+@pytest.mark.share(0.3)
 @pytest.mark.parametrize("chip", [*CHIPS, *OTHER_CHIPS, *VARIANTS], ids=str)
 def test_every_implemented_opcode_that_is_tried_has_a_row(chip):
     implemented = {name for name in tried(chip) if registry.has_meaning(targets.target(chip.target).family, name)}

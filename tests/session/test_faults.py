@@ -101,6 +101,7 @@ def test_a_spinning_kernel_is_explained_with_its_line(impatient, load, line_of):
     assert "wait_for_flag" in message and f"kernels.hip:{line_of('spins')}" in message and "// spins" in message
 
 
+@pytest.mark.filterwarnings("ignore:a launch failed")
 def test_a_barrier_behind_a_fault_is_explained(impatient, load):
     gpu, done = impatient.agent(), impatient.signal(1)
     gpu.queue().dispatch(load(gpu).trap, 1, 1, completion=done)

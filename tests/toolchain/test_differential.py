@@ -54,6 +54,7 @@ def run_on_host(source, programs):
     return results
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("batch", range(PROGRAMS // BATCH))
 def test_random_programs_agree_with_the_host(batch, tmp_path):
     programs = [Program(FIRST_SEED + batch * BATCH + index) for index in range(BATCH)]

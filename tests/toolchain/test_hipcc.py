@@ -37,6 +37,7 @@ def test_make_with_two_targets_and_dependency_files(project):
     assert (project / "kernel.d").read_text().startswith("kernel.o: kernel.cu factor.h")
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("c++")), reason="needs CMake and a C++ compiler")
 @pytest.mark.parametrize("option", ["-DAS_A_LANGUAGE=ON", "-DCMAKE_CXX_COMPILER=hipcc -DGPU_TARGETS=gfx90a"])
 def test_cmake(project, option):

@@ -52,6 +52,7 @@ def names(row, id, lanes):
     return vars(language_rows) | values | {"id": id, "lanes": lanes, "lane": id % lanes, "mine": mine}
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize(("table", "target", "flags"), BUILDS, ids=str)
 def test_each_expression(tmp_path, table, target, flags):
     rows, data = language_rows.TABLES[table], inputs()

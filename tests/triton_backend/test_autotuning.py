@@ -44,6 +44,7 @@ def test_one_that_needs_too_much_lds_does_not_fit(active):
     assert count.best_config.kwargs == {"N": 2048} and torch.equal(out[:2048], x[:2048].flip(0))
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("arrays", [False, True])
 def test_comparing_reports_those_that_differ_beyond_rounding(arrays):
     kernel, x = tuned(16, 128, 32), torch.rand(64, generator=torch.Generator().manual_seed(1))

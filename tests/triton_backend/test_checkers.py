@@ -13,7 +13,7 @@ import triton.language as tl
 import wavepool
 
 EVERY_FAMILY = os.environ.get("WAVEPOOL_TEST_EVERY_FAMILY")
-TARGETS = ["gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"] if EVERY_FAMILY else []
+TARGETS = ["gfx942", "gfx906", "gfx908", "gfx90a", "gfx950", "gfx1100", "gfx1151", "gfx1201"]
 
 
 @triton.jit
@@ -89,7 +89,8 @@ def launches(target, warps):
     }
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.share(0)
+@pytest.mark.parametrize("target", TARGETS if EVERY_FAMILY else TARGETS[:1])
 def test_the_bug_is_told_from_its_twin(target):
     with wavepool.triton.activate(target, check=["all", "nan", "leak"]) as activation:
         cases, verdicts = launches(target, 256 // activation.agent.wave_size), {}

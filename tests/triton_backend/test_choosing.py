@@ -105,6 +105,7 @@ def test_what_cannot_work_is_refused_at_once(monkeypatch):
         wavepool.triton.activate()
 
 
+@pytest.mark.share(0)
 def test_the_example():
     result = python(HERE.parents[1] / "examples" / "triton_softmax.py")
     assert result.stdout.count("matches PyTorch") == 2 and "at x[800]" in result.stdout, result.stderr
