@@ -85,6 +85,8 @@ class Flow:
         if traits is None or usage is None:
             return None
         following, exit = offset + instruction.size, traits.exit
+        if exit and exit.kind == "stop" and liveness.evaluate(exit.condition, instruction) == 0:
+            exit = None  # Only other operands would stop it.
         successors: tuple[int | None, ...] = (following,)
         if exit:
             always = exit.condition.op is Op.CONST and exit.condition.attr

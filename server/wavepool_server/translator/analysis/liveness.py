@@ -115,6 +115,8 @@ def evaluate(n: Node, instruction: Instruction) -> int | None:
     def fold(n: Node) -> Node:
         if n.op is Op.NUMBER:
             return graph.constant("i32", instruction.numbers[(n.attr - Slot.numbers.offset) // 4])
+        if n.op is Op.ICMP:
+            return graph.compare(n.attr, *map(fold, n.args))
         return rebuild(n, tuple(map(fold, n.args))) if n.args else n
 
     folded = fold(n)
