@@ -15,6 +15,7 @@ SIGNAL_BYTES = 64
 USER, DOORBELL = 1, -1
 VALUE, START, END, QUEUE = 1, 4, 5, 6  # positions among a signal's eight words
 
+LABEL = "the block of signals"
 _CHUNK_BYTES = 1024 * SIGNAL_BYTES
 _QUARANTINED = 512
 _FRESH = struct.Struct("<qq48x")
@@ -32,7 +33,7 @@ class Signals:
         self._quota = quota
         self._destroyed: deque[Block] = deque()  # handles are reused late, so that a stale one is likely to be refused
         memory.reclaimers.append(self._end_quarantine)
-        self._arena = Arena(memory, "the block of signals", chunk_bytes=_CHUNK_BYTES)
+        self._arena = Arena(memory, LABEL, chunk_bytes=_CHUNK_BYTES)
 
     def create(self, value: int) -> int:
         if self._quota:

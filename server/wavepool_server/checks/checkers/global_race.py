@@ -19,7 +19,7 @@ from ...hsa.queue import Dispatch
 from ...ir.values import U64, Operand, Value, maximum, minimum, pack, select
 from ...isa import scopes
 from ...isa.block import Space
-from ...memory import Allocation
+from ...memory import Allocation, signals
 from ...translator.runtime.routines import Record
 from ...translator.tracing import Kind
 from .. import deferring, sweeps
@@ -88,7 +88,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         ]
 
     class DispatchState(ctypes.Structure):
-        """All before `floor` is ordered. Its waves start by knowing `inherited`, and have come to know `known`."""
+        """All before `floor` is ordered. Its waves start by knowing `inherited`. Later packets know `known`, the
+        latest time that any has seen, since they begin with an acquire of their own."""
 
         _fields_ = words("floor inherited known writes_back")
 
@@ -173,9 +174,9 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
 
     @staticmethod
     def _acquire(n: Native) -> None:
-        own, group, dispatch = n.wave_state, n.group_state, n.dispatch_state
+        own, group = n.wave_state, n.group_state
         own.known = known = maximum(own.seen, group.seen)
-        group.any_known, dispatch.known = maximum(group.any_known, known), maximum(dispatch.known, known)
+        group.any_known = maximum(group.any_known, known)
 
     @classmethod
     def _begin(cls, n: Native, continues: Operand = 0) -> Bounds:
@@ -267,6 +268,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         """CUDA's idiom for the last block has one fence, before the atomic. It works as nothing is loaded between."""
         own, group = n.wave_state, n.group_state
         own.seen, group.any_seen = maximum(own.seen, time), maximum(group.any_seen, time)
+        n.dispatch_state.known = maximum(n.dispatch_state.known, time)
         with n.f.when(own.fenced != 0):
             cls._acquire(n)
 
@@ -356,7 +358,8 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         self.watchers.append(self._order)
 
     def watches(self, allocation: Allocation) -> bool:
-        return self.services.is_programs(allocation)
+        """Kernels may pass a message through a signal, as those behind hipStreamWaitValue64 do."""
+        return self.services.is_programs(allocation) or allocation.label == signals.LABEL
 
     def note(self, site: Site) -> int:
         if scopes.synchronises_waves(site.shape):
