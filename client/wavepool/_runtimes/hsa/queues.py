@@ -74,6 +74,9 @@ class Queues:
         self._by_id: dict[int, Ring] = {}
         self._ids = itertools.count()
         self.doorbells: dict[int, Ring] = {}
+        self.widens_acquires = False
+        """For the `fence` checker. HIP acquires at agent scope what a peer has written, which is enough on AMD's GPUs
+        and nothing that its user could change."""
         self.late: set[Ring] = set()
         """Those whose doorbell is ahead of a header that has yet to be published."""
         self.stopping = 0
@@ -167,7 +170,7 @@ class Queues:
                 memory.before_launch()
             else:
                 self._context.flush()
-            for packet in packets:
+            for packet in map(_with_system_acquire, packets) if self.widens_acquires else packets:
                 self._submit(ring.queue, packet)
         if self.late and not watched:
             self._context.wake_follower()  # The follower looks again by itself, but only once it is awake.
@@ -228,3 +231,8 @@ class Queues:
                 ring.read = ring.word(_READ_INDEX).value = read_index
         self._progress.clear()
         self.have_news = self.signalled = False
+
+
+def _with_system_acquire(packet: bytes) -> bytes:
+    header = int.from_bytes(packet[:2], "little") & ~(3 << aql.SCACQUIRE) | aql.Scope.SYSTEM << aql.SCACQUIRE
+    return header.to_bytes(2, "little") + packet[2:]

@@ -42,6 +42,7 @@ class Runtime(Context):
         try:
             self.signals = Signals(self, process)
             self.queues = Queues(self, process, self.signals, functools.partial(faults.report, self))
+            self.queues.widens_acquires = self.under_hip and session.context.reporting.wants("fence")
             super().__init__(process, helper, session)
             gpus = [session.agent(options.target, index) for index in range(options.devices)]
             self.nodes = topology.nodes(gpus, session.context.opened.memory_bytes)
