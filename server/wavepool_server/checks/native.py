@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..abi.layout import Group, Wave
 from ..ir.values import I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
 from ..translator.backend.expressions import DWORDS, FLAGS, named
+from ..translator.backend.transfers import fetch_ahead
 from ..translator.host import CHUNK
 from ..translator.runtime.routines import Record, Routine, ramp
 from . import memo
@@ -54,8 +55,7 @@ def spread(bits: Value) -> Value:
 
 def prefetch(f: Routine, at: Value) -> None:
     """The shadow that later waves are likely to want."""
-    ahead = ("ptr", f.scope.pointer(at + _PREFETCH_BYTES))
-    f.code.intrinsic("llvm.prefetch.p0", "void", ahead, ("i32", "0"), ("i32", "3"), ("i32", "1"))
+    fetch_ahead(f.scope, f.scope.pointer(at), _PREFETCH_BYTES)
 
 
 class Native:
