@@ -22,7 +22,7 @@ from service.harness import Server, eventually, kernels
 from wavepool.v1 import status_pb2, status_pb2_grpc
 
 _LIMIT = 256 << 20
-_SLACK_BYTES, _SLACK_MAPS = 8 << 20, 8  # Python's and malloc's own pools, which level off below that
+_SLACK_BYTES, _SLACK_MAPS = 6 << 20, 8  # Python's and malloc's own pools
 
 
 class Holdings(NamedTuple):
