@@ -333,7 +333,7 @@ def _batches(chip, rows):
     for row in rows:
         if row.text not in parts:
             lines += row.text.count("\n") + 3
-            parts[row.text] = lines // 10_000  # so that no kernel is past the limits on size
+            parts[row.text] = lines // 10_000
         groups.setdefault((Layout.of(chip, row), row.mode, parts[row.text]), []).append(row)
     return [Batch(chip, f"rows{at}", *key[:2], group) for at, (key, group) in enumerate(groups.items())]
 
