@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavepool.errors import CompileError
-from wavepool_server.isa.families import RETIRED, TARGETS
+from wavepool_server.isa.families import RETIRED, TARGETS, Architecture
 
 INCLUDE = Path(__file__).parent / "include"
 # The C library of code that is built for the device alone.
@@ -113,8 +113,15 @@ def target_flags(target: str, flags: Sequence[str]) -> list[str]:
     # In later versions, LLVM's functions look for the apertures at a null pointer, where no operand gives them.
     older = ["4"] if chip and not chip.architecture.aperture_operands and not versions else []
     macros = [f"__AMDGCN_WAVEFRONT_SIZE={lanes}", f"__AMDGCN_WAVEFRONT_SIZE__={lanes}"] if lanes else []
+    macros += _trait_macros(chip.architecture) if chip else []
     macros += [f"__WP_CODE_OBJECT_VERSION={number}" for number in versions[-1:] + older]
     return [f"-D{macro}" for macro in macros] + [f"-mcode-object-version={number}" for number in older]
+
+
+def _trait_macros(family: Architecture) -> list[str]:
+    present = {"__WP_BYTE_PERMUTE": family.byte_permute, "__WP_STEADY_CLOCK": family.steady_clock}
+    macros = [f"__WP_PERMUTE_REACH={family.permute_reach}", *(name for name, has in present.items() if has)]
+    return macros + [f"__WP_HW_ID1={n}" for n, name in family.hardware_registers.items() if name.endswith("HW_ID1")]
 
 
 def cache_folder(name: str) -> Path:

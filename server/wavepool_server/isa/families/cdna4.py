@@ -84,6 +84,7 @@ ARCHITECTURE = Architecture(
     releases_by_writeback=True,
     # Arithmetic.
     ieee_mode_bits=True,
+    byte_permute=True,
     half_arithmetic=True,
     high_half=HighHalf.KEPT_WITH_OP_SEL,
     dpp=Dpp.ACROSS_WAVE | Dpp.ROW_SHARE,

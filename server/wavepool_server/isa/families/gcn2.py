@@ -74,7 +74,7 @@ ARCHITECTURE = Architecture(
     d16_loads_merge=False,
     wide_loads_to_lds=False,
     m0_bounds_lds=True,
-    permute_reach=64,
+    permute_reach=0,
     memory_atomics_follow_mode=True,
     memory_atomic_add_flushes=False,
     marks_workgroup_atomic_loads=False,
@@ -82,6 +82,7 @@ ARCHITECTURE = Architecture(
     releases_by_writeback=False,
     # Arithmetic.
     ieee_mode_bits=True,
+    byte_permute=False,
     half_arithmetic=False,
     high_half=HighHalf.CLEARED,
     dpp=Dpp.NONE,

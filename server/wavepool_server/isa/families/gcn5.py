@@ -82,6 +82,7 @@ ARCHITECTURE = Architecture(
     releases_by_writeback=False,
     # Arithmetic.
     ieee_mode_bits=True,
+    byte_permute=True,
     half_arithmetic=True,
     high_half=HighHalf.KEPT_WITH_OP_SEL,
     dpp=Dpp.ACROSS_WAVE,

@@ -85,6 +85,7 @@ ARCHITECTURE = Architecture(
     releases_by_writeback=False,
     # Arithmetic.
     ieee_mode_bits=True,
+    byte_permute=True,
     half_arithmetic=True,
     high_half=HighHalf.KEPT,
     dpp=Dpp.ROW_SHARE | Dpp.ROW_XMASK,

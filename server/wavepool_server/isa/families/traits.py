@@ -174,7 +174,7 @@ class Architecture:
     d16_loads_merge: bool  # they keep the register's other half, unless the chip has SRAM ECC
     wide_loads_to_lds: bool  # of 12 and 16 bytes
     m0_bounds_lds: bool
-    permute_reach: int  # the lanes that ds_permute and ds_bpermute span
+    permute_reach: int  # the lanes that ds_permute and ds_bpermute span; 0 without them
     memory_atomics_follow_mode: bool  # as to denormals; those in LDS always do
     memory_atomic_add_flushes: bool  # f32 denormals
     marks_workgroup_atomic_loads: bool  # compilers give them a cache policy that plain loads lack
@@ -183,6 +183,7 @@ class Architecture:
 
     # Arithmetic.
     ieee_mode_bits: bool  # MODE has IEEE and DX10_CLAMP; without them NaNs clamp to 0 and omod always applies
+    byte_permute: bool  # v_perm_b32
     half_arithmetic: bool  # on 16-bit floats, beyond conversions
     high_half: HighHalf
     dpp: Dpp

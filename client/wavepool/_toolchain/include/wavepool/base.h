@@ -33,9 +33,12 @@
 #define __WP_TYPE_OF(value) __typeof_unqual__(value)
 #endif
 
-// Lanes per wave. Clang 22 has no macro for it, so wavepool's compile steps define the one that ROCm has.
+// wavepool's compile steps define macros from the traits of the chip's family. For a chip that only the compiler knows
+// there are none, and the headers use forms that suit every chip.
+
+// Lanes per wave. Clang 22 has no macro for it, so the compile steps define the one that ROCm has.
 #ifndef __AMDGCN_WAVEFRONT_SIZE
-#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
+#if __has_builtin(__builtin_amdgcn_permlanex16)  // which came with waves of 32
 #define __AMDGCN_WAVEFRONT_SIZE 32
 #else
 #define __AMDGCN_WAVEFRONT_SIZE 64

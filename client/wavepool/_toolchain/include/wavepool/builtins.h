@@ -89,16 +89,16 @@ __WP_INLINE int __all_sync(uint64_t __mask, int __condition) { return __ballot_s
 __WP_INLINE long long clock64(void) { return (long long)__builtin_readcyclecounter(); }
 __WP_INLINE long long __clock64(void) { return clock64(); }
 __WP_INLINE long long __clock(void) { return clock64(); }
-#ifdef __GFX7__  // which has only the one clock
-__WP_INLINE long long wall_clock64(void) { return clock64(); }
-#else
+#ifdef __WP_STEADY_CLOCK
 __WP_INLINE long long wall_clock64(void) { return (long long)__builtin_readsteadycounter(); }
+#else
+__WP_INLINE long long wall_clock64(void) { return clock64(); }
 #endif
 
 // The number of this wave's compute unit, from the bits of the hardware's id register that name it and its engine.
 __WP_INLINE unsigned __smid(void) {
-#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
-  unsigned __id = __builtin_amdgcn_s_getreg(31 << 11 | 23);
+#ifdef __WP_HW_ID1
+  unsigned __id = __builtin_amdgcn_s_getreg(31 << 11 | __WP_HW_ID1);
   return (__id >> 18 & 7) << 5 | (__id >> 16 & 1) << 4 | (__id >> 10 & 15);
 #else
   unsigned __id = __builtin_amdgcn_s_getreg(31 << 11 | 4);

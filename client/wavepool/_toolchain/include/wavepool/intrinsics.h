@@ -30,7 +30,7 @@ __WP_INLINE unsigned __funnelshift_lc(unsigned __low, unsigned __high, unsigned 
 __WP_INLINE unsigned __lastbit_u32_u64(uint64_t __x) { return __ffsll(__x) - 1; }
 
 __WP_INLINE unsigned __byte_perm(unsigned __x, unsigned __y, unsigned __s) {
-#if __has_builtin(__builtin_amdgcn_perm) && !defined(__GFX7__)
+#if defined(__WP_BYTE_PERMUTE) && __has_builtin(__builtin_amdgcn_perm)
   return __builtin_amdgcn_perm(__y, __x, (__s & 7) | (__s & 0x70) << 4 | (__s & 0x700) << 8 | (__s & 0x7000) << 12);
 #else
   unsigned __result = 0;

@@ -3,17 +3,17 @@
 #include <wavepool/base.h>
 
 __WP_INLINE uint32_t __wp_word_from(uint32_t __word, uint32_t __lane) {
-#ifdef __GFX7__
+#if !defined(__WP_PERMUTE_REACH) || !__WP_PERMUTE_REACH
   uint32_t __result = 0;
 #define __WP_OUT_OF_REACH 1
 #else
   uint32_t __result = (uint32_t)__builtin_amdgcn_ds_bpermute((int)(__lane * 4), (int)__word);
-#if __WP_LANES == 64 && (defined(__GFX10__) || defined(__GFX11__))
-#define __WP_OUT_OF_REACH ((__lane ^ __wp_lane()) & 32)
+#if __WP_PERMUTE_REACH < __WP_LANES
+#define __WP_OUT_OF_REACH ((__lane ^ __wp_lane()) & __WP_PERMUTE_REACH)
 #endif
 #endif
 #ifdef __WP_OUT_OF_REACH
-  // gfx10 and gfx11 permute only within each half of a wave64, and gfx7 not at all. Other lanes are read one by one.
+  // Some chips permute only within each half of a wave64, and some not at all. Other lanes are read one by one.
   uint64_t __active = __wp_ballot(1);
   int __far = __WP_OUT_OF_REACH;
   if (__far) __result = 0;
@@ -63,7 +63,7 @@ __WP_SHUFFLE(__shfl_down, __wp_lane_down)
 __WP_SHUFFLE(__shfl_xor, __wp_lane_xor)
 
 // The instructions behind them, under ROCm's names. Their index is a lane's number times 4.
-#ifndef __GFX7__
+#if !defined(__HIP_DEVICE_COMPILE__) || !defined(__WP_PERMUTE_REACH) || __WP_PERMUTE_REACH
 #define __WP_PERMUTE(name)                                                                                         \
   __WP_INLINE int __hip_##name(int __index, int __value) { return __builtin_amdgcn_##name(__index, __value); }     \
   __WP_INLINE float __hip_##name##f(int __index, float __value) {                                                  \
