@@ -46,7 +46,6 @@ if EVERY_FAMILY:
         for name, (_, options) in RUNNER["EXAMPLES"].items()
         if "check" in options and (name, target.name) not in CASES
         if name != "wait_states" or target.name.startswith(("gfx8", "gfx9"))  # others lack DPP, or its hazard
-        if (name, target.name) != ("divergence_shuffle", "gfx701")  # which has no instruction for it
     ]
 
 

@@ -101,3 +101,18 @@ def test_the_bug_is_told_from_its_twin(target):
             except wavepool.Hazard as hazard:
                 verdicts[checker] = hazard.kind, hazard.file
     assert verdicts == {checker: (checker, __file__) for checker in cases}
+
+
+@pytest.mark.share(0)
+@pytest.mark.parametrize("target", TARGETS if EVERY_FAMILY else TARGETS[:1])
+def test_a_packet_that_releases_too_narrowly_is_found(target):
+    """Triton's own launches always release to the system, so this one is dispatched by hand."""
+    with wavepool.triton.activate(target, check=["fence"]) as activation:
+        compiled, gpu = shift.warmup(torch.int32, 256, grid=(1,), num_warps=1), activation.agent
+        kernel, x = gpu.load(compiled.asm["hsaco"]).kernel("shift"), gpu.zeros(512, "int32")
+        launch = kernel, gpu.wave_size, gpu.wave_size, [x, 256, 0, 0]
+        gpu.queue().dispatch(*launch, release="system").wait()
+        assert x.numpy().sum() == 256
+        gpu.queue().dispatch(*launch, release="agent").wait()
+        with pytest.raises(wavepool.Hazard, match=r'(?s)released at scope "agent".*test_checkers.py'):
+            x.numpy()

@@ -17,9 +17,13 @@ __WP_INLINE uint32_t __wp_word_from(uint32_t __word, uint32_t __lane) {
   uint64_t __active = __wp_ballot(1);
   int __far = __WP_OUT_OF_REACH;
   if (__far) __result = 0;
-  for (uint64_t __waiting = __wp_ballot(__far && __active >> __lane & 1); __waiting;) {
+  for (uint64_t __waiting = __wp_ballot(__far); __waiting;) {
     uint32_t __source = (uint32_t)__builtin_amdgcn_readlane((int)__lane, __builtin_ctzll(__waiting));
     uint32_t __value = (uint32_t)__builtin_amdgcn_readlane((int)__word, (int)__source);
+    // A product, where a select would tell the `divergence` checker that an inactive lane's value is discarded.
+    uint32_t __is_active = (uint32_t)(__active >> __source) & 1;
+    __asm__("" : "+v"(__is_active));
+    __value *= __is_active;
     if (__lane == __source) __result = __value;
     __waiting &= ~__wp_ballot(__lane == __source);
   }
