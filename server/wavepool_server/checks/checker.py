@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 from ..hsa.watcher import PacketWatcher
 from ..ir.values import BOOL, Operand, Value
 from ..memory.watcher import Watcher
+from ..translator.runtime.routines import Record, Routine
 
 if TYPE_CHECKING:
     from ..hsa.loader import Image
@@ -53,6 +54,16 @@ class Range(NamedTuple):
     continues: Operand  # whether another part has come before it
 
 
+class Glance(NamedTuple):
+    """What a checker can see of a stretch before there is an event."""
+
+    f: Routine
+    position: int  # the checker's index
+    stretch: Record
+    group_state: Record
+    wave_state: Record
+
+
 class NoState(ctypes.Structure):
     _fields_ = []
 
@@ -75,8 +86,8 @@ class Checker(Watcher, PacketWatcher):
     always_a_bug: ClassVar[bool] = True  # whether "all" includes it
     probes: ClassVar[tuple[str, ...]] = ()  # see `translator.tracing`; with none, it has no native half
     needs: ClassVar[tuple[type["Checker"], ...]] = ()  # services, whose hooks run after its own
-    # Whether its notes matter only in a stretch for which `on_stretch` sets `Event.thorough`.
-    notes_are_rare: ClassVar[bool] = False
+    # Whether its notes and accesses matter only in a stretch for which `on_stretch` sets `Event.thorough`.
+    steps_are_rare: ClassVar[bool] = False
     single_threaded: ClassVar[bool] = False
 
     # Its native state. That of a workgroup or a wave is zero when it starts.
@@ -103,6 +114,11 @@ class Checker(Watcher, PacketWatcher):
     @classmethod
     def on_stretch(cls, n: "Native") -> None:
         """A straight run of instructions has run, whose steps come next."""
+
+    @classmethod
+    def at_a_glance(cls, glance: Glance) -> Value:
+        """A short cut past `on_stretch`, which follows unless this holds. It saves making an event."""
+        return BOOL(0)
 
     @classmethod
     def before_step(cls, n: "Native") -> None:

@@ -54,7 +54,7 @@ class Counting(Checker):
     """A service for those that are a `Counter`."""
 
     name = "counting"
-    probes = (tracing.STRETCHES,)
+    probes = (tracing.STRETCHES, tracing.REGISTERS)
     single_threaded = True
 
     class DispatchState(ctypes.Structure):

@@ -50,6 +50,8 @@ class Checks(Watcher, PacketWatcher):
             for name in dir(type(checker))
             if getattr(method := getattr(type(checker), name), "is_callback", False)
         }
+        common = [index for index, each in enumerate(classes) if not each.steps_are_rare]
+        self._common = sum(interest(index, writes=writes) for index in common for writes in (False, True))
         self._stretches = Memo(partial(setattr, services.session, "stretches"), services.charge)
         self._reported = Memo(partial(setattr, services.session, "reported"), services.charge)
         services.memos += [self._stretches, self._reported]
@@ -147,7 +149,7 @@ class Checks(Watcher, PacketWatcher):
     def _describe(self, event: Event, slot: int, table: int) -> int:
         wave = abi.Wave.from_address(event.wave)
         program, pc = self.services.dispatch.run.programs[wave.code], wave.code + (slot - wave.slots) // abi.SLOT_SCALE
-        address = self.services.sites.describe(program, pc, table, self._annotate)
+        address = self.services.sites.describe(program, pc, table, self._annotate, self._common)
         self._stretches.put(DESCRIBE, slot, ctypes.c_uint64.from_address(table).value, address)
         return address
 
@@ -157,11 +159,11 @@ class Checks(Watcher, PacketWatcher):
             for site in stretch.sites:
                 if note := checker.note(site):
                     site.step.notes[index], site.step.noted = note, 1
-                    site.wanted |= not checker.notes_are_rare
+                    site.wanted |= not checker.steps_are_rare
                 for access in site.accesses:
                     if checker.wants(site, access):
                         access.wanted |= interest(index, writes=bool(access.how & How.WRITES))
-            stretch.record.watched |= checker.wants_stretch(stretch)
+            stretch.record.watchers |= checker.wants_stretch(stretch) << index
 
     # Packets.
 

@@ -4,6 +4,8 @@ import ctypes
 from collections.abc import Sequence
 
 from ..engine.pages import round_up
+from ..ir.values import Value
+from ..translator.runtime.routines import Record, Routine
 from .checker import Checker, Geometry
 from .records import GroupShadow, Launched, Session, WaveShadow
 
@@ -19,6 +21,9 @@ class Level:
             self.offsets[checker] = self.size
             self.size += ctypes.sizeof(record)
         self.size = round_up(self.size, ALIGNMENT)
+
+    def state(self, f: Routine, checker: type[Checker], start: Value) -> Record:
+        return f.record(self.records[checker], start + self.offsets[checker])
 
 
 class Layout:

@@ -124,7 +124,7 @@ class Native:
         return U64(self.event.group + self.f.load(self.launched.at("areas") + 8 * self.index))
 
     def _state(self, level: Level, start: Value) -> Record:
-        return self.f.record(level.records[self.checker], start + level.offsets[self.checker])
+        return level.state(self.f, self.checker, start)
 
     def is_a(self, how: How) -> Value:
         """Whether the access has any of these flags."""

@@ -10,12 +10,13 @@ from ..isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_
 from ..translator import tracing
 from ..translator.backend.llvm import Module
 from ..translator.runtime.routines import Library, Record, Routine, Variable, ramp
-from .checker import Checker, Range
+from .checker import Checker, Glance, Range
 from .layout import Layout
 from .native import Body, Native
 from .records import (
     CACHED_STRETCHES,
     CACHED_WINDOWS,
+    MAX_LANES,
     Access,
     Event,
     GroupShadow,
@@ -50,9 +51,11 @@ def emit(module: Module, name: str, checkers: Sequence[type[Checker]]) -> None:
                 entry = f.load(_cached_window(launched, window))
                 with f.when((entry >> 32 == window + 1) & (entry & stretch.scalar_loads == 0)):
                     chain.value = 8
+            shadow, own, _ = _shadows(f, layout, wave)
+            watchers = _glance(f, layout, wave, launched, stretch, shadow, own)
             with f.when(f.load(stretch.at("first_wanted") + chain.value) == stretch.end):
-                f.finish(0, stretch.watched | _shadows(f, layout, wave)[1].stepping == 0)
-            f.finish(f.call(tell, wave_at, lanes, trace, stretch.address, chain.value))
+                f.finish(0, watchers | own.stepping == 0)
+            f.finish(f.call(tell, wave_at, lanes, trace, stretch.address, chain.value, watchers))
         return f.call(look_up, wave_at, slot, table, lanes, trace)
 
     def look_up(f: Routine, wave_at: Value, slot: Value, table: Value, lanes: Value, trace: Value) -> Value:
@@ -65,14 +68,17 @@ def emit(module: Module, name: str, checkers: Sequence[type[Checker]]) -> None:
         stretch = f.record(Stretch, found)
         stretch.slot, stretch.digest = slot, digest
         f.store(_cached_stretch(launched, slot), found)
-        return f.call(tell, wave_at, lanes, trace, found, 0)
+        return f.call(tell, wave_at, lanes, trace, found, 0, stretch.watchers)
 
-    def tell(f: Routine, wave_at: Value, lanes: Value, trace: Value, stretch: Value, chain: Value) -> Value:
+    def tell(
+        f: Routine, wave_at: Value, lanes: Value, trace: Value, stretch: Value, chain: Value, watchers: Value
+    ) -> Value:
         n = Native(f, layout, f.stack(ctypes.sizeof(Event) // 8), Checker, bodies)
         _enter(n, wave_at, lanes, trace)
         n.event.stretch = stretch
         for each in _having(n, "on_stretch"):
-            each.checker.on_stretch(each)
+            with f.when(watchers & 1 << each.index != 0):
+                each.checker.on_stretch(each)
         _walk(n, stretch, chain)
         return select(n.event.stop != 0, U64(Status.HAZARD), 0)
 
@@ -98,6 +104,24 @@ def _shadows(f: Routine, layout: Layout, wave: Record) -> tuple[Record, Record, 
     return shadow, f.record(WaveShadow, shadow.address + layout.group.size + number * layout.wave.size), number
 
 
+def _key(launched: Record, group: Record) -> Value:
+    return U64(launched.number << 40) + group.id
+
+
+def _glance(
+    f: Routine, layout: Layout, wave: Record, launched: Record, stretch: Record, shadow: Record, own: Record
+) -> Value:
+    """Returns a bit for each checker whose `on_stretch` must still be called."""
+    watchers = f.variable(stretch.watchers)
+    if quick := [each for each in enumerate(layout.checkers) if each[1].overrides("at_a_glance")]:
+        with f.when(shadow.key == _key(launched, f.record(Group, wave.group))):
+            for index, checker in quick:
+                states = layout.group.state(f, checker, shadow.address), layout.wave.state(f, checker, own.address)
+                with f.when(checker.at_a_glance(Glance(f, index, stretch, *states))):
+                    watchers.value &= ~(1 << index)
+    return U64(watchers.value)
+
+
 def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
     """Fill in the event, and notice a new workgroup or a barrier. So the scheduler needs no hooks."""
     f, event, layout, wave = n.f, n.event, n.layout, n.f.record(Wave, wave_at)
@@ -111,7 +135,7 @@ def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
         own.address,
     )
     event.stop = event.thorough = 0
-    key = (launched.number << 40) + group.id
+    key = _key(launched, group)
     with f.when(shadow.key != key):
         n.zero(shadow.address, layout.group.size + group.waves * layout.wave.size)
         shadow.key = key
@@ -165,27 +189,58 @@ def _access(n: Native, access: Record, stepping: Callable[[], Value]) -> None:
     with f.block() as done:
         done(lanes | access.how & int(How.SCALAR) == 0)
         wanted, route = f.variable(access.wanted), access.route
+        with f.when(route == Route.EVEN):
+            _take_evenly(n, access, wanted)
+            done((wanted.value == 0) & ~stepping())
+            n.call(_spell_out, access.address)
         with f.block() as unusual:
             with f.when(route != Route.LDS):
-                unusual(route != Route.GLOBAL)
+                unusual(route == Route.ANY)
                 window = n.lane_of(highs := trace + access.high, trailing_zeros(lanes))
                 entry = f.load(_cached_window(n.launched, window.to(U64)))
                 unusual(entry >> 32 != window.to(U64) + 1)
                 unusual(~n.all_lanes_have(lanes, highs, lambda _: window))
                 wanted.value &= entry
                 if any(_having(n, "on_range")):
-                    with f.when(wanted.value != 0), f.when(access.size == 4):
-                        _offer_ranges(n, access, window, wanted)
+                    with f.when(wanted.value != 0), f.when((access.size == 4) & (route != Route.EVEN)):
+                        _find_ranges(n, access, window, wanted)
             done((wanted.value == 0) & ~stepping())
-            _describe(n, access, access.space, lanes)
+            _describe(n, access, select(route == Route.LDS, U64(Space.LDS), Space.GLOBAL), lanes)
             _deliver(n, wanted.value, stepping)
             done()
         event.access = access.address
         n.call(_sort_lanes, stepping())
 
 
-def _offer_ranges(n: Native, access: Record, window: Value, wanted: Variable) -> None:
-    """One for the wave; or else one for each half of it, as in a workgroup that is 32 wide."""
+def _take_evenly(n: Native, access: Record, wanted: Variable) -> None:
+    """Deal with those checkers that need no rows."""
+    f, lanes, at = n.f, n.event.exec, n.event.trace + access.low
+    lower, upper, reach = f.load(at), f.load(at + 8), MAX_LANES * access.step
+    with f.block() as unusual:
+        unusual((lower ^ upper | lower ^ lower + reach | upper ^ upper + reach) >> 32 != 0)
+        entry = f.load(_cached_window(n.launched, window := lower >> 32))
+        unusual(entry >> 32 != window + 1)
+        wanted.value &= entry
+        if any(_having(n, "on_range")):
+            unusual((wanted.value == 0) | ((access.size ^ 4) | (access.step ^ 4) != 0))
+            unusual((lanes | lanes - 1) + 1 & lanes != 0)
+            first, last = trailing_zeros(lanes), 63 - leading_zeros(lanes)
+            origins = select(first < 32, lower, upper).low, select(last < 32, lower, upper).low
+            _offer_ranges(n, access, window.low, origins, (first, last), wanted)
+
+
+def _spell_out(n: Native, access_at: Value) -> None:
+    f, access, trace = n.f, n.f.record(Access, access_at), n.event.trace
+    lows_at, highs_at, step = trace + access.low, trace + access.high, access.step.low
+    origins = f.load(lows_at), f.load(lows_at + 8)
+    for half, origin in zip(n.each_half(n.event.exec), origins, strict=True):
+        for first in half:
+            lows = origin.low + ramp(lambda lane: first + lane) * step  # noqa: B023
+            f.store_row(lows_at + 4 * first, lows)
+            f.store_row(highs_at + 4 * first, origin.high + (lows < origin.low).to(U32))
+
+
+def _find_ranges(n: Native, access: Record, window: Value, wanted: Variable) -> None:
     f, lanes, trace = n.f, n.event.exec, n.event.trace
     first, last, lows_at = trailing_zeros(lanes), 63 - leading_zeros(lanes), trace + access.low
     start, end = n.lane_of(lows_at, first), n.lane_of(lows_at, last)
@@ -193,14 +248,23 @@ def _offer_ranges(n: Native, access: Record, window: Value, wanted: Variable) ->
     with f.block() as scattered:
         scattered((lanes | lanes - 1) + 1 & lanes != 0)
         with f.when(lower != upper):
-            scattered((first >= 32) | (last < 32) | (upper - lower + 256 < 256))  # which would overlap
+            scattered((first >= 32) | (last < 32))
             scattered(n.lane_of(lows_at, U64(31)) != lower + 4 * 31)
 
         def expected(at: int) -> Value:
             return (lower if at < 32 else upper) + ramp(lambda lane: 4 * (at + lane))
 
         scattered(~n.all_lanes_have(lanes, lows_at, expected))
-        n.event.how, data_at = access.how, trace + access.data
+        _offer_ranges(n, access, window, (lower, upper), (first, last), wanted)
+
+
+def _offer_ranges(
+    n: Native, access: Record, window: Value, origins: tuple[Value, Value], lanes: tuple[Value, Value], wanted: Variable
+) -> None:
+    """One for the wave; or else one for each half of it, as in a workgroup that is 32 wide."""
+    f, (lower, upper), (first, last) = n.f, origins, lanes
+    with f.when(upper - lower + 256 >= 256):  # or they would overlap
+        n.event.how, data_at, start = access.how, n.event.trace + access.data, lower + 4 * first.low
         for each in _having(n, "on_range"):
             with f.block() as refused:
                 refused(wanted.value & _interests(each) == 0)

@@ -8,16 +8,24 @@ import ctypes
 from collections.abc import Hashable
 from typing import ClassVar, Generic, TypeVar
 
+from ..ir.values import Value
 from ..translator import tracing
-from .checker import Checker, Finding, callback
+from ..translator.runtime.routines import Record
+from .checker import Checker, Finding, Glance, callback
 from .native import Native
-from .records import Event, Stretch, words
+from .records import CACHED_TRANSITIONS, MAX_CHECKERS, Event, Stretch, words
 from .services import Services
 from .sites import Site
 
 State = TypeVar("State", bound=Hashable)
 _STATE_BYTES = 512
 _FOUND = 1 << 32  # beside the next state's number
+
+
+def _cached(stretch: Record, checker: int, state: Value) -> tuple[Value, Value]:
+    """Where a stretch would keep a transition that finds nothing, and the upper half of that entry."""
+    at = stretch.at("transitions") + 8 * (state + 4 * checker & CACHED_TRANSITIONS - 1)
+    return at, state * MAX_CHECKERS + (checker + 1)
 
 
 class PathChecker(Checker, Generic[State]):
@@ -33,7 +41,17 @@ class PathChecker(Checker, Generic[State]):
         answer = n.ask(cls.transition, stretch, own.state)
         with f.when(answer >= _FOUND, rarely=True), f.each(answer >> 32) as index:
             n.report(cls.found, stretch, own.state | index << 32, own.state, index)
+        with f.when(answer < _FOUND):
+            at, key = _cached(f.record(Stretch, n.event.stretch), n.index, own.state)
+            f.store(at, key << 32 | answer)
         own.state = answer & _FOUND - 1
+
+    @classmethod
+    def at_a_glance(cls, glance: Glance) -> Value:
+        at, key = _cached(glance.stretch, glance.position, glance.wave_state.state)
+        with glance.f.when(known := (entry := glance.f.load(at)) >> 32 == key):
+            glance.wave_state.state = entry.low
+        return known
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -68,3 +86,5 @@ class PathChecker(Checker, Generic[State]):
         if not self.services.launched:  # or waves hold the states' numbers
             self.services.charge(-_STATE_BYTES * (len(self._states) - 1))
             self._states, self._numbers = [self.initial], {self.initial: 0}
+            for stretch in self.services.sites.stretches.values():
+                stretch.record.transitions[:] = [0] * CACHED_TRANSITIONS

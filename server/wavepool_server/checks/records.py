@@ -8,7 +8,7 @@ MAX_CHECKERS = 16
 MAX_WAVES = 32  # in a workgroup
 MAX_LANES = 64
 STEP_NUMBER_BITS = 20
-CACHED_WINDOWS, CACHED_STRETCHES = 64, 128
+CACHED_WINDOWS, CACHED_STRETCHES, CACHED_TRANSITIONS = 64, 128, 8
 
 
 def words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -37,6 +37,7 @@ class Route(enum.IntEnum):
     ANY = 0
     LDS = 1  # by every active lane
     GLOBAL = 2  # likewise, unless its window is one of scratch
+    EVEN = 3  # likewise, and the trace has no rows for its addresses until they are spelt out from their `step`
 
 
 def interest(checker: int, *, writes: bool) -> int:
@@ -51,7 +52,7 @@ class Access(ctypes.Structure):
     `after` it are taken to belong to one object. `wanted` has the `interest` of each checker that wants it.
     """
 
-    _fields_ = words("space how size low high where data pitch word before after wanted route next")
+    _fields_ = words("space how size low high where data pitch word before after wanted route step next")
 
 
 class Step(ctypes.Structure):
@@ -75,10 +76,11 @@ class Stretch(ctypes.Structure):
         *words("slot digest"),  # by which generated code last named it
         *words("number steps end"),
         ("first_wanted", c_uint64 * 2),  # as a step's `next_wanted`
-        *words("watched"),  # whether any checker's `on_stretch` wants it
+        *words("watchers"),  # a bit for each checker whose `on_stretch` wants it
         *words("scalar_loads"),  # the union of their `wanted`
         *words("executions lanes next_executed taken not_taken"),  # see `counting`
-        *words("branch makes_nans"),
+        *words("branch makes_nans fills_lds"),
+        ("transitions", c_uint64 * CACHED_TRANSITIONS),  # see `paths`
     ]
 
 

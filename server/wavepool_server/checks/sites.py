@@ -105,15 +105,20 @@ class Sites:
     def code_at(self, pc: int) -> Code | None:
         return next((code for program, code in self._codes.items() if 0 <= pc - program.address < program.size), None)
 
-    def describe(self, program: Program, pc: int, table: int, annotate: Callable[[Described], None]) -> int:
-        """The address of the Stretch for a table that generated code has passed. `annotate` adds the notes."""
+    def describe(
+        self, program: Program, pc: int, table: int, annotate: Callable[[Described], None], common: int
+    ) -> int:
+        """The address of the Stretch for a table that generated code has passed.
+
+        `annotate` adds the notes. `common` has the interests that matter even when a walk is not thorough.
+        """
         length = tracing.read_table(ctypes.string_at(table, tracing.HEAD_BYTES))
         body = ctypes.string_at(table + tracing.HEAD_BYTES, length)
         code = self._codes.get(program) or self._codes.setdefault(program, Code(program))
         if (pc, body) not in code.stretches:
             described = code.stretches[pc, body] = self._describe(code, pc, *tracing.read_entries(body))
             annotate(described)
-            _link(described)
+            _link(described, common)
         return ctypes.addressof(code.stretches[pc, body].record)
 
     def forget(self, program: Program) -> bool:
@@ -150,14 +155,14 @@ class Sites:
         return described
 
 
-def _link(stretch: Described) -> None:
+def _link(stretch: Described, common: int) -> None:
     """Chain the steps that checkers want."""
     record = stretch.record
     following = [record.end] * 2
     for site in reversed(stretch.sites):
         site.step.next_wanted[:], wanted = following, 0
         for access in site.accesses:
-            wanted |= access.wanted
+            wanted |= access.wanted & common
         if not site.wanted and all(entry.is_scalar_load for entry in site.entries if entry.kind <= Kind.EXCHANGE):
             record.scalar_loads |= wanted
             following[0] = ctypes.addressof(site.step) if wanted else following[0]
@@ -186,6 +191,8 @@ def _accesses(site: Site, entries: Sequence[Entry]) -> Iterator[Access]:
         access = Access(entry.space, _how(shape, entry) | How.DIRECT * direct, entry.size, low, high, where)
         if not (where or entry.scalar) and entry.space in (Space.LDS, Space.GLOBAL):
             access.route = Route[Space(entry.space).name]
+        if entry.step is not None:
+            access.route, access.step = Route.EVEN, entry.step
         access.data = data[0] if data else 0
         access.pitch = tracing.SCALAR_PITCH if entry.scalar else 4 * site.code.program.wave_size
         access.word, access.after = moved[kind], entry.size

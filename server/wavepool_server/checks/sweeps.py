@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..ir.values import I32, U32, U64, Value, minimum, select, trailing_zeros
 from ..translator.backend.expressions import named
+from ..translator.backend.transfers import WALK_AHEAD
 from ..translator.runtime.routines import Routine, ramp
 from .conflicts import ALL_BYTES, ATOMIC, Bounds
 from .deferring import ROW_BYTES, catch_up, defer, page_state, planes_of
@@ -136,19 +137,21 @@ def _load_lanes(n: Native, lanes: Value, floor: Value, own: Value, now: Value) -
         f.finish(0, n.lanes_where(here, lows_at, lambda lows: lows & PAGE_BYTES - 1 > PAGE_BYTES - size.low) != 0)
     page.state.first_read = page.state.last_read = now
 
-    def record(offset: Value, bytes: Value, *, written: bool) -> None:
-        first = f.load(first_at + offset, I32)
-        if written:
-            f.finish(0, times.troubles_load(f.load(write_at + offset, I32), first))
-        with f.when((first < times.own) | (bytes & ~first != 0)):
-            f.store(select(first < times.floor, first_at, last_at) + offset, times.now | bytes, I32)
+    def record(offset: Value, first: Value, bytes: Value) -> None:
+        f.store(select(first < times.floor, first_at, last_at) + offset, times.now | bytes, I32)
 
     common = (size == 4) & (page.state.write < floor)
     with f.when(common), f.each_bit(here) as lane:
-        record((n.lane_of(lows_at, lane) & PAGE_BYTES - 1).to(U64), I32(ALL_BYTES), written=False)
+        offset = (n.lane_of(lows_at, lane) & PAGE_BYTES - 1).to(U64)
+        prefetch(f, first_at + offset + WALK_AHEAD)
+        record(offset, f.load(first_at + offset, I32), I32(ALL_BYTES))
     with f.when(~common), f.each(size, 4) as skip, f.each_bit(here) as lane:
         low = n.lane_of(lows_at, lane)
-        record((low & PAGE_BYTES - 4).to(U64) + skip, ((U32(1) << part) - 1 << (low & 3)).view(I32), written=True)
+        offset, bytes = (low & PAGE_BYTES - 4).to(U64) + skip, ((U32(1) << part) - 1 << (low & 3)).view(I32)
+        first = f.load(first_at + offset, I32)
+        f.finish(0, times.troubles_load(f.load(write_at + offset, I32), first))
+        with f.when((first < times.own) | (bytes & ~first != 0)):
+            record(offset, first, bytes)
     return here
 
 

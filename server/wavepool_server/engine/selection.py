@@ -9,7 +9,7 @@ from ..translator import jobs
 from ..translator.frontend import control, starts
 from ..translator.host import CHUNK
 from ..translator.jobs import BlockJob, RegionBlock, RegionJob, Seen, Start
-from ..translator.tracing import PRECISE
+from ..translator.tracing import allows_regions
 from .flow import Flow
 
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes or gathers, it would take
@@ -45,8 +45,8 @@ def select(
     A block with one of the `traps` is left out.
     """
     mode, whole = Mode.from_key(variant.mode), whole or start is not None
-    observed = set(variant.probes) - {PRECISE}
-    if observed or mode.round32 or mode.round64 or (start and not starts.is_regular(start, variant.wave_size)):
+    irregular = start and not starts.is_regular(start, variant.wave_size)
+    if irregular or mode.round32 or mode.round64 or not allows_regions(variant.probes):
         return None
     chunks = variant.wave_size // CHUNK
     chosen, unreached, is_full = _grow(flow, entry, profile, _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps)

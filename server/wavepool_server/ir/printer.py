@@ -77,6 +77,8 @@ def _statement(printer: Printer, block: BasicBlock, statement: Statement) -> str
         case statements.Jump(target=target):
             word = "jump" if len(block.jumps) == 1 else "then" if statement is block.jumps[0] else "else"
             return f"{word} block{target.number}({', '.join(args)})"
+        case statements.Observation(offset=offset):
+            return f"observation {offset:+#x} {', '.join(args)}"
         case statements.Fence(ordering=ordering):
             return f"fence {ordering}"
     return f"{type(statement).__name__.lower()} {', '.join(args)}"

@@ -8,7 +8,7 @@ checkpoint, and the wave can go on from there in a lower tier, which alone raise
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -64,6 +64,21 @@ class Transfer(Statement):
     result: Node  # uniform for a scalar load
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
+
+
+@dataclass(eq=False)
+class Observation(Statement):
+    """Tells the observer of the stretch at `offset`, after the next commit's stores.
+
+    `args` are EXEC and then the values for the trace: first those with a row each, and then the scalars.
+    """
+
+    offset: int
+    rows: list[int]  # where each goes in the trace
+    scalars: list[int]
+    size: int  # of the trace
+    addresses: list[tuple[int, int]]  # these two are as in `tracing.Trace`
+    table: Callable[[Mapping[int, int]], tuple[int, ...]]
 
 
 class Induction(NamedTuple):

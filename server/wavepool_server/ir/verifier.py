@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from .graph import WIDTH, Node, walk
 from .ops import Kind, Op, Operation
-from .region import Assumption, BasicBlock, Branch, Exit, Guard, Jump, Region, State, Statement, Transfer
+from .region import Assumption, BasicBlock, Branch, Exit, Guard, Jump, Observation, Region, State, Statement, Transfer
 
 _FLOATS = frozenset(("half", "float", "double"))
 _CLASSES = {"i": WIDTH.keys() - _FLOATS, "f": _FLOATS, "t": WIDTH.keys(), "_": WIDTH.keys()}
@@ -50,6 +50,8 @@ def _fits(statement: Statement) -> bool:
             return types == ["i32"] * len(registers)
         case Branch(args=args):
             return types == ["i1"] and not args[0].varying
+        case Observation(rows=rows, scalars=scalars):
+            return len(types) == 1 + len(rows) + len(scalars)
         case Guard():
             return types == ["i1"]
         case Assumption() | Transfer():

@@ -9,7 +9,7 @@ import enum
 import hashlib
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgpack
@@ -24,12 +24,13 @@ from ..isa.step import Step
 from ..isa.vector.frame import MASK, Alu
 from .analysis.passes import operands
 
-# The probes. Any of them brings the call; each but the first adds entries.
+# The probes. Any of them brings the call; the four after the first add entries.
 STRETCHES = "stretches"  # even those that are only _UNEVENTFUL
 ACCESSES = "accesses"
 DATA = "data"  # what stores write
 CHOICES = "choices"  # what decides which operand, or which lane, a result comes from
 NANS = "nans"
+REGISTERS = "registers"  # the observer reads the wave's own, which a region does not keep up to date
 PRECISE = "precise"  # this one is the debugger's, and brings no call: see `backend.precise`
 
 SCALAR_PITCH = 64
@@ -68,6 +69,9 @@ class Entry(NamedTuple):
     space: int = 0
     size: int = 0
     scalar: bool = False
+    # If its addresses step evenly in each half of the wave, their rows are left out. The first holds two U64s instead:
+    # the address of lane 0, and what that would be, to judge by the upper half.
+    step: int | None = None
 
     @property
     def is_scalar_load(self) -> bool:
@@ -79,7 +83,7 @@ class Trace:
 
     def __init__(self, block: Block, probes: Sequence[str], start: int) -> None:
         self.start = start  # the first instruction's offset in the block
-        self.size = ANY_NAN + 4 * block.wave_size * (NANS in probes)
+        self.size = self._header = ANY_NAN + 4 * block.wave_size * (NANS in probes)
         self._any_nan: Value | None = None
         self._rows: list[tuple[int, Node]] = []
         self._scalar_window: Value | None = None
@@ -107,10 +111,32 @@ class Trace:
         for each in floats:
             if (made := each.made_nan()) is not None:
                 self._add(Kind.NAN, [made, *each.words])
-                self._any_nan = made if self._any_nan is None else self._any_nan | made
+                self._note_nan(made)
         self._count += 1
         self._tells_something |= STRETCHES in self._probes or not shape.mnemonic.startswith(_UNEVENTFUL)
         block.closed |= self.size > _FULL_BYTES
+
+    def extend(self, other: "Trace", convert: Callable[[Node], Node]) -> None:
+        """Take in an instruction that was traced by itself, with its values converted."""
+        shift, self.block = self.size - self._header, other.block
+        for entry in other._entries:
+            fields = [field and field + shift for field in entry.fields]
+            self._entries.append(entry._replace(instruction=self._count, fields=fields))
+        self._rows += [(offset + shift, convert(n)) for offset, n in other._rows]
+        self._scalars += [(offset + shift, convert(n)) for offset, n in other._scalars]
+        if other._any_nan is not None:
+            self._note_nan(Value(convert(other._any_nan.node), BOOL))
+        if other._scalar_window is not None:
+            self._note_window(Value(convert(other._scalar_window.node), U32))
+        self.size, self._count = other.size + shift, self._count + 1
+        self._tells_something |= other._tells_something
+
+    def _note_nan(self, made: Value) -> None:
+        self._any_nan = made if self._any_nan is None else self._any_nan | made
+
+    def _note_window(self, window: Value) -> None:
+        before = self._scalar_window
+        self._scalar_window = window if before is None else select(window == before, window, U32(-1))
 
     @property
     def is_observed(self) -> bool:
@@ -125,8 +151,16 @@ class Trace:
         window = self._scalar_window
         return self._scalars if window is None else [*self._scalars, (SCALAR_WINDOW, window.node)]
 
-    def table(self) -> tuple[int, ...]:
-        body = msgpack.packb((self._count, self._entries))
+    @property
+    def addresses(self) -> list[tuple[int, int]]:
+        """The two rows of each access to device memory that all active lanes make."""
+        plain = (each for each in self._entries if each.kind <= Kind.EXCHANGE and not (each.scalar or each.fields[2]))
+        return [(each.fields[0], each.fields[1]) for each in plain if each.space <= Space.FLAT]
+
+    def table(self, steps: Mapping[int, int] | None = None) -> tuple[int, ...]:
+        """`steps` are those of the `addresses` that have one, by their first rows."""
+        entries = [each._replace(step=(steps or {}).get(each.fields[0])) for each in self._entries]
+        body = msgpack.packb((self._count, entries))
         digest = int.from_bytes(hashlib.blake2b(body, digest_size=8).digest(), "little")
         data = _HEADER.pack(digest, len(body)) + body + bytes(-len(body) % 4)
         return struct.unpack(f"<{len(data) // 4}I", data)
@@ -146,8 +180,7 @@ class Trace:
             values += [Value(dword, U32) for dword in data if DATA in self._probes]
         self._add(kind, values, access.space, access.size, scalar=not effect.varying)
         if self._entries[-1].is_scalar_load:
-            window, before = Value(address, U64).high, self._scalar_window
-            self._scalar_window = window if before is None else select(window == before, window, U32(-1))
+            self._note_window(Value(address, U64).high)
 
     def _add(
         self, kind: Kind, values: Sequence[Value | None], space: int = 0, size: int = 0, *, scalar: bool = False
@@ -160,6 +193,11 @@ class Trace:
                 (self._scalars if scalar else self._rows).append((self.size, value.node))
                 self.size += SCALAR_PITCH if scalar else 4 * self.block.wave_size
         self._entries.append(Entry(self._count, kind, fields, space, size, scalar))
+
+
+def allows_regions(probes: Sequence[str]) -> bool:
+    """With a debugger, a finding must stop the wave at its instruction."""
+    return REGISTERS not in probes and (PRECISE not in probes or len(probes) == 1)
 
 
 def read_table(head: bytes) -> int:

@@ -25,7 +25,7 @@ class Nan(LabellingChecker):
     always_a_bug = False
     probes = (tracing.NANS,)
     needs = (Taint,)
-    notes_are_rare = True
+    steps_are_rare = True
 
     @classmethod
     def on_stretch(cls, n: Native) -> None:

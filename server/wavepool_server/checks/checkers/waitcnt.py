@@ -15,11 +15,11 @@ from ...isa import counters
 from ...isa.block import VCC, Space
 from ...isa.instruction import VCCZ, Instruction, Operand
 from ...translator import tracing
-from ..checker import Finding, Geometry, callback
+from ..checker import Finding, Geometry, Glance, callback
 from ..native import Native
 from ..paths import PathChecker
-from ..records import MAX_WAVES, Access, Event, How, words
-from ..sites import SCALAR_BASE, Site, may_be_in, register_name, registers
+from ..records import MAX_WAVES, Access, Event, How, Stretch, words
+from ..sites import SCALAR_BASE, Described, Site, may_be_in, register_name, registers
 
 _ISSUE, _WAIT = 1 << 8, 2 << 8  # notes, each with the count that may stay outstanding
 _TICKET_BITS, _RECENT = 27, 64
@@ -71,12 +71,13 @@ class Waitcnt(PathChecker[tuple[Load, ...]]):
     name = "waitcnt"
     probes = (tracing.STRETCHES, tracing.ACCESSES)
     initial = ()
+    steps_are_rare = True
 
     class GroupState(ctypes.Structure):
         _fields_ = words("filled")  # whether any load has gone straight to its LDS
 
     class WaveState(ctypes.Structure):
-        """Counts the vector memory instructions that complete in order, from 1."""
+        """Counts the vector memory instructions that complete in order, from the workgroup's first fill."""
 
         _fields_ = words("state issued done")
 
@@ -84,6 +85,18 @@ class Waitcnt(PathChecker[tuple[Load, ...]]):
     def area_bytes(cls, geometry: Geometry) -> int:
         """For each wave the addresses of its latest such instructions, and then a ticket for each dword of LDS."""
         return _TICKETS_AT + round_up(geometry.lds_bytes, 64)
+
+    @classmethod
+    def on_stretch(cls, n: Native) -> None:
+        super().on_stretch(n)
+        n.event.thorough |= n.group_state.filled | n.f.record(Stretch, n.event.stretch).fills_lds
+
+    @classmethod
+    def at_a_glance(cls, glance: Glance) -> Value:
+        done = glance.f.variable()
+        with glance.f.when(glance.group_state.filled | glance.stretch.fills_lds == 0):
+            done.value = super().at_a_glance(glance)
+        return U64(done.value) != 0
 
     @classmethod
     def on_step(cls, n: Native, note: Value) -> None:
@@ -121,6 +134,9 @@ class Waitcnt(PathChecker[tuple[Load, ...]]):
                 ticket = n.wave_state.issued & _TICKET_MASK
                 f.store(recent(event.number, ticket), event.pc)
                 cells.store(0, (event.number << _TICKET_BITS | ticket).low)
+
+    def described(self, stretch: Described) -> None:
+        stretch.record.fills_lds = any(access.how & How.DIRECT for site in stretch.sites for access in site.accesses)
 
     def wants(self, site: Site, access: Access) -> bool:
         return may_be_in(site, access, Space.LDS)

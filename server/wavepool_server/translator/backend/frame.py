@@ -5,11 +5,11 @@ import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Lanes
+from ...abi.layout import SLOT_SCALE, Lanes, Shared
 from ..analysis.passes import Effect
 from ..host import CHUNK
 from ..rewrite.narrowing import Narrower
-from .expressions import Scope, wave_field
+from .expressions import Scope, peek, wave_field
 from .llvm import UNLIKELY, Module
 
 
@@ -63,6 +63,18 @@ class Frame:
         ]
         inner = Scope(scope.code, scope.wave_size)
         return scope.code.let(f"call i64 {inner.pointer(wave_field(routine))}({', '.join(f'i64 {w}' for w in words)})")
+
+    def reserve_trace(self, size: int) -> None:
+        self.trace = self.array("i8", size + 512, 64)  # the observer reads whole rows
+
+    def observe(self, scope: Scope, wave: str, offset: int, table: tuple[int, ...], lanes: str) -> str:
+        """Tell of the stretch that starts `offset` bytes on, and whose trace has been written. Returns a status."""
+        slot, described, trace = (
+            self.word(scope, each)
+            for each in (scope.code.offset("%slot", offset * SLOT_SCALE), self.module.table(table), self.trace)
+        )
+        observer = scope.pointer(peek(wave_field("shared") + Shared.observer.offset))
+        return scope.code.let(f"call i64 {observer}(i64 {wave}, i64 {slot}, i64 {described}, i64 {lanes}, i64 {trace})")
 
     def stop_unless_zero(self, scope: Scope, status: str) -> None:
         with scope.code.leaving_if(scope.code.let(f"icmp ne i64 {status}, 0"), UNLIKELY):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Shared, Status, Wave
+from ...abi.layout import SLOT_SCALE, Status, Wave
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
 from ...ir.values import I32, U32, U64, Value
@@ -40,7 +40,7 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
     code, before = Code(frame.module, "start"), Scope(Code(frame.module, "before"), pieces[0].block.wave_size)
     invariant = _invariants(pieces)
     if sizes := [piece.trace.size for piece in pieces if piece.trace and piece.trace.is_observed]:
-        frame.trace = frame.array("i8", max(sizes) + 512, 64)  # the observer reads whole rows
+        frame.reserve_trace(max(sizes))
     count(Scope(code, pieces[0].block.wave_size), "blocks" if frame.speculate else "interpreter", U64(len(frame.sites)))
     for previous, piece in zip([None, *pieces], pieces, strict=False):
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
@@ -126,16 +126,10 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     for pointer, type, value in stores:
         code.do(f"store {type} {value}, ptr {pointer}, align 4")
     if trace:
-        _observe(frame, scope, trace, lanes)
+        status = frame.observe(scope, frame.word(scope, "%wave"), trace.start, trace.table(), lanes)
+        frame.stop_unless_zero(scope, status)
     if exit:
         _exit(frame, scope, exit, piece)
-
-
-def _observe(frame: Frame, scope: Scope, trace: Trace, lanes: str) -> None:
-    pointers = ("%wave", scope.code.offset("%slot", trace.start * SLOT_SCALE), frame.module.table(trace.table()))
-    words = [*(frame.word(scope, each) for each in pointers), lanes, frame.word(scope, frame.trace)]
-    observer = scope.pointer(peek(wave_field("shared") + Shared.observer.offset))
-    frame.stop_unless_zero(scope, scope.code.let(f"call i64 {observer}({', '.join(f'i64 {each}' for each in words)})"))
 
 
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:

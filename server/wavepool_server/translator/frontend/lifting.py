@@ -1,11 +1,12 @@
 """Applies one instruction's meaning to the registers of a region."""
 
+from collections.abc import Sequence
+
 from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ...ir.region import FIRST_VECTOR, Assumption, Commit, Fence, Guard, Statement, Transfer
 from ...ir.values import U32, Value
-from ...isa import registry
 from ...isa.block import EXEC, Access, Block, Mode
 from ...isa.instruction import Instruction
 from ...isa.targets import Target
@@ -13,18 +14,21 @@ from ..analysis import masks
 from ..analysis.liveness import Live
 from ..analysis.passes import is_spare
 from ..rewrite.folding import ballot, fold, is_constant, negate
+from ..tracing import Trace
 from .registers import Registers
 
 
 class Meaning(Block):
     """One instruction. It is told which registers hold constants, so that it can take its short cuts."""
 
-    def __init__(self, target: Target, mode: Mode, registers: Registers, instruction: Instruction) -> None:
+    def __init__(
+        self, target: Target, mode: Mode, registers: Registers, instruction: Instruction, probes: Sequence[str] = ()
+    ) -> None:
         super().__init__(target, registers.wave_size, mode)
         self._registers = registers
         self.begin(0, U32(instruction.size))
-        registry.execute(self, instruction.shape, [U32(n) for n in instruction.numbers])
-        self.retire()
+        self.trace = Trace(self, probes, 0)
+        self.trace.execute(instruction.shape, [U32(n) for n in instruction.numbers])
 
     def _known(self, value: Value, first: int) -> Value:
         leaf = value.node
@@ -48,8 +52,11 @@ class Lifter:
         # Where lanes read each other, an inactive lane's value may be used.
         self._all_lanes = False
 
-    def apply(self, stride: int | None, live: Live) -> list[Node]:
-        """`live` is what is needed afterwards. Returns a branch's distance and condition."""
+    def apply(self, stride: int | None, live: Live, stretch: Trace | None) -> list[Node]:
+        """Returns a branch's distance and condition.
+
+        `live` is what is needed afterwards, and `stretch` takes in the instruction's trace.
+        """
         meaning, registers = self._meaning, self._registers
         roots = [*meaning.effects, *meaning.scalars.values(), *(each.value for each in meaning.vectors.values())]
         self._all_lanes = any(each.all_lanes for each in meaning.vectors.values())
@@ -61,6 +68,8 @@ class Lifter:
                     registers.checkpoint, registers.uncommitted = None, frozenset()
             else:
                 self._access(effect, stride)
+        if stretch:
+            stretch.extend(meaning.trace, self)
         scalars = {index.attr: self(value) for index, value in meaning.scalars.items()}
         vectors = [(index.attr, self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()]
         decision = [self(meaning.exit.value), self(meaning.exit.condition)] if meaning.exit else []

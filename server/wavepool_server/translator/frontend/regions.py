@@ -20,6 +20,7 @@ from ...ir.region import (
     Guard,
     Jump,
     Loop,
+    Observation,
     Region,
 )
 from ...isa import targets
@@ -31,12 +32,13 @@ from ..analysis.liveness import Live, Usage, needed_scalar
 from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionBlock, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
-from ..tracing import PRECISE
+from ..tracing import PRECISE, Trace
 from . import control
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
 
 _FEW = 8  # instructions that cost less than a mispredicted branch
+_MOST_UNTOLD = 8 << 10  # bytes of trace, whose values are held until the next commit
 
 
 class _Step(NamedTuple):
@@ -63,12 +65,20 @@ def _has_mask_bits(lanes: Node) -> bool:
     return lanes.op is Op.LANE_BIT or (lanes.op in (Op.AND, Op.OR, Op.XOR) and any(map(_has_mask_bits, lanes.args)))
 
 
+def _observation(mask: Node, stretch: Trace) -> Observation:
+    rows, scalars = stretch.rows, stretch.scalars
+    places = [offset for offset, _ in rows], [offset for offset, _ in scalars]
+    values = [mask, *(n for _, n in rows + scalars)]
+    return Observation(values, stretch.start, *places, stretch.size, stretch.addresses, stretch.table)
+
+
 class _Builder:
     def __init__(self, job: RegionJob) -> None:
         self._job, self._target = job, targets.target(job.variant.target)
         self._region = Region(job.variant.wave_size)
         # A debugger may look at any register, wherever the wave leaves.
         self._keeps_all = PRECISE in job.variant.probes
+        self._probes = () if self._keeps_all else job.variant.probes
         self._live = {offset: liveness.EVERYTHING if self._keeps_all else live for offset, live in job.live}
         self._steps = {block.offset: self._decode(block) for block in job.blocks}
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
@@ -123,9 +133,11 @@ class _Builder:
 
     @staticmethod
     def _commit(block: BasicBlock, registers: Registers) -> None:
-        block.body.append(Commit([]))
-        if registers.uncommitted:
-            registers.checkpoint, registers.uncommitted = None, frozenset()
+        told = [_observation(*each) for each in registers.untold if each[1].is_observed]
+        block.body += [*told, Commit([])]
+        if registers.uncommitted or told:
+            registers.checkpoint = None
+        registers.uncommitted, registers.untold = frozenset(), ()
 
     # Joining paths.
 
@@ -193,21 +205,23 @@ class _Builder:
 
     def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
         for offset, instruction, _, seen, before, after in self._steps[start]:
-            meaning = Meaning(self._target, self._mode, registers, instruction)
+            meaning = Meaning(self._target, self._mode, registers, instruction, self._probes)
             exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
             if offset == self._stops.get(start):
                 why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None
-                return self._stop(block, registers, offset, instruction.size, why, before)
+                return self._stop(block, registers, meaning, offset, offset + instruction.size, why, before)
             assert exit is None or exit.kind == "branch", "only the last instruction of a block may leave it"
             loads = {n.attr.space for n in accesses if n.op is Op.LOAD}
             fenced = len(accesses) < len(meaning.effects)
-            if any(fenced or any(may_overlap(a, b) for a in loads) for b in registers.uncommitted):
+            untold = registers.untold and (fenced or sum(each.size for _, each in registers.untold) > _MOST_UNTOLD)
+            if untold or any(fenced or any(may_overlap(a, b) for a in loads) for b in registers.uncommitted):
                 self._commit(block, registers)
             if registers.checkpoint is None:
                 self._checkpoint(block, registers, offset, before)
             if start not in self._only_computing:
                 self._expect(block, registers, seen)
-            decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after)
+            stretch = self._stretch(registers, meaning, offset)
+            decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after, stretch)
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
                 self._commit(block, registers)  # for its result
@@ -216,6 +230,12 @@ class _Builder:
             self._branch(start, block, registers, following, graph.signed(decision[0]), decision[1])
         else:
             self._go(start, block, registers, following, None)
+
+    def _stretch(self, registers: Registers, meaning: Meaning, offset: int) -> Trace | None:
+        """The one that an instruction joins, if the code is observed."""
+        if self._probes and (not registers.untold or registers.untold[-1][1].block.closed):
+            registers.untold += ((registers.exec, Trace(meaning, self._probes, offset)),)
+        return registers.untold[-1][1] if self._probes else None
 
     @staticmethod
     def _expect(block: BasicBlock, registers: Registers, seen: Seen) -> None:
@@ -237,12 +257,21 @@ class _Builder:
             block.body.append(Guard([lanes if wanted.attr else negate(lanes)]))
 
     def _stop(
-        self, block: BasicBlock, registers: Registers, offset: int, size: int, why: Stop | None, live: Live
+        self,
+        block: BasicBlock,
+        registers: Registers,
+        meaning: Meaning,
+        offset: int,
+        end: int,
+        why: Stop | None,
+        live: Live,
     ) -> None:
         """Any instruction that leaves, other than these two, is left to its handler."""
         ending = Ending.CONTINUE
         if why is Stop.END or (why is Stop.BARRIER and not self._job.start):
-            ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, offset + size
+            if stretch := self._stretch(registers, meaning, offset):
+                stretch.extend(meaning.trace, Lifter(meaning, offset, registers, block.body))
+            ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, end
             registers.add(EXECUTED, 1)
         self._leave(block, registers, offset, live, ending)
 
@@ -256,7 +285,7 @@ class _Builder:
     def _branch(
         self, start: int, block: BasicBlock, registers: Registers, following: int, distance: int, taken: Node
     ) -> None:
-        if self._only_saves_time(registers, taken, following, following + distance):
+        if not self._probes and self._only_saves_time(registers, taken, following, following + distance):
             taken = constant("i1", 0)
         paths = [(following + distance, taken), (following, negate(taken))] if distance else [(following, taken)]
         if taken.op is Op.CONST and distance:

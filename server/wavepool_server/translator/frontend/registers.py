@@ -14,6 +14,7 @@ from ...isa.block import EXEC, Space
 from ..analysis import masks
 from ..analysis.liveness import Live, needed_scalar
 from ..rewrite.folding import join
+from ..tracing import Trace
 
 
 class Partial(NamedTuple):
@@ -31,6 +32,7 @@ class Registers:
     partial: dict[int, Partial] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
     uncommitted: frozenset[Space] = frozenset()  # where stores are waiting
+    untold: tuple[tuple[Node, Trace], ...] = ()  # the stretches that the observer is yet to hear of, each with its EXEC
 
     def copy(self) -> Registers:
         return replace(self, values=dict(self.values), partial=dict(self.partial))

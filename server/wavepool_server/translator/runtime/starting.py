@@ -116,6 +116,10 @@ def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: 
     with f.when((dispatch.start_region != 0) & (shape == full)), f.block() as skip:
         with f.when(dispatch.debug_at != 0, rarely=True):
             skip(f.call(has_own_trap, shared.control, x, y, z) != 0)
+        with f.when(dispatch.observed != 0, rarely=True):  # the observer must know whose waves it hears of
+            group.x, group.y, group.z, group.barriers = x, y, z, 0
+            with f.each(waves) as index:
+                f.copy(wave_of(f, dispatch, group, index).at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
         done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z)
     group.live = live = waves - popcount(done.value & (1 << STARTED) - 1)
     with f.when(live != 0):

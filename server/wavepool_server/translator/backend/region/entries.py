@@ -5,6 +5,7 @@ kernel is called by the scheduler for a whole workgroup, and goes round its wave
 only if they leave before they end.
 """
 
+import math
 from abc import ABC, abstractmethod
 
 from ....abi.debugging import DEBUG_BYTES
@@ -41,6 +42,14 @@ class Entry(ABC):
     @abstractmethod
     def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
         """The wave's registers have been stored. If a guard has `failed`, the region must not be entered at once."""
+
+    def stop_unless_zero(self, scope: Level, status: str) -> None:
+        """The observer has a finding, which ends the dispatch."""
+        with scope.code.leaving_if(scope.code.let(f"icmp ne i64 {status}, 0"), UNLIKELY):
+            self._abandon(scope.inner(), status)
+
+    def _abandon(self, scope: Level, status: str) -> None:
+        scope.code.do(f"ret i64 {status}")
 
     def finish(self) -> list[Code]:
         """Any code that follows the region's."""
@@ -90,6 +99,7 @@ class AtStart(Entry):
     def __init__(self, name: str, start: Start, wave_size: int, *, debugged: bool) -> None:
         self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self._start, self._wave_size = start, wave_size
+        self._waves = math.prod(start.workgroup) // wave_size
         self._number = Value(WAVE_NUMBER, U64)
         self.wave = wave_field("group") + GROUP_HEADER + self._number * (wave_bytes(wave_size) + DEBUG_BYTES * debugged)
         self._outcomes: list[str] = []
@@ -119,6 +129,10 @@ class AtStart(Entry):
             scope.code.do(f"store i64 {slot}, ptr {scope.pointer(self.wave + Wave.slot.offset)}")
         self.next_wave(scope, 1 if ending is Ending.END else 1 << STARTED)
 
+    def _abandon(self, scope: Level, status: str) -> None:
+        scope.code.do(f"store i64 1, ptr {scope.pointer(wave_field('shared') + Shared.stop.offset)}")
+        scope.code.do(f"ret i64 {(1 << self._waves) - 1}")
+
     def next_wave(self, scope: Level, outcome: int) -> None:
         self._outcomes.append(f"[{outcome}, %{scope.code.label}]")
         scope.code.goto("next_wave")
@@ -129,11 +143,10 @@ class AtStart(Entry):
         top.goto("enter")
         top.place("enter")
         top.goto("wave_loop")
-        code, (width, height, depth) = Code(top.module, "next_wave"), self._start.workgroup
+        code = Code(top.module, "next_wave")
         own = code.let(f"phi i64 {', '.join(self._outcomes)}")
         code.do(f"%next_outcome = or i64 %outcome, {code.let(f'shl i64 {own}, %number')}")
         code.do("%next_number = add i64 %number, 1")
-        waves = width * height * depth // self._wave_size
-        code.require(code.let(f"icmp eq i64 %next_number, {waves}"), "wave_loop", "")
+        code.require(code.let(f"icmp eq i64 %next_number, {self._waves}"), "wave_loop", "")
         code.do("ret i64 %next_outcome")
         return [code]

@@ -23,6 +23,7 @@ from ....ir.region import (
     Guard,
     Jump,
     Loop,
+    Observation,
     Region,
     State,
     Statement,
@@ -43,6 +44,7 @@ from ..llvm import Code, Module
 from .entries import AtStart, Entry, InSlot
 from .guards import Guards, all_of
 from .memory import Memory
+from .observer import Observer
 from .placement import Level, outgoing
 
 
@@ -70,6 +72,7 @@ class _Function:
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
         self._guards = Guards(self._forms, self._failure)
         self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards)
+        self._observer = Observer(entry, self._chunks, self._forms, self._guards)
         self._outgoing = outgoing(region)
         self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead
         self._codes = [self._top.code]
@@ -81,6 +84,8 @@ class _Function:
         self._side_exits: dict[Checkpoint | None, str] = {}
         self._checkpoint: Checkpoint | None = None
         self._assumed: list[Node] = []
+        if sizes := [each.size for each in region.statements() if isinstance(each, Observation)]:
+            self._frame.reserve_trace(max(sizes))
         self._at_start = bool(job.start)  # every wave comes this way, and has changed nothing yet
 
     def _split(self, phi: Node) -> list[Node]:
@@ -156,6 +161,8 @@ class _Function:
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
                     self._memory.prepare(scope, statement, partial(self._outermost, scope), once=block.loop is None)
                 self._at_start &= statement.op is Op.LOAD
+            case Observation():
+                self._observer.prepare(statement)
             case Commit():
                 self._commit(block, scope, statement)
             case Fence():
@@ -186,8 +193,11 @@ class _Function:
         )
         self._guards.now(scope, (each for (each,) in holds))
         self._memory.settle(scope)
-        if self._memory.has_stores or not isinstance(ending, Exit):  # or loads go straight to the wave's registers
+        # Or else loads go straight to the wave's registers.
+        if self._memory.has_stores or self._observer.untold or not isinstance(ending, Exit):
             self._memory.commit(scope)
+        self._at_start &= not self._observer.untold
+        self._observer.tell(scope)
 
     def _handed_on(self, block: BasicBlock) -> list[Node]:
         """What later blocks need. An affine value may only be needed as an address, and so is left."""
