@@ -66,7 +66,12 @@ class _Writer:
 
     def statement(self, depth, uniform, in_loop):
         r = self.r
-        kinds = ["assign"] * 4 + ["effect"] * 2 + ["if", "loop", "loop", "walk"] * (depth > 0) + ["leave"] * in_loop
+        kinds = (
+            ["assign"] * 4
+            + ["effect"] * 2
+            + ["if", "loop", "loop", "walk", "orbit"] * (depth > 0)
+            + ["leave"] * in_loop
+        )
         kind = r.choice(kinds + ["exchange", "lanes"] * uniform)
         condition = self.fill(r.choice(_CONDITIONS))
         if kind == "assign":
@@ -83,6 +88,12 @@ class _Writer:
             return f"""_Pragma("nounroll")
               for (u32 at = {first} & 4095, end = at + ({self.value(0)} & 31); at < end; at++)
                 if ({condition}) b = 3 * b + ((const {element} *)in)[at];"""
+        if kind == "orbit":  # values that live only within the loop, and lanes that leave it at several places
+            steps = [f"{r.choice('pq')} = {r.choice(_VALUES[:8]).format(*r.sample('pqn', 2))};" for _ in range(3)]
+            tests = [r.choice(_CONDITIONS[:4]).format(*r.sample("pq", 2)) for _ in range(2)]
+            return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0; _Pragma("nounroll")
+              for (; n < k + 9; n++) {{ {steps[0]} if ({tests[0]}) break; if ({tests[1]}) {steps[1]} {steps[2]} }}
+              c += {r.choice(["n", "n", "p", "n + q"])}; }}"""
         if kind == "leave":
             return f"if ({condition}) {r.choice(['break', 'continue', 'return'])};"
         if kind == "if":

@@ -79,6 +79,7 @@ class Planner:
         job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
             return None
+        job = job._replace(hopeful=not attempt)
         plan = Plan(entry, start, jobs.encode(job), [entry + block.offset for block in job.blocks], True)
         self._holders.update(dict.fromkeys(plan.leaders, plan))
         return plan

@@ -130,6 +130,12 @@ class BasicBlock:
     body: list[Statement] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
 
+    @property
+    def entry(self) -> Checkpoint:
+        """Of a loop's header."""
+        assert isinstance(self.body[0], Checkpoint)
+        return self.body[0]
+
     def common_dominator(self, other: BasicBlock) -> BasicBlock:
         a: BasicBlock | None = self
         b: BasicBlock | None = other

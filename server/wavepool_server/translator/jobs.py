@@ -80,6 +80,7 @@ class RegionJob(NamedTuple):
     live: tuple[tuple[int, Live], ...]  # on entry to each block and successor
     unreached: tuple[int, ...]  # successors where no wave has been seen
     start: Start | None  # if the scheduler is to call it for whole workgroups
+    hopeful: bool = False  # whether it may assume what no profile has shown
 
     @property
     def instructions(self) -> int:
@@ -117,12 +118,13 @@ def encode(job: Job) -> bytes:
 
 def decode(data: bytes) -> Job:
     match msgpack.unpackb(data, use_list=False, ext_hook=lambda _, digits: int(digits, 16)):
-        case "RegionJob", variant, blocks, live, unreached, start:
+        case "RegionJob", variant, blocks, live, unreached, start, hopeful:
             blocks = tuple(
                 RegionBlock(at, code, _profile(seen), to, Live(*after)) for at, code, seen, to, after in blocks
             )
             start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
-            return RegionJob(Variant(*variant), blocks, tuple((at, Live(*each)) for at, each in live), unreached, start)
+            live = tuple((at, Live(*each)) for at, each in live)
+            return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful)
         case "BlockJob", variant, code, profile, live, traps:
             return BlockJob(Variant(*variant), code, _profile(profile), Live(*live), traps)
         case "HandlerJob", variant, shape:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import regions, starts
 from .jobs import RegionJob
-from .rewrite import idioms, phis, subwords
+from .rewrite import blends, idioms, phis, subwords
 
 
 def lift(job: RegionJob) -> Region:
@@ -15,6 +15,7 @@ def lift(job: RegionJob) -> Region:
 # Between `lift` and the back end, whose result is the stage "llvm".
 REWRITES: dict[str, Callable[[Region], None]] = {
     "prune": Region.prune,
+    "blends": blends.drop,
     "pairs": phis.pair_up,
     "idioms": idioms.replace,
     "subwords": subwords.simplify,

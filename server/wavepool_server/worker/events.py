@@ -18,7 +18,7 @@ from wavepool_server.worker.stream import Stream
 
 _PART_BYTES = 1 << 20
 _PACKETS_AN_EVENT = 8192
-_REPORT_SECONDS = 0.01
+_REPORT_SECONDS, _QUIET_SECONDS = 0.01, 0.1  # the latter if packets have only started
 
 
 class Events:
@@ -26,19 +26,21 @@ class Events:
         self._stream, self._send_changes = stream, send_changes
         self.progressed: dict[Queue, None] = {}
         """The queues with something to report."""
-        self._due = 0.0
+        self._since = 0.0
 
     def report_progress_if_due(self) -> None:
         """While work goes on. A message costs as much as many small kernels, so a queue that has more to do waits."""
         if not self.progressed:
             return
         now = time.monotonic()
-        self._due = self._due or now + _REPORT_SECONDS
-        if now >= self._due or any(queue.awaits_report for queue in self.progressed):
+        self._since = self._since or now
+        ended = any(queue.completed or queue.cancelled for queue in self.progressed)
+        due = now >= self._since + (_REPORT_SECONDS if ended else _QUIET_SECONDS)
+        if due or any(queue.awaits_report for queue in self.progressed):
             self.report_progress()
 
     def report_progress(self) -> None:
-        self._due = 0.0
+        self._since = 0.0
         self._send_changes()
         for queue in self.progressed:
             completed, executed, cancelled = queue.take_progress()

@@ -7,8 +7,8 @@ from ..rewrite.folding import is_constant
 
 _LOGIC = {Op.AND: int.__and__, Op.OR: int.__or__, Op.XOR: int.__xor__}
 _MOST_ATOMS, _MOST_NODES = 10, 40
-_ALL = (1 << (1 << _MOST_ATOMS)) - 1
-_COLUMNS = [_ALL // ((1 << (1 << n)) + 1) for n in range(_MOST_ATOMS)]
+EVERY_LANE = (1 << (1 << _MOST_ATOMS)) - 1
+_COLUMNS = [EVERY_LANE // ((1 << (1 << n)) + 1) for n in range(_MOST_ATOMS)]
 
 
 def _tables(*masks: Node) -> dict[Node, int] | None:
@@ -23,7 +23,7 @@ def _tables(*masks: Node) -> dict[Node, int] | None:
             if n.op in _LOGIC and budget > 0:
                 tables[n] = _LOGIC[n.op](visit(n.args[0]), visit(n.args[1]))
             elif is_constant(n, 0) or is_constant(n, -1):
-                tables[n] = _ALL * bool(n.attr)
+                tables[n] = EVERY_LANE * bool(n.attr)
             else:
                 tables[n] = columns.pop()
         return tables[n]
@@ -34,6 +34,34 @@ def _tables(*masks: Node) -> dict[Node, int] | None:
     except IndexError:
         return None
     return tables
+
+
+class TooComplex(Exception):
+    pass
+
+
+class Tables:
+    """Truth tables with the same columns, for masks and BOOLs alike. A mask's is that of any one lane's bit."""
+
+    def __init__(self) -> None:
+        self._tables: dict[Node, int] = {}
+        self._columns = list(_COLUMNS)
+
+    def __call__(self, n: Node) -> int:
+        if n not in self._tables:
+            self._tables[n] = self._table(n)
+        return self._tables[n]
+
+    def _table(self, n: Node) -> int:
+        if n.op in _LOGIC:
+            return _LOGIC[n.op](self(n.args[0]), self(n.args[1]))
+        if is_constant(n, 0) or is_constant(n, -1):
+            return EVERY_LANE * bool(n.attr)
+        if n.op in (Op.BALLOT, Op.LANE_BIT):
+            return self(n.args[0])
+        if not self._columns:
+            raise TooComplex
+        return self._columns.pop()
 
 
 def implies(a: Node, b: Node) -> bool:

@@ -76,17 +76,17 @@ def fetch_ahead(scope: Scope, pointer: str, distance: int) -> None:
     scope.code.intrinsic("llvm.prefetch.p0", "void", ("ptr", ahead), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
 
-def load_on_demand(
-    scope: Scope, location: Location, size: int, dwords: list[Node], before: Callable[[], None] | None = None
-) -> None:
-    """Load at the first use and no sooner, or many loads would crowd each other out of the host's registers."""
-
+def load_on_demand(scope: Scope, location: Location, size: int, dwords: list[Node], before: Callable[[], None]) -> None:
     @cache
     def loaded() -> list[str]:
-        if before:
-            before()
+        before()
         return load(scope, location, size)
 
+    on_demand(scope, dwords, loaded)
+
+
+def on_demand(scope: Scope, dwords: list[Node], loaded: Callable[[], list[str]]) -> None:
+    """Load at the first use and no sooner, or many loads would crowd each other out of the host's registers."""
     scope.on_demand.update({dword: partial(lambda n: loaded()[n], n) for n, dword in enumerate(dwords)})
 
 
@@ -162,12 +162,18 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
     if count > 1 and location.dword_step != 4:
         for n in range(count):
             store(scope, location.dword(n), 4, data[n : n + 1])
+    elif size == 3:  # only ever of whole records, in all lanes
+        packed = code.let(f"bitcast {DWORDS} {scope.vector(data[0])} to <{4 * CHUNK} x i8>")
+        packed = code.shuffle(f"<{4 * CHUNK} x i8>", packed, "poison", [n for n in range(4 * CHUNK) if n % 4 != 3])
+        code.do(f"store <{3 * CHUNK} x i8> {packed}, ptr {location.pointer(scope)}, align 1")
     elif location.steps_by(size) and size <= 4:
         _store_row(scope, location, size, data[0])
-    elif location.steps_by(8) and size == 8 and not scope.mask:
-        picks = [lane + half for lane in range(CHUNK) for half in (0, CHUNK)]
-        pairs = code.shuffle(DWORDS, scope.vector(data[0]), scope.vector(data[1]), picks)
-        code.do(f"store <{2 * CHUNK} x i32> {pairs}, ptr {location.pointer(scope)}, align 1")
+    elif location.steps_by(size) and count in (2, 3) and not scope.mask:
+        rows = [scope.vector(dword) for dword in data]
+        halves = rows if count == 2 else [_join(scope, rows[:2], CHUNK), _join(scope, [rows[2], "poison"], CHUNK)]
+        picks = [lane + row * CHUNK for lane in range(CHUNK) for row in range(count)]
+        records = code.shuffle(f"<{(count - 1) * CHUNK} x i32>", halves[0], halves[1], picks)
+        code.do(f"store <{count * CHUNK} x i32> {records}, ptr {location.pointer(scope)}, align 1")
     elif count > 2:
         rows = _transpose(scope, [scope.vector(dword) for dword in [*data, data[0]][:4]])
         for lane, at in enumerate(location.pointers(scope)):

@@ -118,8 +118,17 @@ class _Builder:
         self._arrivals[0] = [_Arrival(entry, registers, None)]
         for offset in self._control.order:
             if arrivals := self._arrivals.pop(offset, None):
-                self._run(offset, *self._enter(offset, arrivals))
+                for some in [[each] for each in arrivals] if self._is_worth_copying(offset, arrivals) else [arrivals]:
+                    self._run(offset, *self._enter(offset, some))
         return self._region
+
+    def _is_worth_copying(self, offset: int, arrivals: list[_Arrival]) -> bool:
+        """Compilers send a `break` through the block that decides whether to go round again. In a copy for each path,
+        that is plain from the masks."""
+        decides = any(offset in self._control.loops.get(each, ()) for each in self._successors[offset])
+        steps = self._steps[offset]
+        is_short = len(steps) <= _FEW and not any(step.usage.accesses for step in steps)
+        return decides and is_short and len(arrivals) == 2 and offset not in self._control.loops
 
     def _new_block(self, dominator: BasicBlock | None, loop: Loop | None) -> BasicBlock:
         self._region.blocks.append(BasicBlock(len(self._region.blocks), dominator, loop))

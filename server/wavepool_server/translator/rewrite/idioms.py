@@ -100,7 +100,10 @@ def _scaled_roots(seed: Node) -> Found:
         scaled, plain = (transcendental.reciprocal_root_single(_ALU, each) for each in (scale(x, tiny, 24), x))
         if plain.node.op is Op.SELDOM:
             unusual, _, usual = plain.node.args
-            assumed = Value(node(Op.SELDOM, F32.ir, (Value(unusual, BOOL) | tiny).node, usual, usual), F32)
+            below = (tiny.node.attr, tiny.node.args[0] is x.node) in (("olt", True), ("ogt", False))
+            threshold = _value(tiny.node.args[tiny.node.args[0] is x.node])
+            also = threshold > 2.0**-126 if below else tiny
+            assumed = Value(node(Op.SELDOM, F32.ir, (Value(unusual, BOOL) | also).node, usual, usual), F32)
             yield scaled, assumed
             yield scale(assumed, tiny, 12), assumed
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import takewhile
 
 from ....abi.layout import VGPRS, Wave
 from ....ir import graph
@@ -132,11 +131,7 @@ class _Function:
         for each in (each for phi in block.phis for each in self._phis[phi]):
             first.define(each, self._module.name())
         scope, self._checkpoint = first, block.checkpoint
-        for number, statement in enumerate(block.body):
-            if not number or isinstance(block.body[number - 1], Commit):
-                coming = takewhile(lambda each: not isinstance(each, Commit), block.body[number:])
-                self._memory.plan([each for each in coming if isinstance(each, Transfer)])
-            scope = self._statement(block, scope, statement)
+        scope = self._body(block, scope)
         self._last[block] = scope
         if len(block.jumps) == 1:
             self._hand_on(block, scope)
@@ -147,6 +142,32 @@ class _Function:
             else:
                 scope.code.goto(f"block{jump.target.number}")
         return first
+
+    def _body(self, block: BasicBlock, scope: Level) -> Level:
+        """A commit may be put off until the next. Guards then go back to the checkpoint before it."""
+        runs: list[list[Statement]] = [[]]
+        for statement in block.body:
+            runs[-1].append(statement)
+            runs += [[]] * isinstance(statement, Commit)
+        self._memory.plan(_transfers(runs[0]))
+        for run, following in zip(runs, [*runs[1:], []], strict=True):
+            has_waited = self._memory.has_stores
+            for statement in run:
+                if isinstance(statement, Commit) and self._may_wait(following):
+                    continue
+                if not (has_waited and isinstance(statement, Checkpoint)):
+                    scope = self._statement(block, scope, statement)
+            self._memory.plan(_transfers(following))
+        return scope
+
+    def _may_wait(self, following: list[Statement]) -> bool:
+        plain = all(isinstance(each, Checkpoint | Transfer | Guard | Assumption | Commit) for each in following)
+        return (
+            self._job.hopeful
+            and plain
+            and not self._observer.untold
+            and self._memory.may_pass_stores(_transfers(following))
+        )
 
     def _statement(self, block: BasicBlock, scope: Level, statement: Statement) -> Level:
         match statement:
@@ -178,8 +199,9 @@ class _Function:
 
     def _compute(self, scope: Level, values: list[list[Node]]) -> None:
         """`values` has those of each chunk."""
-        for first in range(0, len(values), INTERLEAVED):
-            scope.interleave(values[first : first + INTERLEAVED])
+        together = scope.best_interleaving(values[0])
+        for first in range(0, len(values), together):
+            scope.interleave(values[first : first + together])
 
     def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
         ending = block.body[-1] if commit in block.body[-2:] else None
@@ -213,6 +235,10 @@ class _Function:
 
     def _hand_on(self, block: BasicBlock, scope: Level) -> None:
         values = self._handed_on(block)
+        # If the other way leaves the loop, going on with each chunk while it is in registers saves spilling them all.
+        onward = [jump.target for jump in block.jumps if not _leads_out(block, jump)]
+        if len(block.jumps) == 2 and len(onward) == 1 and _only_computes(block, onward[0]):
+            values += [n for n in self._handed_on(onward[0]) if n.varying]
         self._compute(scope, [self._share(values, chunk) for chunk in self._chunks.numbers])
         scope.interleave([[self._value(n) for n in values if not n.varying]])
 
@@ -296,6 +322,10 @@ class _Function:
         self._entry.leave(scope, state.offset, ending, fuel, failed=isinstance(state, Checkpoint))
 
 
+def _transfers(statements: list[Statement]) -> list[Transfer]:
+    return [each for each in statements if isinstance(each, Transfer)]
+
+
 def _loops_that_write(region: Region) -> Iterator[Loop]:
     """Or that have fences, and so may wait for others to write."""
     for block in region.blocks:
@@ -305,6 +335,17 @@ def _loops_that_write(region: Region) -> Iterator[Loop]:
             while loop:
                 yield loop
                 loop = loop.outer
+
+
+def _leads_out(block: BasicBlock, jump: Jump) -> bool:
+    target = jump.target
+    return _leaves_loop(block, jump) or (len(target.jumps) == 1 and _leaves_loop(target, target.jumps[0]))
+
+
+def _only_computes(block: BasicBlock, successor: BasicBlock) -> bool:
+    """And from values that the block has."""
+    plain = all(isinstance(each, Commit | Branch) for each in successor.body)
+    return plain and successor.dominator is block and not successor.phis
 
 
 def _leaves_loop(block: BasicBlock, jump: Jump) -> bool:

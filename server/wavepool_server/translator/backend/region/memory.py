@@ -5,18 +5,17 @@ other is guarded as in a block, against the stride that was profiled or lane by 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
 
-from ....abi.layout import IRREGULAR, OVERREAD_BYTES, VGPRS, Wave
+from ....abi.layout import IRREGULAR, VGPRS, Wave
 from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
 from ....ir.region import Transfer
 from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailing_zeros
 from ....isa.block import Access, Space
-from ...analysis.affine import Form, Forms
+from ...analysis.affine import Forms
 from ...analysis.passes import Effect
 from ...host import CHUNK, INTERLEAVED, LINE
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
@@ -28,38 +27,15 @@ from ..atomics import atomic
 from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_stride, global_extent
 from ..transfers import Location
-from . import walks
+from . import records, walks
 from .guards import Guards, conjunction, everywhere, spans
+from .parts import Part
 from .placement import Level
+from .records import Field
 
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 _FAR_OFF = 12  # operations
-
-
-class _Part(NamedTuple):
-    """One chunk's share of a transfer."""
-
-    transfer: Transfer
-    chunk: int
-    effect: Effect
-    form: Form | None  # of the address, if that is to be relied on
-    stride: int
-
-    @property
-    def key(self) -> object:
-        """Parts with one key differ by constants, and share their guards."""
-        effect, space = self.effect, self.transfer.space
-        if space == Space.SCRATCH:
-            return effect.node
-        masked_lds = space == Space.LDS and not is_constant(effect.where, 1)
-        where = (self.form.base, self.stride * masked_lds) if self.form else effect.address._replace(offset=0)
-        near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
-        return space, effect.node.op is Op.LOAD, effect.where, where, near, None if self.form else self.stride
-
-    @property
-    def offset(self) -> int:
-        return self.form.offset if self.form else self.effect.address.offset
 
 
 class _Locator(Locator):
@@ -116,14 +92,17 @@ class Memory:
         """`wave` is the host address of the wave's state."""
         self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
         self._chunks, self._forms, self._guards = chunks, forms, guards
-        self._parts: dict[Node, list[_Part]] = {}  # by the transfer's result
+        self._parts: dict[Node, list[Part]] = {}  # by the transfer's result
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
         self._prefetched: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
-        self._stores: list[tuple[_Part, Location]] = []
+        self._stores: list[tuple[Part, Location]] = []
+        self._pieces: dict[tuple[object, int, Field], Field] = {}
+        self._once = False  # whether the latest transfer is outside all loops
+        self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}
 
     def result(self, n: Node, chunk: int) -> Node:
         """A chunk's value for a DWORD or an atomic's RESULT."""
@@ -131,16 +110,20 @@ class Memory:
 
     def plan(self, coming: Sequence[Transfer]) -> None:
         """Look at all the transfers up to the next commit."""
-        for transfer in coming:
+        parts = [part for transfer in coming for part in self._split(transfer)]
+        self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
+        self._prefetched, self._fetches = set(), {}
+        self._pieces = records.pieces_to_load(parts)
+
+    def _split(self, transfer: Transfer) -> list[Part]:
+        if transfer.result not in self._parts:
             numbers = self._chunks.numbers if transfer.result.varying else range(1)
             idle = [chunk for chunk in numbers if is_constant(self._chunks(transfer.args[1], chunk), 0)]
             self._results |= {(transfer.result, chunk): [constant(transfer.result.type, 0)] * 4 for chunk in idle}
             self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
-        parts = [part for transfer in coming for part in self._parts[transfer.result]]
-        self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
-        self._prefetched = set()
+        return self._parts[transfer.result]
 
-    def _part(self, transfer: Transfer, chunk: int) -> _Part:
+    def _part(self, transfer: Transfer, chunk: int) -> Part:
         narrow, space, size = self._frame.narrow, Space(transfer.space), transfer.size
         address, lanes, *data = (self._chunks(arg, chunk) for arg in transfer.args)
         access = Access(space, size, 0, transfer.old)
@@ -160,14 +143,19 @@ class Memory:
             result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
-        return _Part(transfer, chunk, effect, form, stride)
+        return Part(transfer, chunk, effect, form, stride)
 
     @staticmethod
-    def _bytes(part: _Part) -> tuple[int, int]:
+    def _bytes(part: Part) -> tuple[int, int]:
         """Those of all lanes if the address is affine, and else those of each."""
         masked_lds = part.transfer.space == Space.LDS and not is_constant(part.effect.where, 1)
         reach = part.stride * (CHUNK - 1) if part.form and not masked_lds else 0
         return part.offset, part.offset + reach + part.transfer.size
+
+    def may_pass_stores(self, coming: Sequence[Transfer]) -> bool:
+        """Whether the waiting stores had better wait for those of some coming transfers, to other fields of the same
+        records. Then the loads among those go first, behind guards that they read none of it."""
+        return records.go_on(self._stores, [part for each in coming for part in self._split(each)])
 
     def prepare(
         self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None], *, once: bool
@@ -176,7 +164,7 @@ class Memory:
 
         `invariant_at` gives a scope further out, if a load from that address may move there.
         """
-        parts = self._parts[transfer.result]
+        parts, self._once = self._parts[transfer.result], once
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
         gathers = transfer.op is Op.LOAD and parts and all(part.stride == IRREGULAR for part in parts)
@@ -186,9 +174,11 @@ class Memory:
                 for part in parts[at : at + INTERLEAVED]:
                     self._put_off.setdefault(part.key, shared)
             conditions = [[n for n in own if not n.varying] for own in conditions]
+        if transfer.op is Op.LOAD and transfer.space <= Space.FLAT:
+            conditions.append(list(records.apart(zip(parts, locations, strict=True), self._stores)))
         self._guards.now(scope, chain.from_iterable(conditions))
         for part, location in zip(parts, locations, strict=True):
-            if once:
+            if once and not part.is_wide:
                 self._prefetch(scope, part, location)
             if transfer.op is not Op.LOAD:
                 self._stores.append((part, location))
@@ -196,8 +186,7 @@ class Memory:
             dwords = self._results[transfer.result, part.chunk]
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
-                guard = partial(self._catch_up, scope, part.key)
-                transfers.load_on_demand(scope, location, transfer.size, dwords, guard)
+                self._load_on_demand(scope, part, location, dwords, once=once)
                 self._loaded.append((dwords, location))
             elif (
                 part is not parts[0]
@@ -211,7 +200,22 @@ class Memory:
             else:
                 _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
 
-    def _prefetch(self, scope: Level, part: _Part, location: Location) -> None:
+    def _load_on_demand(self, scope: Level, part: Part, location: Location, dwords: list[Node], *, once: bool) -> None:
+        field = Field(part.offset, part.transfer.size)
+        piece = self._pieces.get((part.key, part.chunk, field), field)
+        start = location._replace(further=location.further + piece.offset - field.offset)
+
+        @cache
+        def fetch() -> list[str]:
+            self._catch_up(scope, part.key)
+            if once and part.is_wide:
+                self._prefetch(scope, part, location)
+            return transfers.load(scope, start, piece.size)
+
+        shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch) if piece is not field else fetch
+        transfers.on_demand(scope, dwords, lambda: shared()[(field.offset - piece.offset) // 4 :])
+
+    def _prefetch(self, scope: Level, part: Part, location: Location) -> None:
         """Later waves usually go on along the same row. Each of its cache lines is asked for once."""
         if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
             return
@@ -268,7 +272,7 @@ class Memory:
             scope.values[dword] = scope(value.node)
         return True
 
-    def _location(self, part: _Part, conditions: list[Node]) -> Location:
+    def _location(self, part: Part, conditions: list[Node]) -> Location:
         key, effect, form = part.key, part.effect, part.form
         (least, end), space = self._spans[key], effect.access.space
         locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
@@ -311,8 +315,10 @@ class Memory:
     def commit(self, scope: Level) -> None:
         for dword in (dword for dwords, _ in self._loaded for dword in dwords):
             scope(dword)
-        for part, location in self._stores:
+        for part, location in records.joined(self._stores):
             effect = part.effect
+            if self._once and part.is_wide:
+                self._prefetch(scope, part, location)
             for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):
                 scope(n)
             if location.offsets is not None:

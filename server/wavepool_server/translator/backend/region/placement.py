@@ -6,15 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from ....ir.graph import Node, walk
+from ....ir.graph import WIDTH, Node, walk
 from ....ir.ops import Op
 from ....ir.region import BasicBlock, Region, State
-from ...host import CHUNK
+from ...host import CHUNK, INTERLEAVED, REGISTERS
 from ..expressions import Scope
 from ..frame import Frame
 from ..llvm import Code
 
 _ANYWHERE_BELOW = 1 << 30
+# In cycles, roughly; and the chain past which a host no longer overlaps one chunk with the next.
+_LATENCY = dict.fromkeys((Op.FADD, Op.FSUB, Op.FMUL, Op.FMA, Op.MUL, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPTOUI), 4)
+_LATENCY |= {Op.FDIV: 12, Op.SQRT: 15, Op.BITCAST: 0}
+_LONG_CHAIN = 48
 
 
 class Level(Scope):
@@ -71,6 +75,23 @@ class Level(Scope):
             # Volatile, or LLVM could forward it to a permutation, with the fault that `Scope._shuffle` avoids.
             self.code.do(f"store volatile <{CHUNK} x {n.type}> {self.vector(part)}, ptr {at}, align 16")
         return array
+
+    def best_interleaving(self, roots: Sequence[Node]) -> int:
+        """How many chunks to compute side by side, given one's values. The host overlaps short chains by itself, and
+        long ones gain only while most of their values fit its registers."""
+        steps = [n for n in walk(roots, self) if n.varying and self._home(n) is self]
+        last_use = {arg: n for n in steps for arg in n.args}
+        ready, held, most = dict[Node, int](), dict[Node, int](), 0
+        for n in steps:
+            ready[n] = max((ready.get(arg, 0) for arg in n.args), default=0) + _LATENCY.get(n.op, 1)
+            for arg in n.args:
+                if last_use[arg] is n and arg not in roots:
+                    held.pop(arg, None)
+            held[n] = 1 + (WIDTH[n.type] == 64)
+            most = max(most, sum(held.values()))
+        if max(ready.values(), default=0) < _LONG_CHAIN or most > REGISTERS:
+            return INTERLEAVED if INTERLEAVED * most <= REGISTERS // 2 else 1
+        return 2 * INTERLEAVED if INTERLEAVED * most <= REGISTERS + 2 else INTERLEAVED
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
         """Compute some values of several chunks, a step of each in turn, so that the host overlaps their latencies."""

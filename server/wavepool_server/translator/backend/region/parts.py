@@ -1,0 +1,43 @@
+"""A chunk's share of a region's transfer."""
+
+from typing import NamedTuple
+
+from ....abi.layout import OVERREAD_BYTES
+from ....ir.ops import Op
+from ....ir.region import Transfer
+from ....isa.block import Space
+from ...analysis.affine import Form
+from ...analysis.passes import Effect
+from ...rewrite.folding import is_constant
+
+
+class Part(NamedTuple):
+    transfer: Transfer
+    chunk: int
+    effect: Effect
+    form: Form | None  # of the address, if that is to be relied on
+    stride: int
+
+    @property
+    def key(self) -> object:
+        """Parts with one key differ by constants, and share their guards."""
+        effect, space = self.effect, self.transfer.space
+        if space == Space.SCRATCH:
+            return effect.node
+        masked_lds = space == Space.LDS and not is_constant(effect.where, 1)
+        where = (self.form.base, self.stride * masked_lds) if self.form else effect.address._replace(offset=0)
+        near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
+        return space, effect.node.op is Op.LOAD, effect.where, where, near, None if self.form else self.stride
+
+    @property
+    def offset(self) -> int:
+        return self.form.offset if self.form else self.effect.address.offset
+
+    @property
+    def is_in_record(self) -> bool:
+        return self.form is not None and self.stride > self.transfer.size
+
+    @property
+    def is_wide(self) -> bool:
+        """Then its lines are prefetched as its chunk is moved, since all of a wave's at once would stall the host."""
+        return self.stride > 4
