@@ -33,6 +33,7 @@ from .tiering import Tiering
 
 SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
+_LONG_SLICE_NS = 24_000_000  # Python starts with cold caches after each slice, which takes a thirtieth of a usual one
 _SAMPLING = 16
 # One turn in how many is profiled, what each counts for, and the count at which a slot is known well enough.
 _PROFILING = {
@@ -75,7 +76,7 @@ class Engine:
         self._shared.lds_zero, self._strict = lds_zero, strict
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
-        self._shared.sampling, self._shared.weight, self._shared.enough = _PROFILING[tier]
+        self._shared.sampling, self._weight, self._shared.enough = _PROFILING[tier]
         self._segments: dict[int, tuple[int, Target]] = {}
         self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
         self._runs: deque[Run] = deque()
@@ -266,8 +267,10 @@ class Engine:
         count = self._tiering.threads(min(self._thread_count, residence.fits)) if run.busy else 1
         trial = not run.busy and self._thread_count > 1 and residence.fits > 1
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
+        shared.weight = self._weight * self._tiering.haste(residence)
         began = time.monotonic_ns()
-        shared.deadline = began + (_FIRST_SLICE_NS if trial else SLICE_NS)
+        shared.deadline = began + (_FIRST_SLICE_NS if trial else _LONG_SLICE_NS if run.steady else SLICE_NS)
+        finished, executed = residence.dispatch.finished, run.executed
         if self._observer:
             self._observer.before_slice(run)
         threads = self._threads.run(self._work, count)
@@ -284,13 +287,17 @@ class Engine:
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = self._event(run, wave, thread.status)
+        ran, interpreted = time.monotonic_ns() - began, run.executed[0] - executed[0]
+        self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted)
         if self._tier in ("auto", "eager") and (
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
         ):
-            self._tier_up(run, residence, min(time.monotonic_ns() - began, SLICE_NS) / 1e9)
+            self._tier_up(run, residence, ran)
         if run.fault or residence.dispatch.finished == run.total:
             return False
         run.busy = bool(shared.stop)
+        alone = len(self._runs) == 1 and not self._translators.pending
+        run.steady = alone and ran >= SLICE_NS and self._tiering.is_warm and residence.dispatch.finished > finished
         if not run.busy and not self._awake(ctypes.addressof(shared)):
             run.parked_at = shared.epoch
         return True
@@ -338,12 +345,12 @@ class Engine:
             return reports.fault_at(wave, table.program, "unsupported", str(error))
         return None
 
-    def _tier_up(self, run: Run, residence: Residence, ran: float) -> None:
-        shared = self._shared
+    def _tier_up(self, run: Run, residence: Residence, ran_ns: int) -> None:
+        shared, ran = self._shared, min(ran_ns, SLICE_NS) / 1e9
         slots, shared.hot_count = shared.hot[: min(shared.hot_count, HOT_LIST)], 0
         self._loading_hot_code = True
         try:
-            if shared.slow * shared.weight * _SLOW_ACCESS_NS > SLICE_NS // 3:
+            if shared.slow * self._weight * _SLOW_ACCESS_NS > max(ran_ns, SLICE_NS) // 3:
                 for table, (offset,) in _locate(run, [shared.slow_slot]).items():
                     self._tiering.planner(table).reconsider_access(offset)
             if shared.wasted > _ENOUGH_WASTE:
@@ -352,6 +359,7 @@ class Engine:
                         self._tiering.planner(table).reconsider_region(offset, residence.start)
                 shared.wasted = self._in_regions = 0
             run.seconds += ran
+            residence.longest = max(residence.longest, run.seconds)
             self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
             done = residence.dispatch.finished
             self._tiering.collect(ran, run.seconds * (run.total - done) / done if done else 0.0)

@@ -97,6 +97,7 @@ class Residence:
         observer: Observer | None = None,
     ) -> None:
         target, width = launch.target, table.variant.wave_size
+        self.longest = 0.0  # the most seconds that a dispatch has run here
         self.memory, self._descriptor, self.table = memory, descriptor, table
         self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address
         self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]

@@ -19,6 +19,7 @@ class Run:
         "programs",
         "residence",
         "seconds",
+        "steady",
         "total",
     )
 
@@ -29,6 +30,7 @@ class Run:
         self.fault: Fault | Error | None = None  # an Error is what the service could not do for it
         self.parked_at = -1  # the epoch in which all its waves were found parked
         self.busy = False  # whether it used up its last slice
+        self.steady = False  # whether it is alone, in hot code, and finishing workgroups
         self.finished = 0
         self.seconds = 0.0  # of its slices, while code may be getting hot
         self.executed = [0, 0, 0]  # instructions on each of the TIERS

@@ -19,6 +19,7 @@ from .plans import Plan, Planner
 _PATIENCE_SECONDS, _LENT_SHARE = 0.05, 4
 _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
+_INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
 
 
@@ -36,6 +37,7 @@ class Tiering:
         self._regions = regions
         self._behind = 0.0  # seconds that waves have run since nothing was awaited
         self._unanswered = 0.0  # and since a job was last answered
+        self._ran = self._interpreting = 0.0  # seconds, of which the older fade
         self._flows: dict[Program, Flow] = {}
         self._planners: dict[Table, Planner] = {}
         self._awaited: dict[bytes, list[_Request]] = {}  # by job
@@ -49,6 +51,17 @@ class Tiering:
             flow = self._flows.setdefault(table.program, Flow(table.program))
             self._planners[table] = Planner(table, flow, regions=self._regions)
         return self._planners[table]
+
+    def account(self, seconds: float, interpreted: int) -> None:
+        """Of a slice, and its instructions on the interpreter."""
+        fading = 0.5 ** (seconds / _MEMORY_SECONDS)
+        self._ran = fading * self._ran + seconds
+        self._interpreting = fading * self._interpreting + interpreted * _INTERPRETED_SECONDS
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether the interpreter has lately taken little of the time."""
+        return self._interpreting < _WARM_SHARE * self._ran
 
     def request(self, hot: dict[Table, list[int]], residence: Residence, seconds: float) -> None:
         """Start on the code at these offsets, and on the start of the dispatch's kernel if that is hot too.
@@ -74,6 +87,14 @@ class Tiering:
             requests += [_Request(self.planner(table), plan) for plan in self.planner(table).hot(offsets)]
         for request in requests:
             self._when_ready(request)
+
+    def haste(self, residence: Residence) -> int:
+        """What each execution counts for. In a large grid that has run for long, even the code that each wave runs
+        once is to become hot in one launch, rather than slow down several later ones."""
+        if residence.longest < _PATIENCE_SECONDS or self._wait:
+            return 1
+        waves = residence.dispatch.total * residence.wave_count
+        return max(2 * HOT_COUNT // waves, 1) if waves >= _MANY_WAVES else 1
 
     def _may_hold(self, residence: Residence, seconds: float) -> bool:
         """Whether, at this rate, enough waves will have finished in less time than a translation takes."""
