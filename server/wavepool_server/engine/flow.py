@@ -37,6 +37,7 @@ class Flow:
         self._leaders: set[int] = set()
         self._live_in: dict[int, Live] = {}  # by leader
         self._blocks: dict[int, list[int]] = {}  # the offsets of each leader's instructions
+        self._before: dict[int | None, list[int]] = {}  # the leaders that lead to each
 
     def offsets(self, leader: int) -> list[int]:
         """Of the instructions of the block that starts here, if one does."""
@@ -58,6 +59,9 @@ class Flow:
         """Where a block leads, unless it ends in more than a plain branch."""
         last = self.step(self._blocks[leader][-1])
         return [] if last.stops else [each for each in last.successors if each is not None]
+
+    def predecessors(self, leader: int) -> list[int]:
+        return self._before.get(leader, [])
 
     def needs_no_profile(self, leader: int) -> bool:
         """Whether the block is short and leaves memory alone, or does next to nothing but end the wave."""
@@ -146,11 +150,10 @@ class Flow:
         return live
 
     def _solve(self, starts: list[int]) -> None:
-        before: dict[int | None, list[int]] = {}
         for start in starts:
             self._live_in[start] = Live()
             for successor in self.step(self._blocks[start][-1]).successors:
-                before.setdefault(successor, []).append(start)
+                self._before.setdefault(successor, []).append(start)
         pending = dict.fromkeys(starts)
         while pending:
             start, _ = pending.popitem()
@@ -159,4 +162,4 @@ class Flow:
                 live = self.step(offset).usage.before(live)
             if live != self._live_in[start]:
                 self._live_in[start] = live
-                pending.update(dict.fromkeys(before.get(start, ())))
+                pending.update(dict.fromkeys(self.predecessors(start)))

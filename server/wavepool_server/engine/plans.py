@@ -54,11 +54,21 @@ class Planner:
         found = []
         for offset in sorted(filter(self._flow.offsets, offsets), key=self._flow.rank):
             holder = self._holders.get(offset)
-            if (offset, None) in self._plans or self._flow.is_heavy(offset) or (holder and holder.replaced is None):
+            is_awaited = holder and holder.replaced is None and not self._is_side_entry(offset)
+            if (offset, None) in self._plans or self._flow.is_heavy(offset) or is_awaited:
                 continue
             plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset)
             found.append(self._plans.setdefault((offset, None), plan))
         return found
+
+    def _is_side_entry(self, leader: int) -> bool:
+        """Whether waves come to a region's block from code that will not hold it."""
+        for source in self._flow.predecessors(leader):
+            plan = self._plans.get((source, None)) or self._holders.get(source)
+            is_held = plan and plan.is_region and leader in plan.leaders and leader in self._flow.branches(source)
+            if 2 * self.table.slot(source).count >= HOT_COUNT and not is_held:
+                return True
+        return False
 
     def _region(self, entry: int, start: Start | None, *, only_loop: bool = False) -> Plan | None:
         attempt = self._attempts.get((entry, start), 0)
