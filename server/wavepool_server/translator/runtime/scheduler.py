@@ -34,6 +34,7 @@ from .starting import shuffled, start, wave_of
 SHORT_FUEL = 512
 _MONOTONIC = 1
 _WAVES_PER_CLOCK = 128  # waves finished between looks at the clock
+_INTERPRETED_BITS = 6  # so many interpreted instructions, as a power of two, count as another wave
 
 
 def _now(f: Routine, shared: Record) -> tuple[Value, Value]:
@@ -111,6 +112,7 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
     shared = f.record(Shared, thread.shared)
     dispatch = f.record(Dispatch, shared.dispatch)
     first, end, finished, worked, ticks = (f.variable() for _ in range(5))
+    due = f.variable(_WAVES_PER_CLOCK)
     with f.when(group.generation != dispatch.generation):
         group.generation, group.live = dispatch.generation, 0
     with f.block(repeat=True) as leave:
@@ -128,8 +130,8 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
         leave(group.live != 0)
         finished.value += 1
         ticks.value += group.waves
-        with f.when(ticks.value >= _WAVES_PER_CLOCK):
-            ticks.value = 0
+        with f.when(ticks.value + (group.interpreter >> _INTERPRETED_BITS) >= due.value):
+            due.value = ticks.value + (group.interpreter >> _INTERPRETED_BITS) + _WAVES_PER_CLOCK
             f.call(check_time, shared.address)
         leave((shared.stop | shared.seeded) != 0)
     f.atomic("add", dispatch.at("finished"), finished.value)
