@@ -117,7 +117,10 @@ class Native:
 
     def state_of_wave(self, number: Value) -> Record:
         """Of another wave of the workgroup. It is an earlier workgroup's until that wave has run."""
-        return self._state(self.layout.wave, self.event.group + self.layout.group.size + number * self.layout.wave.size)
+        return self._state(self.layout.wave, self.shadow_of_wave(number))
+
+    def shadow_of_wave(self, number: Value) -> Value:
+        return U64(self.event.group + self.layout.group.size) + number * self.layout.wave.size
 
     @property
     def area(self) -> Value:

@@ -131,6 +131,14 @@ class Trace:
         self.size, self._count = other.size + shift, self._count + 1
         self._tells_something |= other._tells_something
 
+    def without_nans(self) -> Value | None:
+        """Leave out the entries for NaNs. Returns the lanes in which any is made, for a guard to exclude."""
+        made, self._any_nan = self._any_nan, None
+        fields = {field for entry in self._entries if entry.kind == Kind.NAN for field in entry.fields}
+        self._entries = [entry for entry in self._entries if entry.kind != Kind.NAN]
+        self._rows = [row for row in self._rows if row[0] not in fields]
+        return made
+
     def _note_nan(self, made: Value) -> None:
         self._any_nan = made if self._any_nan is None else self._any_nan | made
 

@@ -5,14 +5,15 @@ wave that has seen another's write, by an atomic or by polling, *knows* that tim
 it is no later than that, and its own wave has written something since. Fences of workgroup scope leave no instruction
 on most families, so none is asked for.
 
-Until a workgroup writes, its loads can conflict with nothing. They are only logged then, and a barrier empties the log.
+While a workgroup has only loaded since its last barrier, or only made atomics that return nothing, none of that can
+conflict. It is only logged then, and a barrier empties the log.
 """
 
 import ctypes
 from ctypes import c_uint32, c_uint64
 
 from ...engine.pages import round_up
-from ...ir.values import Value, maximum, select, trailing_zeros
+from ...ir.values import U64, Value, maximum, select, trailing_zeros
 from ...isa.block import Space
 from ...translator.runtime.routines import Record
 from ..checker import Finding, Geometry, callback
@@ -23,6 +24,7 @@ from ..sites import Site, may_be_in
 from ..taint import LabellingChecker, Taint
 
 _LOG_ENTRIES, _RING_ENTRIES, _FLAG_BITS = 512, 8192, 4
+_LOADS, _UPDATES, _MIXED = 1, 2, 3
 
 
 class Logged(ctypes.Structure):
@@ -55,9 +57,10 @@ class Race(RaceChecker, LabellingChecker):
     ring_entries = _RING_ENTRIES
 
     class GroupState(ctypes.Structure):
-        """`flags` has the times of its last writes to device memory, by a hash of the address."""
+        """`flags` has the times of its last writes to device memory, by a hash of the address. `kinds` are those
+        of its accesses since the last barrier."""
 
-        _fields_ = [*words("floor written logged"), ("flags", c_uint64 * (1 << _FLAG_BITS))]
+        _fields_ = [*words("floor kinds logged"), ("flags", c_uint64 * (1 << _FLAG_BITS))]
 
     class WaveState(ctypes.Structure):
         """`offered` is what it will know if it uses what an atomic has returned."""
@@ -80,7 +83,7 @@ class Race(RaceChecker, LabellingChecker):
     @classmethod
     def on_barrier(cls, n: Native) -> None:
         group = n.group_state
-        group.floor, group.written, group.logged = cls.timeline(n).now + 1, 0, 0
+        group.floor, group.kinds, group.logged = cls.timeline(n).now + 1, 0, 0
 
     @classmethod
     def on_access(cls, n: Native) -> None:
@@ -90,7 +93,9 @@ class Race(RaceChecker, LabellingChecker):
             with f.when(n.is_a(How.WRITES | MARKED)):
                 n.call(cls._in_device_memory)
             f.finish()
-        with f.when((group.written == 0) & ~n.is_a(How.WRITES) & (group.logged < _LOG_ENTRIES)):
+        writes = select(n.is_a(How.ATOMIC) & ~n.is_a(How.RETURNS), U64(_UPDATES), _MIXED)
+        group.kinds = kinds = group.kinds | select(n.is_a(How.WRITES), writes, _LOADS)
+        with f.when((kinds != _MIXED) & (group.logged < _LOG_ENTRIES)):
             entry = _logged(n, group.logged)
             group.logged += 1
             entry.pc, entry.number, entry.lanes, entry.size = event.pc, event.number, event.lanes, event.size
@@ -115,6 +120,7 @@ class Race(RaceChecker, LabellingChecker):
                 Space.LDS,
                 4,
             )
+            event.own = n.shadow_of_wave(entry.number)
             then.call(cls._in_lds)
         n.group_state.logged = 0
 
@@ -130,7 +136,7 @@ class Race(RaceChecker, LabellingChecker):
         for row, cells in n.cells(cells_at, pitch, lds_bytes):
             cls.touch(n, row, cells, bounds, own)
         with f.when(n.is_a(How.WRITES)):
-            own.last_write, n.group_state.written = timeline.now, 1
+            own.last_write = timeline.now
         with f.when(n.is_a(How.RETURNS)):
             cls._learn(n, timeline.base + (own.observed >> TIME_SHIFT))
 
@@ -141,7 +147,7 @@ class Race(RaceChecker, LabellingChecker):
         n.skip_host_calls()
         f.finish(0, n.ask(cls.is_programs, n.address_of(trailing_zeros(lanes)) >> 24) == 0)
         with f.when(n.is_a(How.WRITES)):
-            # The logged loads must have their times before a flag does. A store by many lanes is taken for data.
+            # The logged accesses must have their times before a flag does. A store by many lanes is taken for data.
             with f.when((n.group_state.logged != 0) & (marked | (lanes & lanes - 1 == 0))):
                 n.call(cls._replay)
             cls.timeline(n).now = own.last_write = cls.timeline(n).now + 1

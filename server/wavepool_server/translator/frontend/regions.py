@@ -140,8 +140,10 @@ class _Builder:
         registers.checkpoint = Checkpoint([registers.needed(each, live) for each in written], offset, written)
         block.body.append(registers.checkpoint)
 
-    @staticmethod
-    def _commit(block: BasicBlock, registers: Registers) -> None:
+    def _commit(self, block: BasicBlock, registers: Registers) -> None:
+        for mask, stretch in registers.untold if self._job.hopeful else ():
+            if (made := stretch.without_nans()) is not None:
+                block.body.append(Guard([negate(graph.binary(Op.AND, made.node, masks.lanes(mask)))]))
         told = [_observation(*each) for each in registers.untold if each[1].is_observed]
         block.body += [*told, Commit([])]
         if registers.uncommitted or told:
