@@ -33,6 +33,7 @@ from .tiering import Tiering
 
 SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
+_LONG_NS = 5 * _FIRST_SLICE_NS  # after such a dispatch, the next of its kernel starts on all threads
 _LONG_SLICE_NS = 24_000_000  # Python starts with cold caches after each slice, which takes a thirtieth of a usual one
 _SAMPLING = 16
 # One turn in how many is profiled, what each counts for, and the count at which a slot is known well enough.
@@ -264,8 +265,9 @@ class Engine:
         """Returns whether the dispatch goes on."""
         residence, shared = run.residence, self._shared
         assert residence is not None and self._work is not None
-        count = self._tiering.threads(min(self._thread_count, residence.fits)) if run.busy else 1
-        trial = not run.busy and self._thread_count > 1 and residence.fits > 1
+        is_long = run.busy or (residence.was_long and not any(run.executed))
+        count = self._tiering.threads(min(self._thread_count, residence.fits)) if is_long else 1
+        trial = not is_long and self._thread_count > 1 and residence.fits > 1
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
         shared.weight = self._weight * self._tiering.haste(residence)
         began = time.monotonic_ns()
@@ -293,6 +295,7 @@ class Engine:
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
         ):
             self._tier_up(run, residence, ran)
+        residence.was_long = ran > _LONG_NS or run.busy
         if run.fault or residence.dispatch.finished == run.total:
             return False
         run.busy = bool(shared.stop)

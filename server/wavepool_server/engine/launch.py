@@ -97,6 +97,7 @@ class Residence:
         observer: Observer | None = None,
     ) -> None:
         target, width = launch.target, table.variant.wave_size
+        self.was_long = False  # of the latest dispatch
         self.longest = 0.0  # the most seconds that a dispatch has run here
         self.memory, self._descriptor, self.table = memory, descriptor, table
         self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address
@@ -189,7 +190,7 @@ class Residence:
         d, table, program = self.dispatch, self.table, self.table.program
         if table.start_regions:
             d.start_region = table.start_regions.get((self.entry, self.start), 0)
-        batch = max(1, min(_MAX_BATCH_WAVES // self.wave_count, total // (16 * threads)))
+        batch = max(1, min(_MAX_BATCH_WAVES // self.wave_count, total // (64 * threads)))
         entry = table.address + self.entry * SLOT_SCALE
         code = (table.address, program.modes.address, program.address, program.size)
         sizes = (total, *launch.grid, groups[0], groups[1], batch)
