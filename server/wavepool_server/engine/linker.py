@@ -12,6 +12,17 @@ from ..translator.link import Translators
 
 _OVERHEAD = 8192  # an object's code and its constants are rounded up to pages
 _MOST_OBJECTS = 8000  # each takes three of the 65,530 memory maps that Linux gives a process
+_spare_jits: list[llvm.ExecutionEngine] = []
+
+
+def preload() -> None:
+    """For a process that forks workers. Each needs two linkers, and setting LLVM up for them takes milliseconds."""
+    _spare_jits.extend(_new_jit() for _ in range(2))
+
+
+def _new_jit() -> llvm.ExecutionEngine:
+    # This memory manager keeps an object's sections together, as its relative addresses need.
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), build.new_target_machine(0), use_lmm=True)
 
 
 class Linker:
@@ -43,8 +54,7 @@ class Linker:
         self._memory.charge(len(data) + _OVERHEAD)
         self.charged += len(data) + _OVERHEAD
         if self._jit is None:
-            # This memory manager keeps an object's sections together, as its relative addresses need.
-            self._jit = llvm.create_mcjit_compiler(llvm.parse_assembly(""), build.new_target_machine(0), use_lmm=True)
+            self._jit = _spare_jits.pop() if _spare_jits else _new_jit()
         self._jit.add_object_file(llvm.ObjectFileRef.from_data(data))
         self._loaded.add(job)
         Linker._objects_in_process += 1

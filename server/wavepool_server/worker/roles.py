@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wavepool_server import checks, ledger
+from wavepool_server.engine import linker
 from wavepool_server.files import FileLine
 from wavepool_server.settings import Limits
 from wavepool_server.translator import build, process
@@ -48,6 +49,7 @@ def preload(confined: bool) -> bytes:
         confine.prepare()
         for name in _LAZY_MODULES:
             importlib.import_module(name)
+    linker.preload()
     return build.fingerprint()
 
 

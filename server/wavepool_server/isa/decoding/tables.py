@@ -90,7 +90,11 @@ def parse(encoding: str, opcode: int, line: str) -> Row:
 
 @cache
 def _candidates(family: str, encoding: str, opcode: int) -> tuple[Row, ...]:
-    return tuple(parse(encoding, opcode, line) for line in re.findall(f"\n{encoding} {opcode} (.*)", _text(family)))
+    # Compiling a pattern would take ten times as long.
+    text, head, found, at = _text(family), f"\n{encoding} {opcode} ", [], 0
+    while (at := text.find(head, at)) >= 0:
+        found.append(parse(encoding, opcode, text[at + len(head) : (at := text.index("\n", at + 1))]))
+    return tuple(found)
 
 
 def row(target: Target, encoding: str, opcode: int) -> Row | None:
