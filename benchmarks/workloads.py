@@ -90,6 +90,8 @@ OTHER = [
     Workload("records", "normalize3", (2 * M,), (256,), lambda r: [coarse(r, 6 * M), Z(6 * M, f32)]),
     Workload("records", "kmeans", (M // 2,), (256,),
              lambda r: [coarse(r, 5 * M // 2), coarse(r, 160), Z(M // 2, i32), i32(32)]),
+    Workload("records", "recolour", (32 * M,), (256,), lambda r: [noise(r, u8, 96 * M), Z(96 * M, u8)]),
+    Workload("iterating", "lengths", (M // 2,), (256,), lambda r: [noise(r, u8, 32 * M), Z(M // 2, u32)]),
     Workload("iterating", "collatz", (M // 8,), (256,), lambda r: [Z(M // 8, u32)]),
     Workload("iterating", "gcd", (M // 2,), (256,), lambda r: [*noise(r, u32, M).reshape(2, -1), Z(M // 2, u32)]),
     Workload("iterating", "newton", (M,), (256,), lambda r: [r.random(M), Z(M)]),

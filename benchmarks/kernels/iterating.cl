@@ -16,3 +16,9 @@ kernel void newton(global const double *a, global double *out) {
   for (int k = 0; k < 100; k++) { double n = 0.5 * (x + v / x); if (fabs(n - x) < 1e-9) break; x = n; }
   out[i] = x;
 }
+
+kernel void lengths(global const uchar *text, global uint *out) {
+  uint i = get_global_id(0), n = 0;
+  while (n < 64 && text[64 * i + n] > 7) n++;
+  out[i] = n;
+}

@@ -30,3 +30,9 @@ kernel void kmeans(global const float *p, global const float *c, global int *out
     if (d < least) least = d, best = j; }
   out[i] = best;
 }
+
+// The arrays may overlap, as far as the compiler knows, so loads and stores alternate.
+kernel void recolour(global const uchar *a, global uchar *c) {
+  uint i = get_global_id(0);
+  c[3*i] = a[3*i+2]; c[3*i+1] = 255 - a[3*i+1]; c[3*i+2] = a[3*i];
+}

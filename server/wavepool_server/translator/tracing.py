@@ -118,7 +118,7 @@ class Trace:
 
     def extend(self, other: "Trace", convert: Callable[[Node], Node]) -> None:
         """Take in an instruction that was traced by itself, with its values converted."""
-        shift, self.block = self.size - self._header, other.block
+        shift = self.size - self._header
         for entry in other._entries:
             fields = [field and field + shift for field in entry.fields]
             self._entries.append(entry._replace(instruction=self._count, fields=fields))

@@ -25,7 +25,7 @@ class Meaning(Block):
         self, target: Target, mode: Mode, registers: Registers, instruction: Instruction, probes: Sequence[str] = ()
     ) -> None:
         super().__init__(target, registers.wave_size, mode)
-        self._registers = registers
+        self._registers, self.size = registers, instruction.size
         self.begin(0, U32(instruction.size))
         self.trace = Trace(self, probes, 0)
         self.trace.execute(instruction.shape, [U32(n) for n in instruction.numbers])

@@ -94,6 +94,7 @@ class _Builder:
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
+        self._traced_until = 0
         self._mode = Mode.from_key(job.variant.mode)
 
     def _decode(self, block: RegionBlock) -> list[_Step]:
@@ -220,7 +221,7 @@ class _Builder:
             exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
             if offset == self._stops.get(start):
                 why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None
-                return self._stop(block, registers, meaning, offset, offset + instruction.size, why, before)
+                return self._stop(block, registers, meaning, offset, why, before)
             assert exit is None or exit.kind == "branch", "only the last instruction of a block may leave it"
             loads = {n.attr.space for n in accesses if n.op is Op.LOAD}
             fenced = len(accesses) < len(meaning.effects)
@@ -243,10 +244,15 @@ class _Builder:
             self._go(start, block, registers, following, None)
 
     def _stretch(self, registers: Registers, meaning: Meaning, offset: int) -> Trace | None:
-        """The one that an instruction joins, if the code is observed."""
-        if self._probes and (not registers.untold or registers.untold[-1][1].block.closed):
-            registers.untold += ((registers.exec, Trace(meaning, self._probes, offset)),)
-        return registers.untold[-1][1] if self._probes else None
+        """The one that an instruction joins, if the code is observed. It goes on past a branch that is not taken."""
+        if not self._probes:
+            return None
+        mask, last = registers.untold[-1] if registers.untold else (None, None)
+        if mask is not registers.exec or offset != self._traced_until or last is None:
+            last = Trace(meaning, self._probes, offset)
+            registers.untold += ((registers.exec, last),)
+        self._traced_until = offset + meaning.size
+        return last
 
     @staticmethod
     def _expect(block: BasicBlock, registers: Registers, seen: Seen) -> None:
@@ -268,21 +274,14 @@ class _Builder:
             block.body.append(Guard([lanes if wanted.attr else negate(lanes)]))
 
     def _stop(
-        self,
-        block: BasicBlock,
-        registers: Registers,
-        meaning: Meaning,
-        offset: int,
-        end: int,
-        why: Stop | None,
-        live: Live,
+        self, block: BasicBlock, registers: Registers, meaning: Meaning, offset: int, why: Stop | None, live: Live
     ) -> None:
         """Any instruction that leaves, other than these two, is left to its handler."""
         ending = Ending.CONTINUE
         if why is Stop.END or (why is Stop.BARRIER and not self._job.start):
             if stretch := self._stretch(registers, meaning, offset):
                 stretch.extend(meaning.trace, Lifter(meaning, offset, registers, block.body))
-            ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, end
+            ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, offset + meaning.size
             registers.add(EXECUTED, 1)
         self._leave(block, registers, offset, live, ending)
 
