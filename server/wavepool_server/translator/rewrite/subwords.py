@@ -4,7 +4,7 @@ A write to half a register keeps the other half, whose old value would have to b
 16-bit integer arithmetic is cheaper in whole dwords than with lanes packed and unpacked around each operation.
 """
 
-from ...ir.graph import Node, binary, cast, constant, ones
+from ...ir.graph import Node, binary, cast, compare, constant, ones
 from ...ir.ops import Op
 from ...ir.region import Region, Transfer
 from .folding import fold
@@ -29,6 +29,8 @@ def _rule(n: Node, args: tuple[Node, ...]) -> Node:
         return cast(Op.TRUNC, _only(args[0], ones(n.type)), n.type)
     if n.op is Op.ZEXT and (args[0].type, n.type) == ("i16", "i32") and (dword := _in_dword(args[0])):
         return _masked(dword, _HALF)
+    if n.op is Op.ICMP and args[0].type == "i16" and (a := _in_dword(args[0])) and (b := _in_dword(args[1])):
+        return compare(n.attr, *(binary(Op.SHL, _only(each, _HALF), constant("i32", 16)) for each in (a, b)))
     if n.op is Op.AND and n.type == "i32" and args[1].op is Op.CONST and args[1].attr in (_HALF, _ALL - _HALF):
         return _masked(args[0], args[1].attr)
     return n if args == n.args else fold(n, args)
