@@ -45,7 +45,7 @@ class Leak(Checker):
     @classmethod
     def on_access(cls, n: Native) -> None:
         f, event = n.f, n.event
-        f.finish(0, (event.space != Space.GLOBAL) | ~n.is_a(How.WRITES) | (event.size < 8) | (n.launched.rpc == 0))
+        f.finish(0, (event.space != Space.GLOBAL) | ~n.is_a(How.WRITES) | (event.size < 4) | (n.launched.rpc == 0))
         lane = trailing_zeros(event.lanes)
         with f.when(n.ask(cls.is_programs, n.address_of(lane) >> 24) == 0):
             n.tell(cls.filled, n.address_of(lane), n.wave_state.last_call, lane)
