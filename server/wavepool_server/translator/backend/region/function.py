@@ -148,7 +148,8 @@ class _Function:
         runs: list[list[Statement]] = [[]]
         for statement in block.body:
             runs[-1].append(statement)
-            runs += [[]] * isinstance(statement, Commit)
+            if isinstance(statement, Commit):
+                runs.append([])
         self._memory.plan(_transfers(runs[0]))
         for run, following in zip(runs, [*runs[1:], []], strict=True):
             has_waited = self._memory.has_stores
