@@ -35,6 +35,7 @@ SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
 _LONG_NS = 5 * _FIRST_SLICE_NS  # after such a dispatch, the next of its kernel starts on all threads
 _LONG_SLICE_NS = 24_000_000  # Python starts with cold caches after each slice, which takes a thirtieth of a usual one
+_BRIEF_SLICE_NS = 2_000_000
 _SAMPLING = 16
 # One turn in how many is profiled, what each counts for, and the count at which a slot is known well enough.
 _PROFILING = {
@@ -77,7 +78,7 @@ class Engine:
         self._shared.lds_zero, self._strict = lds_zero, strict
         if seed is not None:
             self._shared.seeded, self._shared.seed = 1, seed % (1 << 64)
-        self._shared.sampling, self._weight, self._shared.enough = _PROFILING[tier]
+        self._sampling, self._weight, self._shared.enough = _PROFILING[tier]
         self._segments: dict[int, tuple[int, Target]] = {}
         self._programs: dict[tuple[int, int], Program] = {}  # by segment and wave size
         self._runs: deque[Run] = deque()
@@ -269,9 +270,10 @@ class Engine:
         count = self._tiering.threads(min(self._thread_count, residence.fits)) if is_long else 1
         trial = not is_long and self._thread_count > 1 and residence.fits > 1
         shared.dispatch, shared.stop, shared.slow = residence.address, 0, 0
-        shared.weight = self._weight * self._tiering.haste(residence)
+        oftener, heavier = self._tiering.haste(residence)
+        shared.sampling, shared.weight = self._sampling // oftener, self._weight * heavier
         began = time.monotonic_ns()
-        shared.deadline = began + (_FIRST_SLICE_NS if trial else _LONG_SLICE_NS if run.steady else SLICE_NS)
+        shared.deadline = began + (_FIRST_SLICE_NS if trial else self._slice_ns(run, residence))
         finished, executed = residence.dispatch.finished, run.executed
         if self._observer:
             self._observer.before_slice(run)
@@ -304,6 +306,11 @@ class Engine:
         if not run.busy and not self._awake(ctypes.addressof(shared)):
             run.parked_at = shared.epoch
         return True
+
+    def _slice_ns(self, run: Run, residence: Residence) -> int:
+        if self._tier == "auto" and self._tiering.expects_news(residence, run.seconds):
+            return _BRIEF_SLICE_NS
+        return _LONG_SLICE_NS if run.steady else SLICE_NS
 
     def _event(self, run: Run, wave: Wave, status: int) -> Fault | Error | None:
         """A thread has left a wave to the engine. Returns the dispatch's fault, if it now has one."""
@@ -362,10 +369,11 @@ class Engine:
                         self._tiering.planner(table).reconsider_region(offset, residence.start)
                 shared.wasted = self._in_regions = 0
             run.seconds += ran
-            residence.longest = max(residence.longest, run.seconds)
-            self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
             done = residence.dispatch.finished
-            self._tiering.collect(ran, run.seconds * (run.total - done) / done if done else 0.0)
+            left = run.seconds * (run.total - done) / done if done else 0.0
+            residence.longest = max(residence.longest, run.seconds + left / 2)
+            self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
+            self._tiering.collect(ran, left)
             residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)
         finally:
             self._loading_hot_code = False

@@ -60,6 +60,15 @@ class Flow:
         last = self.step(self._blocks[leader][-1])
         return [] if last.stops else [each for each in last.successors if each is not None]
 
+    def reach(self, leader: int) -> set[int]:
+        """The offsets of the instructions that plain branches alone lead to from here."""
+        found, pending = set[int](), [leader]
+        while pending:
+            if (each := pending.pop()) not in found and self.offsets(each):
+                found.update(self.offsets(each))
+                pending += self.branches(each)
+        return found
+
     def predecessors(self, leader: int) -> list[int]:
         return self._before.get(leader, [])
 

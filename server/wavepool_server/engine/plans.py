@@ -34,7 +34,7 @@ class Plan:
 
 class Planner:
     def __init__(self, table: Table, flow: Flow, *, regions: bool) -> None:
-        self.table, self._flow, self._regions = table, flow, regions
+        self.table, self.flow, self._regions = table, flow, regions
         self._plans: dict[tuple[int, Start | None], Plan] = {}
         self._attempts: dict[tuple[int, Start | None], int] = {}
         self._holders: dict[int, Plan] = {}  # the latest region to hold each block
@@ -52,10 +52,10 @@ class Planner:
         if Mode.from_key(self.table.variant.mode).redirects_operands:
             return []
         found = []
-        for offset in sorted(filter(self._flow.offsets, offsets), key=self._flow.rank):
+        for offset in sorted(filter(self.flow.offsets, offsets), key=self.flow.rank):
             holder = self._holders.get(offset)
             is_awaited = holder and holder.replaced is None and not self._is_side_entry(offset)
-            if (offset, None) in self._plans or self._flow.is_heavy(offset) or is_awaited:
+            if (offset, None) in self._plans or self.flow.is_heavy(offset) or is_awaited:
                 continue
             plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset)
             found.append(self._plans.setdefault((offset, None), plan))
@@ -63,9 +63,9 @@ class Planner:
 
     def _is_side_entry(self, leader: int) -> bool:
         """Whether waves come to a region's block from code that will not hold it."""
-        for source in self._flow.predecessors(leader):
+        for source in self.flow.predecessors(leader):
             plan = self._plans.get((source, None)) or self._holders.get(source)
-            is_held = plan and plan.is_region and leader in plan.leaders and leader in self._flow.branches(source)
+            is_held = plan and plan.is_region and leader in plan.leaders and leader in self.flow.branches(source)
             if 2 * self.table.slot(source).count >= HOT_COUNT and not is_held:
                 return True
         return False
@@ -86,7 +86,7 @@ class Planner:
             return seen and seen._replace(occupancy=0)
 
         traps = program.common_traps if start else program.traps
-        job = selection.select(self._flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
+        job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
             return None
         job = job._replace(hopeful=not attempt)
@@ -105,8 +105,8 @@ class Planner:
             )
             return Seen(WINDOWED if watched else seen.stride, occupancy=seen.occupancy)
 
-        job = selection.block(self._flow, self.table.variant, entry, profile)
-        traps = tuple(offset - entry for offset in self._flow.offsets(entry) if offset in program.traps)
+        job = selection.block(self.flow, self.table.variant, entry, profile)
+        traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)
         return Plan(entry, None, jobs.encode(job._replace(traps=traps)), [entry], False)
 
     def _seen(self, offset: int, rare: int = _RARE) -> Seen | None:
@@ -138,7 +138,7 @@ class Planner:
         """An access keeps breaking the pattern that its block has assumed."""
         for plan in list(self._plans.values()):
             tried = self._attempts.get((plan.entry, None), 0) >= 2 * _MAX_ATTEMPTS
-            if not (plan.is_region or tried) and any(offset in self._flow.offsets(each) for each in plan.leaders):
+            if not (plan.is_region or tried) and any(offset in self.flow.offsets(each) for each in plan.leaders):
                 self._withdraw(plan)
 
     def reconsider_region(self, entry: int, start: Start) -> None:
@@ -161,7 +161,7 @@ class Planner:
                 self.table.slot(each.entry).code = each.replaced
             for leader in each.leaders:
                 self._holders.pop(leader, None)
-                for offset in self._flow.offsets(leader):
+                for offset in self.flow.offsets(leader):
                     if seen := self._seen(offset):
                         self._earlier[offset] = seen
                     slot = self.table.slot(offset)

@@ -69,7 +69,8 @@ def select(
         alone, successors = block(flow, variant, leader, profile), flow.branches(leader)
         live |= {each - entry: flow.live_in(each) for each in successors}
         relative = tuple(each - entry for each in successors)
-        blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after))
+        usages = tuple(flow.step(each).usage for each in flow.offsets(leader))
+        blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after, usages))
     cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 

@@ -21,6 +21,7 @@ _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
+_HASTE, _EARLY_SECONDS = 4, 0.02
 
 
 class _Request(NamedTuple):
@@ -73,28 +74,35 @@ class Tiering:
         # In a large grid it soon will be, and its region will hold the loops that have come first.
         dispatch, started = residence.dispatch, residence.table.slot(residence.entry).count
         soon = hot and dispatch.total * residence.wave_count >= _MANY_WAVES
-        if soon and started < _PROFILED_WAVES and not self._wait and self._may_hold(residence, seconds):
-            self._held = hot
-            return
+        planner, requests = self.planner(residence.table), []
         if started >= (_PROFILED_WAVES if soon else HOT_COUNT):
-            planner = self.planner(residence.table)
-            requests = [
+            requests += [
                 _Request(planner, plan) for plan in [planner.at_start(residence.entry, residence.start)] if plan
             ]
-        else:
-            requests = []
+        elif soon and not self._wait and self._may_hold(residence, seconds):
+            near, own = planner.flow.reach(residence.entry), hot.get(residence.table, [])
+            hot[residence.table] = [offset for offset in own if offset not in near]
+            self._held = {residence.table: [offset for offset in own if offset in near]}
         for table, offsets in hot.items():
             requests += [_Request(self.planner(table), plan) for plan in self.planner(table).hot(offsets)]
         for request in requests:
             self._when_ready(request)
 
-    def haste(self, residence: Residence) -> int:
-        """What each execution counts for. In a large grid that has run for long, even the code that each wave runs
-        once is to become hot in one launch, rather than slow down several later ones."""
-        if residence.longest < _PATIENCE_SECONDS or self._wait:
-            return 1
+    def haste(self, residence: Residence) -> tuple[int, int]:
+        """How many times as often to profile, and how many times as much each sample counts.
+
+        In a large grid that will run for long, even the code that each wave runs once is to become hot early in the
+        first launch, rather than slow down several.
+        """
         waves = residence.dispatch.total * residence.wave_count
-        return max(2 * HOT_COUNT // waves, 1) if waves >= _MANY_WAVES else 1
+        if residence.longest < _PATIENCE_SECONDS or waves < _MANY_WAVES or self._wait:
+            return 1, 1
+        return 1 if self.is_warm else _HASTE, max(2 * HOT_COUNT // waves, 1)
+
+    def expects_news(self, residence: Residence, seconds: float) -> bool:
+        """Whether code may at any moment become hot or arrive, when a dispatch has run for `seconds`."""
+        is_large = residence.dispatch.total * residence.wave_count >= _MANY_WAVES
+        return not self.is_warm and bool(self._translators.pending or (is_large and seconds < _EARLY_SECONDS))
 
     def _may_hold(self, residence: Residence, seconds: float) -> bool:
         """Whether, at this rate, enough waves will have finished in less time than a translation takes."""
@@ -132,7 +140,7 @@ class Tiering:
         self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
         crowded = self._cores is not None and translators.pending >= self._cores
         # Only while answers keep coming, since they may be busy with a neighbour.
-        lend = crowded and self._behind + left > _PATIENCE_SECONDS > self._unanswered
+        lend = crowded and not self.is_warm and self._behind + left > _PATIENCE_SECONDS > self._unanswered
         done = translators.collect(_LENT_SHARE * ran * lend)
         if done or not translators.pending:
             self._unanswered = 0.0

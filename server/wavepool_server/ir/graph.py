@@ -26,6 +26,7 @@ class Node:
 
 
 _shared: dict[tuple[object, ...], Node] = {}
+_varies = operator.attrgetter("varying")
 
 
 def forget() -> None:
@@ -38,22 +39,28 @@ def node(op: Operation, type: str, *args: Node, attr: Attribute = None, varying:
     key = (op, type, args, attr)
     found = _shared.get(key)
     if found is None:
-        found = _shared[key] = Node(op, type, args, attr, any(a.varying for a in args) if varying is None else varying)
+        found = _shared[key] = Node(op, type, args, attr, any(map(_varies, args)) if varying is None else varying)
     return found
 
 
-def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
+def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     """Each node that the roots need, once and after its arguments. It stops at `known` ones."""
+    found: list[Node] = []
     seen: set[Node] = set()
-    pending = [(n, False) for n in reversed(list(roots))]
-    while pending:
-        n, ready = pending.pop()
-        if ready:
-            yield n
-        elif n not in seen and n not in known:
-            seen.add(n)
-            pending.append((n, True))
-            pending += [(arg, False) for arg in reversed(n.args)]
+    path: list[tuple[Node, Iterator[Node]]] = []  # each with the siblings that follow it
+    rest = iter(roots)
+    while True:
+        for n in rest:
+            if n not in seen and n not in known:
+                seen.add(n)
+                path.append((n, rest))
+                rest = iter(n.args)
+                break
+        else:
+            if not path:
+                return found
+            n, rest = path.pop()
+            found.append(n)
 
 
 def ones(type: str) -> int:

@@ -32,7 +32,7 @@ def verify_region(region: Region) -> None:
         if len(block.jumps) != (0 if isinstance(last, Exit) else 2 if isinstance(last, Branch) else 1):
             raise InvalidGraph(f"block{block.number} has the wrong number of jumps")
         for statement in (*block.body, *block.jumps):
-            used = list(walk(statement.args, available))
+            used = walk(statement.args, available)
             if any(n.op in (Op.PHI, Op.RESULT) for n in used):
                 raise InvalidGraph(f"block{block.number} uses a value that it may be reached without")
             if not _fits(statement):

@@ -143,7 +143,7 @@ class Block:
         self.target, self.wave_size, self.mode = target, wave_size, mode
         self.mask_type = U64 if wave_size == 64 else U32
         self.active = Value(node(Op.ACTIVE, "i1", varying=True), BOOL)
-        self.lane = self.per_lane(lambda n: n)
+        self.lane = Value(node(Op.TABLE, "i32", attr=tuple(range(wave_size)), varying=True), U32)
         self.effects: list[Node] = []  # in program order
         self.scalars: dict[Node, Node] = {}  # by index: the last value written
         self.vectors: dict[Node, Written] = {}

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgpack
 
 from ..isa.instruction import Shape
-from .analysis.liveness import Live
+from .analysis.liveness import Live, Usage
 
 
 class Variant(NamedTuple):
@@ -72,6 +72,7 @@ class RegionBlock(NamedTuple):
     profile: tuple[Seen, ...]
     successors: tuple[int, ...]  # that a branch, or the lack of one, leads to
     live_after: Live
+    usages: tuple[Usage, ...]  # which the worker has had to find already
 
 
 class RegionJob(NamedTuple):
@@ -120,7 +121,8 @@ def decode(data: bytes) -> Job:
     match msgpack.unpackb(data, use_list=False, ext_hook=lambda _, digits: int(digits, 16)):
         case "RegionJob", variant, blocks, live, unreached, start, hopeful:
             blocks = tuple(
-                RegionBlock(at, code, _profile(seen), to, Live(*after)) for at, code, seen, to, after in blocks
+                RegionBlock(at, code, _profile(seen), to, Live(*after), _usages(used))
+                for at, code, seen, to, after, used in blocks
             )
             start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
             live = tuple((at, Live(*each)) for at, each in live)
@@ -138,3 +140,7 @@ def decode(data: bytes) -> Job:
 
 def _profile(rows: Sequence[Sequence[Any]]) -> tuple[Seen, ...]:
     return tuple(Seen(*row) for row in rows)
+
+
+def _usages(rows: Sequence[Sequence[Any]]) -> tuple[Usage, ...]:
+    return tuple(Usage(Live(*reads), *rest) for reads, *rest in rows)

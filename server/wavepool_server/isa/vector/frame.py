@@ -137,7 +137,7 @@ class Alu:
         type, widened, *_ = _format(kind)
         if not type.floating:  # only the sign bit changes, so that v_cndmask can work on floats
             sign = 1 << (type.bits - 1)
-            return (bits & ~(sign * absolute) ^ sign * negate).view(type)
+            return (bits & ~(sign * absolute) ^ sign * negate if absolute or negate else bits).view(type)
         value = bits.view(type)
         if not self.denormals(kind) & 1:
             value = ieee.flush(value)

@@ -98,16 +98,14 @@ class _Builder:
         self._mode = Mode.from_key(job.variant.mode)
 
     def _decode(self, block: RegionBlock) -> list[_Step]:
-        start, code, profile, _, live = block
+        start, code, profile, _, live, usages = block
         wave_size, offset, decoded = self._region.wave_size, 0, []
-        for seen in profile:
+        for usage, seen in zip(usages, profile, strict=True):
             instruction = decode(self._target, wave_size, code, offset)
-            decoded.append((start + offset, instruction, seen))
+            decoded.append((start + offset, instruction, usage, seen))
             offset += instruction.size
         steps = []
-        for offset, instruction, seen in reversed(decoded):
-            usage = liveness.usage(self._target, wave_size, instruction)
-            assert usage is not None
+        for offset, instruction, usage, seen in reversed(decoded):
             lives = (liveness.EVERYTHING,) * 2 if self._keeps_all else (usage.before(live), usage.during(live))
             steps.append(_Step(offset, instruction, usage, seen, *lives))
             live = steps[-1].before

@@ -74,7 +74,7 @@ class _Loop:
         cares, found, inside = defaultdict[Node, int](int), dict[Node, Node](), self._computed_inside()
         for n, care in self._uses(supposed):
             cares[n] |= care
-        for n in reversed(list(graph.walk(list(cares)))):
+        for n in reversed(graph.walk(cares)):
             if not cares[n]:
                 continue
             if n not in inside:

@@ -25,7 +25,7 @@ Sums = tuple[tuple[tuple[Factor, Factor], ...], ...]
 
 def gather(values: Sequence[Node], wave_size: int) -> tuple[list[Node], Node | None]:
     """The same values, computed from the rows of a MATMUL if they allow it; and that MATMUL."""
-    nodes = list(walk(values))
+    nodes = walk(values)
     steps = dict.fromkeys(n for n in nodes if n.op is Op.FMA and n.type == "float" and n.args[0].op is Op.AT)
     partial = {n.args[2] for n in steps}
     totals = [n for n in steps if n not in partial]

@@ -95,7 +95,7 @@ class Level(Scope):
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
         """Compute some values of several chunks, a step of each in turn, so that the host overlaps their latencies."""
-        for steps in zip_longest(*[list(walk(roots, self)) for roots in chunks]):
+        for steps in zip_longest(*[walk(roots, self) for roots in chunks]):
             for n in steps:
                 if n is not None:
                     self(n)
@@ -116,7 +116,7 @@ def outgoing(region: Region) -> dict[BasicBlock, list[Node]]:
         for statement in (*block.body, *block.jumps):
             for n in () if isinstance(statement, State) else statement.args:
                 use(n, block)
-    for n in reversed(list(walk(list(homes)))):
+    for n in reversed(walk(homes)):
         for arg in n.args:
             use(arg, homes[n])
     found = defaultdict(list)
