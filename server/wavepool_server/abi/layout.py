@@ -84,10 +84,10 @@ class Wave(ctypes.Structure):
         *_words("wrote wrote_scratch synchronised span"),  # for `spinning`; a clock or a barrier synchronises
         *_words(_CODE),
         *_words("trampoline rows masks lds lds_bytes scratch scratch_bytes width first_exec detail cycles"),
-        *_words("access resolve load_scalar clock shared dispatch group"),
+        *_words("access resolve load_scalar clock hand_on shared dispatch group"),
         *_words("hash vector_hash scratch_hash steps epoch suspect"),
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
-        *_words("successor"),  # the next wave of its group, if it may hand its turn on at a barrier; or zero
+        *_words("successor"),  # to which it may hand its turn at a barrier: the next wave, or the first; or zero
         *_words("debug"),  # its WaveDebug, if it has one
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
@@ -107,7 +107,7 @@ class Group(ctypes.Structure):
 
     _fields_ = [
         *_words("busy generation live waves waiting position progress passes id x y z shape barriers", *TIERS),
-        *_words("running wrote"),  # the wave that has the turn, and whether any that handed it on had written
+        *_words("running"),  # the wave that was last handed the turn at a barrier, or zero
     ]
 
 
@@ -146,7 +146,7 @@ class Shared(ctypes.Structure):
         *_words("deadline stop epoch dispatch seeded seed"),
         *_words("lds_zero"),  # whether accesses beyond LDS read zeros and write nothing, rather than fault
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
-        *_words("rows masks trampoline access resolve load_scalar clock gettime observer"),
+        *_words("rows masks trampoline access resolve load_scalar clock hand_on gettime observer"),
         *_words("control trap transfer"),  # see `debugging`
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot

@@ -16,7 +16,8 @@ from .flow import Flow
 from .launch import Residence
 from .plans import Plan, Planner
 
-_PATIENCE_SECONDS, _LENT_SHARE = 0.05, 4
+_PATIENCE_SECONDS = 0.05
+_LENT_SHARE, _MOST_LENT_SHARE = 2, 16  # times as long as waves have run, for each job that is awaited and in all
 _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
@@ -141,7 +142,7 @@ class Tiering:
         crowded = self._cores is not None and translators.pending >= self._cores
         # Only while answers keep coming, since they may be busy with a neighbour.
         lend = crowded and not self.is_warm and self._behind + left > _PATIENCE_SECONDS > self._unanswered
-        done = translators.collect(_LENT_SHARE * ran * lend)
+        done = translators.collect(min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE) * ran * lend)
         if done or not translators.pending:
             self._unanswered = 0.0
         if not translators.pending:

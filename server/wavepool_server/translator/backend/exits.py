@@ -6,10 +6,10 @@ from ...abi.layout import Group, Slot, Wave
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Op
-from ...ir.values import U32, U64, Type, Value
-from ...isa.block import BARRIER_SIGNAL, WAVE_IN_GROUP, Signalled, Stop
+from ...ir.values import U64, Value
+from ...isa.block import Stop
 from .expressions import Scope, named, peek, wave_field
-from .llvm import ATTRIBUTES, CONVENTION
+from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY
 
 
 def slot_function(name: str, attributes: str = "") -> str:
@@ -41,32 +41,13 @@ def leave(scope: Scope, status: int, slot: Value, detail: Value | None = None) -
 
 
 def wait(scope: Scope, slot: Value) -> None:
-    """At a barrier. If the scheduler would only go on to the next wave, this does so in its place."""
-    code, inner, scheduler = scope.code, Scope(scope.code, scope.wave_size, scope), scope.code.fresh()
-    wave, group, successor = named(code.let("ptrtoint ptr %wave to i64"), U64), *map(wave_field, ("group", "successor"))
-    signal_at, number_at = (wave + (Wave.scalars.offset + 4 * each) for each in (BARRIER_SIGNAL, WAVE_IN_GROUP))
-
-    def load(address: Value, type: Type = U64) -> Value:
-        return named(code.let(f"load {type.ir}, ptr {inner.pointer(address)}"), type)
-
-    def store(address: Value, value: Value) -> None:
-        code.do(f"store {value.type.ir} {inner(value.node)}, ptr {inner.pointer(address)}")
-
-    set_field(inner, "slot", slot)
-    code.require(inner((successor != 0).node), scheduler, "")
-    barriers = load(group + Group.barriers.offset)
-    code.require(inner((load(successor + Wave.until.offset) <= barriers).node), scheduler, "")
-    code.require(inner((load(signal_at, U32) != Signalled.PASSED).node), scheduler)
-    resumes = load(successor + Wave.slot.offset)
-    store(signal_at, U32(Signalled.NO))
-    set_field(inner, "until", barriers + 1)
-    set_field(inner, "synchronised", U64(1))
-    store(group + Group.running.offset, load(number_at, U32).to(U64) + 1)
-    store(group + Group.wrote.offset, load(group + Group.wrote.offset) | load(wave + Wave.wrote.offset))
-    store(successor + Wave.keep.offset, wave_field("keep"))
-    continue_at(inner, resumes, wave=inner.pointer(successor))
-    code.place(scheduler)
-    code.do(f"ret i64 {int(Stop.BARRIER)}")
+    """At a barrier. The jump to the next wave is made here, since the host predicts it better than a shared one."""
+    code, inner = scope.code, Scope(scope.code, scope.wave_size, scope)
+    arguments = f"i64 {code.let('ptrtoint ptr %wave to i64')}, i64 {inner(slot.node)}"
+    successor = named(code.let(f"call i64 {inner.pointer(wave_field('hand_on'))}({arguments})"), U64)
+    with code.leaving_if(inner((successor == 0).node), UNLIKELY):
+        code.do(f"ret i64 {int(Stop.BARRIER)}")
+    continue_at(inner, peek(successor + Wave.slot.offset), wave=inner.pointer(successor))
 
 
 def continue_at(scope: Scope, slot: Value, field: int = Slot.code.offset, wave: str = "%wave") -> None:

@@ -23,8 +23,8 @@ from ...abi.layout import (
     Thread,
     Wave,
 )
-from ...ir.values import U64, Value, maximum, minimum, select
-from ...isa.block import Signalled, Stop
+from ...ir.values import U32, U64, Value, maximum, minimum, select
+from ...isa.block import WAVE_IN_GROUP, Signalled, Stop
 from .. import host
 from . import split_barriers
 from .routines import Record, Routine, Variable, divide, mix
@@ -159,7 +159,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
         thread.random = random = thread.random * 6364136223846793005 + 1442695040888963407
         keep = select(random >> 40 & (shared.sampling - 1) == 0, 0, U64(-1))
         luck = mix(mix(shared.seed + group.id) + group.passes) if seeded else U64(0)
-        barriers, waves, stride, position = group.barriers, group.waves, dispatch.wave_bytes, f.variable(group.position)
+        waves, stride, position = group.waves, dispatch.wave_bytes, f.variable(group.position)
         with f.block(repeat=True) as end_pass:
             current = position.value
             end_pass(current >= waves)
@@ -168,20 +168,19 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
             wave = f.record(Wave, group_at + GROUP_HEADER + number * stride)
             with f.block() as next_wave:
                 # When a wave is found to spin depends on slices and tiers, so in a seeded order it keeps its turns.
-                parked = f.variable()
+                parked, barriers = f.variable(), group.barriers
                 with f.when(wave.until > barriers, rarely=True):
                     parked.value = wave.epoch == shared.epoch
                     next_wave((wave.until != PARKED) | (parked.value != 0) & int(not seeded))
                     wave.until, wave.epoch = 0, shared.epoch
-                wave.keep, slot, group.running = keep, wave.slot, number
+                wave.keep, slot, group.running = keep, wave.slot, 0
                 status = f.enter(wave.trampoline + (f.record(Slot, slot).code & keep), wave.address, slot)
-                if not seeded:  # each wave before the one that has returned waits at a barrier: see `exits.wait`
+                if not seeded:  # another wave may have returned, after any number of barriers: see `hand_on`
                     running = group.running
-                    wave = f.record(Wave, group_at + GROUP_HEADER + running * stride)
-                    position.value = running + 1
-                    group.waiting += running - number
-                    thread.changed |= group.wrote
-                    group.wrote = 0
+                    wave = f.record(Wave, select(running != 0, running, wave.address))
+                    position.value = f.load(wave.at("scalars") + 4 * WAVE_IN_GROUP, U32).to(U64) + 1
+                    worked.value |= (group.barriers != barriers).to(U64)
+                    thread.changed |= (running != 0).to(U64)  # those before it may have written
                 thread.changed |= wave.wrote
                 signal = split_barriers.signal_of(f, wave.at("scalars"))
                 with f.when(status == Stop.BARRIER):
@@ -189,7 +188,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
                     with f.when(signal == Signalled.PASSED, rarely=True):
                         wave.synchronised = worked.value = group.progress = 1
                         next_wave()
-                    wave.until, wave.synchronised = barriers + 1, 1
+                    wave.until, wave.synchronised = group.barriers + 1, 1
                     group.waiting += 1
                     next_wave()
                 with f.when(status == Stop.END):
@@ -223,7 +222,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
         group.passes += 1
         end_turn(live == 0)
         with f.when(waiting == live):
-            group.barriers, group.waiting, worked.value = barriers + 1, 0, 1
+            group.barriers, group.waiting, worked.value = group.barriers + 1, 0, 1
         end_turn((waiting != live) | (luck & 1 != 0) if seeded else (waiting != live) & (progress == 0))
     return worked.value
 

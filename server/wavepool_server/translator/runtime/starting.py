@@ -39,15 +39,15 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
     group.waves = waves = divide(items + width - 1, width)[0]
     with f.each(waves) as number:
         wave = wave_of(f, dispatch, group, number)
-        for field in ("trampoline", "rows", "masks", "access", "resolve", "load_scalar", "clock"):
+        for field in ("trampoline", "rows", "masks", "access", "resolve", "load_scalar", "clock", "hand_on"):
             setattr(wave, field, getattr(shared, field))
         wave.shared, wave.dispatch, wave.group, wave.width = shared_at, dispatch.address, group_at, width
         wave.lds, wave.lds_bytes = group_at + dispatch.lds_at, dispatch.lds_bytes
         wave.scratch = group_at + dispatch.scratch_at + number * width * dispatch.scratch_bytes
         wave.scratch_bytes = dispatch.scratch_bytes
         wave.debug = select(dispatch.debug_at != 0, wave.address + dispatch.debug_at, 0)
-        last = (number + 1 == waves) | (shared.seeded | dispatch.debug_at != 0)
-        wave.successor = select(last, 0, wave.address + dispatch.wave_bytes)
+        successor = wave_of(f, dispatch, group, select(number + 1 == waves, 0, number + 1))
+        wave.successor = select(shared.seeded | dispatch.debug_at != 0, 0, successor.address)
         wave.first_exec = U64(-1) >> (64 - minimum(items - number * width, width))
         constants: dict[int, Operand] = {
             block.WAVE_IN_GROUP: number,
