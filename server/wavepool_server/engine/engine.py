@@ -373,7 +373,7 @@ class Engine:
             left = run.seconds * (run.total - done) / done if done else 0.0
             residence.longest = max(residence.longest, run.seconds + left / 2)
             self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
-            self._tiering.collect(ran, left)
+            self._tiering.collect(ran, left, is_repeated=residence.dispatch.generation > 1)
             residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)
         finally:
             self._loading_hot_code = False

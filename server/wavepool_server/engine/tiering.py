@@ -17,7 +17,7 @@ from .launch import Residence
 from .plans import Plan, Planner
 
 _PATIENCE_SECONDS = 0.05
-_LENT_SHARE, _MOST_LENT_SHARE = 2, 16  # times as long as waves have run, for each job that is awaited and in all
+_LENT_SHARE, _MOST_LENT_SHARE = 4, 16  # times as long as waves have run, for each job that is awaited and in all
 _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
@@ -131,8 +131,9 @@ class Tiering:
                 self._translators.submit([job])
             self._awaited.setdefault(job, []).append(request)
 
-    def collect(self, ran: float, left: float) -> None:
-        """After waves have run for `ran` seconds, with about `left` to go. Long work gives way to translators."""
+    def collect(self, ran: float, left: float, *, is_repeated: bool) -> None:
+        """After waves have run for `ran` seconds, with about `left` to go. Long work gives way to translators, and
+        more so if its kernel has been launched before, since it then likely will be again."""
         translators = self._translators
         if self._deferred and time.monotonic() >= self._retry_at:
             deferred, self._deferred = self._deferred, []
@@ -141,8 +142,10 @@ class Tiering:
         self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
         crowded = self._cores is not None and translators.pending >= self._cores
         # Only while answers keep coming, since they may be busy with a neighbour.
-        lend = crowded and not self.is_warm and self._behind + left > _PATIENCE_SECONDS > self._unanswered
-        done = translators.collect(min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE) * ran * lend)
+        lend = crowded and not self.is_warm and self._behind + left > _PATIENCE_SECONDS
+        lend &= self._unanswered < _PATIENCE_SECONDS * (1 + is_repeated)
+        share = _MOST_LENT_SHARE if is_repeated else min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE)
+        done = translators.collect(share * ran * lend)
         if done or not translators.pending:
             self._unanswered = 0.0
         if not translators.pending:

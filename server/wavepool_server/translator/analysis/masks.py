@@ -1,81 +1,95 @@
 """Reasons about lane masks. They are Boolean functions of a few others, so truth tables settle every question."""
 
+import math
+from collections.abc import Callable
+from functools import cache
+
 from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Op
 from ..rewrite.folding import is_constant
 
 _LOGIC = {Op.AND: int.__and__, Op.OR: int.__or__, Op.XOR: int.__xor__}
-_MOST_ATOMS, _MOST_NODES = 10, 40
-EVERY_LANE = (1 << (1 << _MOST_ATOMS)) - 1
-_COLUMNS = [EVERY_LANE // ((1 << (1 << n)) + 1) for n in range(_MOST_ATOMS)]
-
-
-def _tables(*masks: Node) -> dict[Node, int] | None:
-    """The truth table of each mask and of its parts, unless they are too many. Parts come first."""
-    tables: dict[Node, int] = {}
-    columns, budget = list(_COLUMNS), _MOST_NODES
-
-    def visit(n: Node) -> int:
-        nonlocal budget
-        if n not in tables:
-            budget -= 1
-            if n.op in _LOGIC and budget > 0:
-                tables[n] = _LOGIC[n.op](visit(n.args[0]), visit(n.args[1]))
-            elif is_constant(n, 0) or is_constant(n, -1):
-                tables[n] = EVERY_LANE * bool(n.attr)
-            else:
-                tables[n] = columns.pop()
-        return tables[n]
-
-    try:
-        for mask in masks:
-            visit(mask)
-    except IndexError:
-        return None
-    return tables
+_FEW_ATOMS, _FEW_NODES = 10, 40
 
 
 class TooComplex(Exception):
     pass
 
 
-class Tables:
-    """Truth tables with the same columns, for masks and BOOLs alike. A mask's is that of any one lane's bit."""
+@cache
+def _columns(count: int) -> list[int]:
+    """The table of each atom. That of the nth has runs of 2**n ones and zeros."""
+    columns = []
+    for n in range(count):
+        column = (1 << (1 << n)) - 1
+        for doubled in range(n + 1, count):
+            column |= column << (1 << doubled)
+        columns.append(column)
+    return columns
 
-    def __init__(self) -> None:
-        self._tables: dict[Node, int] = {}
-        self._columns = list(_COLUMNS)
+
+class Tables:
+    """Truth tables with the same columns, for masks and BOOLs alike. A mask's is that of any one lane's bit.
+
+    An *atom* is what is not taken apart: whatever is not logic, or comes after the first `nodes`.
+    """
+
+    def __init__(self, atoms: int, nodes: float = math.inf) -> None:
+        self.every_lane = (1 << (1 << atoms)) - 1
+        self.found: dict[Node, int] = {}  # each after its parts
+        self.atoms: list[Node] = []
+        self._columns, self._budget = _columns(atoms), nodes
 
     def __call__(self, n: Node) -> int:
-        if n not in self._tables:
-            self._tables[n] = self._table(n)
-        return self._tables[n]
+        if n not in self.found:
+            self._budget -= 1
+            self.found[n] = self._table(n)
+        return self.found[n]
 
     def _table(self, n: Node) -> int:
-        if n.op in _LOGIC:
+        if n.op in _LOGIC and self._budget > 0:
             return _LOGIC[n.op](self(n.args[0]), self(n.args[1]))
         if is_constant(n, 0) or is_constant(n, -1):
-            return EVERY_LANE * bool(n.attr)
-        if n.op in (Op.BALLOT, Op.LANE_BIT):
+            return self.every_lane * bool(n.attr)
+        if n.op in (Op.BALLOT, Op.LANE_BIT) and self._budget == math.inf:
             return self(n.args[0])
-        if not self._columns:
+        if len(self.atoms) == len(self._columns):
             raise TooComplex
-        return self._columns.pop()
+        self.atoms.append(n)
+        return self._columns[len(self.atoms) - 1]
+
+    def substitute(self, table: int, atom: Node, value: Callable[[], Node]) -> int:
+        """The table with a value in place of an atom. That is asked for only if it matters."""
+        column, run = self.found[atom], 1 << self.atoms.index(atom)
+        if_set, if_clear = table & column, table >> run & column
+        if if_set == if_clear:
+            return table
+        given = self(value())
+        return (if_set | if_set << run) & given | (if_clear | if_clear << run) & ~given
 
 
 def implies(a: Node, b: Node) -> bool:
     """Whether each lane of `a` is sure to be in `b`."""
     if a is b or is_constant(b, -1):
         return True
-    tables = _tables(a, b)
-    return tables is not None and not tables[a] & ~tables[b]
+    tables = Tables(_FEW_ATOMS, _FEW_NODES)
+    try:
+        return not tables(a) & ~tables(b)
+    except TooComplex:
+        return False
 
 
 def simplify(mask: Node) -> Node:
     """A constant or a part of the mask that equals it, if there is one, as when EXEC is restored."""
-    tables = _tables(constant(mask.type, 0), constant(mask.type, -1), mask) if mask.op in _LOGIC else None
-    return next(n for n, table in tables.items() if table == tables[mask]) if tables else mask
+    if mask.op not in _LOGIC:
+        return mask
+    tables = Tables(_FEW_ATOMS, _FEW_NODES)
+    try:
+        *_, wanted = map(tables, (constant(mask.type, 0), constant(mask.type, -1), mask))
+    except TooComplex:
+        return mask
+    return next(n for n, table in tables.found.items() if table == wanted)
 
 
 def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:

@@ -6,28 +6,31 @@ Here each value gets the lanes that *care* for it, as a truth table, and may cha
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
 from ...ir.region import Assumption, BasicBlock, Guard, Region, Statement, Transfer
 from ...isa.block import EXEC
-from ..analysis.masks import EVERY_LANE, Tables, TooComplex
+from ..analysis.masks import Tables, TooComplex
 from ..frontend.registers import Registers
 from .folding import fold, join
 
 _LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
+_ATOMS = (10, 16)  # tables take twice the time with each
 
 
 def drop(region: Region) -> None:
     replacements: dict[Node, Node] = {}
     for header in region.blocks:
         if header.loop and header.dominator is header.loop.preheader and _is_exact(region, header):
-            try:
-                replacements |= _Loop(region, header).replacements()
-            except TooComplex:
-                continue  # its blends stay
+            for atoms in _ATOMS:
+                with suppress(TooComplex):  # at the last, its blends stay
+                    replacements |= _Loop(region, header, Tables(atoms)).replacements()
+                    break
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
         if n in replacements:
@@ -47,38 +50,47 @@ def _is_exact(region: Region, header: BasicBlock) -> bool:
     return guards == 1 and all(block.loop is header.loop for block in blocks)
 
 
+def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
+    low, *high = (passed.get(half, half) for half in halves)
+    return join(low, high[0]) if high else low
+
+
 class _Loop:
-    def __init__(self, region: Region, header: BasicBlock) -> None:
-        self._region, self._header, self._tables = region, header, Tables()
+    def __init__(self, region: Region, header: BasicBlock, tables: Tables) -> None:
+        self._region, self._header, self._tables, self._all = region, header, tables, tables.every_lane
+        self._inside = self._computed_inside()
         held = dict(zip(header.entry.registers, header.entry.args, strict=True))
         unchanged = Registers(region.wave_size, {})
         self._exec = [held.get(each, unchanged[each]) for each in range(EXEC, EXEC + region.wave_size // 32)]
 
     def replacements(self) -> dict[Node, Node]:
         """For some nodes, an argument that will do as well; and zero for the phis that no lane cares for."""
-        # Suppose that none cares for the header's phis, and then that only active lanes do, until that is borne out.
-        active, phis = self._active({}), [phi for phi in self._header.phis if phi.varying]
+        # Suppose that no lane cares for any phi, and add those that do until that is borne out. At the header, whose
+        # masks are those of another iteration, they are the active ones or all.
+        active, header = self._active({}), self._header
+        phis = [phi for block in self._region.blocks if block.loop is header.loop for phi in block.phis if phi.varying]
         supposed = dict.fromkeys(phis, 0)
         while True:
             cares, found = self._spread(supposed)
             wrong = [phi for phi in phis if cares[phi] & ~supposed[phi]]
             if not wrong:
                 return found | {phi: graph.constant(phi.type, 0) for phi in phis if not supposed[phi]}
-            supposed |= {phi: EVERY_LANE if cares[phi] & ~active else active for phi in wrong}
+            for phi in wrong:
+                rounded = self._all if cares[phi] & ~active else active
+                supposed[phi] |= rounded if phi in header.phis else cares[phi]
 
     def _active(self, passed: dict[Node, Node]) -> int:
-        low, *high = (passed.get(half, half) for half in self._exec)
-        return self._tables(join(low, high[0]) if high else low)
+        return self._tables(_mask(self._exec, passed))
 
     def _spread(self, supposed: dict[Node, int]) -> tuple[dict[Node, int], dict[Node, Node]]:
-        cares, found, inside = defaultdict[Node, int](int), dict[Node, Node](), self._computed_inside()
+        cares, found = defaultdict[Node, int](int), dict[Node, Node]()
         for n, care in self._uses(supposed):
             cares[n] |= care
         for n in reversed(graph.walk(cares)):
             if not cares[n]:
                 continue
-            if n not in inside:
-                cares.update(dict.fromkeys(n.args, EVERY_LANE))
+            if n not in self._inside:
+                cares.update(dict.fromkeys(n.args, self._all))
             elif n.varying and (simpler := self._simpler(n, cares[n])):
                 found[n] = simpler
                 cares[simpler] |= cares[n]
@@ -103,18 +115,30 @@ class _Loop:
             within = block.loop is header.loop
             for statement in block.body:
                 if statement is not header.entry:
-                    yield from self._statement(statement) if within else ((n, EVERY_LANE) for n in statement.args)
+                    yield from self._statement(statement) if within else ((n, self._all) for n in statement.args)
             for jump in block.jumps:
                 passed = dict(zip(jump.target.phis, jump.args, strict=True))
-                onward = self._active(passed) if within and jump.target is header else EVERY_LANE
                 for phi, n in passed.items():
-                    lanes = supposed.get(phi, EVERY_LANE)
-                    yield n, lanes if lanes in (0, EVERY_LANE) else onward
+                    lanes = supposed.get(phi, self._all)
+                    if lanes in (0, self._all):
+                        yield n, lanes
+                    elif jump.target is header:
+                        yield n, self._active(passed) if within else self._all
+                    else:
+                        yield n, self._along(passed, lanes)
+
+    def _along(self, passed: dict[Node, Node], lanes: int) -> int:
+        """Some lanes of a block where paths join, in terms of the masks that one path passes to it."""
+        for atom in list(self._tables.atoms):
+            halves = atom.args if atom.op is Op.PACK else (atom,)
+            if any(half in passed for half in halves):
+                lanes = self._tables.substitute(lanes, atom, partial(_mask, halves, passed))
+        return lanes
 
     def _statement(self, statement: Statement) -> Iterator[tuple[Node, int]]:
         masked = isinstance(statement, Transfer | Assumption) and statement.args[1].varying
-        lanes = self._tables(statement.args[1]) if masked else EVERY_LANE
-        return ((n, EVERY_LANE if place == 1 else lanes) for place, n in enumerate(statement.args))
+        lanes = self._tables(statement.args[1]) if masked else self._all
+        return ((n, self._all if place == 1 else lanes) for place, n in enumerate(statement.args))
 
     def _simpler(self, n: Node, care: int) -> Node | None:
         table = self._tables
@@ -127,9 +151,11 @@ class _Loop:
 
     def _arguments(self, n: Node, care: int) -> Iterator[tuple[Node, int]]:
         if n.op is Op.AND and n.args[0].op is Op.BALLOT:
-            yield from ((n.args[0].args[0], self._tables(n.args[1])), (n.args[1], EVERY_LANE))
+            yield from ((n.args[0].args[0], self._tables(n.args[1])), (n.args[1], self._all))
+        elif n.op is Op.LOW and n.varying and n.args[0].op is Op.ADD:  # compilers leave anything in the upper halves
+            yield from ((term.args[0] if term.op is Op.PACK else term, care) for term in n.args[0].args)
         elif not n.varying or n.op.kind not in _LANEWISE:
-            yield from ((arg, EVERY_LANE) for arg in n.args)
+            yield from ((arg, self._all) for arg in n.args)
         elif n.op is Op.SELECT and n.args[0].varying:
             chosen = self._tables(n.args[0])
             yield from zip(n.args, (care, care & chosen, care & ~chosen), strict=True)
