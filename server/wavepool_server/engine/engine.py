@@ -176,6 +176,7 @@ class Engine:
             residence = None
         residence = residence or self._new_residence(launch, total)
         run = Run(launch, residence, key, total)
+        run.steady = residence.was_steady and not self._runs
         try:
             residence.begin(launch, groups, total, self._thread_count)
         except Error:
@@ -298,11 +299,12 @@ class Engine:
         ):
             self._tier_up(run, residence, ran)
         residence.was_long = ran > _LONG_NS or run.busy
+        alone = len(self._runs) == 1 and not self._translators.pending
+        is_hot = alone and self._tiering.is_warm and residence.dispatch.finished > finished
+        residence.was_steady = run.steady = is_hot and (ran >= SLICE_NS or (run.steady and run.busy))
         if run.fault or residence.dispatch.finished == run.total:
             return False
         run.busy = bool(shared.stop)
-        alone = len(self._runs) == 1 and not self._translators.pending
-        run.steady = alone and ran >= SLICE_NS and self._tiering.is_warm and residence.dispatch.finished > finished
         if not run.busy and not self._awake(ctypes.addressof(shared)):
             run.parked_at = shared.epoch
         return True

@@ -97,7 +97,7 @@ class Residence:
         observer: Observer | None = None,
     ) -> None:
         target, width = launch.target, table.variant.wave_size
-        self.was_long = False  # of the latest dispatch
+        self.was_long = self.was_steady = False  # of the latest dispatch
         self.longest = 0.0  # the most seconds that a dispatch has run here
         self.memory, self._descriptor, self.table = memory, descriptor, table
         self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address

@@ -149,6 +149,7 @@ class BasicBlock:
 class Region:
     wave_size: int
     blocks: list[BasicBlock] = field(default_factory=list)  # each after all that lead to it, but for back edges
+    hopeful: bool = False  # whether it may assume what no profile has shown
 
     def statements(self) -> Iterator[Statement]:
         for block in self.blocks:

@@ -75,7 +75,7 @@ def _observation(mask: Node, stretch: Trace) -> Observation:
 class _Builder:
     def __init__(self, job: RegionJob) -> None:
         self._job, self._target = job, targets.target(job.variant.target)
-        self._region = Region(job.variant.wave_size)
+        self._region = Region(job.variant.wave_size, hopeful=job.hopeful)
         # A debugger may look at any register, wherever the wave leaves.
         self._keeps_all = PRECISE in job.variant.probes
         self._probes = () if self._keeps_all else job.variant.probes

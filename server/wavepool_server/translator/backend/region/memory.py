@@ -98,6 +98,7 @@ class Memory:
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
         self._prefetched: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
+        self._streams: set[tuple[Level, Node]] = set()  # by loop, and the base of their addresses
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[Part, Location]] = []
         self._pieces: dict[tuple[object, int, Field], Field] = {}
@@ -177,6 +178,8 @@ class Memory:
         if transfer.op is Op.LOAD and transfer.space <= Space.FLAT:
             conditions.append(list(records.apart(zip(parts, locations, strict=True), self._stores)))
         self._guards.now(scope, chain.from_iterable(conditions))
+        if parts and not once:
+            self._prefetch_rows(scope, parts[0], locations[0])
         for part, location in zip(parts, locations, strict=True):
             if once and not part.is_wide:
                 self._prefetch(scope, part, location)
@@ -224,6 +227,16 @@ class Memory:
             if (part.key, line) not in self._prefetched:
                 self._prefetched.add((part.key, line))
                 transfers.fetch_ahead(scope, scope.pointer(location.start), distance + line * LINE)
+
+    def _prefetch_rows(self, scope: Level, part: Part, location: Location) -> None:
+        """In a loop where each lane walks along a short row, the host sees too many streams to follow."""
+        if part.form and part.stride >= LINE and not location.private:
+            step, stream = walks.slope(scope, part.form.base), (scope.preheaders[-1], part.form.base)
+            if step and 0 < step <= LINE and stream not in self._streams:
+                self._streams.add(stream)
+                rows = walks.Stream(scope)
+                rows.begin(scope, location)
+                rows.advance(scope, step, part.stride * self._wave_size)
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""

@@ -22,28 +22,30 @@ Locate = Callable[[Level], tuple[list[Location], Value]]
 """Guards one element for each lane. Gives each chunk's location, and whether all AHEAD bytes are within bounds."""
 
 
+def slope(scope: Level, n: Node) -> int | None:
+    """What each iteration of the innermost loop adds to a value, if that is constant."""
+    if scope.depth_of(n) <= scope.preheaders[-1].depth:
+        return 0
+    if n.op is Op.PHI:
+        return n.attr and n.attr.step
+    if n.op in (Op.ZEXT, Op.SEXT, Op.LOW):
+        return slope(scope, n.args[0])
+    a, b = (slope(scope, arg) for arg in n.args) if n.op in (Op.ADD, Op.SHL) else (None, None)
+    if a is None or b is None:
+        return None
+    return a + b if n.op is Op.ADD else a << signed(n.args[1]) if n.args[1].op is Op.CONST else None
+
+
 def position(scope: Level, addresses: Sequence[Address], size: int) -> Value | None:
     """What all lanes' addresses have in common, if only that changes in the loop, and by `size` each time."""
     outside, first = scope.preheaders[-1].depth, addresses[0]
-
-    def slope(n: Node) -> int | None:
-        if scope.depth_of(n) <= outside:
-            return 0
-        if n.op is Op.PHI:
-            return n.attr and n.attr.step
-        if n.op in (Op.ZEXT, Op.SEXT, Op.LOW):
-            return slope(n.args[0])
-        a, b = map(slope, n.args) if n.op in (Op.ADD, Op.SHL) else (None, None)
-        if a is None or b is None:
-            return None
-        return a + b if n.op is Op.ADD else a << signed(n.args[1]) if n.args[1].op is Op.CONST else None
 
     for each in addresses:
         if (each.base, each.bias, each.shift) != (first.base, first.bias, first.shift):
             return None
         if any(scope.depth_of(n) > outside for n in (each.core, each.upper) if n):
             return None
-    base, bias = slope(first.base), slope(first.bias)
+    base, bias = slope(scope, first.base), slope(scope, first.bias)
     if base is None or bias is None or base + (bias << first.shift) != size:
         return None
     return Value(first.base, U64) + (Value(first.bias, I32).to(U64) << first.shift)
@@ -53,15 +55,39 @@ def _load(scope: Level, cell: str) -> Value:
     return named(scope.code.let(f"load i64, ptr {cell}"), U64)
 
 
+def _cell(scope: Level) -> str:
+    """An i64 on the stack, which is zero when the loop begins."""
+    cell = scope.frame.array("i64", 1)
+    scope.preheaders[-1].code.do(f"store i64 0, ptr {cell}")
+    return cell
+
+
+class Stream:
+    """Rows mostly lie end to end, and later waves go on with the next ones. This asks for them at an even pace."""
+
+    def __init__(self, scope: Level) -> None:
+        self._reached = _cell(scope)  # a host address
+
+    def begin(self, scope: Level, location: Location) -> None:
+        """At the first lane's row, unless it has begun."""
+        first, reached = named(scope.frame.word(scope, location.pointer(scope)), U64), _load(scope, self._reached)
+        scope.code.do(f"store i64 {scope(select(reached == 0, first, reached).node)}, ptr {self._reached}")
+
+    def advance(self, scope: Level, step: int, distance: int) -> None:
+        """As each lane goes `step` bytes on."""
+        reached, length = _load(scope, self._reached), scope.wave_size * step
+        for line in range(0, length, LINE):
+            transfers.fetch_ahead(scope, scope.pointer(reached), line + distance)
+        scope.code.do(f"store i64 {scope((reached + length).node)}, ptr {self._reached}")
+
+
 def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> list[Value]:
     """Each chunk's element. `at` is the `position`, and `lanes` the U64 mask of those that take part."""
-    code, width, before = scope.code, scope.wave_size, scope.preheaders[-1].code
+    code, width = scope.code, scope.wave_size
     buffer = scope.frame.array("i32", AHEAD // 4 * width, 4 * CHUNK)
     # The position at which it was filled, the bytes that it holds, and for which lanes.
-    cells = [scope.frame.array("i64", 1) for _ in range(3)]
-    stream = scope.frame.array("i64", 1)  # the host address that prefetching has come to
-    for cell in (*cells, stream):
-        before.do(f"store i64 0, ptr {cell}")
+    cells = [_cell(scope) for _ in range(3)]
+    stream = Stream(scope)
     start, length, filled = (_load(scope, cell) for cell in cells)
     distance = at - start
     holds = (distance < length) & (distance & (size - 1) == 0) & (lanes & ~filled == 0)
@@ -75,18 +101,13 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> li
         quads = (transfers.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
         for row, dwords in enumerate(chain.from_iterable(quads)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
-    first, reached = named(scope.frame.word(inner, locations[0].pointer(inner)), U64), _load(inner, stream)
-    code.do(f"store i64 {inner(select(reached == 0, first, reached).node)}, ptr {stream}")
+    stream.begin(inner, locations[0])
     for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
         code.do(f"store i64 {inner(value.node)}, ptr {cell}")
     code.goto(done)
 
     code.place(done)
-    # Rows mostly lie end to end, and later waves go on with the next ones. Their lines are asked for at an even pace.
-    reached = _load(scope, stream)
-    for line in range(0, width * size, LINE):
-        transfers.fetch_ahead(scope, scope.pointer(reached), line + transfers.WALK_AHEAD)
-    code.do(f"store i64 {scope((reached + width * size).node)}, ptr {stream}")
+    stream.advance(scope, size, transfers.WALK_AHEAD)
     row_at = code.offset(buffer, scope(((offset & ~3) * width).node))
     rows = [code.let(f"load {DWORDS}, ptr {code.offset(row_at, 4 * lane)}") for lane in range(0, width, CHUNK)]
     elements = [named(each, U32, varying=True) for each in rows]
