@@ -258,7 +258,7 @@ class Memory:
         apart = len(parts) == len(self._chunks.numbers) and all(
             part.form is None and not 0 <= part.stride <= walks.APART for part in parts
         )
-        if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 4 or not apart:
+        if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or not apart:
             return False
         at = walks.position(scope, [part.effect.address for part in parts], size)
         if at is None:
@@ -278,11 +278,18 @@ class Memory:
             return locations, Value(everywhere(conjunction(inner, locate(inner, walks.AHEAD)[1])), BOOL)
 
         mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
-        elements = walks.load(scope, at, Value(graph.cast(Op.ZEXT, mask, "i64"), U64), size, guard)
-        for part, value in zip(parts, elements, strict=True):
-            (dword,) = self._results[transfer.result, part.chunk]
-            scope.define(dword.args[0], "")
-            scope.values[dword] = scope(value.node)
+        elements = walks.load(
+            scope,
+            at,
+            Value(graph.cast(Op.ZEXT, mask, "i64"), U64),
+            size,
+            guard,
+            are_long=(transfer.stride or 0) > _FARTHEST,
+        )
+        for part, values in zip(parts, elements, strict=True):
+            dwords = self._results[transfer.result, part.chunk]
+            scope.define(dwords[0].args[0], "")
+            scope.values.update({dword: scope(value.node) for dword, value in zip(dwords, values, strict=True)})
         return True
 
     def _location(self, part: Part, conditions: list[Node]) -> Location:

@@ -81,8 +81,9 @@ class Stream:
         scope.code.do(f"store i64 {scope((reached + length).node)}, ptr {self._reached}")
 
 
-def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> list[Value]:
-    """Each chunk's element. `at` is the `position`, and `lanes` the U64 mask of those that take part."""
+def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate, *, are_long: bool) -> list[list[Value]]:
+    """Each chunk's dwords. `at` is the `position`, and `lanes` the U64 mask of those that take part. If the rows
+    `are_long`, each is prefetched by itself."""
     code, width = scope.code, scope.wave_size
     buffer = scope.frame.array("i32", AHEAD // 4 * width, 4 * CHUNK)
     # The position at which it was filled, the bytes that it holds, and for which lanes.
@@ -101,14 +102,22 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate) -> li
         quads = (transfers.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
         for row, dwords in enumerate(chain.from_iterable(quads)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
-    stream.begin(inner, locations[0])
+    if are_long:
+        for pointer in chain.from_iterable(each.pointers(inner) for each in locations):
+            transfers.fetch_ahead(inner, pointer, 2 * LINE)
+    else:
+        stream.begin(inner, locations[0])
     for cell, value in zip(cells, (at, select(whole, U64(AHEAD), size), lanes), strict=True):
         code.do(f"store i64 {inner(value.node)}, ptr {cell}")
     code.goto(done)
 
     code.place(done)
-    stream.advance(scope, size, transfers.WALK_AHEAD)
+    if not are_long:
+        stream.advance(scope, size, transfers.WALK_AHEAD)
     row_at = code.offset(buffer, scope(((offset & ~3) * width).node))
-    rows = [code.let(f"load {DWORDS}, ptr {code.offset(row_at, 4 * lane)}") for lane in range(0, width, CHUNK)]
-    elements = [named(each, U32, varying=True) for each in rows]
-    return elements if size == 4 else [each >> (offset.low & 3) * 8 & (1 << 8 * size) - 1 for each in elements]
+
+    def dword(lane: int, n: int) -> Value:
+        row = named(code.let(f"load {DWORDS}, ptr {code.offset(row_at, 4 * (n * width + lane))}"), U32, varying=True)
+        return row if size >= 4 else row >> (offset.low & 3) * 8 & (1 << 8 * size) - 1
+
+    return [[dword(lane, n) for n in range((size + 3) // 4)] for lane in range(0, width, CHUNK)]
