@@ -293,7 +293,7 @@ class Engine:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = self._event(run, wave, thread.status)
         ran, interpreted = time.monotonic_ns() - began, run.executed[0] - executed[0]
-        self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted)
+        self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted, sum(run.executed) - sum(executed))
         if self._tier in ("auto", "eager") and (
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
         ):

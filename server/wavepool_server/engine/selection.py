@@ -53,11 +53,16 @@ def select(
     if not chosen:
         return None
     loops = _loops(flow, entry, chosen)
-    if is_full:  # a loop that is cut in pieces goes through the wave's state each time round, so it may take more
-        more, beyond, _ = _grow(flow, entry, profile, 2 * _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps)
+    # A loop that is cut in pieces goes through the wave's state each time round, and the rest of a kernel that is cut
+    # from its start knows nothing of its addresses. So these may take more.
+    if is_full:
+        more, beyond, is_still_full = _grow(
+            flow, entry, profile, 2 * _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps
+        )
         larger = _loops(flow, entry, more) if more else {}
-        if sum(map(len, larger.values())) > sum(map(len, loops.values())):
-            chosen, unreached, loops = more, beyond, larger
+        is_whole_kernel = start and not is_still_full and any(flow.step(flow.offsets(n)[-1]).usage.ends for n in more)
+        if is_whole_kernel or sum(map(len, larger.values())) > sum(map(len, loops.values())):
+            chosen, unreached, loops, is_full = more, beyond, larger, is_still_full
     if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
     elif len(chosen) == 1:

@@ -39,6 +39,7 @@ class Tiering:
         self._regions = regions
         self._behind = 0.0  # seconds that waves have run since nothing was awaited
         self._unanswered = 0.0  # and since a job was last answered
+        self._lent = 0.0  # seconds that they have given up since then
         self._ran = self._interpreting = 0.0  # seconds, of which the older fade
         self._flows: dict[Program, Flow] = {}
         self._planners: dict[Table, Planner] = {}
@@ -54,11 +55,12 @@ class Tiering:
             self._planners[table] = Planner(table, flow, regions=self._regions)
         return self._planners[table]
 
-    def account(self, seconds: float, interpreted: int) -> None:
-        """Of a slice, and its instructions on the interpreter."""
+    def account(self, seconds: float, interpreted: int, executed: int) -> None:
+        """Of a slice, and its instructions: on the interpreter, and in all."""
         fading = 0.5 ** (seconds / _MEMORY_SECONDS)
         self._ran = fading * self._ran + seconds
-        self._interpreting = fading * self._interpreting + interpreted * _INTERPRETED_SECONDS
+        at_least = max(interpreted * _INTERPRETED_SECONDS, seconds * interpreted / max(executed, 1))
+        self._interpreting = fading * self._interpreting + at_least
 
     @property
     def is_warm(self) -> bool:
@@ -141,13 +143,17 @@ class Tiering:
                 self._when_ready(request)
         self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
         crowded = self._cores is not None and translators.pending >= self._cores
-        # Only while answers keep coming, since they may be busy with a neighbour.
-        lend = crowded and not self.is_warm and self._behind + left > _PATIENCE_SECONDS
-        lend &= self._unanswered < _PATIENCE_SECONDS * (1 + is_repeated)
-        share = _MOST_LENT_SHARE if is_repeated else min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE)
-        done = translators.collect(share * ran * lend)
+        lent = 0.0
+        if crowded and self._behind + left > _PATIENCE_SECONDS:
+            # Only while answers keep coming, since they may be busy with a neighbour.
+            if is_repeated and self._lent < _LONGEST_JOB_SECONDS:
+                lent = _MOST_LENT_SHARE * ran
+            elif not self.is_warm and self._unanswered < _PATIENCE_SECONDS:
+                lent = min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE) * ran
+        self._lent += lent
+        done = translators.collect(lent)
         if done or not translators.pending:
-            self._unanswered = 0.0
+            self._unanswered = self._lent = 0.0
         if not translators.pending:
             self._behind = 0.0
         for job, result in done:
