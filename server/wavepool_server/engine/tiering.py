@@ -105,7 +105,7 @@ class Tiering:
     def expects_news(self, residence: Residence, seconds: float) -> bool:
         """Whether code may at any moment become hot or arrive, when a dispatch has run for `seconds`."""
         is_large = residence.dispatch.total * residence.wave_count >= _MANY_WAVES
-        return not self.is_warm and bool(self._translators.pending or (is_large and seconds < _EARLY_SECONDS))
+        return bool(self._translators.pending) or (is_large and seconds < _EARLY_SECONDS and not self.is_warm)
 
     def _may_hold(self, residence: Residence, seconds: float) -> bool:
         """Whether, at this rate, enough waves will have finished in less time than a translation takes."""
