@@ -72,6 +72,9 @@ _CODE = "slots modes code code_bytes"  # the table for the current mode, the tab
 CODE_FIELDS_BYTES = 8 * len(_CODE.split())
 
 
+REMEMBERED_LOADS = 31
+
+
 class Wave(ctypes.Structure):
     """Followed by the work-item ids that it starts with, and its vector registers: each a dword for every lane."""
 
@@ -89,6 +92,7 @@ class Wave(ctypes.Structure):
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
         *_words("successor"),  # to which it may hand its turn at a barrier: the next wave, or the first; or zero
         *_words("debug"),  # its WaveDebug, if it has one
+        ("latest", c_uint64 * REMEMBERED_LOADS),  # the host addresses of some loads, to foresee their next ones
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
 

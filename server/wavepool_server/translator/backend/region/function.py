@@ -1,5 +1,6 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -70,7 +71,9 @@ class _Function:
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
         self._guards = Guards(self._forms, self._failure)
-        self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards)
+        self._memory = Memory(
+            self._top, entry.wave, self._chunks, self._forms, self._guards, zlib.crc32(job.blocks[0].code)
+        )
         self._observer = Observer(entry, self._chunks, self._forms, self._guards)
         self._outgoing = outgoing(region)
         self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead

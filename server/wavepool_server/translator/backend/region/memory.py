@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 
-from ....abi.layout import IRREGULAR, VGPRS, Wave
+from ....abi.layout import IRREGULAR, REMEMBERED_LOADS, VGPRS, Wave
 from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
@@ -24,7 +24,7 @@ from ...rewrite.narrowing import linear
 from .. import transfers
 from ..accesses import halves, mark_written
 from ..atomics import atomic
-from ..expressions import Scope, element, exec_mask, peek
+from ..expressions import Scope, element, exec_mask, named, peek
 from ..locations import Locator, expected_stride, global_extent
 from ..transfers import Location
 from . import records, walks
@@ -88,8 +88,8 @@ def _in_first_lane(value: Value, lanes: Node | None) -> Value:
 
 
 class Memory:
-    def __init__(self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards) -> None:
-        """`wave` is the host address of the wave's state."""
+    def __init__(self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards, salt: int) -> None:
+        """`wave` is the host address of the wave's state, and `salt` a number that differs between regions."""
         self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
         self._chunks, self._forms, self._guards = chunks, forms, guards
         self._parts: dict[Node, list[Part]] = {}  # by the transfer's result
@@ -102,6 +102,7 @@ class Memory:
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[Part, Location]] = []
         self._pieces: dict[tuple[object, int, Field], Field] = {}
+        self._foreseen = salt  # counts the loads that have a place in `Wave.latest`
         self._once = False  # whether the latest transfer is outside all loops
         self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}
 
@@ -180,6 +181,8 @@ class Memory:
         self._guards.now(scope, chain.from_iterable(conditions))
         if parts and not once:
             self._prefetch_rows(scope, parts[0], locations[0])
+        elif parts and transfer.op is Op.LOAD and transfer.space == Space.GLOBAL and not parts[0].form:
+            self._prefetch_next(scope, parts, locations)
         for part, location in zip(parts, locations, strict=True):
             if once and not part.is_wide:
                 self._prefetch(scope, part, location)
@@ -237,6 +240,21 @@ class Memory:
                 rows = walks.Stream(scope)
                 rows.begin(scope, location)
                 rows.advance(scope, step, part.stride * self._wave_size)
+
+    def _prefetch_next(self, scope: Level, parts: list[Part], locations: list[Location]) -> None:
+        """A loop with a barrier goes round several regions, none of which knows its step. So this supposes that a load
+        will move as far as it did since the wave last made it."""
+        stride, size = parts[0].stride, parts[0].transfer.size
+        if not (0 < stride <= LINE or (stride == IRREGULAR and size >= LINE // 4)):
+            return
+        self._foreseen += 1
+        code, first = scope.code, named(scope.frame.word(scope, locations[0].pointer(scope)), U64)
+        cell = scope.pointer(self._wave + (Wave.latest.offset + 8 * (self._foreseen % REMEMBERED_LOADS)))
+        step = scope((first - named(code.let(f"load i64, ptr {cell}"), U64)).node)
+        code.do(f"store i64 {scope(first.node)}, ptr {cell}")
+        for location in locations:
+            for pointer in location.pointers(scope, range(0, CHUNK, LINE // max(stride, size))):
+                transfers.fetch_ahead(scope, code.offset(pointer, step), 0)
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
