@@ -20,8 +20,9 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
             return constant(n.type, 0)
         if op is Op.AND and args[0].op is Op.ADD and is_constant(args[1], -4):  # as scalar loads align addresses
             base, step = args[0].args
-            if step.op is Op.CONST and step.attr % 4 == 0:
-                return binary(Op.ADD, binary(op, base, args[1]), step)
+            each_time = step.attr.step if step.op is Op.PHI and step.attr and step.attr.is_offset else None
+            if (step.op is Op.CONST and step.attr % 4 == 0) or (each_time and each_time % 4 == 0):
+                return binary(Op.ADD, fold(n, (base, args[1])), step)
         if op is Op.ADD and args[1].op is Op.CONST and args[0].op is Op.ADD and n.type == "i32":
             vector, scalar = args[0].args
             if vector.varying and scalar.op is Op.PHI and not scalar.varying:  # a stepping vector, stepped on

@@ -40,7 +40,8 @@ def _packed(low: Node, high: Node, _: BasicBlock, passed: dict[Node, Node]) -> N
 
 
 def split_inductions(region: Region) -> None:
-    """A vector that steps by a uniform amount is its first value plus a scalar, and so keeps its pattern."""
+    """A vector that steps by a uniform amount is its first value plus a scalar, and so keeps its pattern.
+    So is a pointer that steps by a constant, whose allocation is then looked up before the loop."""
     for block in region.blocks:
         if block.loop is None or block.dominator is not block.loop.preheader:
             continue
@@ -50,7 +51,7 @@ def split_inductions(region: Region) -> None:
             if not steps or None in steps:
                 continue
             step = graph.signed(steps[0]) if len(set(steps)) == 1 and steps[0] and steps[0].op is Op.CONST else None
-            if phi.varying:
+            if phi.varying or (phi.type == "i64" and step and first.op is not Op.CONST):
                 total = Node(Op.PHI, phi.type, (), Induction(step, True), False)
                 region.add_phi(block, total, partial(_stepped, phi, total, block.dominator))
                 _substitute(region, {phi: binary(Op.ADD, first, total)})
