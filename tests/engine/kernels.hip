@@ -46,3 +46,13 @@ extern "C" __global__ void collatz(unsigned *steps) {
   for (; n != 1; taken++) n = n & 1 ? 3 * n + 1 : n >> 1;
   steps[ID] = taken;
 }
+
+// Unrolled, so that one gather can serve four bytes.
+extern "C" __global__ void lengths(const unsigned char *text, const unsigned *starts, unsigned *out) {
+  const unsigned char *row = text + starts[ID];
+  unsigned n = 0;
+#pragma unroll 4
+  for (; n < 16; n++)
+    if (!row[n]) break;
+  out[ID] = n;
+}

@@ -69,7 +69,7 @@ class _Writer:
         kinds = (
             ["assign"] * 4
             + ["effect"] * 2
-            + ["if", "loop", "loop", "walk", "orbit"] * (depth > 0)
+            + ["if", "loop", "loop", "walk", "orbit", "search"] * (depth > 0)
             + ["leave"] * in_loop
         )
         kind = r.choice(kinds + ["exchange", "lanes"] * uniform)
@@ -84,14 +84,20 @@ class _Writer:
             other = r.choice(["t ^ 1", "t >= 3 ? t - 3 : t", "(t + k) % size", "a % size"])
             return f"if ({condition}) near[t] = a; __syncthreads(); b += near[{other}]; __syncthreads();"
         if kind == "walk":
-            element, first = r.choice(["u8", "u16", "u32"]), self.value(0)
+            element, first = r.choice(["u8", "u16", "u32", "u64"]), self.value(0)
             return f"""_Pragma("nounroll")
               for (u32 at = {first} & 4095, end = at + ({self.value(0)} & 31); at < end; at++)
                 if ({condition}) b = 3 * b + ((const {element} *)in)[at];"""
+        if kind == "search":  # unrolled, and lanes may drop out between neighbouring elements
+            element, first = r.choice(["u8", "u16", "u32"]), r.choice(["i * 8", f"{self.value(0)} & 4095"])
+            return f"""{{ const {element} *row = (const {element} *)in + ({first}); u32 n = 0; _Pragma("unroll 4")
+              for (; n < 12; n++) {{ if ((row[n] & 15) == 2) break; b += row[n]; }}
+              c += n; }}"""
         if kind == "orbit":  # values that live only within the loop, and lanes that leave it at several places
             steps = [f"{r.choice('pq')} = {r.choice(_VALUES[:8]).format(*r.sample('pqn', 2))};" for _ in range(3)]
             tests = [r.choice(_CONDITIONS[:4]).format(*r.sample("pq", 2)) for _ in range(2)]
-            return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0; _Pragma("nounroll")
+            return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0;
+              _Pragma("{r.choice(["nounroll", "unroll 3"])}")
               for (; n < k + 9; n++) {{ {steps[0]} if ({tests[0]}) break; if ({tests[1]}) {steps[1]} {steps[2]} }}
               c += {r.choice(["n", "n", "p", "n + q"])}; }}"""
         if kind == "leave":
@@ -118,7 +124,8 @@ extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *total
   __shared__ u32 near[256];
   u32 x = blockIdx.x * {workgroup[0]} + threadIdx.x, y = blockIdx.y * {workgroup[1]} + threadIdx.y;
   u32 i = y * {Program(name, workgroup, "").grid[0]} + x, t = threadIdx.y * {workgroup[0]} + threadIdx.x;
-  u32 size = blockDim.x * blockDim.y, a = in[i], b = i, c = k, own[40];
+  u32 size = min(blockDim.x * blockDim.y, ITEMS - blockIdx.x * {workgroup[0]}u);  // the last workgroup may be partial
+  u32 a = in[i], b = i, c = k, own[40];
   u64 wide = (u64)a << 20;
   double real = k;
   {"for (u32 n = 0; n < 40; n++) own[n] = n;" * ("own[" in body)}

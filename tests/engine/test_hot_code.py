@@ -56,6 +56,20 @@ def test_a_gather_faults_in_its_lane(session, target, wrong):
     assert (caught.value.address, caught.value.lane) == (source.address + 4 * wrong, 5)
 
 
+def test_a_search_reads_only_as_far_as_it_goes(session, target):
+    gpu, random = session.agent(target), np.random.default_rng(1)
+    text, starts = random.integers(0, 9, 16 * N, np.uint8), random.integers(0, 15 * N, N, np.uint32)
+    text[-2:] = 1, 0
+    starts[1029] = text.size - 2
+    arrays = [gpu.array(text), gpu.array(starts), gpu.zeros(N, np.uint32)]
+    kernel = hot(gpu, "lengths", *arrays)
+    assert arrays[2].numpy().tolist() == [(bytes(text[at : at + 16]) + b"\0").index(0) for at in starts]
+    arrays[0][-1:].write([1])
+    with pytest.raises(wavepool.KernelFault) as caught:
+        kernel.launch(N, 256, arrays).wait()
+    assert (caught.value.address, caught.value.lane) == (arrays[0].address + text.size, 5)
+
+
 def test_lanes_follow_pointers_into_different_allocations(session, target):
     gpu, i = session.agent(target), np.arange(N)
     first, second, result = (gpu.array((i * factor).astype(np.int32)) for factor in (1, -1, 0))

@@ -46,6 +46,7 @@ from .guards import Guards, all_of
 from .memory import Memory
 from .observer import Observer
 from .placement import Level, outgoing
+from .prefetching import Prefetcher
 
 
 class _Varying:
@@ -71,9 +72,8 @@ class _Function:
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
         self._guards = Guards(self._forms, self._failure)
-        self._memory = Memory(
-            self._top, entry.wave, self._chunks, self._forms, self._guards, zlib.crc32(job.blocks[0].code)
-        )
+        prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
+        self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards, prefetcher)
         self._observer = Observer(entry, self._chunks, self._forms, self._guards)
         self._outgoing = outgoing(region)
         self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead
@@ -153,7 +153,7 @@ class _Function:
             runs[-1].append(statement)
             if isinstance(statement, Commit):
                 runs.append([])
-        self._memory.plan(_transfers(runs[0]))
+        self._memory.plan(_transfers(runs[0]), in_loop=block.loop is not None)
         for run, following in zip(runs, [*runs[1:], []], strict=True):
             has_waited = self._memory.has_stores
             for statement in run:
@@ -161,7 +161,7 @@ class _Function:
                     continue
                 if not (has_waited and isinstance(statement, Checkpoint)):
                     scope = self._statement(block, scope, statement)
-            self._memory.plan(_transfers(following))
+            self._memory.plan(_transfers(following), in_loop=block.loop is not None)
         return scope
 
     def _may_wait(self, following: list[Statement]) -> bool:
@@ -184,7 +184,7 @@ class _Function:
                 self._assumed.append(graph.binary(Op.AND, seldom.args[0], lanes))
             case Transfer():
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
-                    self._memory.prepare(scope, statement, partial(self._outermost, scope), once=block.loop is None)
+                    self._memory.prepare(scope, statement, partial(self._outermost, scope))
                 self._at_start &= statement.op is Op.LOAD
             case Observation():
                 self._observer.prepare(statement)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 
-from ....abi.layout import IRREGULAR, REMEMBERED_LOADS, VGPRS, Wave
+from ....abi.layout import IRREGULAR, VGPRS, Wave
 from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
@@ -17,20 +17,21 @@ from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailin
 from ....isa.block import Access, Space
 from ...analysis.affine import Forms
 from ...analysis.passes import Effect
-from ...host import CHUNK, INTERLEAVED, LINE
+from ...host import CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import linear
 from .. import transfers
 from ..accesses import halves, mark_written
 from ..atomics import atomic
-from ..expressions import Scope, element, exec_mask, named, peek
+from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_stride, global_extent
 from ..transfers import Location
 from . import records, walks
 from .guards import Guards, conjunction, everywhere, spans
 from .parts import Part
 from .placement import Level
+from .prefetching import Prefetcher
 from .records import Field
 
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
@@ -88,33 +89,34 @@ def _in_first_lane(value: Value, lanes: Node | None) -> Value:
 
 
 class Memory:
-    def __init__(self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards, salt: int) -> None:
-        """`wave` is the host address of the wave's state, and `salt` a number that differs between regions."""
+    def __init__(
+        self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards, prefetcher: Prefetcher
+    ) -> None:
+        """`wave` is the host address of the wave's state."""
         self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
-        self._chunks, self._forms, self._guards = chunks, forms, guards
+        self._chunks, self._forms, self._guards, self._prefetcher = chunks, forms, guards, prefetcher
         self._parts: dict[Node, list[Part]] = {}  # by the transfer's result
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
-        self._prefetched: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
-        self._streams: set[tuple[Level, Node]] = set()  # by loop, and the base of their addresses
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[Part, Location]] = []
+        self._in_loop = False  # of the block that is being planned
         self._pieces: dict[tuple[object, int, Field], Field] = {}
-        self._foreseen = salt  # counts the loads that have a place in `Wave.latest`
-        self._once = False  # whether the latest transfer is outside all loops
         self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}
 
     def result(self, n: Node, chunk: int) -> Node:
         """A chunk's value for a DWORD or an atomic's RESULT."""
         return self._results[n.args[0], chunk][n.attr] if n.op is Op.DWORD else self._results[n, chunk][0]
 
-    def plan(self, coming: Sequence[Transfer]) -> None:
+    def plan(self, coming: Sequence[Transfer], *, in_loop: bool) -> None:
         """Look at all the transfers up to the next commit."""
+        self._in_loop = in_loop
         parts = [part for transfer in coming for part in self._split(transfer)]
         self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
-        self._prefetched, self._fetches = set(), {}
+        self._fetches = {}
+        self._prefetcher.forget()
         self._pieces = records.pieces_to_load(parts)
 
     def _split(self, transfer: Transfer) -> list[Part]:
@@ -145,7 +147,7 @@ class Memory:
             result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
-        return Part(transfer, chunk, effect, form, stride)
+        return Part(transfer, chunk, effect, form, stride, self._in_loop)
 
     @staticmethod
     def _bytes(part: Part) -> tuple[int, int]:
@@ -159,14 +161,9 @@ class Memory:
         records. Then the loads among those go first, behind guards that they read none of it."""
         return records.go_on(self._stores, [part for each in coming for part in self._split(each)])
 
-    def prepare(
-        self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None], *, once: bool
-    ) -> None:
-        """Guard a transfer, which each wave makes `once` or else in a loop.
-
-        `invariant_at` gives a scope further out, if a load from that address may move there.
-        """
-        parts, self._once = self._parts[transfer.result], once
+    def prepare(self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None]) -> None:
+        """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
+        parts = self._parts[transfer.result]
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
         gathers = transfer.op is Op.LOAD and parts and all(part.stride == IRREGULAR for part in parts)
@@ -179,20 +176,17 @@ class Memory:
         if transfer.op is Op.LOAD and transfer.space <= Space.FLAT:
             conditions.append(list(records.apart(zip(parts, locations, strict=True), self._stores)))
         self._guards.now(scope, chain.from_iterable(conditions))
-        if parts and not once:
-            self._prefetch_rows(scope, parts[0], locations[0])
-        elif parts and transfer.op is Op.LOAD and transfer.space == Space.GLOBAL and not parts[0].form:
-            self._prefetch_next(scope, parts, locations)
-        for part, location in zip(parts, locations, strict=True):
-            if once and not part.is_wide:
-                self._prefetch(scope, part, location)
+        located = list(zip(parts, locations, strict=True))
+        if located:
+            self._prefetcher.at_guard(scope, located)
+        for part, location in located:
             if transfer.op is not Op.LOAD:
                 self._stores.append((part, location))
                 continue
             dwords = self._results[transfer.result, part.chunk]
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
-                self._load_on_demand(scope, part, location, dwords, once=once)
+                self._load_on_demand(scope, part, location, dwords)
                 self._loaded.append((dwords, location))
             elif (
                 part is not parts[0]
@@ -206,7 +200,7 @@ class Memory:
             else:
                 _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
 
-    def _load_on_demand(self, scope: Level, part: Part, location: Location, dwords: list[Node], *, once: bool) -> None:
+    def _load_on_demand(self, scope: Level, part: Part, location: Location, dwords: list[Node]) -> None:
         field = Field(part.offset, part.transfer.size)
         piece = self._pieces.get((part.key, part.chunk, field), field)
         start = location._replace(further=location.further + piece.offset - field.offset)
@@ -214,47 +208,11 @@ class Memory:
         @cache
         def fetch() -> list[str]:
             self._catch_up(scope, part.key)
-            if once and part.is_wide:
-                self._prefetch(scope, part, location)
+            self._prefetcher.at_move(scope, part, location)
             return transfers.load(scope, start, piece.size)
 
         shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch) if piece is not field else fetch
         transfers.on_demand(scope, dwords, lambda: shared()[(field.offset - piece.offset) // 4 :])
-
-    def _prefetch(self, scope: Level, part: Part, location: Location) -> None:
-        """Later waves usually go on along the same row. Each of its cache lines is asked for once."""
-        if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
-            return
-        distance = max(transfers.ROW_AHEAD, part.stride * self._wave_size)
-        for line in sorted({(location.further + lane * part.stride) // LINE for lane in range(CHUNK)}):
-            if (part.key, line) not in self._prefetched:
-                self._prefetched.add((part.key, line))
-                transfers.fetch_ahead(scope, scope.pointer(location.start), distance + line * LINE)
-
-    def _prefetch_rows(self, scope: Level, part: Part, location: Location) -> None:
-        """In a loop where each lane walks along a short row, the host sees too many streams to follow."""
-        if part.form and part.stride >= LINE and not location.private:
-            step, stream = walks.slope(scope, part.form.base), (scope.preheaders[-1], part.form.base)
-            if step and 0 < step <= LINE and stream not in self._streams:
-                self._streams.add(stream)
-                rows = walks.Stream(scope)
-                rows.begin(scope, location)
-                rows.advance(scope, step, part.stride * self._wave_size)
-
-    def _prefetch_next(self, scope: Level, parts: list[Part], locations: list[Location]) -> None:
-        """A loop with a barrier goes round several regions, none of which knows its step. So this supposes that a load
-        will move as far as it did since the wave last made it."""
-        stride, size = parts[0].stride, parts[0].transfer.size
-        if not (0 < stride <= LINE or (stride == IRREGULAR and size >= LINE // 4)):
-            return
-        self._foreseen += 1
-        code, first = scope.code, named(scope.frame.word(scope, locations[0].pointer(scope)), U64)
-        cell = scope.pointer(self._wave + (Wave.latest.offset + 8 * (self._foreseen % REMEMBERED_LOADS)))
-        step = scope((first - named(code.let(f"load i64, ptr {cell}"), U64)).node)
-        code.do(f"store i64 {scope(first.node)}, ptr {cell}")
-        for location in locations:
-            for pointer in location.pointers(scope, range(0, CHUNK, LINE // max(stride, size))):
-                transfers.fetch_ahead(scope, code.offset(pointer, step), 0)
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
@@ -355,8 +313,7 @@ class Memory:
             scope(dword)
         for part, location in records.joined(self._stores):
             effect = part.effect
-            if self._once and part.is_wide:
-                self._prefetch(scope, part, location)
+            self._prefetcher.at_move(scope, part, location)
             for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):
                 scope(n)
             if location.offsets is not None:

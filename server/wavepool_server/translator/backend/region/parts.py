@@ -9,6 +9,7 @@ from ....isa.block import Space
 from ...analysis.affine import Form
 from ...analysis.passes import Effect
 from ...rewrite.folding import is_constant
+from ..transfers import Location
 
 
 class Part(NamedTuple):
@@ -17,6 +18,7 @@ class Part(NamedTuple):
     effect: Effect
     form: Form | None  # of the address, if that is to be relied on
     stride: int
+    in_loop: bool
 
     @property
     def key(self) -> object:
@@ -41,3 +43,6 @@ class Part(NamedTuple):
     def is_wide(self) -> bool:
         """Then its lines are prefetched as its chunk is moved, since all of a wave's at once would stall the host."""
         return self.stride > 4
+
+
+Located = tuple[Part, Location]

@@ -12,12 +12,10 @@ from ....ir.values import U32, U64, Value
 from ....isa.block import Space
 from ...host import CHUNK
 from ...rewrite.folding import is_constant
-from ..transfers import Location
 from .guards import spans
-from .parts import Part
+from .parts import Located, Part
 
 _PIECE = 16  # bytes
-Located = tuple[Part, Location]
 
 
 class Field(NamedTuple):

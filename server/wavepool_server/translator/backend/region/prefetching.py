@@ -1,0 +1,79 @@
+"""Asks for the cache lines that a region's accesses will want next, where the host would not foresee them."""
+
+from collections.abc import Sequence
+
+from ....abi.layout import IRREGULAR, REMEMBERED_LOADS, Wave
+from ....ir.graph import Node
+from ....ir.ops import Op
+from ....ir.values import U64, Value
+from ....isa.block import Space
+from ...host import CHUNK, LINE
+from .. import transfers
+from ..expressions import named
+from . import walks
+from .parts import Located, Part
+from .placement import Level
+
+
+class Prefetcher:
+    def __init__(self, wave: Value, salt: int) -> None:
+        """`wave` is the host address of the wave's state, and `salt` a number that differs between regions."""
+        self._wave, self._remembered = wave, salt
+        self._lines: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
+        self._streams: set[tuple[Level, Node]] = set()  # loops, and the bases of addresses in them
+
+    def forget(self) -> None:
+        """Keys are about to stand for new locations."""
+        self._lines = set()
+
+    def at_guard(self, scope: Level, transfer: Sequence[Located]) -> None:
+        part, location = transfer[0]
+        if part.in_loop:
+            self._along_rows(scope, part, location)
+        elif part.form is None:
+            self._as_before(scope, transfer)
+        elif not part.is_wide:
+            for each in transfer:
+                self._for_later_waves(scope, *each)
+
+    def at_move(self, scope: Level, part: Part, location: transfers.Location) -> None:
+        if part.is_wide and not part.in_loop:
+            self._for_later_waves(scope, part, location)
+
+    def _for_later_waves(self, scope: Level, part: Part, location: transfers.Location) -> None:
+        """They usually go on along the same row. Each of its cache lines is asked for once."""
+        if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
+            return
+        distance = max(transfers.ROW_AHEAD, part.stride * scope.wave_size)
+        for line in sorted({(location.further + lane * part.stride) // LINE for lane in range(CHUNK)}):
+            if (part.key, line) not in self._lines:
+                self._lines.add((part.key, line))
+                transfers.fetch_ahead(scope, scope.pointer(location.start), distance + line * LINE)
+
+    def _along_rows(self, scope: Level, part: Part, location: transfers.Location) -> None:
+        """Where each lane walks along a short row, the host sees too many streams to follow."""
+        if part.form is None or part.stride < LINE or location.private:
+            return
+        step, key = walks.slope(scope, part.form.base), (scope.preheaders[-1], part.form.base)
+        if step and 0 < step <= LINE and key not in self._streams:
+            self._streams.add(key)
+            stream = walks.Stream(scope)
+            stream.begin(scope, location)
+            stream.advance(scope, step, part.stride * scope.wave_size)
+
+    def _as_before(self, scope: Level, transfer: Sequence[Located]) -> None:
+        """A loop with a barrier goes round several regions, none of which knows its step. So this supposes that a load
+        will move as far as it did since the wave last made it."""
+        (part, location), code = transfer[0], scope.code
+        stride, size = part.stride, part.transfer.size
+        is_dense = 0 < stride <= LINE or (stride == IRREGULAR and size >= LINE // 4)
+        if not (is_dense and part.transfer.op is Op.LOAD and part.transfer.space == Space.GLOBAL):
+            return
+        self._remembered += 1
+        cell = scope.pointer(self._wave + (Wave.latest.offset + 8 * (self._remembered % REMEMBERED_LOADS)))
+        first = named(scope.frame.word(scope, location.pointer(scope)), U64)
+        step = scope((first - named(code.let(f"load i64, ptr {cell}"), U64)).node)
+        code.do(f"store i64 {scope(first.node)}, ptr {cell}")
+        for _, each in transfer:
+            for pointer in each.pointers(scope, range(0, CHUNK, LINE // max(stride, size))):
+                transfers.fetch_ahead(scope, code.offset(pointer, step), 0)
