@@ -16,7 +16,7 @@ from .flow import Flow
 # long to translate and overflow the host's cache of decoded instructions.
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
 _MOST_BLOCKS = 128
-_MANY_GATHERS = 16
+_MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
 
@@ -41,7 +41,7 @@ def select(
     """The region that starts at `entry`. If `trusting`, it assumes that no wave will go where none has been seen.
 
     Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none: except one
-    with many gathers, where a block would wait for each in turn and a region overlaps those of all chunks.
+    with many gathers, or in a wave of few chunks many accesses. A block would wait for those of each chunk in turn.
     A block with one of the `traps` is left out.
     """
     mode, whole = Mode.from_key(variant.mode), whole or start is not None
@@ -67,7 +67,11 @@ def select(
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
     elif len(chosen) == 1:
         is_cut_short = start and is_full  # the first part of a long straight run is as fast in a block
-        if is_cut_short or not (whole or _scattered(flow, entry, profile) >= _MANY_GATHERS):
+        accesses = sum(flow.step(each).usage.accesses for each in flow.offsets(entry))
+        overlaps = _scattered(flow, entry, profile) >= _MANY_GATHERS or (
+            accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS
+        )
+        if is_cut_short or not (whole or overlaps):
             return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:

@@ -20,6 +20,7 @@ from ..frontend.registers import Registers
 from .folding import fold, join
 
 _LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
+_LOGIC = (Op.AND, Op.OR, Op.XOR)
 _ATOMS = (10, 16)  # tables take twice the time with each
 
 
@@ -50,6 +51,16 @@ def _is_exact(region: Region, header: BasicBlock) -> bool:
     return guards == 1 and all(block.loop is header.loop for block in blocks)
 
 
+def _leaves(condition: Node) -> set[Node]:
+    """What a BOOL is made of by logic alone."""
+    found, pending = set[Node](), [condition]
+    while pending:
+        if (n := pending.pop()) not in found:
+            found.add(n)
+            pending += n.args if n.op in _LOGIC else ()
+    return {n for n in found if n.op not in _LOGIC and n.varying}
+
+
 def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
     low, *high = (passed.get(half, half) for half in halves)
     return join(low, high[0]) if high else low
@@ -58,7 +69,9 @@ def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
 class _Loop:
     def __init__(self, region: Region, header: BasicBlock, tables: Tables) -> None:
         self._region, self._header, self._tables, self._all = region, header, tables, tables.every_lane
+        nodes = graph.walk(n for each in region.statements() for n in each.args)
         self._inside = self._computed_inside()
+        self._voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
         held = dict(zip(header.entry.registers, header.entry.args, strict=True))
         unchanged = Registers(region.wave_size, {})
         self._exec = [held.get(each, unchanged[each]) for each in range(EXEC, EXEC + region.wave_size // 32)]
@@ -140,12 +153,16 @@ class _Loop:
         lanes = self._tables(statement.args[1]) if masked else self._all
         return ((n, self._all if place == 1 else lanes) for place, n in enumerate(statement.args))
 
+    def _is_mask(self, condition: Node) -> bool:
+        """Whether it may have to do with EXEC. Other conditions would only use up the tables' atoms."""
+        return condition.varying and any(n.op is Op.LANE_BIT or n in self._voted for n in _leaves(condition))
+
     def _simpler(self, n: Node, care: int) -> Node | None:
         table = self._tables
-        if n.op is Op.SELECT and n.args[0].varying:
+        if n.op is Op.SELECT and self._is_mask(n.args[0]):
             chosen = care & table(n.args[0])
             return n.args[1] if chosen == care else None if chosen else n.args[2]
-        if n.type == "i1" and n.op in (Op.AND, Op.OR, Op.XOR):
+        if n.type == "i1" and n.op in _LOGIC and self._is_mask(n):
             return next((arg for arg in n.args if not care & (table(arg) ^ table(n))), None)
         return None
 
@@ -156,10 +173,10 @@ class _Loop:
             yield from ((term.args[0] if term.op is Op.PACK else term, care) for term in n.args[0].args)
         elif not n.varying or n.op.kind not in _LANEWISE:
             yield from ((arg, self._all) for arg in n.args)
-        elif n.op is Op.SELECT and n.args[0].varying:
+        elif n.op is Op.SELECT and self._is_mask(n.args[0]):
             chosen = self._tables(n.args[0])
             yield from zip(n.args, (care, care & chosen, care & ~chosen), strict=True)
-        elif n.op is Op.AND and n.type == "i1":  # EXEC comes second
+        elif n.op is Op.AND and n.type == "i1" and self._is_mask(n.args[1]):  # EXEC comes second
             yield from zip(n.args, (care & self._tables(n.args[1]), care), strict=True)
         else:
             yield from ((arg, care) for arg in n.args)
