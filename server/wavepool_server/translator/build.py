@@ -26,6 +26,13 @@ _OPTIONS = (
     # Values are already computed where they should be. Sinking them past guards would spill their operands.
     "-disable-hoisting-to-hotter-blocks=all",
     "-disable-machine-sink",
+    # These take a sixth of the time, and find nothing that the translator has not done already.
+    "-disable-lsr",
+    "-disable-machine-licm",
+    "-disable-postra-machine-licm",
+    "-disable-postra-machine-sink",
+    "-disable-constant-hoisting",
+    "-disable-copyprop",
 )
 
 emit_observer: Callable[[Module, str, Sequence[str]], None]

@@ -85,7 +85,8 @@ class InSlot(Entry):
             if self._debugged:
                 precise.record_end(scope)
             return scope.code.do(f"ret i64 {int(Stop.END)}")
-        exits.set_field(scope, "fuel", fuel.view(I32).to(U64))
+        if fuel.node is not wave_field("fuel").low.node:
+            exits.set_field(scope, "fuel", fuel.view(I32).to(U64))
         if ending is Ending.BARRIER:
             return exits.wait(scope, slot)
         with scope.code.leaving_if(scope((fuel.view(I32) < 0).node), UNLIKELY):
