@@ -105,17 +105,19 @@ def measure() -> list[Row]:
         values = np.ones(TRANSFER_MIB * MIB, np.uint8)
         array = gpu.array(values)
         chunks = values.reshape(TRANSFER_MIB, MIB)
-        bare_up, up, bare_down, down = best(
+        bare_up, up, bare_down, down, again = best(
             lambda: list(channel.stream_stream("/bare/sink")(chunk.tobytes() for chunk in chunks)),
             lambda: array.write(values),
             lambda: sum(map(len, channel.stream_stream("/bare/source")(iter(())))),
             array.numpy,
+            lambda: session.read_into(array.address, values),
         )
     return [
         Row("launch and wait, against a round trip", one / 1000, trip / 1000, 3),
         Row("launch without waiting, against a round trip", many / 10_000, trip / 1000, 0.2),
         Row(f"upload {TRANSFER_MIB} MiB, against a one-way stream", up, bare_up, 2.5),
         Row(f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 1.3),
+        Row("the same, into memory that has been used before", again, bare_down, 1.3),
         Row("100,000 queued packets, against 10,000", tenfold, few, 12),
     ]
 
