@@ -279,6 +279,7 @@ class Engine:
         if self._observer:
             self._observer.before_slice(run)
         threads = self._threads.run(self._work, count)
+        ran = time.monotonic_ns() - began
         if self._observer:
             run.fault = self._observer.after_slice()
         for thread in threads:
@@ -292,8 +293,8 @@ class Engine:
             if thread.event:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = self._event(run, wave, thread.status)
-        ran, interpreted = time.monotonic_ns() - began, run.executed[0] - executed[0]
-        self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted, sum(run.executed) - sum(executed))
+        interpreted, in_all = run.executed[0] - executed[0], sum(run.executed) - sum(executed)
+        self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted, in_all)
         if self._tier in ("auto", "eager") and (
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending
         ):
@@ -373,7 +374,8 @@ class Engine:
             run.seconds += ran
             done = residence.dispatch.finished
             left = run.seconds * (run.total - done) / done if done else 0.0
-            residence.longest = max(residence.longest, run.seconds + left / 2)
+            foreseen = left / 2 if run.seconds > _BRIEF_SLICE_NS / 1e9 else 0.0  # the first waves are the slowest
+            residence.longest = max(residence.longest, run.seconds + foreseen)
             self._tiering.request(_locate(run, slots) if slots else {}, residence, run.seconds)
             self._tiering.collect(ran, left, is_repeated=residence.dispatch.generation > 1)
             residence.dispatch.start_region = residence.table.start_regions.get((residence.entry, residence.start), 0)

@@ -98,7 +98,7 @@ class Residence:
     ) -> None:
         target, width = launch.target, table.variant.wave_size
         self.was_long = self.was_steady = False  # of the latest dispatch
-        self.longest = 0.0  # the most seconds that a dispatch has run here
+        self.longest = 0.0  # the most seconds that a dispatch has run here, or has been set to
         self.memory, self._descriptor, self.table = memory, descriptor, table
         self.entry = launch.kernel_object + descriptor.entry(target) - table.program.address
         self._enabled = [bit for bit in range(len(_USER_SGPRS)) if descriptor.properties >> bit & 1]

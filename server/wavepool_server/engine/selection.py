@@ -68,10 +68,8 @@ def select(
     elif len(chosen) == 1:
         is_cut_short = start and is_full  # the first part of a long straight run is as fast in a block
         accesses = sum(flow.step(each).usage.accesses for each in flow.offsets(entry))
-        overlaps = _scattered(flow, entry, profile) >= _MANY_GATHERS or (
-            accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS
-        )
-        if is_cut_short or not (whole or overlaps):
+        is_dense = accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS
+        if is_cut_short or not (whole or is_dense or _scattered(flow, entry, profile) >= _MANY_GATHERS):
             return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:

@@ -79,9 +79,8 @@ class Tiering:
         soon = hot and dispatch.total * residence.wave_count >= _MANY_WAVES
         planner, requests = self.planner(residence.table), []
         if started >= (_PROFILED_WAVES if soon else HOT_COUNT):
-            requests += [
-                _Request(planner, plan) for plan in [planner.at_start(residence.entry, residence.start)] if plan
-            ]
+            if plan := planner.at_start(residence.entry, residence.start):
+                requests.append(_Request(planner, plan))
         elif soon and not self._wait and self._may_hold(residence, seconds):
             near, own = planner.flow.reach(residence.entry), hot.get(residence.table, [])
             hot[residence.table] = [offset for offset in own if offset not in near]

@@ -167,7 +167,7 @@ class _Function:
     def _may_wait(self, following: list[Statement]) -> bool:
         plain = all(isinstance(each, Checkpoint | Transfer | Guard | Assumption | Commit) for each in following)
         return (
-            self._job.hopeful
+            self._region.hopeful
             and plain
             and not self._observer.untold
             and self._memory.may_pass_stores(_transfers(following))
