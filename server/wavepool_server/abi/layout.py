@@ -70,7 +70,7 @@ MAX_THREADS = 64
 PARKED, DONE = (1 << 64) - 2, (1 << 64) - 1
 _CODE = "slots modes code code_bytes"  # the table for the current mode, the tables by mode, and the segment
 CODE_FIELDS_BYTES = 8 * len(_CODE.split())
-REMEMBERED_LOADS = 31  # as many as fit before IDS
+REMEMBERED_LOADS = 31  # a wave has no room for many more
 
 
 class Wave(ctypes.Structure):

@@ -35,7 +35,7 @@ SLICE_NS = 8_000_000
 _FIRST_SLICE_NS = 200_000  # run on one thread: waking others would cost a small dispatch more than it gains
 _LONG_NS = 5 * _FIRST_SLICE_NS  # after such a dispatch, the next of its kernel starts on all threads
 _LONG_SLICE_NS = 24_000_000  # Python starts with cold caches after each slice, which takes a thirtieth of a usual one
-_BRIEF_SLICE_NS = 2_000_000
+_BRIEF_SLICE_NS = 2_000_000  # only between slices is code found hot, or installed
 _SAMPLING = 16
 # One turn in how many is profiled, what each counts for, and the count at which a slot is known well enough.
 _PROFILING = {

@@ -68,7 +68,7 @@ def select(
     elif len(chosen) == 1:
         is_cut_short = start and is_full  # the first part of a long straight run is as fast in a block
         accesses = sum(flow.step(each).usage.accesses for each in flow.offsets(entry))
-        is_dense = accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS and not variant.probes
+        is_dense = accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS and not variant.probes  # blocks trace faster
         if is_cut_short or not (whole or is_dense or _scattered(flow, entry, profile) >= _MANY_GATHERS):
             return None
     blocks, live = [], {0: flow.live_in(entry)}

@@ -22,7 +22,8 @@ _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
-_HASTE, _EARLY_SECONDS = 4, 0.02
+_HASTE = 4  # times as many turns are profiled
+_EARLY_SECONDS = 0.02  # within which most code of a large grid gets hot
 
 
 class _Request(NamedTuple):

@@ -254,14 +254,8 @@ class Memory:
             return locations, Value(everywhere(conjunction(inner, locate(inner, walks.AHEAD)[1])), BOOL)
 
         mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
-        elements = walks.load(
-            scope,
-            at,
-            Value(graph.cast(Op.ZEXT, mask, "i64"), U64),
-            size,
-            guard,
-            are_long=(transfer.stride or 0) > _FARTHEST,
-        )
+        lanes = Value(graph.cast(Op.ZEXT, mask, "i64"), U64)
+        elements = walks.load(scope, at, lanes, size, guard, are_long=(transfer.stride or 0) > _FARTHEST)
         for part, values in zip(parts, elements, strict=True):
             dwords = self._results[transfer.result, part.chunk]
             scope.define(dwords[0].args[0], "")

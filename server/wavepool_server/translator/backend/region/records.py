@@ -47,7 +47,7 @@ def pieces_to_load(parts: Iterable[Part]) -> dict[tuple[object, int, Field], Fie
 
 
 def go_on(stores: Sequence[Located], coming: Sequence[Part]) -> bool:
-    """Whether more bytes of the stores' records are about to be stored, and all is simple enough for `apart`."""
+    """Whether more fields of the stores' records are about to be stored, and all is simple enough for `apart`."""
     waiting = [part for part, _ in stores]
     keys = {part.key for part in waiting if part.is_in_record}
     return any(part.transfer.op is Op.STORE and part.key in keys for part in coming) and all(
