@@ -36,5 +36,5 @@ def test_substitution():
         atom, *others = r.sample(ATOMS, len(ATOMS))
         mask, value, tables = draw(r, ATOMS), draw(r, others), masks.Tables(len(ATOMS))
         columns = {each: tables(each) for each in ATOMS}
-        table = tables.substitute(tables(mask), atom, lambda value=value: value)
+        table = tables.substitute(tables(mask), atom, value)
         assert table == evaluate(mask, columns | {atom: evaluate(value, columns)})

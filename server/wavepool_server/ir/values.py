@@ -33,7 +33,7 @@ class Type(NamedTuple):
             number = int.from_bytes(struct.pack("<" + {16: "e", 32: "f", 64: "d"}[self.bits], number), "little")
         elif isinstance(number, float):
             raise TypeError(f"{number} is no {self.name}")
-        return Value(graph.constant(self.ir, number), self)
+        return self.from_bits(number)
 
     def from_bits(self, bits: int) -> Value:
         return Value(graph.constant(self.ir, bits), self)

@@ -26,7 +26,7 @@ _OPTIONS = (
     # Values are already computed where they should be. Sinking them past guards would spill their operands.
     "-disable-hoisting-to-hotter-blocks=all",
     "-disable-machine-sink",
-    # These take a sixth of the time, and find nothing that the translator has not done already.
+    # These take a sixth of the time, and on the whole make our code no faster.
     "-disable-lsr",
     "-disable-machine-licm",
     "-disable-postra-machine-licm",

@@ -119,8 +119,6 @@ def evaluate(n: Node, instruction: Instruction) -> int | None:
             return graph.compare(n.attr, *map(fold, n.args))
         return rebuild(n, tuple(map(fold, n.args))) if n.args else n
 
-    if n.op is Op.NUMBER:  # as most are
-        return instruction.numbers[(n.attr - Slot.numbers.offset) // 4] % (1 << 32)
     folded = fold(n)
     return folded.attr if folded.op is Op.CONST else None
 

@@ -1,7 +1,6 @@
 """Reasons about lane masks. They are Boolean functions of a few others, so truth tables settle every question."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 
 from ...ir import graph
@@ -9,7 +8,7 @@ from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Op
 from ..rewrite.folding import is_constant
 
-_LOGIC = {Op.AND: int.__and__, Op.OR: int.__or__, Op.XOR: int.__xor__}
+LOGIC = {Op.AND: int.__and__, Op.OR: int.__or__, Op.XOR: int.__xor__}
 _FEW_ATOMS, _FEW_NODES = 10, 40
 
 
@@ -48,8 +47,8 @@ class Tables:
         return self.found[n]
 
     def _table(self, n: Node) -> int:
-        if n.op in _LOGIC and self._budget > 0:
-            return _LOGIC[n.op](self(n.args[0]), self(n.args[1]))
+        if n.op in LOGIC and self._budget > 0:
+            return LOGIC[n.op](self(n.args[0]), self(n.args[1]))
         if is_constant(n, 0) or is_constant(n, -1):
             return self.every_lane * bool(n.attr)
         if n.op in (Op.BALLOT, Op.LANE_BIT) and self._budget == math.inf:
@@ -59,13 +58,13 @@ class Tables:
         self.atoms.append(n)
         return self._columns[len(self.atoms) - 1]
 
-    def substitute(self, table: int, atom: Node, value: Callable[[], Node]) -> int:
-        """The table with a value in place of an atom. That is asked for only if it matters."""
+    def substitute(self, table: int, atom: Node, value: Node) -> int:
+        """The table with a value in place of an atom. The value takes up atoms only if it matters."""
         column, run = self.found[atom], 1 << self.atoms.index(atom)
         if_set, if_clear = table & column, table >> run & column
         if if_set == if_clear:
             return table
-        given = self(value())
+        given = self(value)
         return (if_set | if_set << run) & given | (if_clear | if_clear << run) & ~given
 
 
@@ -82,7 +81,7 @@ def implies(a: Node, b: Node) -> bool:
 
 def simplify(mask: Node) -> Node:
     """A constant or a part of the mask that equals it, if there is one, as when EXEC is restored."""
-    if mask.op not in _LOGIC:
+    if mask.op not in LOGIC:
         return mask
     tables = Tables(_FEW_ATOMS, _FEW_NODES)
     try:
@@ -105,7 +104,7 @@ def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:
         return graph.compare("ne", node(Op.TABLE, "i32", attr=bits, varying=True), constant("i32", 0))
     if depth and mask.op is Op.SELECT and all(arg.op is Op.CONST for arg in mask.args[1:]):
         return choose(mask.args[0], *(lanes(arg, among, 0) for arg in mask.args[1:]))
-    if depth and mask.op in _LOGIC:
+    if depth and mask.op in LOGIC:
         a, b = (lanes(arg, among, depth - 1) for arg in mask.args)
         # A comparison's result is best kept in the lanes. Otherwise logic is cheaper on the scalar mask.
         if a.op is not Op.LANE_BIT or b.op is not Op.LANE_BIT:

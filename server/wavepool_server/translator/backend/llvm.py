@@ -20,10 +20,10 @@ class Module:
         self.parts: list[str] = []
         self._declared: dict[str, str] = {}
         self._tables: dict[tuple[int, ...], str] = {}
-        self.numbers = itertools.count()
+        self._numbers = itertools.count()
 
     def name(self, prefix: str = "%v") -> str:
-        return f"{prefix}{next(self.numbers)}"
+        return f"{prefix}{next(self._numbers)}"
 
     def declare(self, name: str, result: str, parameters: list[str]) -> None:
         self._declared[name] = f"declare {result} @{name}({', '.join(parameters)})"
@@ -51,7 +51,7 @@ class Code:
         self.lines.append(line)
 
     def let(self, expression: str) -> str:
-        name = f"%v{next(self.module.numbers)}"
+        name = self.module.name()
         self.lines.append(f"{name} = {expression}")
         return name
 

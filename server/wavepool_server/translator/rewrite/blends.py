@@ -8,30 +8,32 @@ Here each value gets the lanes that *care* for it, as a truth table, and may cha
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Kind, Op
 from ...ir.region import Assumption, BasicBlock, Guard, Region, Statement, Transfer
 from ...isa.block import EXEC
-from ..analysis.masks import Tables, TooComplex
+from ..analysis.masks import LOGIC, Tables, TooComplex
 from ..frontend.registers import Registers
 from .folding import fold, join
 
 _LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
-_LOGIC = (Op.AND, Op.OR, Op.XOR)
 _ATOMS = (10, 16)  # tables take twice the time with each
 
 
 def drop(region: Region) -> None:
+    headers = [each for each in region.blocks if each.loop and each.dominator is each.loop.preheader]
+    if not headers:
+        return
+    nodes = graph.walk(n for each in region.statements() for n in each.args)
+    voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
     replacements: dict[Node, Node] = {}
-    for header in region.blocks:
-        if header.loop and header.dominator is header.loop.preheader and _is_exact(region, header):
-            for atoms in _ATOMS:
-                with suppress(TooComplex):  # at the last, its blends stay
-                    replacements |= _Loop(region, header, Tables(atoms)).replacements()
-                    break
+    for header in (each for each in headers if _is_exact(region, each)):
+        for atoms in _ATOMS:
+            with suppress(TooComplex):  # at the last, its blends stay
+                replacements |= _Loop(region, header, Tables(atoms), voted).replacements()
+                break
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
         if n in replacements:
@@ -57,8 +59,8 @@ def _leaves(condition: Node) -> set[Node]:
     while pending:
         if (n := pending.pop()) not in found:
             found.add(n)
-            pending += n.args if n.op in _LOGIC else ()
-    return {n for n in found if n.op not in _LOGIC and n.varying}
+            pending += n.args if n.op in LOGIC else ()
+    return {n for n in found if n.op not in LOGIC and n.varying}
 
 
 def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
@@ -67,11 +69,10 @@ def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
 
 
 class _Loop:
-    def __init__(self, region: Region, header: BasicBlock, tables: Tables) -> None:
+    def __init__(self, region: Region, header: BasicBlock, tables: Tables, voted: set[Node]) -> None:
+        """`voted` are the conditions that the region's ballots are made of."""
         self._region, self._header, self._tables, self._all = region, header, tables, tables.every_lane
-        nodes = graph.walk(n for each in region.statements() for n in each.args)
-        self._inside = self._computed_inside()
-        self._voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
+        self._inside, self._voted = self._computed_inside(), voted
         held = dict(zip(header.entry.registers, header.entry.args, strict=True))
         unchanged = Registers(region.wave_size, {})
         self._exec = [held.get(each, unchanged[each]) for each in range(EXEC, EXEC + region.wave_size // 32)]
@@ -145,7 +146,7 @@ class _Loop:
         for atom in list(self._tables.atoms):
             halves = atom.args if atom.op is Op.PACK else (atom,)
             if any(half in passed for half in halves):
-                lanes = self._tables.substitute(lanes, atom, partial(_mask, halves, passed))
+                lanes = self._tables.substitute(lanes, atom, _mask(halves, passed))
         return lanes
 
     def _statement(self, statement: Statement) -> Iterator[tuple[Node, int]]:
@@ -162,7 +163,7 @@ class _Loop:
         if n.op is Op.SELECT and self._is_mask(n.args[0]):
             chosen = care & table(n.args[0])
             return n.args[1] if chosen == care else None if chosen else n.args[2]
-        if n.type == "i1" and n.op in _LOGIC and self._is_mask(n):
+        if n.type == "i1" and n.op in LOGIC and self._is_mask(n):
             return next((arg for arg in n.args if not care & (table(arg) ^ table(n))), None)
         return None
 

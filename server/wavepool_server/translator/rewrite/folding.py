@@ -3,6 +3,7 @@
 from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Kind, Op
+from ...ir.region import Region
 from .narrowing import rebuild
 
 ZERO = constant("i32", 0)
@@ -50,6 +51,15 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
     if op is Op.USUB_SAT and args[0].op is args[1].op is Op.CONST:
         return constant(n.type, max(args[0].attr - args[1].attr, 0))
     return rebuild(n, args)
+
+
+def substitute(region: Region, replacements: dict[Node, Node]) -> None:
+    def rule(n: Node, args: tuple[Node, ...]) -> Node:
+        return replacements.get(n) or (n if args == n.args else fold(n, args))
+
+    if replacements:
+        region.rewrite(rule)
+        region.prune()
 
 
 def is_constant(n: Node, bits: int) -> bool:

@@ -13,7 +13,7 @@ from ...ir.ops import Op
 from ...ir.region import BasicBlock, Fence, Region, Transfer
 from ...isa.block import Space
 from ..analysis import masks
-from .folding import fold
+from .folding import substitute
 
 _APART, _WIDEST = 16, 16  # bytes: between lanes, beyond which a load goes lane by lane; and of a load
 
@@ -28,7 +28,7 @@ def widen(region: Region) -> None:
     replacements: dict[Node, Node] = {}
     for leader, followers in _groups(region).items() if region.hopeful else ():
         end = max(each.offset + each.load.size for each in followers)
-        for _, load, offset in [_Follower(followers[0].block, leader, 0), *followers]:
+        for load, offset in [(leader, 0), *((each.load, each.offset) for each in followers)]:
             dword = node(Op.DWORD, "i32", leader.result, attr=offset // 4)
             shifted = binary(Op.LSHR, dword, constant("i32", 8 * (offset % 4)))
             own = binary(Op.AND, shifted, constant("i32", (1 << 8 * load.size) - 1))
@@ -36,9 +36,7 @@ def widen(region: Region) -> None:
         for block, load, _ in followers:
             block.body.remove(load)
         leader.size = (end + 3) & ~3
-    if replacements:
-        region.rewrite(lambda n, args: replacements.get(n) or (n if args == n.args else fold(n, args)))
-        region.prune()
+    substitute(region, replacements)
 
 
 def _groups(region: Region) -> dict[Transfer, list[_Follower]]:

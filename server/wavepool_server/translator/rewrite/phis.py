@@ -6,16 +6,7 @@ from ...ir import graph
 from ...ir.graph import Node, binary, constant
 from ...ir.ops import Op
 from ...ir.region import BasicBlock, Induction, Region
-from .folding import fold, is_wide, join
-
-
-def _substitute(region: Region, replacements: dict[Node, Node]) -> None:
-    def rule(n: Node, args: tuple[Node, ...]) -> Node:
-        return replacements.get(n) or (n if args == n.args else fold(n, args))
-
-    if replacements:
-        region.rewrite(rule)
-        region.prune()
+from .folding import is_wide, join, substitute
 
 
 def pair_up(region: Region) -> None:
@@ -32,7 +23,7 @@ def pair_up(region: Region) -> None:
                     halves[low], halves[high] = graph.low(both), graph.high(both)
         if not halves:
             return
-        _substitute(region, halves)
+        substitute(region, halves)
 
 
 def _packed(low: Node, high: Node, _: BasicBlock, passed: dict[Node, Node]) -> Node:
@@ -54,7 +45,7 @@ def split_inductions(region: Region) -> None:
             if phi.varying or (phi.type == "i64" and step and first.op is not Op.CONST):
                 total = Node(Op.PHI, phi.type, (), Induction(step, True), False)
                 region.add_phi(block, total, partial(_stepped, phi, total, block.dominator))
-                _substitute(region, {phi: binary(Op.ADD, first, total)})
+                substitute(region, {phi: binary(Op.ADD, first, total)})
             else:
                 phi.attr = Induction(step, False)
 
