@@ -15,8 +15,9 @@ READS = [
     *("i", "i + k", "i + 1", "2 * i", "3 * i + 1", "5 * i", "16 * i", "ITEMS - 1 - i", "k", "i >> 1", "i >> 3"),
     *("i ^ 1", "i ^ k", "i & 63", "(i + 1) & 15", "(i + k) & 1023", "x * k + y", "y * k + x", "y", "d & 65535"),
     *("(y << 8) | x", "(i << 2) | 1", "i - 1 + k", "(i & 255) + 256 * k", "x + (d & 1)"),
+    *("i | 1", "2 * i - (i & 3)", "9000 - 2 * i", "(i >> 1) * 3 + 1"),
 ]
-WRITES = ["i", "i + k", "2 * i", "3 * i + 2", "ITEMS - 1 - i", "i ^ 5", "(i * 17) & 4095", "x * 64 + y"]
+WRITES = ["i", "i + k", "2 * i", "3 * i + 2", "ITEMS - 1 - i", "i ^ 5", "(i * 17) & 4095", "x * 64 + y", "i ^ 2"]
 CONDITIONS = ["k > 0", "i < 4000", "i > k", "i != 77", "(i & 1) == 0", "(d & 3) != 0", "(i & 63) < 40", "x < y"]
 
 HEADER = """
@@ -53,6 +54,13 @@ class Pattern(NamedTuple):
             "lds": f"""__shared__ {self.type} near[256]; u32 t = threadIdx.y * blockDim.x + threadIdx.x;
                 near[t] = v; __syncthreads(); v = near[t ^ 2]; __syncthreads();
                 near[t ^ 3] = v; __syncthreads(); v = near[t ^ 1];""",
+            **{
+                f"pairs{step}": f"""__shared__ {self.type} near[512]; u32 t = threadIdx.y * blockDim.x + threadIdx.x;
+                    u32 at = 2 * t - (t & {step - 1}); near[at] = v, near[at + {step}] = {{}}; __syncthreads();
+                    if (d & 1) near[at] = {{}}, near[at + {step}] = v;
+                    __syncthreads(); v = near[d & 1 ? at + {step} : at];"""
+                for step in (1, 2, 4)
+            },
             "scratch": f"{self.type} own[80]; own[d % 80] = v; own[(d + k) % 80] = {{}}; v = own[(d + 80 * k) % 80];",
         }
         return f"""extern "C" __global__ void {self.name}(
@@ -90,6 +98,6 @@ def draw(seed):
         r.choice(reads),
         r.choice(writes),
         r.choice(CONDITIONS[:1] * 3 + CONDITIONS),
-        r.choice(["nothing"] * 3 + ["lds", "scratch"]),
+        r.choice(["nothing"] * 3 + ["lds", "scratch", "pairs1", "pairs2", "pairs4"]),
         workgroup,
     )

@@ -10,6 +10,8 @@ HEADER = f"""
 #include <hip/hip_runtime.h>
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
 constexpr u32 ITEMS = {ITEMS}, WORDS = {WORDS};
+#define KEEP_BRANCH asm volatile("")
+__device__ u32 either(bool first, u32 a, u32 b) {{ asm("" : "+v"(a), "+v"(b)); return first ? a : b; }}
 struct alignas(4) Three {{ u32 x, y, z; }};
 """
 
@@ -23,6 +25,13 @@ _VALUES = [
     "(u32)((float)({0} & 4095) / (float)(({1} & 255) + 1) * 64)",
     "(u32)(sqrt((double){0}) / (double)({1} | 1) * 1e4)",
     "(u32)(sqrtf({0} & 65535) * 256) + (u32)real",
+]
+# {0} and {1} are variables, and {2} a constant.
+_LINKS = [
+    *("{0} = ({0} << 5 | {0} >> 27) * {2}u + {1};", "{0} ^= in[{1} >> 22];", "{0} += ((const u8 *)in)[{1} >> 20];"),
+    *("wide = (wide + {0}) * {2}ul;", "{0} += ((const u64 *)in)[{1} >> 24] >> 9;", "real = real / 3 + ({0} >> 28);"),
+    "{{ u32 rare = ({0} ^ {0} >> 7) * {2}u + ({1} >> 3 | 1); {0} = either(in[i] > 99, rare, {0} + {1}); }}",
+    "{0} += (u32)(fminf({0} & 255, {1} & 511) / (float)({1} >> 24 | 1) * 99);",
 ]
 _CROSS_LANE = ["{0} + __popcll(__ballot({1} & 1))", "{0} + (u32)__builtin_amdgcn_readfirstlane({1})"]
 _CONDITIONS = [
@@ -61,6 +70,13 @@ class _Writer:
             return self.r.choice(["a", "b", "c", "a", "b", "i", "k", "77u", *self.counters])
         return f"(u32)({self.fill(self.r.choice(_VALUES), depth - 1)})"
 
+    def chain(self):
+        """Long enough for a pass, with gathers, and with selects that go one way while the data is alike."""
+        r = self.r
+        return " ".join(
+            r.choice(_LINKS).format(*r.sample("abc", 2), r.getrandbits(32)) for _ in range(r.randint(8, 24))
+        )
+
     def statements(self, depth, *, uniform, in_loop=False):
         return "\n".join(self.statement(depth, uniform, in_loop) for _ in range(self.r.randint(2, 4)))
 
@@ -69,6 +85,7 @@ class _Writer:
         kinds = (
             ["assign"] * 4
             + ["effect"] * 2
+            + ["chain", "ladder"]
             + ["if", "loop", "loop", "walk", "orbit", "search"] * (depth > 0)
             + ["leave"] * in_loop
         )
@@ -78,6 +95,12 @@ class _Writer:
             return f"{r.choice('abc')} = {self.value(r.randint(1, 2))};"
         if kind == "effect":
             return self.fill(r.choice(_EFFECTS))
+        if kind == "chain":
+            return self.chain()
+        if kind == "ladder":
+            arms = [self.fill(r.choice(_VALUES[:5])) for _ in range(3)]
+            return f"""if ({condition}) {{ KEEP_BRANCH; if ({self.fill(r.choice(_CONDITIONS))}) {{ KEEP_BRANCH;
+              a = {arms[0]}; }} else b = {arms[1]}; }} else c = {arms[2]};"""
         if kind == "lanes":
             return f"{r.choice('abc')} = {self.fill(r.choice(_CROSS_LANE))};"
         if kind == "exchange":
@@ -112,6 +135,23 @@ class _Writer:
         body = self.statements(depth - 1, uniform=barriers, in_loop=not barriers)
         self.counters.pop()
         return f"for (u32 {n} = 0, last = {trips}; {n} < last; {n}++) {{\n{body}\n}}"
+
+
+def draw_straight(seed):
+    """With no branches. Work-item `victim` gathers from past the end of `in`, between two chains."""
+    writer, name = _Writer(seed), f"straight{seed}"
+    source = f"""
+extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *totals, u32 k, u32 victim) {{
+  u32 i = blockIdx.x * 256 + threadIdx.x, a = in[i], b = i * 2654435761u, c = k + b * b;
+  u64 wide = (u64)a << 20;
+  double real = k;
+  {writer.chain()}
+  c += in[i == victim ? 16 * ITEMS : (a ^ b ^ c) >> 22];
+  {writer.chain()}
+  out[WORDS * i] = a ^ b ^ c, out[WORDS * i + 1] = wide >> 16, out[WORDS * i + 6] = real * 1024;
+}}
+"""
+    return Program(name, (256, 1), source)
 
 
 def draw(seed):

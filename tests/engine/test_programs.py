@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from engine.programs import HEADER, ITEMS, WORDS, draw
+from engine.programs import HEADER, ITEMS, WORDS, draw, draw_straight
 
 COUNT = int(os.environ.get("WAVEPOOL_TEST_PROGRAMS", 2))
 TARGETS = ["gfx942", "gfx1100", "gfx900", "gfx1201"]
@@ -34,8 +34,9 @@ def outcomes(session, target, code, program):
 
 @pytest.mark.share(0.5)
 @pytest.mark.parametrize("target", TARGETS)
-def test_random_programs(session, interpreter, tmp_path, target):
-    programs = [draw(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]
+@pytest.mark.parametrize("kind", [draw, draw_straight])
+def test_random_programs(session, interpreter, tmp_path, target, kind):
+    programs = [kind(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]
     (tmp_path / "programs.hip").write_text(HEADER + "".join(program.source for program in programs))
     code = wavepool.compile(tmp_path / "programs.hip", target=target)
     with interpreter.connect() as reference:

@@ -49,3 +49,27 @@ def test_fields_arrive_also_when_the_arrays_turn_out_to_be_one(session, tmp_path
             assert np.array_equal(arrays[1].numpy(), expected), source
             in_regions += dispatch.stats.regions
         assert in_regions, source
+
+
+ROWS = """#include <hip/hip_runtime.h>
+extern "C" __global__ void paint(const unsigned *in, unsigned char *out, int pitch) {
+  unsigned colour = in[64 * blockIdx.x + 16 * threadIdx.y + threadIdx.x];
+  unsigned char *pixel = out + 256 * blockIdx.x + pitch * (int)threadIdx.y + 3 * (int)threadIdx.x;
+  pixel[0] = colour >> 8, pixel[1] = colour * 5, pixel[2] = colour >> 24;
+}"""
+
+
+@pytest.mark.parametrize(("target", "height"), [("gfx942", 4), ("gfx1100", 2)])
+def test_a_wave_that_spans_rows_stores_in_order_once_they_overlap(session, interpreter, tmp_path, target, height):
+    (tmp_path / "paint.hip").write_text(ROWS)
+    code, colours = wavepool.compile(tmp_path / "paint.hip", target=target), np.random.default_rng(1).bytes(256 * 64)
+    with interpreter.connect() as reference:
+        images, in_regions = [], 0
+        for gpu in (each.agent(target) for each in (session, reference)):
+            kernel, source = gpu.load(code).kernel("paint"), gpu.array(np.frombuffer(colours, np.uint32))
+            for pitch in (64, 64, 64, 1, 47):
+                images.append(gpu.zeros(256 * 64, np.uint8))
+                (dispatch := kernel.launch((16 * 64, height), (16, height), [source, images[-1], pitch])).wait()
+                in_regions += dispatch.stats.regions
+        assert np.array_equal([each.numpy() for each in images[:5]], [each.numpy() for each in images[5:]])
+        assert in_regions

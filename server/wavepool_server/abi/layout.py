@@ -3,7 +3,7 @@
 import ctypes
 import enum
 import struct
-from ctypes import c_int16, c_int64, c_uint32, c_uint64
+from ctypes import c_int16, c_int64, c_uint8, c_uint32, c_uint64
 
 from ..isa.block import SCALARS, VECTORS
 from ..isa.instruction import MAX_NUMBERS
@@ -33,22 +33,29 @@ class Slot(ctypes.Structure):
         ("numbers", c_uint32 * MAX_NUMBERS),
         ("size", c_uint32),
         # What sampled turns have seen, scaled up: executions, their active lanes, and those that split a chunk.
-        ("count", c_uint64),
+        ("count", c_uint32),
         ("lanes", c_uint32),
-        ("reach", c_uint32),  # one more than the highest lane that has been active
         ("ragged", c_uint32),
-        # The distance between neighbouring lanes' addresses that leads a majority vote.
-        ("stride", c_int16),
-        ("votes", c_int16),
         # Executions in which some lanes were inactive, and in which all were.
         ("partial", c_uint32),
         ("idle", c_uint32),
+        ("reach", c_uint8),  # one more than the highest lane that has been active
+        ("chosen", c_uint8),  # of a select: bit 0 once its condition has failed in a lane, and bit 1 once it has held
+        # What leads a majority vote on an access's addresses: a stride, or from bit STEPS_AT the steps of a pattern.
+        ("votes", c_int16),
+        ("leader", c_int64),
         ("fallback", c_int64),  # the code that a region has replaced, for when its guards fail at once
     ]
 
     @property
     def seen_stride(self) -> int | None:
-        return self.stride if self.votes or self.stride else None
+        return IRREGULAR if self.seen_steps else self.leader if self.votes or self.leader else None
+
+    @property
+    def seen_steps(self) -> tuple[int, ...]:
+        """What each bit of a lane's number adds to its address, if they form a pattern other than a stride."""
+        fields = [self.leader >> STEPS_AT + n * STEP_BITS & (1 << STEP_BITS) - 1 for n in range(4)]
+        return tuple(field - MAX_STEP - 1 for field in fields if field) if self.leader > MAX_STRIDE else ()
 
 
 # The fields up to `size`, for filling many slots quickly.
@@ -57,6 +64,7 @@ assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
 MAX_STRIDE = 0x7FFF
+MAX_STEP, STEP_BITS, STEPS_AT = 256, 10, 16  # a step is stored plus MAX_STEP + 1, so that none is zero
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
 FUEL_PER_TURN = 1 << 16  # bytes of code jumped over

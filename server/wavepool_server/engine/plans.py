@@ -18,8 +18,7 @@ from .flow import Flow
 
 _MAX_ATTEMPTS = 3
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
-_RARE = 16  # what happens in fewer than one execution in this many is left to a slower path
-_EDGE = 3
+_RARE, _EDGE, _USUAL = 1 / 16, 1 / 3, 3 / 4  # shares of executions; what is rare is left to a slower path
 
 
 @dataclass(eq=False)
@@ -76,14 +75,20 @@ class Planner:
         if not self._regions or program.watched or attempt >= _MAX_ATTEMPTS:
             return None
 
+        # Within a kernel's loops, what is rare among iterations may still happen to every wave.
+        rare = _RARE / 4 if attempt or start else _RARE
+        # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
+        is_hopeful, started = start and not attempt, self.table.slot(entry).count
+        rare = max(rare, self._at_edge(entry)) if is_hopeful else rare
+
         def profile(offset: int) -> Seen | None:
-            # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
-            hopeful = start and self.table.slot(offset).count <= self.table.slot(entry).count
-            # Within its loops, what is rare among iterations may still happen to every wave.
-            seen = self._seen(offset, _EDGE if hopeful and not attempt else 4 * _RARE if attempt or start else _RARE)
+            count = self.table.slot(offset).count
+            seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)
             if seen and attempt == _MAX_ATTEMPTS - 1:
                 return Seen(seen.stride)
-            return seen and seen._replace(occupancy=0)
+            before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
+            is_usual = bool(before) and count >= _USUAL * max(before)
+            return seen and seen._replace(occupancy=0, choice=None if attempt else seen.choice, is_usual=is_usual)
 
         traps = program.common_traps if start else program.traps
         job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
@@ -94,6 +99,12 @@ class Planner:
         self._holders.update(dict.fromkeys(plan.leaders, plan))
         return plan
 
+    def _at_edge(self, entry: int) -> float:
+        """The share of waves that lack some lanes outside the kernel's loops, and so within them too; with a margin."""
+        slots, started = map(self.table.slot, self.flow.reach(entry)), self.table.slot(entry).count
+        shares = (slot.partial / slot.count for slot in slots if 0 < slot.count <= started)
+        return 1.25 * max((share for share in shares if share <= _EDGE), default=0.0)
+
     def _block(self, entry: int) -> Plan:
         program = self.table.program
 
@@ -103,17 +114,17 @@ class Planner:
                 self._seen(offset) or Seen(),
                 program.watched and program.instruction(offset).shape.operand("data"),
             )
-            return Seen(WINDOWED if watched else seen.stride, occupancy=seen.occupancy)
+            return Seen(WINDOWED if watched else seen.stride, occupancy=seen.occupancy, steps=seen.steps)
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
         traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)
         return Plan(entry, None, jobs.encode(job._replace(traps=traps)), [entry], False)
 
-    def _seen(self, offset: int, rare: int = _RARE) -> Seen | None:
+    def _seen(self, offset: int, rare: float = _RARE) -> Seen | None:
         slot, earlier = self.table.slot(offset), self._earlier.get(offset)
         if not slot.count:
             return earlier
-        seen = _summary(slot, self.table.program.wave_size, slot.count // rare)
+        seen = _summary(slot, self.table.program.wave_size, int(slot.count * rare))
         return _covering(earlier, seen) if earlier else seen
 
     def install(self, plan: Plan, address: int, trampoline: int) -> None:
@@ -166,7 +177,7 @@ class Planner:
                         self._earlier[offset] = seen
                     slot = self.table.slot(offset)
                     slot.count = slot.lanes = slot.ragged = slot.partial = slot.idle = 0
-                    slot.reach = slot.stride = slot.votes = 0
+                    slot.reach = slot.chosen = slot.leader = slot.votes = 0
 
 
 def _cool(slot: Slot) -> None:
@@ -178,12 +189,13 @@ def _cool(slot: Slot) -> None:
 
 
 def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
-    ragged, full = slot.ragged * _RARE > slot.count, slot.lanes > slot.count * wave_size * _FULL_SHARE
+    ragged, full = slot.ragged > slot.count * _RARE, slot.lanes > slot.count * wave_size * _FULL_SHARE
     activity = Activity.FULL if slot.partial <= tolerance else Activity.MIXED
     activity = Activity.IDLE if slot.count - slot.idle <= tolerance else activity
     occupancy = int(Occupancy.RAGGED * ragged | Occupancy.FULL * full)
     # A power of two, so that profiles of one kernel agree and share their code in the cache.
-    return Seen(slot.seen_stride, activity, occupancy, max(1 << (slot.reach - 1).bit_length(), CHUNK))
+    reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
+    return Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_steps, {1: False, 2: True}.get(slot.chosen))
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
@@ -191,4 +203,5 @@ def _covering(old: Seen, new: Seen) -> Seen:
     strides = {old.stride, new.stride} - {None}
     activity = new.activity if new.activity == old.activity else Activity.MIXED
     stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
-    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach))
+    steps = new.steps if new.steps == old.steps else ()
+    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), steps)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable
+from functools import partial
 
 from ..abi.layout import IRREGULAR, WINDOWED
 from ..isa.block import Mode
@@ -15,6 +16,7 @@ from .flow import Flow
 # A region has code for each chunk of a wave, where a block has a loop. Past this many nodes or gathers, it would take
 # long to translate and overflow the host's cache of decoded instructions.
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
+_NODES_OF_A_KERNEL = 7000  # for any number of chunks: so long a kernel is mostly in passes
 _MOST_BLOCKS = 128
 _MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4
 Profile = Callable[[int], Seen | None]
@@ -49,20 +51,20 @@ def select(
     if irregular or mode.round32 or mode.round64 or not allows_regions(variant.probes):
         return None
     chunks = variant.wave_size // CHUNK
-    chosen, unreached, is_full = _grow(flow, entry, profile, _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps)
-    if not chosen:
-        return None
-    loops = _loops(flow, entry, chosen)
+    grow = partial(_grow, flow, entry, profile, _MOST_GATHERS // chunks, traps, has_passes=not variant.probes)
+    chosen, unreached, is_full = grow(_MOST_NODES // chunks)
+    loops = _loops(flow, entry, chosen) if chosen else {}
     # A loop that is cut in pieces goes through the wave's state each time round, and the rest of a kernel that is cut
-    # from its start knows nothing of its addresses. So these may take more.
+    # from its start knows nothing of its addresses. So these may take more, as may one long block.
     if is_full:
-        more, beyond, is_still_full = _grow(
-            flow, entry, profile, 2 * _MOST_NODES // chunks, _MOST_GATHERS // chunks, traps
-        )
+        budget = max(2 * _MOST_NODES // chunks, _NODES_OF_A_KERNEL if start and not variant.probes else 0)
+        more, beyond, is_still_full = grow(budget)
         larger = _loops(flow, entry, more) if more else {}
         is_whole_kernel = start and not is_still_full and any(flow.step(flow.offsets(n)[-1]).usage.ends for n in more)
-        if is_whole_kernel or sum(map(len, larger.values())) > sum(map(len, loops.values())):
+        if is_whole_kernel or not (chosen or start) or sum(map(len, larger.values())) > sum(map(len, loops.values())):
             chosen, unreached, loops, is_full = more, beyond, larger, is_still_full
+    if not chosen:
+        return None
     if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
     elif len(chosen) == 1:
@@ -88,11 +90,11 @@ def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:
 
 def _scattered(flow: Flow, leader: int, profile: Profile) -> int:
     """How many of a block's accesses go lane by lane."""
-    return sum(seen.stride == IRREGULAR for seen in map(profile, flow.offsets(leader)) if seen)
+    return sum(seen.stride == IRREGULAR and not seen.steps for seen in map(profile, flow.offsets(leader)) if seen)
 
 
 def _grow(
-    flow: Flow, entry: int, profile: Profile, budget: int, gathers: int, traps: frozenset[int]
+    flow: Flow, entry: int, profile: Profile, gathers: int, traps: frozenset[int], budget: int, *, has_passes: bool
 ) -> tuple[list[int], set[int], bool]:
     """Only blocks that were found after the entry, so that no loop around it is taken in.
 
@@ -112,6 +114,9 @@ def _grow(
             continue
         steps = [flow.step(each) for each in offsets]
         nodes, scattered = sum(step.usual_nodes for step in steps), _scattered(flow, leader, profile)
+        stores = sum(step.usage.accesses and not step.usage.vector_writes + step.usage.scalar_writes for step in steps)
+        if has_passes and scattered >= _MANY_GATHERS * max(stores, 1):  # then they will be in passes
+            scattered //= _FEW_CHUNKS
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
         is_full |= nodes > budget
         if nodes > budget or scattered > gathers or windowed or not all(step.liftable for step in steps):

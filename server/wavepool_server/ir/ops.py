@@ -18,6 +18,9 @@ class Kind(enum.Enum):
     EFFECT = enum.auto()  # happens once, in program order, and is never shared
 
 
+LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
+
+
 class Operation(str):
     """Its name, with its row of the table."""
 
@@ -123,6 +126,7 @@ class Op:
     # Only regions have these.
     PHI = _row("phi", Kind.EFFECT, "-> T")  # attribute: an Induction, if it is one
     RESULT = _row("result", Kind.EFFECT, "-> I")  # of an access
+    CELL = _row("cell", Kind.EFFECT, "-> T")  # a parameter or a result of a pass
     IDS = _row("ids", Kind.STATE, "-> i32")  # the work-item's; attribute: the axis, or None for all three packed
 
     # Only the back end makes the rest. It works on a chunk of lanes at a time.

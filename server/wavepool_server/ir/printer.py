@@ -79,6 +79,14 @@ def _statement(printer: Printer, block: BasicBlock, statement: Statement) -> str
             return f"{word} block{target.number}({', '.join(args)})"
         case statements.Observation(offset=offset):
             return f"observation {offset:+#x} {', '.join(args)}"
+        case statements.Pass(parameters=parameters, values=values, results=results):
+            given = (f"{printer.declare(n)}={arg}" for n, arg in zip(parameters, args, strict=True))
+            printer.lines.append(f"  pass {', '.join(given)}")
+            for gather in statement.gathers:
+                line = _statement(printer, block, gather)
+                printer.lines.append(f"  {line}")
+            computed = ", ".join(map(printer, values))
+            return f"{', '.join(map(printer.declare, results))} = end of pass {computed}"
         case statements.Fence(ordering=ordering):
             return f"fence {ordering}"
     return f"{type(statement).__name__.lower()} {', '.join(args)}"

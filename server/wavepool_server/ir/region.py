@@ -44,6 +44,21 @@ class Assumption(Statement):
     """Requires, by the next commit, that the condition of a SELDOM holds in none of some lanes, if it is used."""
 
 
+class Expectation(Statement):
+    """Requires, by the next commit, that a BOOL holds in all lanes."""
+
+
+@dataclass(eq=False)
+class Pass(Statement):
+    """Computes `values` from `parameters`, which stand for `args`, in a loop over the chunks."""
+
+    parameters: list[Node]
+    gathers: list[Transfer]  # which the values may use
+    values: list[Node]
+    results: list[Node]  # which stand for the values afterwards
+    together: int  # chunks in each iteration
+
+
 class Commit(Statement):
     """Loads have been made by now, and then come the stores and atomics, in order."""
 
@@ -61,6 +76,7 @@ class Transfer(Statement):
     space: enum.IntEnum
     size: int
     stride: int | None  # between neighbouring lanes' addresses, as profiled
+    steps: tuple[int, ...]  # or else what each bit of a lane's number adds to its address, if that is known
     result: Node  # uniform for a scalar load
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
@@ -201,7 +217,7 @@ class Region:
                     assumptions.append((statement, checkpoint))
                 else:
                     pending += statement.args
-                    guard(checkpoint if isinstance(statement, Guard | Transfer) else None)
+                    guard(checkpoint if isinstance(statement, Guard | Expectation | Transfer | Pass) else None)
         while pending:
             roots, pending[:] = list(pending), []
             for n in walk(roots, needed):

@@ -3,13 +3,26 @@
 from collections.abc import Iterable
 
 from .graph import WIDTH, Node, walk
-from .ops import Kind, Op, Operation
-from .region import Assumption, BasicBlock, Branch, Exit, Guard, Jump, Observation, Region, State, Statement, Transfer
+from .ops import LANEWISE, Op, Operation
+from .region import (
+    Assumption,
+    BasicBlock,
+    Branch,
+    Exit,
+    Expectation,
+    Guard,
+    Jump,
+    Observation,
+    Pass,
+    Region,
+    State,
+    Statement,
+    Transfer,
+)
 
 _FLOATS = frozenset(("half", "float", "double"))
 _CLASSES = {"i": WIDTH.keys() - _FLOATS, "f": _FLOATS, "t": WIDTH.keys(), "_": WIDTH.keys()}
 _WIDENS = {Op.ZEXT: 1, Op.SEXT: 1, Op.FPEXT: 1, Op.TRUNC: -1, Op.FPTRUNC: -1, Op.BITCAST: 0}
-_LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
 
 
 class InvalidGraph(Exception):
@@ -33,11 +46,14 @@ def verify_region(region: Region) -> None:
             raise InvalidGraph(f"block{block.number} has the wrong number of jumps")
         for statement in (*block.body, *block.jumps):
             used = walk(statement.args, available)
-            if any(n.op in (Op.PHI, Op.RESULT) for n in used):
+            if any(n.op in (Op.PHI, Op.RESULT, Op.CELL) for n in used):
                 raise InvalidGraph(f"block{block.number} uses a value that it may be reached without")
             if not _fits(statement):
                 raise InvalidGraph(f"block{block.number} has a {type(statement).__name__} of the wrong types")
             available.update(used, [statement.result] if isinstance(statement, Transfer) else ())
+            if isinstance(statement, Pass):
+                verify(statement.values)
+                available.update(statement.results)
 
 
 def _fits(statement: Statement) -> bool:
@@ -52,7 +68,12 @@ def _fits(statement: Statement) -> bool:
             return types == ["i1"] and not args[0].varying
         case Observation(rows=rows, scalars=scalars):
             return len(types) == 1 + len(rows) + len(scalars)
-        case Guard():
+        case Pass(parameters=parameters, values=values, results=results):
+            known = {*parameters, *(gather.result for gather in statement.gathers)}
+            used = walk([*values, *(n for gather in statement.gathers for n in gather.args)], known)
+            closed = all(n.args or n.op is Op.CONST for n in used)
+            return closed and [*types, *(n.type for n in values)] == [n.type for n in (*parameters, *results)]
+        case Guard() | Expectation():
             return types == ["i1"]
         case Assumption() | Transfer():
             return types[1:2] == ["i1"]
@@ -78,6 +99,6 @@ def _problem(n: Node) -> str | None:
             return "it cannot convert between those widths"
     if n.op is Op.CONST and not 0 <= n.attr < 1 << WIDTH[n.type]:
         return f"{n.attr} does not fit"
-    if n.op.kind in _LANEWISE and n.varying != any(arg.varying for arg in n.args):
+    if n.op.kind in LANEWISE and n.varying != any(arg.varying for arg in n.args):
         return "it must vary between lanes just if an argument does"
     return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import regions, starts
 from .jobs import RegionJob
-from .rewrite import blends, gathers, idioms, phis, subwords
+from .rewrite import blends, choices, gathers, idioms, phis, rolling, subwords
 
 
 def lift(job: RegionJob) -> Region:
@@ -18,9 +18,11 @@ REWRITES: dict[str, Callable[[Region], None]] = {
     "blends": blends.drop,
     "pairs": phis.pair_up,
     "idioms": idioms.replace,
+    "choices": choices.settle,
     "gathers": gathers.widen,
     "subwords": subwords.simplify,
     "inductions": phis.split_inductions,
+    "passes": rolling.roll,
 }
 NAMES = ("lift", *REWRITES)
 

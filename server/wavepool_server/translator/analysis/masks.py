@@ -6,6 +6,7 @@ from functools import cache
 from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Op
+from ...isa.block import Block
 from ..rewrite.folding import is_constant
 
 LOGIC = {Op.AND: int.__and__, Op.OR: int.__or__, Op.XOR: int.__xor__}
@@ -89,6 +90,12 @@ def simplify(mask: Node) -> Node:
     except TooComplex:
         return mask
     return next(n for n, table in tables.found.items() if table == wanted)
+
+
+def choice(block: Block) -> Node | None:
+    """The BOOL by which an instruction selects its result, if that is the lane's bit of a mask."""
+    selects = (each.value for each in block.vectors.values() if each.value.op is Op.SELECT)
+    return next((n.args[0] for n in selects if n.args[0].op is Op.LANE_BIT), None)
 
 
 def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:

@@ -19,7 +19,7 @@ from ..rewrite.narrowing import Narrower
 from . import transfers
 from .expressions import BITS, DWORDS, FLAGS, Scope, chunk_start, element, named, wave_field
 from .frame import Frame
-from .locations import Locator, expected_stride, global_extent
+from .locations import Locator, expected_pattern, expected_stride, global_extent
 from .transfers import Location
 
 
@@ -94,25 +94,19 @@ class FastAccesses(Locator):
         lowest = min(other.address.offset for other in self._groups[key])
         if key not in self._locations:
             span = max(other.address.offset + other.access.size for other in self._groups[key]) - lowest
-            address, stride = (
-                effect.address._replace(offset=lowest),
-                expected_stride(effect, self._frame.stride(effect)),
-            )
-            self._locations[key] = self.locate(
-                effect.access.space, effect.node.op is not Op.LOAD, address, stride, span
-            )
+            address, writes = effect.address._replace(offset=lowest), effect.node.op is not Op.LOAD
+            stride, pattern = self._expected(effect)
+            self._locations[key] = self.locate(effect.access.space, writes, address, stride, span, pattern)
         return self._locations[key]._replace(further=effect.address.offset - lowest)
 
     def _key(self, effect: Effect) -> object:
         address, space = effect.address, effect.access.space
         if space == Space.SCRATCH:
             return effect.node
-        return (
-            space,
-            effect.node.op is Op.LOAD,
-            expected_stride(effect, self._frame.stride(effect)),
-            address._replace(offset=0),
-        )
+        return space, effect.node.op is Op.LOAD, self._expected(effect), address._replace(offset=0)
+
+    def _expected(self, effect: Effect) -> tuple[int, tuple[int, ...]]:
+        return expected_stride(effect, self._frame.stride(effect)), expected_pattern(effect, self._frame.steps(effect))
 
     def leader(self, value: Value) -> Value:
         scope = self._scope
@@ -134,6 +128,17 @@ class FastAccesses(Locator):
 def store_fast(scope: Scope, effect: Effect, location: Location) -> None:
     transfers.store(scope, location, effect.access.size, effect.data)
     mark_written(scope, effect.access.space)
+
+
+def store_together(scope: Scope, writers: list[Effect], locations: dict[Node, Location]) -> bool:
+    """Make several stores as one, if they allow it. Each would otherwise wait for the one before to reach the cache."""
+    dwords = [each for each in writers if (each.node.op, each.access.size) == (Op.STORE, 4) and each.node in locations]
+    places = {(each.access.space, each.access.instruction, each.address._replace(offset=0)) for each in dwords}
+    alike = len(places) == 1 < len(dwords) == len(writers) and dwords[0].access.space == Space.LDS
+    if not (alike and transfers.store_among(scope, [(locations[each.node], each.data[0]) for each in dwords])):
+        return False
+    mark_written(scope, writers[0].access.space)
+    return True
 
 
 def mark_written(scope: Scope, space: Space) -> None:

@@ -27,6 +27,7 @@ class Site(NamedTuple):
     offset: int
     stride: int | None = None
     occupancy: Occupancy = Occupancy.UNKNOWN
+    steps: tuple[int, ...] = ()
 
 
 class Frame:
@@ -49,6 +50,9 @@ class Frame:
 
     def stride(self, effect: Effect) -> int | None:
         return self.sites[effect.access.instruction].stride
+
+    def steps(self, effect: Effect) -> tuple[int, ...]:
+        return self.sites[effect.access.instruction].steps
 
     def word(self, scope: Scope, pointer: str) -> str:
         return scope.code.let(f"ptrtoint ptr {pointer} to i64")

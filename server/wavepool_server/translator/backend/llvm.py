@@ -80,6 +80,20 @@ class Code:
         yield
         self.place(onward)
 
+    @contextmanager
+    def each(self, end: int, step: int) -> Iterator[str]:
+        """Lines that run for each multiple of `step` below `end`, which is one too. Gives its i64."""
+        before, top, latch = self.label, self.fresh(), self.fresh()
+        index, following = self.module.name(), self.module.name()
+        self.goto(top)
+        self.place(top)
+        self.do(f"{index} = phi i64 [0, %{before}], [{following}, %{latch}]")
+        yield index
+        self.goto(latch)
+        self.place(latch)
+        self.do(f"{following} = add i64 {index}, {step}")
+        self.require(self.let(f"icmp eq i64 {following}, {end}"), top, "")
+
     def offset(self, pointer: str, distance: str | int) -> str:
         return self.let(f"getelementptr i8, ptr {pointer}, i64 {distance}") if distance else pointer
 

@@ -1,21 +1,23 @@
 """Finds where a chunk's accesses lie in host memory, and what has to hold for that to be right and within bounds."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...abi.bounds import ROW_BYTES, ROWS, WINDOW_BYTES, Row
 from ...abi.layout import IRREGULAR
-from ...ir.graph import Node, node
+from ...ir.graph import Node
 from ...ir.ops import Op
 from ...ir.values import I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
 from ...isa.block import Space
 from ..analysis.passes import Effect
 from ..host import CHUNK
+from ..rewrite.chunks import table
 from ..rewrite.narrowing import Address
 from .expressions import peek, wave_field
 from .transfers import Location
 
-_NEAR_STRIDE = 64  # up to this, the inactive lanes of a chunk that reaches LDS are in memory that can be read
+_NEAR = 64 * CHUNK  # bytes: within this, the inactive lanes of a chunk that reaches LDS are in memory that can be read
 
 
 class Extent(NamedTuple):
@@ -75,10 +77,18 @@ def expected_stride(effect: Effect, seen: int | None) -> int:
     return IRREGULAR if stride % unit else stride
 
 
-def ramp(step: int) -> Value:
-    if not step:
-        return U32(0)
-    return Value(node(Op.TABLE, "i32", attr=tuple(step * lane for lane in range(CHUNK)), varying=True), U32)
+def expected_pattern(effect: Effect, steps: Sequence[int]) -> tuple[int, ...]:
+    """Each lane's bytes from the lowest, if profiling has seen `steps` that are worth speculating on."""
+    address = effect.address
+    plain = address.core.varying and effect.access.space != Space.SCRATCH and effect.node.op is not Op.ATOMIC
+    if not (steps and plain) or any(step % (1 << address.shift + address.scale) for step in steps):
+        return ()
+    distances = [sum(step for bit, step in enumerate(steps) if lane >> bit & 1) for lane in range(CHUNK)]
+    return tuple(distance - min(distances) for distance in distances)
+
+
+def _table(numbers: Iterable[int]) -> Value:
+    return Value(table(tuple(numbers)), U32)
 
 
 class Locator(ABC):
@@ -118,13 +128,16 @@ class Locator(ABC):
         """`start`, for inactive lanes to read. An active lane's own guard implies the uniform BOOL."""
         return start
 
-    def locate(self, space: Space, writes: bool, address: Address, stride: int, span: int) -> Location:
-        """Each lane accesses `span` bytes."""
-        core, base = Value(address.core, U32), Value(address.base, U64)
+    def locate(
+        self, space: Space, writes: bool, address: Address, stride: int, span: int, pattern: tuple[int, ...] = ()
+    ) -> Location:
+        """Each lane accesses `span` bytes. A `pattern` takes the place of an irregular stride."""
+        core, base, stride = Value(address.core, U32), Value(address.base, U64), 0 if pattern else stride
+        distances = Location(base, stride, pattern=pattern).distances
         if stride != IRREGULAR:
-            # With the steps taken off, all lanes have the value of lane 0, whether that is active or not.
-            level = core - ramp(stride >> address.shift + address.scale)
-            core = self.leader(core if self.active is None else level)
+            # With their distances taken off, all lanes have the value of the lowest, whether that is active or not.
+            level = core - _table(each >> address.shift + address.scale for each in distances)
+            core = self.leader(core if self.active is None and not distances[0] else level)
             self.require(level == core)
         if address.upper is not None:
             # An index should fit in 32 bits.
@@ -135,7 +148,7 @@ class Locator(ABC):
         if space == Space.SCRATCH:
             return self._in_scratch(index + address.offset, span)
         if space == Space.LDS:
-            return self.in_lds(index + address.offset, stride, span)
+            return self.in_lds(index + address.offset, stride, span, pattern)
         host, limit, start = global_extent(base, writes)
         start += address.offset
         if stride == IRREGULAR and not (writes or address.signed or address.offset < 0) and _is_pointer(base):
@@ -145,22 +158,25 @@ class Locator(ABC):
         # The cap keeps the last lane's index from wrapping around.
         limit = minimum(limit, start + (1 << 32 - address.signed + address.shift))
         at = ((index.view(I32) if address.signed else index).to(U64) << address.shift) + start
-        return Location(self.inside(at < saturating_sub(limit, span + stride * (CHUNK - 1) - 1), host + at), stride)
+        start = self.inside(at < saturating_sub(limit, span + max(distances) - 1), host + at)
+        return Location(start, stride, pattern=pattern)
 
-    def in_lds(self, index: Value, stride: int, span: int) -> Location:
+    def in_lds(self, index: Value, stride: int, span: int, pattern: tuple[int, ...] = ()) -> Location:
         def end(span: int) -> Value:
             return saturating_sub(wave_field("lds_bytes"), span - 1).low
 
         lds = wave_field("lds")
         if stride == IRREGULAR:
             return Location(lds, offsets=self.below(index, end(span)), private=True)
-        if self.active is None or not 0 < stride <= _NEAR_STRIDE:
-            start = self.inside(index < end(span + stride * (CHUNK - 1)), lds + index.to(U64))
+        location = Location(lds, stride, private=True, pattern=pattern)
+        reach = max(location.distances)
+        if self.active is None or not 0 < reach <= _NEAR:
+            start = self.inside(index < end(span + reach), lds + index.to(U64))
         else:  # lanes are often masked off just because they would be outside
-            self.require(index + ramp(stride) < end(span))
-            near = index + stride * CHUNK < saturating_sub(wave_field("lds_bytes") + stride * CHUNK, span - 1).low
+            self.require(index + _table(location.distances) < end(span))
+            near = index + reach < saturating_sub(wave_field("lds_bytes") + reach, span - 1).low
             start = self.readable(near, lds + index.view(I32).to(U64))
-        return Location(start, stride, private=True)
+        return location._replace(start=start)
 
     def _gathered(self, extent: Extent, address: Address, index: Value, span: int) -> Location:
         """Where `start` cannot be negative, an unsigned index needs only its own bound."""
@@ -189,7 +205,12 @@ class Locator(ABC):
         if offset.uniform:
             return Location(self.inside(fits, self.scratch() + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
         self.require(fits)
-        return Location(self.scratch(), offsets=self._harmless(swizzled) + ramp(4), private=True, dword_step=4 * width)
+        return Location(
+            self.scratch(),
+            offsets=self._harmless(swizzled) + _table(range(0, 4 * CHUNK, 4)),
+            private=True,
+            dword_step=4 * width,
+        )
 
     def _harmless(self, offsets: Value) -> Value:
         """Inactive lanes read the start of the memory, which saves a branch for each."""

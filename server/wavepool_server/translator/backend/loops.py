@@ -11,7 +11,7 @@ from ...isa.block import Space
 from ..analysis.passes import Effect, Pass, is_spare
 from ..host import CHUNK
 from ..rewrite.narrowing import sealed
-from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast
+from .accesses import FastAccesses, access_slowly, can_be_fast, store_fast, store_together
 from .atomics import atomic
 from .expressions import BITS, DWORDS, Scope, exec_mask, type_of, vector_of
 from .frame import Frame, Occupancy
@@ -161,7 +161,7 @@ class Loop:
             self._settle(scope, fast)
         scope.assumed_false = None
 
-        for effect in writers:
+        for effect in [] if store_together(scope, writers, locations) else writers:
             location = locations.get(effect.node)
             if effect.node.op is Op.ATOMIC:
                 atomic(frame, scope, effect, location, effect.node in self._stored)

@@ -4,8 +4,7 @@ Operands are laid out in memory first. Then a loop takes one *tile* at a time, a
 through all their terms. A tile's totals stay in registers, and each factor that it loads serves several of them.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import product as combinations
 from typing import NamedTuple
 
@@ -70,7 +69,7 @@ def emit(frame: Frame, scope: Scope, product: Node, write_backs: list[WriteBack]
         source = code.let(f"select i1 {overlap}, ptr {buffer}, ptr {source}")
     for tile, places in _tiles(sums, scope.wave_size).items():
         table = code.module.table(tuple(number for place in places for number in place))
-        with _loop(code, 3 * len(places), 3) as index:
+        with code.each(3 * len(places), 3) as index:
             entry = code.let(f"getelementptr i32, ptr {table}, i64 {index}")
             dwords = [code.let(f"load i32, ptr {code.offset(entry, 4 * n)}") for n in range(3)]
             left, right, at = (code.let(f"zext i32 {each} to i64") for each in dwords)
@@ -124,7 +123,7 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> list[_Array]:
             arrays.append(_Array(frame.array("float", width), 4))
             computed[arrays[-1].pointer] = operand
     registers = {index: scope.vector_register(index) for index, _ in widened}
-    with _loop(code, width, CHUNK) as lane:
+    with code.each(width, CHUNK) as lane:
         inner = _chunk(scope, lane)
         for (index, apart), array in widened.items():
             source = inner.chunk_of(registers[index], "i32")
@@ -152,21 +151,8 @@ def _store_chunk(scope: Scope, values: dict[str, Node]) -> None:
 
 def _store_all(scope: Scope, values: dict[str, Node]) -> None:
     """All lanes of each value, to its array."""
-    with _loop(scope.code, scope.wave_size, CHUNK) as lane:
+    with scope.code.each(scope.wave_size, CHUNK) as lane:
         _store_chunk(_chunk(scope, lane), values)
-
-
-@contextmanager
-def _loop(code: Code, end: int, step: int) -> Iterator[str]:
-    before, top, latch, index, following = code.label, code.fresh(), code.fresh(), *map(code.module.name, ("%v", "%v"))
-    code.goto(top)
-    code.place(top)
-    code.do(f"{index} = phi i64 [0, %{before}], [{following}, %{latch}]")
-    yield index
-    code.goto(latch)
-    code.place(latch)
-    code.do(f"{following} = add i64 {index}, {step}")
-    code.require(code.let(f"icmp eq i64 {following}, {end}"), top, "")
 
 
 def _tiles(sums: Sums, wave_size: int) -> dict[tuple[_Total, ...], list[tuple[int, int, int]]]:

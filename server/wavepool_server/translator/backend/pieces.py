@@ -4,20 +4,22 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Status, Wave
-from ...ir.graph import Node
+from ...abi.layout import SLOT_SCALE, Slot, Status, Wave
+from ...ir.graph import Node, cast
 from ...ir.ops import Kind, Op
-from ...ir.values import I32, U32, U64, Value
+from ...ir.values import I32, U8, U32, U64, Value
 from ...isa.block import MODE_KEYS, Block, Exit, Stop
+from ..analysis import masks
 from ..analysis.liveness import Live, needed_scalar, needed_vector
 from ..analysis.passes import Schedule, WriteBack
 from ..rewrite import products
+from ..rewrite.folding import is_constant
 from ..tracing import Trace
 from . import matmul, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .exits import continue_at, count, leave, paired, set_field, slot_function, wait
-from .expressions import Scope, exec_mask, peek, this_slot, wave_field
+from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import UNLIKELY, Code
 from .loops import Loop
@@ -47,7 +49,10 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
         _prepare_to_stop(frame, scope, previous, piece)
         scope.invariant, scope.first = invariant, piece is pieces[0]
         _piece(frame, scope, piece)
-    continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
+    if (exit := pieces[-1].block.exit) and is_constant(exit.condition, 1):
+        code.do("unreachable")
+    else:
+        continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
     lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
     frame.module.parts.append("\n".join([slot_function(name), *lines, "}"]))
 
@@ -103,6 +108,8 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     rows = [(offset, narrow(value)) for offset, value in (trace.rows if trace else ())]
     words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
+    if not frame.speculate and (choice := masks.choice(block)):
+        _note_choice(scope, narrow(choice.args[0]))
     if len(frame.sites) == 1:
         values, product = products.gather([w.value for w in write_backs], block.wave_size)
         if product:
@@ -130,6 +137,20 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
         frame.stop_unless_zero(scope, status)
     if exit:
         _exit(frame, scope, exit, piece)
+
+
+def _note_choice(outer: Scope, mask: Node) -> None:
+    """In a sampled turn, for the profile."""
+    code, done = outer.code, outer.code.fresh()
+    with code.leaving_if(outer((wave_field("keep") == 0).node), UNLIKELY):
+        scope, chosen = Scope(code, outer.wave_size, outer), code.offset("%slot", Slot.chosen.offset)
+        active, held = exec_mask(scope.wave_size), Value(cast(Op.ZEXT, mask, "i64"), U64)
+        seen = (active & ~held != 0).to(U8) | (active & held != 0).to(U8) << 1
+        seen |= named(code.let(f"load i8, ptr {chosen}"), U8)
+        code.do(f"store i8 {scope(seen.node)}, ptr {chosen}")
+        code.goto(done)
+    code.goto(done)
+    code.place(done)
 
 
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:

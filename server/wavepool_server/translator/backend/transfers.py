@@ -3,8 +3,9 @@
 Loads may read up to 32 bytes more than was checked: all memory that kernels reach has spare bytes after it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from ...abi.layout import Wave
@@ -20,7 +21,7 @@ ROW_AHEAD, WALK_AHEAD = 2048, 4096  # bytes
 
 
 class Location(NamedTuple):
-    """Lane n's bytes are at `start + further`, plus `n * stride` or `offsets[n] << shift`."""
+    """Lane n's bytes are at `start + further`, plus `n * stride`, `pattern[n]` or `offsets[n] << shift`."""
 
     start: Value
     stride: int = 0
@@ -29,13 +30,20 @@ class Location(NamedTuple):
     further: int = 0
     private: bool = False  # no other host thread touches this memory
     dword_step: int = 4
+    pattern: tuple[int, ...] = ()
+
+    @property
+    def distances(self) -> tuple[int, ...]:
+        """Each lane's from the start, unless they are computed."""
+        return () if self.offsets is not None else self.pattern or tuple(n * self.stride for n in range(CHUNK))
 
     def pointer(self, scope: Scope, lane: Node | int = 0) -> str:
         lane = lane if isinstance(lane, Node) else constant("i32", lane)
-        if self.offsets is None:
-            distance = Value(lane, U32).to(U64) * self.stride
-        elif lane.op is Op.CONST:
+        if lane.op is Op.CONST:
             return next(self.pointers(scope, [lane.attr]))
+        if self.offsets is None:
+            assert not self.pattern, "no atomic has one"
+            distance = Value(lane, U32).to(U64) * self.stride
         else:
             distance = Value(element(self.offsets.node, lane), U32).to(U64) << self.shift
         return scope.code.offset(scope.code.offset(scope.pointer(self.start), scope(distance.node)), self.further)
@@ -43,18 +51,27 @@ class Location(NamedTuple):
     def pointers(self, scope: Scope, lanes: Iterable[int] = range(CHUNK)) -> Iterator[str]:
         """Each lane's, emitted when it is asked for."""
         code = scope.code
-        start = code.offset(scope.pointer(self.start), self.further)
+        start, distances = self.lowest(scope), self.distances
         for lane in lanes:
             if self.offsets is None:
-                yield code.offset(start, lane * self.stride)
+                yield code.offset(start, distances[lane])
                 continue
             # Offsets leave the vector two at a time: such moves are what limits a gather.
             pair = node(Op.PAIR, "i64", self.offsets.node, attr=lane // 2, varying=False)
             offset = scope(node(Op.LSHR, "i64", pair, _HALF) if lane % 2 else node(Op.AND, "i64", pair, _LOWER))
             yield code.let(f"getelementptr [{1 << self.shift} x i8], ptr {start}, i64 {offset}")
 
+    def lowest(self, scope: Scope) -> str:
+        return scope.code.offset(scope.pointer(self.start), self.further)
+
     def steps_by(self, size: int) -> bool:
-        return self.offsets is None and self.stride == size
+        return self.offsets is None and not self.pattern and self.stride == size
+
+    def picks(self, size: int, among: int, before: int = 0) -> list[int]:
+        """Which of a few elements each lane's is, if they all are among those that start some bytes `before`."""
+        distances = [before + distance for distance in self.distances]
+        fits = all(distance % size == 0 and distance < among * size for distance in distances)
+        return [distance // size for distance in distances] if fits else []
 
     def dword(self, index: int) -> "Location":
         return self._replace(further=self.further + index * self.dword_step, dword_step=4)
@@ -67,8 +84,11 @@ def prefetch(scope: Scope, location: Location, walks: bool) -> None:
     """
     if location.private or location.further:
         return
-    for lane in [0] if location.stride else range(0, CHUNK, 2) if walks and location.offsets is not None else ():
-        fetch_ahead(scope, location.pointer(scope, lane), ROW_AHEAD if location.stride else WALK_AHEAD)
+    if any(location.distances):
+        fetch_ahead(scope, location.lowest(scope), ROW_AHEAD)
+    elif walks and location.offsets is not None:
+        for pointer in location.pointers(scope, range(0, CHUNK, 2)):
+            fetch_ahead(scope, pointer, WALK_AHEAD)
 
 
 def fetch_ahead(scope: Scope, pointer: str, distance: int) -> None:
@@ -103,22 +123,23 @@ def load(scope: Scope, location: Location, size: int) -> list[str]:
         else:
             pairs = code.let(f"bitcast <{CHUNK} x i64> {_gather(scope, location, 'i64')} to <{2 * CHUNK} x i32>")
         return [code.shuffle(f"<{2 * CHUNK} x i32>", pairs, "poison", [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
-    type, step = f"i{8 * size}", location.stride // size
-    if location.offsets is None and location.stride % size == 0 and 0 <= step <= (4 if size == 4 else 1):
-        whole = f"<{max(1, CHUNK * step)} x {type}>"
-        loaded = code.let(f"load {whole}, ptr {location.pointer(scope)}, align 1")
-        loaded = code.shuffle(whole, loaded, "poison", [lane * step for lane in range(CHUNK)])
+    type, distances = f"i{8 * size}", location.distances
+    if picks := location.picks(size, 4 * CHUNK if size == 4 else CHUNK):
+        whole = f"<{(max(picks) | 7) + 1 if any(picks) else 1} x {type}>"
+        loaded = code.shuffle(whole, code.let(f"load {whole}, ptr {location.lowest(scope)}, align 1"), "poison", picks)
         return [loaded if size == 4 else code.let(f"zext <{CHUNK} x {type}> {loaded} to {DWORDS}")]
-    if location.offsets is None and 0 < location.stride <= 8:
-        return [_join(scope, [_four_by_bytes(scope, location, lane, size) for lane in range(0, CHUNK, 4)], 4)]
+    fours = [distances[lane : lane + 4] for lane in range(0, len(distances), 4)]
+    if fours and max(fours[0]) - min(fours[0]) <= 24:
+        return [_join(scope, [_four_by_bytes(scope, location.lowest(scope), four, size) for four in fours], 4)]
     dwords = _gather(scope, location, "i32")
     return [dwords if size == 4 else code.let(f"and {DWORDS} {dwords}, splat (i32 {(1 << 8 * size) - 1})")]
 
 
-def _four_by_bytes(scope: Scope, location: Location, first: int, size: int) -> str:
-    count = 16 if 3 * location.stride + size <= 16 else 32
-    loaded = scope.code.let(f"load <{count} x i8>, ptr {location.pointer(scope, first)}, align 1")
-    picks = [lane * location.stride + byte if byte < size else count for lane in range(4) for byte in range(4)]
+def _four_by_bytes(scope: Scope, start: str, distances: Sequence[int], size: int) -> str:
+    least = min(distances)
+    count = 16 if max(distances) - least + size <= 16 else 32
+    loaded = scope.code.let(f"load <{count} x i8>, ptr {scope.code.offset(start, least)}, align 1")
+    picks = [distance - least + byte if byte < size else count for distance in distances for byte in range(4)]
     return scope.code.let(
         f"bitcast <16 x i8> {scope.code.shuffle(f'<{count} x i8>', loaded, 'zeroinitializer', picks)} to {_QUAD}"
     )
@@ -128,8 +149,7 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
     if FAST_GATHER and location.offsets is not None and location.shift <= 3:
         code, pointers, vector = scope.code, f"<{CHUNK} x ptr>", f"<{CHUNK} x {type}>"
         offsets = scope.vector(location.offsets.node)
-        start = code.offset(scope.pointer(location.start), location.further)
-        each = code.let(f"getelementptr [{1 << location.shift} x i8], ptr {start}, {DWORDS} {offsets}")
+        each = code.let(f"getelementptr [{1 << location.shift} x i8], ptr {location.lowest(scope)}, {DWORDS} {offsets}")
         name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
         return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
     result = "poison"
@@ -168,6 +188,9 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
         code.do(f"store <{3 * CHUNK} x i8> {packed}, ptr {location.pointer(scope)}, align 1")
     elif location.steps_by(size) and size <= 4:
         _store_row(scope, location, size, data[0])
+    elif size <= 4 and not scope.mask and len(set(picks := location.picks(size, CHUNK))) == CHUNK:
+        lanes = tuple(map(picks.index, range(CHUNK)))
+        _store_row(scope, location, size, node(Op.SHUFFLE, "i32", data[0], data[0], attr=lanes, varying=True))
     elif location.steps_by(size) and count in (2, 3) and not scope.mask:
         rows = [scope.vector(dword) for dword in data]
         halves = rows if count == 2 else [_join(scope, rows[:2], CHUNK), _join(scope, [rows[2], "poison"], CHUNK)]
@@ -180,7 +203,7 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
             first = lane - lane % 4
             part = code.shuffle(DWORDS, rows[lane % 4], "poison", [*range(first, first + count)])
             _store_lane(scope, at, lane, f"<{count} x i32> {part}")
-    else:
+    elif not (size == 4 and store_among(scope, [(location, data[0])])):
         value = node(Op.PACK, "i64", *data[:2]) if count == 2 else data[0]
         for lane, at in enumerate(location.pointers(scope)):
             one = cast(Op.TRUNC, element(value, lane), f"i{8 * size}")
@@ -195,8 +218,29 @@ def _store_lane(scope: Scope, pointer: str, lane: int, value: str) -> None:
     code.do(f"store {value}, ptr {pointer}, align 1")
 
 
+def store_among(scope: Scope, stores: Sequence[tuple[Location, Node]]) -> bool:
+    """Store dwords that lie close together with gaps, as two rows. Returns whether they do, and so have been.
+
+    That rewrites the gaps, so the memory has to be private. The locations differ only in how much `further` they are.
+    """
+    code, first = scope.code, min((at for at, _ in stores), key=lambda at: at.further)
+    picks = [at.picks(4, 2 * CHUNK, at.further - first.further) for at, _ in stores]
+    if not first.private or first.steps_by(4) or len(set(chain(*picks))) < len(stores) * CHUNK:
+        return False
+    active = cast(Op.SEXT, node(Op.ACTIVE, "i1", varying=True), "i32")
+    for start in (0, CHUNK):
+        row = code.let(f"load {DWORDS}, ptr {(pointer := first.dword(start).lowest(scope))}, align 1")
+        for (_, dwords), own in zip(stores, picks, strict=True):
+            lanes = [own.index(n) if n in own else CHUNK for n in range(start, start + CHUNK)]
+            new, taken = (code.shuffle(DWORDS, scope.vector(n), "zeroinitializer", lanes) for n in (dwords, active))
+            flags = code.let(f"icmp slt {DWORDS} {taken}, zeroinitializer")
+            row = code.let(f"select {FLAGS} {flags}, {DWORDS} {new}, {DWORDS} {row}")
+        code.do(f"store volatile {DWORDS} {row}, ptr {pointer}, align 1")
+    return True
+
+
 def _store_row(scope: Scope, location: Location, size: int, dwords: Node) -> None:
-    code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", location.pointer(scope)
+    code, type, pointer = scope.code, f"<{CHUNK} x i{8 * size}>", location.lowest(scope)
     value = scope.vector(cast(Op.TRUNC, dwords, f"i{8 * size}"))
     if scope.mask and location.private:
         old = code.let(f"load {type}, ptr {pointer}, align 1")

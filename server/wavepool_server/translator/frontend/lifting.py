@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
-from ...ir.region import FIRST_VECTOR, Assumption, Commit, Fence, Guard, Statement, Transfer
+from ...ir.region import FIRST_VECTOR, Assumption, Commit, Expectation, Fence, Guard, Statement, Transfer
 from ...ir.values import U32, Value
 from ...isa.block import EXEC, Access, Block, Mode
 from ...isa.instruction import Instruction
@@ -13,6 +13,7 @@ from ...isa.targets import Target
 from ..analysis import masks
 from ..analysis.liveness import Live
 from ..analysis.passes import is_spare
+from ..jobs import Seen
 from ..rewrite.folding import ballot, fold, is_constant, negate
 from ..tracing import Trace
 from .registers import Registers
@@ -52,7 +53,7 @@ class Lifter:
         # Where lanes read each other, an inactive lane's value may be used.
         self._all_lanes = False
 
-    def apply(self, stride: int | None, live: Live, stretch: Trace | None) -> list[Node]:
+    def apply(self, seen: Seen, live: Live, stretch: Trace | None) -> list[Node]:
         """Returns a branch's distance and condition.
 
         `live` is what is needed afterwards, and `stretch` takes in the instruction's trace.
@@ -67,11 +68,13 @@ class Lifter:
                 if registers.uncommitted:
                     registers.checkpoint, registers.uncommitted = None, frozenset()
             else:
-                self._access(effect, stride)
+                self._access(effect, seen)
         if stretch:
             stretch.extend(meaning.trace, self)
         scalars = {index.attr: self(value) for index, value in meaning.scalars.items()}
         vectors = [(index.attr, self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()]
+        if seen.choice is not None and is_constant(self._exec, -1) and (choice := masks.choice(meaning)):
+            self._body.append(Expectation([self(choice) if seen.choice else negate(self(choice))]))
         decision = [self(meaning.exit.value), self(meaning.exit.condition)] if meaning.exit else []
         registers.values.update(scalars)
         if scalars.keys() & {EXEC, EXEC + 1}:
@@ -81,7 +84,7 @@ class Lifter:
             registers.write(FIRST_VECTOR + index, value, self._exec if blend else None)
         return decision
 
-    def _access(self, effect: Node, stride: int | None) -> None:
+    def _access(self, effect: Node, seen: Seen) -> None:
         access: Access = effect.attr
         address, where, *data = effect.args
         lanes = self._active if effect.varying else constant("i1", 1)
@@ -99,11 +102,8 @@ class Lifter:
             self._done[effect] = constant(effect.type, 0)
             return
         args = [self(address), lanes, *map(self, data)]
-        self._body.append(
-            Transfer(
-                args, effect.op, access.space, access.size, stride, result, access.old, bool(self._meaning.vectors)
-            )
-        )
+        profile, returns = (seen.stride, seen.steps), bool(self._meaning.vectors)
+        self._body.append(Transfer(args, effect.op, access.space, access.size, *profile, result, access.old, returns))
         if effect.op is not Op.LOAD:
             self._registers.uncommitted |= {access.space}
 

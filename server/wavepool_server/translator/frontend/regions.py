@@ -28,7 +28,7 @@ from ...isa.block import SCALARS, VECTORS, Mode, Stop
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
 from ..analysis import liveness, masks
-from ..analysis.liveness import Live, Usage, needed_scalar
+from ..analysis.liveness import Live, Usage
 from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionBlock, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
@@ -38,6 +38,7 @@ from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
 
 _FEW = 8  # instructions that cost less than a mispredicted branch
+_SOME = 32  # and that are better not cut off from the code around them, if most waves run them anyway
 _MOST_UNTOLD = 8 << 10  # bytes of trace, whose values are held until the next commit
 
 
@@ -231,7 +232,7 @@ class _Builder:
             if start not in self._only_computing:
                 self._expect(block, registers, seen)
             stretch = self._stretch(registers, meaning, offset)
-            decision = Lifter(meaning, offset, registers, block.body).apply(seen.stride, after, stretch)
+            decision = Lifter(meaning, offset, registers, block.body).apply(seen, after, stretch)
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
                 self._commit(block, registers)  # for its result
@@ -315,18 +316,34 @@ class _Builder:
 
     def _only_saves_time(self, registers: Registers, taken: Node, skipped: int, target: int) -> bool:
         """Whether a branch skips a few instructions that would do nothing, with no lane active."""
-        mask, steps = registers.exec, self._steps.get(skipped, [])
+        mask = registers.exec
         if taken is not graph.compare("eq", mask, constant(mask.type, 0)) or taken.op is Op.CONST:
             return False
-        if not 0 < len(steps) <= _FEW or self._successors[skipped] != (target,):
+        leaders = [each for each in self._steps if skipped <= each < target]
+        steps = [step for each in leaders for step in self._steps[each]]
+        if skipped not in leaders or len(steps) > (_SOME if self._steps[skipped][0].seen.is_usual else _FEW):
             return False
-        for step in steps:
-            meaning = Meaning(self._target, self._mode, Registers(self._region.wave_size, {}), step.instruction)
-            if meaning.effects or any(each.all_lanes for each in meaning.vectors.values()):
+        if any(step.usage.accesses for step in steps) or not self._control.loops.keys().isdisjoint(leaders):
+            return False
+        idle, at = registers.copy(), skipped
+        idle.exec = constant(mask.type, 0)
+        before = idle.copy()
+        while at != target:
+            onward = self._run_idle(idle, at) if at in leaders and at not in self._stops else None
+            if onward is None or onward <= at:
                 return False
-            if any(needed_scalar(self._live[target], index) for index in meaning.scalars):
-                return False
-        return True
+            at = onward
+        return all(idle[n] is before[n] for n in idle.written(self._live[target]) if n < FUEL)
+
+    def _run_idle(self, registers: Registers, start: int) -> int | None:
+        """Where a block leads with no lane active, if that is plain and it leaves all vectors as they were."""
+        for offset, instruction, _, _, _, after in self._steps[start]:
+            meaning = Meaning(self._target, self._mode, registers, instruction)
+            if not is_constant(registers.exec, 0) or any(each.all_lanes for each in meaning.vectors.values()):
+                return None
+            decision = Lifter(meaning, offset, registers, []).apply(Seen(), after, None)
+        distance, taken = decision or [constant("i32", 0)] * 2
+        return offset + instruction.size + graph.signed(distance) * taken.attr if taken.op is Op.CONST else None
 
     def _go(self, start: int, block: BasicBlock, registers: Registers, target: int, jump: Jump | None) -> None:
         live, arrival = self._live[target], _Arrival(block, registers, jump)

@@ -11,14 +11,13 @@ from contextlib import suppress
 
 from ...ir import graph
 from ...ir.graph import Node
-from ...ir.ops import Kind, Op
+from ...ir.ops import LANEWISE, Op
 from ...ir.region import Assumption, BasicBlock, Guard, Region, Statement, Transfer
 from ...isa.block import EXEC
 from ..analysis.masks import LOGIC, Tables, TooComplex
 from ..frontend.registers import Registers
 from .folding import fold, join
 
-_LANEWISE = (Kind.INTEGER, Kind.FLOAT, Kind.CAST, Kind.INTRINSIC, Kind.PURE)
 _ATOMS = (10, 16)  # tables take twice the time with each
 
 
@@ -172,7 +171,7 @@ class _Loop:
             yield from ((n.args[0].args[0], self._tables(n.args[1])), (n.args[1], self._all))
         elif n.op is Op.LOW and n.varying and n.args[0].op is Op.ADD:  # compilers leave anything in the upper halves
             yield from ((term.args[0] if term.op is Op.PACK else term, care) for term in n.args[0].args)
-        elif not n.varying or n.op.kind not in _LANEWISE:
+        elif not n.varying or n.op.kind not in LANEWISE:
             yield from ((arg, self._all) for arg in n.args)
         elif n.op is Op.SELECT and self._is_mask(n.args[0]):
             chosen = self._tables(n.args[0])

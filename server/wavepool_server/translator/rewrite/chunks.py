@@ -8,7 +8,7 @@ from ...ir.ops import Op
 from ..host import CHUNK
 from .folding import fold
 
-_LEAVES = frozenset((Op.SGPR, Op.VGPR, Op.PC, Op.PHI, Op.DWORD, Op.RESULT, Op.IDS))
+_LEAVES = frozenset((Op.SGPR, Op.VGPR, Op.PC, Op.PHI, Op.DWORD, Op.RESULT, Op.CELL, Op.IDS))
 _ID_BITS = 10
 
 

@@ -1,5 +1,7 @@
 """Builds operations on known arguments, as simply as can be. It also finds the 64-bit values in pairs of dwords."""
 
+from collections.abc import Sequence
+
 from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Kind, Op
@@ -7,6 +9,7 @@ from ...ir.region import Region
 from .narrowing import rebuild
 
 ZERO = constant("i32", 0)
+FREE = frozenset((Op.BITCAST, Op.PACK, Op.LOW, Op.HIGH, Op.DWORD, Op.SELDOM))  # they only view bits another way
 _EXTREMES = {Op.UMIN: "ult", Op.UMAX: "ugt", Op.SMIN: "slt", Op.SMAX: "sgt"}
 _SELECT_DEPTH = 6
 
@@ -60,6 +63,14 @@ def substitute(region: Region, replacements: dict[Node, Node]) -> None:
     if replacements:
         region.rewrite(rule)
         region.prune()
+
+
+def rewritten(roots: Sequence[Node], done: dict[Node, Node]) -> list[Node]:
+    """With the replacements in `done`, to which all other nodes that are met are added."""
+    for n in graph.walk(roots, done):
+        args = tuple([done[arg] for arg in n.args])
+        done[n] = n if args == n.args else fold(n, args)
+    return [done[n] for n in roots]
 
 
 def is_constant(n: Node, bits: int) -> bool:

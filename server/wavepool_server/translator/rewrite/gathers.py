@@ -63,7 +63,7 @@ def _groups(region: Region) -> dict[Transfer, list[_Follower]]:
 
 
 def _is_small_gather(load: Transfer) -> bool:
-    apart = load.stride is not None and not 0 <= load.stride <= _APART
+    apart = load.stride is not None and not load.steps and not 0 <= load.stride <= _APART
     return load.space == Space.GLOBAL and load.size <= 4 and load.result.varying and apart
 
 

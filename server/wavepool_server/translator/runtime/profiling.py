@@ -1,10 +1,22 @@
 """Counts what sampled turns execute, and how their accesses are laid out."""
 
-from ...abi.layout import HOT_COUNT, HOT_LIST, IRREGULAR, MAX_STRIDE, Shared, Slot, Status, Wave
-from ...ir.values import I64, U32, U64, Value, leading_zeros, maximum, minimum, popcount, select, trailing_zeros
+from ...abi.layout import (
+    HOT_COUNT,
+    HOT_LIST,
+    IRREGULAR,
+    MAX_STEP,
+    MAX_STRIDE,
+    STEP_BITS,
+    STEPS_AT,
+    Shared,
+    Slot,
+    Status,
+    Wave,
+)
+from ...ir.values import BOOL, I64, U32, U64, Value, leading_zeros, maximum, minimum, popcount, select, trailing_zeros
 from ...isa.block import EXEC
 from ..host import CHUNK
-from .routines import Record, Routine, divide, ramp
+from .routines import Record, Routine, Variable, divide, ramp
 
 
 def exec_mask(f: Routine, wave: Record) -> Value:
@@ -37,8 +49,22 @@ def trampoline(f: Routine, wave_at: Value, slot_at: Value) -> Value:
     return f.enter(wave.trampoline + code, wave_at, slot_at, tail=True)
 
 
+def _try_pattern(f: Routine, addresses: Value, vote: Variable) -> None:
+    """It has to hold for inactive lanes too, which mostly have the addresses that they would access."""
+    first = f.load(addresses, U32)
+    steps = [f.load(addresses + (4 << bit), U32) - first for bit in range(CHUNK.bit_length() - 1)]
+    expected, fields, small, doubling = first, U64(0), BOOL(1), BOOL(1)
+    for bit, step in enumerate(steps):
+        expected += (ramp(lambda lane: lane) >> bit & 1) * step
+        fields |= (step + MAX_STEP + 1).to(U64) << STEPS_AT + bit * STEP_BITS
+        small &= step + MAX_STEP <= 2 * MAX_STEP
+        doubling &= (step == steps[0] << bit) & (step <= MAX_STEP)
+    with f.when(small & (f.bits(f.load_row(addresses) != expected) == 0)):
+        vote.value = select(doubling, steps[0].to(U64), fields)
+
+
 def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
-    """Cast a vote for the stride of a row of addresses, or for `known` unless that is zero."""
+    """Cast a vote for the stride or the pattern of a row of addresses, or for `known` unless that is zero."""
     shared, slot, stride = f.record(Shared, shared_at), f.record(Slot, slot_at), f.variable(known)
     shared.slow, shared.slow_slot = shared.slow + 1, slot_at
     with f.when(known == 0):
@@ -49,10 +75,12 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
         step, _ = divide((f.load(addresses + 4 * second, U32) - start).to(U64), second - first)
         fits = f.bits(f.load_row(addresses) == start + (ramp(lambda lane: lane) - first.low) * step.low) & mask == mask
         stride.value = select(fits & (step <= MAX_STRIDE), step, IRREGULAR)
+        with f.when((stride.value == IRREGULAR) | (popcount(mask) == 2)):  # any two lanes have some stride
+            _try_pattern(f, addresses, stride)
     votes = slot.votes
     with f.when(votes.view(I64) <= 0):
-        slot.stride, slot.votes = stride.value, 1
+        slot.leader, slot.votes = stride.value, 1
         f.finish()
     # A miss costs speculation on a pattern more than a hit gains, so irregular votes count for more.
     against = select(stride.value == IRREGULAR, U64(3), 1)
-    slot.votes = select(slot.stride == stride.value, minimum(votes + against, 500), votes - against)
+    slot.votes = select(slot.leader == stride.value, minimum(votes + against, 500), votes - against)

@@ -19,11 +19,13 @@ from ....ir.region import (
     Commit,
     Ending,
     Exit,
+    Expectation,
     Fence,
     Guard,
     Jump,
     Loop,
     Observation,
+    Pass,
     Region,
     State,
     Statement,
@@ -32,6 +34,7 @@ from ....ir.region import (
 from ....ir.values import I32, U32, U64, Value
 from ....isa.block import Space
 from ...analysis.affine import Forms
+from ...analysis.uses import outgoing
 from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
 from ...rewrite.chunks import Chunks, bits_of
@@ -45,7 +48,8 @@ from .entries import AtStart, Entry, InSlot
 from .guards import Guards, all_of
 from .memory import Memory
 from .observer import Observer
-from .placement import Level, outgoing
+from .passes import Passes
+from .placement import Level
 from .prefetching import Prefetcher
 
 
@@ -73,7 +77,8 @@ class _Function:
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
         self._guards = Guards(self._forms, self._failure)
         prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
-        self._memory = Memory(self._top, entry.wave, self._chunks, self._forms, self._guards, prefetcher)
+        new_memory = partial(Memory, self._top, entry.wave, self._forms, self._guards, prefetcher)
+        self._memory, self._passes = new_memory(self._chunks), Passes(self._chunks, new_memory)
         self._observer = Observer(entry, self._chunks, self._forms, self._guards)
         self._outgoing = outgoing(region)
         self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead
@@ -99,6 +104,8 @@ class _Function:
     def _leaf(self, n: Node, chunk: int) -> Node:
         if n.op is Op.PHI:
             return self._phis[n][chunk]
+        if n.op is Op.CELL:
+            return self._passes.cell(n, chunk)
         return self._memory.result(n, chunk) if n.op in (Op.DWORD, Op.RESULT) else self._entry.leaf(n, chunk)
 
     def _value(self, n: Node, chunk: int = 0) -> Node:
@@ -165,7 +172,7 @@ class _Function:
         return scope
 
     def _may_wait(self, following: list[Statement]) -> bool:
-        plain = all(isinstance(each, Checkpoint | Transfer | Guard | Assumption | Commit) for each in following)
+        plain = not any(isinstance(each, Fence | Observation | Branch | Exit) for each in following)
         return (
             self._region.hopeful
             and plain
@@ -182,6 +189,10 @@ class _Function:
                 self._guards.now(scope, self._guards.reduced(self._chunks.all(condition)))
             case Assumption(args=[seldom, lanes]):
                 self._assumed.append(graph.binary(Op.AND, seldom.args[0], lanes))
+            case Expectation(args=[holds]):
+                self._assumed.append(negate(holds))
+            case Pass():
+                self._passes.emit(scope, statement)
             case Transfer():
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
                     self._memory.prepare(scope, statement, partial(self._outermost, scope))
@@ -218,7 +229,7 @@ class _Function:
             scope, [[*holds[chunk], *self._memory.data(chunk), *self._share(wanted, chunk)] for chunk in numbers]
         )
         self._guards.now(scope, (each for (each,) in holds))
-        self._memory.settle(scope)
+        self._memory.settle(scope, hopeful=self._region.hopeful)
         # Or else loads go straight to the wave's registers.
         if self._memory.has_stores or self._observer.untold or not isinstance(ending, Exit):
             self._memory.commit(scope)

@@ -25,7 +25,7 @@ from .. import transfers
 from ..accesses import halves, mark_written
 from ..atomics import atomic
 from ..expressions import Scope, element, exec_mask, peek
-from ..locations import Locator, expected_stride, global_extent
+from ..locations import Locator, expected_pattern, expected_stride, global_extent
 from ..transfers import Location
 from . import records, walks
 from .guards import Guards, conjunction, everywhere, spans
@@ -90,7 +90,7 @@ def _in_first_lane(value: Value, lanes: Node | None) -> Value:
 
 class Memory:
     def __init__(
-        self, top: Level, wave: Value, chunks: Chunks, forms: Forms, guards: Guards, prefetcher: Prefetcher
+        self, top: Level, wave: Value, forms: Forms, guards: Guards, prefetcher: Prefetcher, chunks: Chunks
     ) -> None:
         """`wave` is the host address of the wave's state."""
         self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
@@ -147,7 +147,8 @@ class Memory:
             result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
-        return Part(transfer, chunk, effect, form, stride, self._in_loop)
+        pattern = () if form else expected_pattern(effect, transfer.steps)
+        return Part(transfer, chunk, effect, form, stride, pattern, self._in_loop)
 
     @staticmethod
     def _bytes(part: Part) -> tuple[int, int]:
@@ -166,7 +167,7 @@ class Memory:
         parts = self._parts[transfer.result]
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
-        gathers = transfer.op is Op.LOAD and parts and all(part.stride == IRREGULAR for part in parts)
+        gathers = transfer.op is Op.LOAD and parts and all(part.is_gather for part in parts)
         if gathers and self._is_far_off(scope, conditions[0]):
             for at in range(0, len(parts), INTERLEAVED):
                 shared = [n for own in conditions[at : at + INTERLEAVED] for n in own if n.varying]
@@ -222,17 +223,20 @@ class Memory:
     def _catch_up(self, scope: Level, key: object) -> None:
         self._guards.now(scope, self._put_off.get(key, ()))
 
-    def settle(self, scope: Level) -> None:
-        """Test the guards that were put off, even of loads that nothing has needed."""
+    def settle(self, scope: Level, *, hopeful: bool) -> None:
+        """Test the guards that were put off, even of loads that nothing has needed; and join what stores can be."""
         for key in self._put_off:
             self._catch_up(scope, key)
-        self._put_off = {}
+        self._put_off, conditions = {}, list[Node]()
+        may_assume = hopeful and all(is_constant(part.effect.where, 1) for part, _ in self._stores)
+        self._stores = list(records.joined(self._stores, conditions if may_assume else None))
+        self._guards.now(scope, conditions)
 
     def read_ahead(self, scope: Level, transfer: Transfer) -> bool:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
         parts, size = self._parts[transfer.result], transfer.size
         apart = len(parts) == len(self._chunks.numbers) and all(
-            part.form is None and not 0 <= part.stride <= walks.APART for part in parts
+            not (part.form or part.pattern) and not 0 <= part.stride <= walks.APART for part in parts
         )
         if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or not apart:
             return False
@@ -271,7 +275,7 @@ class Memory:
             self._guards.no_wraps |= form.assumes
         if key not in self._locations and form is None:
             address = effect.address._replace(offset=least)
-            self._locations[key] = locator.locate(space, writes, address, part.stride, end - least)
+            self._locations[key] = locator.locate(space, writes, address, part.stride, end - least, part.pattern)
         elif key not in self._locations and form and space == Space.LDS:
             index = Value(self._frame.narrow(form.base), U32) + least
             self._locations[key] = locator.in_lds(index, 0 if locator.active is None else part.stride, end - least)
@@ -305,7 +309,7 @@ class Memory:
     def commit(self, scope: Level) -> None:
         for dword in (dword for dwords, _ in self._loaded for dword in dwords):
             scope(dword)
-        for part, location in records.joined(self._stores):
+        for part, location in self._stores:
             effect = part.effect
             self._prefetcher.at_move(scope, part, location)
             for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ....abi.layout import OVERREAD_BYTES
+from ....abi.layout import IRREGULAR, OVERREAD_BYTES
 from ....ir.ops import Op
 from ....ir.region import Transfer
 from ....isa.block import Space
@@ -18,6 +18,7 @@ class Part(NamedTuple):
     effect: Effect
     form: Form | None  # of the address, if that is to be relied on
     stride: int
+    pattern: tuple[int, ...]  # in place of an irregular stride
     in_loop: bool
 
     @property
@@ -29,11 +30,16 @@ class Part(NamedTuple):
         masked_lds = space == Space.LDS and not is_constant(effect.where, 1)
         where = (self.form.base, self.stride * masked_lds) if self.form else effect.address._replace(offset=0)
         near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
-        return space, effect.node.op is Op.LOAD, effect.where, where, near, None if self.form else self.stride
+        expected = None if self.form else (self.stride, self.pattern)
+        return space, effect.node.op is Op.LOAD, effect.where, where, near, expected
 
     @property
     def offset(self) -> int:
         return self.form.offset if self.form else self.effect.address.offset
+
+    @property
+    def is_gather(self) -> bool:
+        return self.stride == IRREGULAR and not self.pattern
 
     @property
     def is_in_record(self) -> bool:

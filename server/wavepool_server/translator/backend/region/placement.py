@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from ....ir.graph import WIDTH, Node, walk
+from ....ir.graph import Node, walk
 from ....ir.ops import Op
-from ....ir.region import BasicBlock, Region, State
-from ...host import CHUNK, INTERLEAVED, REGISTERS
+from ...analysis.latency import best_interleaving
+from ...host import CHUNK
 from ..expressions import Scope
 from ..frame import Frame
 from ..llvm import Code
 
 _ANYWHERE_BELOW = 1 << 30
-# In cycles, roughly; and the chain past which a host no longer overlaps one chunk with the next.
-_LATENCY = dict.fromkeys((Op.FADD, Op.FSUB, Op.FMUL, Op.FMA, Op.MUL, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPTOUI), 4)
-_LATENCY |= {Op.FDIV: 12, Op.SQRT: 15, Op.BITCAST: 0}
-_LONG_CHAIN = 48
 
 
 class Level(Scope):
@@ -77,21 +72,8 @@ class Level(Scope):
         return array
 
     def best_interleaving(self, roots: Sequence[Node]) -> int:
-        """How many chunks to compute side by side, given one's values. The host overlaps short chains by itself, and
-        long ones gain only while most of their values fit its registers."""
-        steps = [n for n in walk(roots, self) if n.varying and self._home(n) is self]
-        last_use = {arg: n for n in steps for arg in n.args}
-        ready, held, most = dict[Node, int](), dict[Node, int](), 0
-        for n in steps:
-            ready[n] = max((ready.get(arg, 0) for arg in n.args), default=0) + _LATENCY.get(n.op, 1)
-            for arg in n.args:
-                if last_use[arg] is n and arg not in roots:
-                    held.pop(arg, None)
-            held[n] = 1 + (WIDTH[n.type] == 64)
-            most = max(most, sum(held.values()))
-        if max(ready.values(), default=0) < _LONG_CHAIN or most > REGISTERS:
-            return INTERLEAVED if INTERLEAVED * most <= REGISTERS // 2 else 1
-        return 2 * INTERLEAVED if INTERLEAVED * most <= REGISTERS + 2 else INTERLEAVED
+        """Given one chunk's values."""
+        return best_interleaving([n for n in walk(roots, self) if n.varying and self._home(n) is self], roots)
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
         """Compute some values of several chunks, a step of each in turn, so that the host overlaps their latencies."""
@@ -99,28 +81,3 @@ class Level(Scope):
             for n in steps:
                 if n is not None:
                     self(n)
-
-
-def outgoing(region: Region) -> dict[BasicBlock, list[Node]]:
-    """What each block must compute for those that it dominates, which would otherwise each do so."""
-    homes: dict[Node, BasicBlock] = {}
-    crossing: dict[Node, None] = {}
-
-    def use(n: Node, block: BasicBlock) -> None:
-        before = homes.get(n, block)
-        homes[n] = before.common_dominator(block)
-        if before is not block:
-            crossing[n] = None
-
-    for block in region.blocks:
-        for statement in (*block.body, *block.jumps):
-            for n in () if isinstance(statement, State) else statement.args:
-                use(n, block)
-    for n in reversed(walk(homes)):
-        for arg in n.args:
-            use(arg, homes[n])
-    found = defaultdict(list)
-    for n in crossing:
-        if n.args and n.op not in (Op.SHARE, Op.DWORD):
-            found[homes[n]].append(n)
-    return found

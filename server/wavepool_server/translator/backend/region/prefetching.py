@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....abi.layout import IRREGULAR, REMEMBERED_LOADS, Wave
+from ....abi.layout import REMEMBERED_LOADS, Wave
 from ....ir.graph import Node
 from ....ir.ops import Op
 from ....ir.values import U64, Value
@@ -66,9 +66,12 @@ class Prefetcher:
         will move as far as it did since the wave last made it."""
         (part, location), code = transfer[0], scope.code
         stride, size = part.stride, part.transfer.size
-        is_dense = 0 < stride <= LINE or (stride == IRREGULAR and size >= LINE // 4)
+        is_dense = 0 < stride <= LINE or part.pattern or (part.is_gather and size >= LINE // 4)
         if not (is_dense and part.transfer.op is Op.LOAD and part.transfer.space == Space.GLOBAL):
             return
+        if (part.key, location.further // LINE) in self._lines:
+            return
+        self._lines.add((part.key, location.further // LINE))
         self._remembered += 1
         cell = scope.pointer(self._wave + (Wave.latest.offset + 8 * (self._remembered % REMEMBERED_LOADS)))
         first = named(scope.frame.word(scope, location.pointer(scope)), U64)

@@ -71,8 +71,11 @@ def apart(loads: Iterable[Located], stores: Iterable[Located]) -> Iterator[Node]
         yield (Value(load, U64) - Value(store, U64) + (end - least) >= end - first + limit - least).node
 
 
-def joined(stores: Sequence[Located]) -> Iterator[Located]:
-    """In order; but stores that follow each other to the fields of one record go a chunk at a time, in pieces."""
+def joined(stores: Sequence[Located], conditions: list[Node] | None) -> Iterator[Located]:
+    """In order; but stores that follow each other to the fields of one record go a chunk at a time, in pieces.
+
+    Where a wave spans rows of an image, that takes `conditions` that they lie apart.
+    """
     by_transfer = [list(each) for _, each in groupby(stores, lambda store: store[0].transfer)]
     for _, alike in groupby(by_transfer, lambda each: [(store[0].chunk, store[0].key) for store in each]):
         transfers = list(alike)
@@ -80,9 +83,13 @@ def joined(stores: Sequence[Located]) -> Iterator[Located]:
         fields = [
             sorted((Field(p.offset, p.transfer.size, p.effect.data) for p, _ in each), key=_start) for each in chunks
         ]
-        if len(transfers) == 1 or not _fill_records(chunks, fields):
+        rows = _rows(chunks, fields) if len(transfers) > 1 else []
+        if not rows or (len(rows) > 1 and conditions is None):
             yield from chain.from_iterable(transfers)
             continue
+        for (_, end), (start, _) in pairwise(rows):
+            assert conditions is not None
+            conditions.append((end <= start).node)
         for ((part, at), *_), own in zip(chunks, fields, strict=True):
             for piece in _pieces_to_store(own, three=part.stride == 3 and is_constant(part.effect.where, 1)):
                 effect = part.effect._replace(access=part.effect.access._replace(size=piece.size), data=[*piece.data])
@@ -93,19 +100,22 @@ def _start(field: Field) -> int:
     return field.offset
 
 
-def _fill_records(chunks: Sequence[Sequence[Located]], fields: Sequence[Sequence[Field]]) -> bool:
-    """Whether all lanes store the same fields of a row of records, and no byte twice. Then any order will do."""
-    first = chunks[0][0][0]
+def _rows(chunks: Sequence[Sequence[Located]], fields: Sequence[Sequence[Field]]) -> list[tuple[Value, Value]]:
+    """If all lanes store the same fields of rows of records, and no byte of a row twice: the host addresses at which
+    each row starts and ends. Within a row any order will do."""
+    stride, rows, following = chunks[0][0][0].stride, list[tuple[Value, Value]](), None
     for stores, own in zip(chunks, fields, strict=True):
-        if not all(part.is_in_record and part.stride == first.stride for part, _ in stores):
-            return False
-        part = stores[0][0]
-        assert part.form and first.form
-        distance = (part.chunk - first.chunk) * CHUNK * first.stride
-        if part.form.base is not first.form.base or [f.offset - distance for f in own] != [*map(_start, fields[0])]:
-            return False
-    disjoint = all(a.end <= b.offset for a, b in pairwise(fields[0]))
-    return disjoint and fields[0][-1].end - fields[0][0].offset <= first.stride
+        (part, at), least = stores[0], own[0].offset
+        if not all(each.is_in_record and each.stride == stride for each, _ in stores):
+            return []
+        if own[-1].end - least > stride or any(a.end > b.offset for a, b in pairwise(own)):
+            return []
+        assert part.form
+        start = at.start + (at.further + least - part.offset)
+        first = rows.pop()[0] if following == (part.form.base, least) else start
+        rows.append((first, start + CHUNK * stride))
+        following = part.form.base, least + CHUNK * stride
+    return rows
 
 
 def _pieces_to_store(fields: list[Field], *, three: bool) -> Iterator[Field]:

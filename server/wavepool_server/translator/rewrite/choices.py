@@ -1,0 +1,54 @@
+"""Drops the side of a select that no lane has been seen to take, such as a math function's for huge arguments.
+
+The lifter leaves an `Expectation` at each such select. One stays only if it saves enough to be worth a side exit.
+"""
+
+from collections import Counter, defaultdict
+
+from ...ir.graph import Node, constant, walk
+from ...ir.ops import Op
+from ...ir.region import Assumption, BasicBlock, Checkpoint, Expectation, Region
+from .folding import FREE, negate, rewritten
+
+_WORTHWHILE = 4  # operations
+
+
+def settle(region: Region) -> None:
+    if not any(isinstance(each, Expectation) for each in region.statements()):
+        return
+    savings = _Savings(region)
+    known: dict[BasicBlock | None, dict[Node, Node]] = {None: {}}
+    for block in region.blocks:
+        done = known[block] = dict(known[block.dominator])
+        for statement in (*block.body, *block.jumps):
+            given, statement.args = statement.args, rewritten(statement.args, done)
+            if not isinstance(statement, Expectation):
+                continue
+            if statement.args[0].varying and savings(given[0]) >= _WORTHWHILE:
+                done |= {given[0]: constant("i1", 1), negate(given[0]): constant("i1", 0)}
+            else:
+                block.body.remove(statement)
+    region.prune()
+
+
+class _Savings:
+    def __init__(self, region: Region) -> None:
+        lazy = Assumption | Checkpoint
+        roots = [n for each in region.statements() if not isinstance(each, lazy) for n in each.args]
+        self._uses, self._selects = Counter(roots), defaultdict[Node, list[Node]](list)
+        for n in walk(roots):
+            self._uses.update(n.args)
+            if n.op is Op.SELECT:
+                self._selects[n.args[0]].append(n)
+
+    def __call__(self, holds: Node) -> int:
+        """How many operations only lanes in which a BOOL fails have a use for."""
+        pending = [n.args[2] for n in self._selects[holds]] + [n.args[1] for n in self._selects[negate(holds)]]
+        saved, dropped = len(pending), Counter[Node]()
+        while pending:
+            n = pending.pop()
+            dropped[n] += 1
+            if n.varying and n.args and dropped[n] == self._uses[n]:
+                saved += n.op not in FREE
+                pending += n.args
+        return saved
