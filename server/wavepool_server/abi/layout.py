@@ -49,13 +49,14 @@ class Slot(ctypes.Structure):
 
     @property
     def seen_stride(self) -> int | None:
-        return IRREGULAR if self.seen_steps else self.leader if self.votes or self.leader else None
+        return IRREGULAR if self.leader > MAX_STRIDE else self.leader if self.votes or self.leader else None
 
     @property
     def seen_steps(self) -> tuple[int, ...]:
         """What each bit of a lane's number adds to its address, if they form a pattern other than a stride."""
         fields = [self.leader >> STEPS_AT + n * STEP_BITS & (1 << STEP_BITS) - 1 for n in range(4)]
-        return tuple(field - MAX_STEP - 1 for field in fields if field) if self.leader > MAX_STRIDE else ()
+        is_sure = self.leader > MAX_STRIDE and self.votes >= _SURE_VOTES  # among several patterns, one always leads
+        return tuple(field - MAX_STEP - 1 for field in fields if field) if is_sure else ()
 
 
 # The fields up to `size`, for filling many slots quickly.
@@ -65,6 +66,7 @@ SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
 MAX_STRIDE = 0x7FFF
 MAX_STEP, STEP_BITS, STEPS_AT = 256, 10, 16  # a step is stored plus MAX_STEP + 1, so that none is zero
+_SURE_VOTES = 48
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
 FUEL_PER_TURN = 1 << 16  # bytes of code jumped over

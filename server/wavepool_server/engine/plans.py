@@ -88,7 +88,8 @@ class Planner:
                 return Seen(seen.stride)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
             is_usual = bool(before) and count >= _USUAL * max(before)
-            return seen and seen._replace(occupancy=0, choice=None if attempt else seen.choice, is_usual=is_usual)
+            seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
+            return seen._replace(steps=(), choice=None) if seen and attempt else seen
 
         traps = program.common_traps if start else program.traps
         job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)

@@ -81,6 +81,7 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
     with f.when(votes.view(I64) <= 0):
         slot.leader, slot.votes = stride.value, 1
         f.finish()
-    # A miss costs speculation on a pattern more than a hit gains, so irregular votes count for more.
-    against = select(stride.value == IRREGULAR, U64(3), 1)
-    slot.votes = select(slot.leader == stride.value, minimum(votes + against, 500), votes - against)
+    # A miss costs speculation more than a hit gains, so votes against a stride count for more. A pattern gains less.
+    gain = select(stride.value == IRREGULAR, U64(3), 1)
+    loss = select(slot.leader.view(I64) > MAX_STRIDE, U64(16), select(stride.value > MAX_STRIDE, U64(3), 1))
+    slot.votes = select(slot.leader == stride.value, minimum(votes + gain, 500), votes - loss)
