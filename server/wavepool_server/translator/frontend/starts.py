@@ -13,6 +13,7 @@ from ..backend.expressions import peek, wave_field
 from ..jobs import Start, SystemRegisters
 
 WAVE_NUMBER = node(Op.HOISTED, "i64", attr="%number")  # within the workgroup
+GROUP_IDS = tuple(node(Op.HOISTED, "i64", attr=f"%{axis}") for axis in "xyz")
 
 
 def system_values(
@@ -37,7 +38,7 @@ def system_values(
 def registers(start: Start, wave_size: int) -> dict[int, Node]:
     user, (width, height, depth) = wave_field("dispatch") + Dispatch.user.offset, start.workgroup
     found = {n: peek(user + 4 * n, U32).node for n in range(Dispatch.user.size // 4)}
-    ids = [Value(node(Op.HOISTED, "i64", attr=f"%{axis}"), U64) for axis in "xyz"]
+    ids = [Value(each, U64) for each in GROUP_IDS]
     at, waves = SystemRegisters(*[U64(each) for each in start.system]), U64(width * height * depth // wave_size)
     found |= {
         index.node.attr: value.low.node for index, value in system_values(at, ids, Value(WAVE_NUMBER, U64), waves)

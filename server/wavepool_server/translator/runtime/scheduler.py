@@ -120,8 +120,10 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
             with f.when(first.value == end.value):
                 _claim(f, dispatch, first, end)
             leave(first.value == end.value)
-            start(f, shared, dispatch, group, first.value)
-            first.value += 1
+            passed = start(f, shared, dispatch, group, first.value, end.value - first.value - 1)
+            first.value += passed + 1
+            finished.value += passed
+            ticks.value += passed * group.waves
             worked.value = U64(1)
         with f.when(group.live != 0):
             for body, seeded in ((turn, 0), (seeded_turn, 1)):

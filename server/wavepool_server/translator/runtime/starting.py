@@ -22,6 +22,8 @@ from ..frontend.starts import system_values
 from ..jobs import SystemRegisters
 from .routines import Record, Routine, divide, mix
 
+_ROW_WAVES = 64  # roughly how many more a region may go through, before the scheduler looks at the time
+
 
 def wave_of(f: Routine, dispatch: Record, group: Record, number: Value) -> Record:
     return f.record(Wave, group.address + GROUP_HEADER + number * dispatch.wave_bytes)
@@ -91,7 +93,9 @@ def has_own_trap(f: Routine, control_at: Value, x: Value, y: Value, z: Value) ->
         f.finish(1, (trap.x == x) & (trap.y == y) & (trap.z == z))
 
 
-def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: Value) -> None:
+def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: Value, following: Value) -> Value:
+    """The region at a kernel's start may finish this workgroup and go on to some of the `following`. Returns how many
+    it has so left behind."""
     number = f.variable(claimed)
     with f.when(shared.seeded != 0, rarely=True):
         number.value = f.call(shuffled, claimed, dispatch.total, shared.seed)
@@ -113,23 +117,29 @@ def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: 
         f.call(lay_out, shared.address, group.address, *sizes)
     waves, done = group.waves, f.variable()
     full = dispatch.size_x | dispatch.size_y << 16 | dispatch.size_z << 32
+    group.x, group.y, group.z = x, y, z
     with f.when((dispatch.start_region != 0) & (shape == full)), f.block() as skip:
         with f.when(dispatch.debug_at != 0, rarely=True):
             skip(f.call(has_own_trap, shared.control, x, y, z) != 0)
         with f.when(dispatch.observed != 0, rarely=True):  # the observer must know whose waves it hears of
-            group.x, group.y, group.z, group.barriers = x, y, z, 0
+            group.barriers = 0
             with f.each(waves) as index:
                 f.copy(wave_of(f, dispatch, group, index).at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
-        done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z)
+        last_full = dispatch.groups_x - 1 - (dispatch.groups_x * dispatch.size_x != dispatch.grid_x).to(U64)
+        following = minimum(following, U64(_ROW_WAVES) >> 63 - leading_zeros(waves))
+        last = select(dispatch.debug_at | dispatch.observed | shared.seeded != 0, x, minimum(x + following, last_full))
+        done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z, last)
+    passed = group.x - x
+    group.id += passed
     group.live = live = waves - popcount(done.value & (1 << STARTED) - 1)
     with f.when(live != 0):
-        _start_waves(f, shared, dispatch, group, (x, y, z), done.value)
+        _start_waves(f, shared, dispatch, group, (x + passed, y, z), done.value)
+    return passed
 
 
 def _start_waves(
     f: Routine, shared: Record, dispatch: Record, group: Record, ids: tuple[Value, ...], done: Value
 ) -> None:
-    group.x, group.y, group.z = ids
     waves = group.waves
     group.waiting = group.position = group.progress = group.passes = group.barriers = 0
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)

@@ -1,22 +1,22 @@
 """The two ways into a region, and the ways out of each.
 
 A region in a slot is tail-called like a block, and finds the wave's registers in its state. One at the start of a
-kernel is called by the scheduler for a whole workgroup, and goes round its waves, which have no state yet: they get one
-only if they leave before they end.
+kernel is called by the scheduler for a row of workgroups, and goes round their waves, which have no state yet: they get
+one only if they leave before they end.
 """
 
 import math
 from abc import ABC, abstractmethod
 
 from ....abi.debugging import DEBUG_BYTES
-from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Shared, Slot, Status, Wave, wave_bytes
+from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Group, Shared, Slot, Status, Wave, wave_bytes
 from ....ir import graph
 from ....ir.graph import Node, constant, node
 from ....ir.ops import Op
 from ....ir.region import FUEL, Ending
 from ....ir.values import I32, U32, U64, Value
 from ....isa.block import Stop
-from ...frontend.starts import WAVE_NUMBER, first_id
+from ...frontend.starts import GROUP_IDS, WAVE_NUMBER, first_id
 from ...host import CHUNK
 from ...jobs import Start
 from ...rewrite.chunks import table
@@ -95,10 +95,13 @@ class InSlot(Entry):
 
 
 class AtStart(Entry):
-    """The function returns a bit for each wave that has ended, and from bit STARTED, one for each that has a state."""
+    """The function goes on to the next workgroup, up to `%last_x`, for as long as all waves end. It leaves the x that it
+    has come to in the context, and returns a bit for each wave that has ended there, and from bit STARTED, one for each
+    that has a state."""
 
     def __init__(self, name: str, start: Start, wave_size: int, *, debugged: bool) -> None:
-        self.head = f"define i64 @{name}(ptr %wave, i64 %x, i64 %y, i64 %z) {ATTRIBUTES} {ALIGNED_STACK} {{"
+        parameters = "ptr %wave, i64 %first_x, i64 %y, i64 %z, i64 %last_x"
+        self.head = f"define i64 @{name}({parameters}) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self._start, self._wave_size = start, wave_size
         self._waves = math.prod(start.workgroup) // wave_size
         self._number = Value(WAVE_NUMBER, U64)
@@ -108,10 +111,12 @@ class AtStart(Entry):
     def begin(self, top: Level) -> Level:
         self.hoisted, code = top, Code(top.code.module, "wave_loop")
         top.code.do(f"%slot = inttoptr i64 {top(peek(wave_field('dispatch') + Dispatch.entry.offset).node)} to ptr")
-        code.do("%number = phi i64 [0, %enter], [%next_number, %next_wave]")
-        code.do("%outcome = phi i64 [0, %enter], [%next_outcome, %next_wave]")
+        code.do("%x = phi i64 [%first_x, %enter], [%x, %next_wave], [%next_x, %next_group]")
+        code.do("%number = phi i64 [0, %enter], [%next_number, %next_wave], [0, %next_group]")
+        code.do("%outcome = phi i64 [0, %enter], [%next_outcome, %next_wave], [0, %next_group]")
         scope = top.inner(code, [top])
         scope.define(WAVE_NUMBER, "%number")
+        scope.define(GROUP_IDS[0], "%x")
         return scope
 
     def leaf(self, n: Node, chunk: int) -> Node:
@@ -149,5 +154,13 @@ class AtStart(Entry):
         code.do(f"%next_outcome = or i64 %outcome, {code.let(f'shl i64 {own}, %number')}")
         code.do("%next_number = add i64 %number, 1")
         code.require(code.let(f"icmp eq i64 %next_number, {self._waves}"), "wave_loop", "")
+        all_ended = code.let(f"icmp eq i64 %next_outcome, {(1 << self._waves) - 1}")
+        goes_on = code.let(f"and i1 {all_ended}, {code.let('icmp ult i64 %x, %last_x')}")
+        code.do(f"br i1 {goes_on}, label %next_group, label %done")
+        code.place("next_group")
+        code.do("%next_x = add i64 %x, 1")
+        code.goto("wave_loop")
+        code.place("done")
+        code.do(f"store i64 %x, ptr {code.offset('%wave', Group.x.offset - GROUP_HEADER)}")
         code.do("ret i64 %next_outcome")
         return [code]
