@@ -4,6 +4,7 @@ A hot block becomes the entry of a region, if it can. The region's other blocks 
 exits make them hot again.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..abi.layout import HOT_COUNT, IRREGULAR, WINDOWED, Slot
@@ -46,19 +47,17 @@ class Planner:
         self._plans[entry, start] = plan or Plan(entry, start, b"", [], False)
         return plan
 
-    def hot(self, offsets: list[int]) -> list[Plan]:
+    def hot(self, offsets: list[int]) -> Iterator[Plan]:
         """For those of these instructions that start blocks."""
         if Mode.from_key(self.table.variant.mode).redirects_operands:
-            return []
-        found = []
+            return
         for offset in sorted(filter(self.flow.offsets, offsets), key=self.flow.rank):
             holder = self._holders.get(offset)
             is_awaited = holder and holder.replaced is None and not self._is_side_entry(offset)
             if (offset, None) in self._plans or self.flow.is_heavy(offset) or is_awaited:
                 continue
             plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset)
-            found.append(self._plans.setdefault((offset, None), plan))
-        return found
+            yield self._plans.setdefault((offset, None), plan)
 
     def _is_side_entry(self, leader: int) -> bool:
         """Whether waves come to a region's block from code that will not hold it."""

@@ -23,6 +23,7 @@ _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with 
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
 _HASTE = 4  # times as many turns are profiled
+_FORESEEN_LAUNCHES = 4
 _EARLY_SECONDS = 0.02  # within which most code of a large grid gets hot
 
 
@@ -81,13 +82,14 @@ class Tiering:
         planner, requests = self.planner(residence.table), []
         if started >= (_PROFILED_WAVES if soon else HOT_COUNT):
             if plan := planner.at_start(residence.entry, residence.start):
-                requests.append(_Request(planner, plan))
+                requests.append(self._submitted(_Request(planner, plan)))
         elif soon and not self._wait and self._may_hold(residence, seconds):
             near, own = planner.flow.reach(residence.entry), hot.get(residence.table, [])
             hot[residence.table] = [offset for offset in own if offset not in near]
             self._held = {residence.table: [offset for offset in own if offset in near]}
         for table, offsets in hot.items():
-            requests += [_Request(self.planner(table), plan) for plan in self.planner(table).hot(offsets)]
+            own_planner = self.planner(table)
+            requests += [self._submitted(_Request(own_planner, plan)) for plan in own_planner.hot(offsets)]
         for request in requests:
             self._when_ready(request)
 
@@ -95,12 +97,16 @@ class Tiering:
         """How many times as often to profile, and how many times as much each sample counts.
 
         In a large grid that will run for long, even the code that each wave runs once is to become hot early in the
-        first launch, rather than slow down several.
+        first launch, rather than slow down several. A second launch stands for more to come, so that code which few
+        waves run, as at the edges of an image, need not wait for those.
         """
         waves = residence.dispatch.total * residence.wave_count
-        if residence.longest < _PATIENCE_SECONDS or waves < _MANY_WAVES or self._wait:
+        if waves < _MANY_WAVES or self._wait:
             return 1, 1
-        return 1 if self.is_warm else _HASTE, max(2 * HOT_COUNT // waves, 1)
+        launches = _FORESEEN_LAUNCHES if residence.dispatch.generation == 2 else 1
+        if residence.longest < _PATIENCE_SECONDS:
+            return 1, launches
+        return 1 if self.is_warm else _HASTE, max(2 * HOT_COUNT // waves, launches)
 
     def expects_news(self, residence: Residence, seconds: float) -> bool:
         """Whether code may at any moment become hot or arrive, when a dispatch has run for `seconds`."""
@@ -119,6 +125,14 @@ class Tiering:
             return most
         return max(min(most, self._cores - self._translators.pending), 1)
 
+    def _submitted(self, request: _Request) -> _Request:
+        """So that translators can begin while the rest is being planned."""
+        job = request.plan.job
+        if not (self._wait or job in self._awaited or job in request.planner.table.program.linker):
+            self._translators.submit([job])
+            self._awaited[job] = []
+        return request
+
     def _when_ready(self, request: _Request) -> None:
         job = request.plan.job
         if job in request.planner.table.program.linker:
@@ -129,9 +143,8 @@ class Tiering:
             except TranslationFailed as error:
                 self._load(request, error)
         else:
-            if job not in self._awaited:
-                self._translators.submit([job])
-            self._awaited.setdefault(job, []).append(request)
+            self._submitted(request)
+            self._awaited[job].append(request)
 
     def collect(self, ran: float, left: float, *, is_repeated: bool) -> None:
         """After waves have run for `ran` seconds, with about `left` to go. Long work gives way to translators, and
@@ -178,7 +191,7 @@ class Tiering:
 
     def translate_now(self, table: Table, offset: int) -> bool:
         """Whether a block starts here."""
-        plans = self.planner(table).hot([offset])
+        plans = list(self.planner(table).hot([offset]))
         for plan in plans:
             table.program.linker.fetch([plan.job])
             self._install(self.planner(table), plan)
