@@ -7,7 +7,7 @@ exits make them hot again.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..abi.layout import HOT_COUNT, IRREGULAR, WINDOWED, Slot
+from ..abi.layout import HOT_COUNT, IRREGULAR, MOST_VOTES, WINDOWED, Slot
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.backend.frame import Occupancy
@@ -18,6 +18,7 @@ from .code import Table
 from .flow import Flow
 
 _MAX_ATTEMPTS = 3
+_UNOPPOSED = 0.98 * MOST_VOTES
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RARE, _EDGE, _USUAL = 1 / 16, 1 / 3, 3 / 4  # shares of executions; what is rare is left to a slower path
 
@@ -56,7 +57,7 @@ class Planner:
             is_awaited = holder and holder.replaced is None and not self._is_side_entry(offset)
             if (offset, None) in self._plans or self.flow.is_heavy(offset) or is_awaited:
                 continue
-            plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset)
+            plan = self._region(offset, None, only_loop=holder is not None) or self._block(offset, holder)
             yield self._plans.setdefault((offset, None), plan)
 
     def _is_side_entry(self, leader: int) -> bool:
@@ -105,16 +106,18 @@ class Planner:
         shares = (slot.partial / slot.count for slot in slots if 0 < slot.count <= started)
         return 1.25 * max((share for share in shares if share <= _EDGE), default=0.0)
 
-    def _block(self, entry: int) -> Plan:
+    def _block(self, entry: int, holder: Plan | None) -> Plan:
         program = self.table.program
 
         def profile(offset: int) -> Seen:
+            seen = self._seen(offset) or Seen()
             # A watched store must reach the runtime, as one through an aperture does.
-            seen, watched = (
-                self._seen(offset) or Seen(),
-                program.watched and program.instruction(offset).shape.operand("data"),
-            )
-            return Seen(WINDOWED if watched else seen.stride, occupancy=seen.occupancy, steps=seen.steps)
+            if program.watched and program.instruction(offset).shape.operand("data"):
+                return Seen(WINDOWED, occupancy=seen.occupancy)
+            # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
+            if holder and seen.stride not in (None, WINDOWED) and self.table.slot(offset).votes < _UNOPPOSED:
+                return Seen(IRREGULAR, occupancy=seen.occupancy)
+            return Seen(seen.stride, occupancy=seen.occupancy, steps=seen.steps)
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
         traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)

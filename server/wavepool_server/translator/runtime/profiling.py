@@ -6,6 +6,7 @@ from ...abi.layout import (
     IRREGULAR,
     MAX_STEP,
     MAX_STRIDE,
+    MOST_VOTES,
     STEP_BITS,
     STEPS_AT,
     Shared,
@@ -84,4 +85,4 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
     # A miss costs speculation more than a hit gains, so votes against a stride count for more. A pattern gains less.
     gain = select(stride.value == IRREGULAR, U64(3), 1)
     loss = select(slot.leader.view(I64) > MAX_STRIDE, U64(16), select(stride.value > MAX_STRIDE, U64(3), 1))
-    slot.votes = select(slot.leader == stride.value, minimum(votes + gain, 500), votes - loss)
+    slot.votes = select(slot.leader == stride.value, minimum(votes + gain, MOST_VOTES), votes - loss)
