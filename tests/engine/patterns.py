@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 ITEMS, ELEMENTS = 4096, 1 << 16
-SHAPES = [(256, 1), (64, 1), (16, 16), (32, 4), (8, 8), (4, 16), (128, 2), (96, 1)]
+SHAPES = [(256, 1), (64, 1), (16, 16), (32, 4), (8, 8), (4, 16), (128, 2), (96, 1), (32, 1), (8, 2)]
 TYPES = {"u8": (np.uint8, 1), "u16": (np.uint16, 1), "u32": (np.uint32, 1), "u64": (np.uint64, 1)}
 TYPES |= {"u32x2": (np.uint32, 2), "u32x3": (np.uint32, 3), "u32x4": (np.uint32, 4)}
 

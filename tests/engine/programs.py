@@ -4,7 +4,7 @@ import random
 from typing import NamedTuple
 
 ITEMS, WORDS = 2048, 8  # each work-item owns WORDS of the output
-SHAPES = [(256, 1), (64, 1), (16, 16), (32, 4), (8, 8), (128, 2), (96, 1)]
+SHAPES = [(256, 1), (64, 1), (16, 16), (32, 4), (8, 8), (128, 2), (96, 1), (100, 1), (32, 1), (8, 2)]
 
 HEADER = f"""
 #include <hip/hip_runtime.h>

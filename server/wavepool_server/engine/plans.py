@@ -78,7 +78,8 @@ class Planner:
         # Within a kernel's loops, what is rare among iterations may still happen to every wave.
         rare = _RARE / 4 if attempt or start else _RARE
         # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
-        is_hopeful, started = start and not attempt, self.table.slot(entry).count
+        is_hopeful = start and not attempt and start.items % program.wave_size == 0
+        started = self.table.slot(entry).count
         rare = max(rare, self._at_edge(entry)) if is_hopeful else rare
 
         def profile(offset: int) -> Seen | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -67,6 +68,13 @@ class Start(NamedTuple):
     id_dimensions: int
     packed_ids: bool
     system: SystemRegisters[int]
+
+    @property
+    def items(self) -> int:
+        return math.prod(self.workgroup)
+
+    def waves(self, wave_size: int) -> int:
+        return -(-self.items // wave_size)
 
 
 class RegionBlock(NamedTuple):

@@ -36,14 +36,16 @@ def system_values(
 
 
 def registers(start: Start, wave_size: int) -> dict[int, Node]:
-    user, (width, height, depth) = wave_field("dispatch") + Dispatch.user.offset, start.workgroup
+    user, count = wave_field("dispatch") + Dispatch.user.offset, start.waves(wave_size)
     found = {n: peek(user + 4 * n, U32).node for n in range(Dispatch.user.size // 4)}
     ids = [Value(each, U64) for each in GROUP_IDS]
-    at, waves = SystemRegisters(*[U64(each) for each in start.system]), U64(width * height * depth // wave_size)
+    at, waves = SystemRegisters(*[U64(each) for each in start.system]), U64(count)
     found |= {
         index.node.attr: value.low.node for index, value in system_values(at, ids, Value(WAVE_NUMBER, U64), waves)
     }
-    found |= {block.EXEC: constant("i32", -1), block.EXEC + 1: constant("i32", -(wave_size == 64))}
+    full, last = (U64((1 << lanes) - 1) for lanes in (wave_size, start.items - (count - 1) * wave_size))
+    active = last if count == 1 else select(Value(WAVE_NUMBER, U64) == count - 1, last, full)
+    found |= {block.EXEC: active.low.node, block.EXEC + 1: active.high.node if wave_size == 64 else U32(0).node}
     queue = peek(wave_field("dispatch") + Dispatch.queue.offset)
     found |= {block.QUEUE: queue.low.node, block.QUEUE + 1: queue.high.node}
     axes = [None] if start.packed_ids else range(start.id_dimensions + 1)
@@ -54,18 +56,22 @@ def registers(start: Start, wave_size: int) -> dict[int, Node]:
 @cache
 def _ids(start: Start, wave_size: int, axis: int | None) -> list[tuple[int, ...]]:
     """Each wave's work-item ids along an axis, or with None all three, packed."""
-    width, height, depth = start.workgroup
-    ids = [(n % width, n // width % height, n // (width * height)) for n in range(width * height * depth)]
+    width, height, _ = start.workgroup
+    ids = [(n % width, n // width % height, n // (width * height)) for n in range(max(start.items, wave_size))]
     shifts = {axis: 0} if axis is not None else {0: 0, 1: 10, 2: 20}
     row = [sum(each[n] << shift for n, shift in shifts.items() if n <= start.id_dimensions) for each in ids]
     return [tuple(row[n : n + wave_size]) for n in range(0, len(row), wave_size)]
 
 
 def is_regular(start: Start, wave_size: int) -> bool:
-    """Whether all waves are full, and their ids differ only by a number for each wave."""
-    waves = [_ids(start, wave_size, axis) for axis in range(3)]
-    alike = all(len({tuple(each - lanes[0] for each in lanes) for lanes in axis}) == 1 for axis in waves)
-    return alike and len(waves[0][-1]) == wave_size
+    """Whether the waves' ids differ only by a number for each wave."""
+    axes = (_ids(start, wave_size, axis) for axis in range(3))
+    return all(
+        each == lanes[0] + step
+        for waves in axes
+        for lanes in waves
+        for each, step in zip(lanes, waves[0], strict=False)
+    )
 
 
 def first_id(start: Start, wave_size: int, axis: int | None, wave: Value) -> tuple[Value, tuple[int, ...]]:

@@ -39,6 +39,12 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
     dispatch = f.record(Dispatch, shared.dispatch)
     items, width, dimensions = size_x * size_y * size_z, dispatch.width, dispatch.id_dimensions
     group.waves = waves = divide(items + width - 1, width)[0]
+
+    def place(item: Value) -> tuple[Value, Value, Value]:
+        rest, x = divide(item, size_x)
+        z, y = divide(rest, size_y)
+        return x, y, z
+
     with f.each(waves) as number:
         wave = wave_of(f, dispatch, group, number)
         for field in ("trampoline", "rows", "masks", "access", "resolve", "load_scalar", "clock", "hand_on"):
@@ -63,8 +69,9 @@ def lay_out(f: Routine, shared_at: Value, group_at: Value, size_x: Value, size_y
         for register, value in constants.items():
             _set(f, wave, register, value)
         with f.each(width) as lane:
-            rest, x = divide(number * width + lane, size_x)
-            z, y = divide(rest, size_y)
+            # A lane that has no work-item goes on as in the first wave, which is what a region takes it to do.
+            spare = select(number * width + lane < items, 0, lane)
+            x, y, z = map(Value.__add__, place(number * width + lane - spare), place(spare))
             y, z = select(dimensions > 0, y, 0), select(dimensions > 1, z, 0)
             for row, value in enumerate((select(dispatch.packed_ids != 0, x | y << 10 | z << 20, x), y, z)):
                 f.store(wave.address + IDS + 4 * (row * width + lane), value, U32)

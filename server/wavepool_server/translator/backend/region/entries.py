@@ -5,7 +5,6 @@ kernel is called by the scheduler for a row of workgroups, and goes round their 
 one only if they leave before they end.
 """
 
-import math
 from abc import ABC, abstractmethod
 
 from ....abi.debugging import DEBUG_BYTES
@@ -103,7 +102,7 @@ class AtStart(Entry):
         parameters = "ptr %wave, i64 %first_x, i64 %y, i64 %z, i64 %last_x"
         self.head = f"define i64 @{name}({parameters}) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self._start, self._wave_size = start, wave_size
-        self._waves = math.prod(start.workgroup) // wave_size
+        self._waves = start.waves(wave_size)
         self._number = Value(WAVE_NUMBER, U64)
         self.wave = wave_field("group") + GROUP_HEADER + self._number * (wave_bytes(wave_size) + DEBUG_BYTES * debugged)
         self._outcomes: list[str] = []
