@@ -41,7 +41,7 @@ class Slot(ctypes.Structure):
         ("idle", c_uint32),
         ("reach", c_uint8),  # one more than the highest lane that has been active
         ("chosen", c_uint8),  # of a select: bit 0 once its condition has failed in a lane, and bit 1 once it has held
-        # What leads a majority vote on an access's addresses: a stride, or from bit STEPS_AT the steps of a pattern.
+        # What leads a majority vote on an access's addresses: a stride, or from bit PATTERN_AT a pattern's bit strides.
         ("votes", c_int16),
         ("leader", c_int64),
         ("fallback", c_int64),  # the code that a region has replaced, for when its guards fail at once
@@ -52,11 +52,15 @@ class Slot(ctypes.Structure):
         return IRREGULAR if self.leader > MAX_STRIDE else self.leader if self.votes or self.leader else None
 
     @property
-    def seen_steps(self) -> tuple[int, ...]:
+    def seen_choice(self) -> bool | None:
+        return {1: False, 2: True}.get(self.chosen)
+
+    @property
+    def seen_bit_strides(self) -> tuple[int, ...]:
         """What each bit of a lane's number adds to its address, if they form a pattern other than a stride."""
-        fields = [self.leader >> STEPS_AT + n * STEP_BITS & (1 << STEP_BITS) - 1 for n in range(4)]
+        fields = [self.leader >> PATTERN_AT + n * BIT_STRIDE_WIDTH & (1 << BIT_STRIDE_WIDTH) - 1 for n in range(4)]
         is_sure = self.leader > MAX_STRIDE and self.votes >= _SURE_VOTES  # among several patterns, one always leads
-        return tuple(field - MAX_STEP - 1 for field in fields if field) if is_sure else ()
+        return tuple(field - MAX_BIT_STRIDE - 1 for field in fields if field) if is_sure else ()
 
 
 # The fields up to `size`, for filling many slots quickly.
@@ -65,7 +69,8 @@ assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
 MAX_STRIDE = 0x7FFF
-MAX_STEP, STEP_BITS, STEPS_AT = 256, 10, 16  # a step is stored plus MAX_STEP + 1, so that none is zero
+# Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.
+MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16
 MOST_VOTES, _SURE_VOTES = 500, 48  # by which a leader can be ahead, and a pattern must be
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096

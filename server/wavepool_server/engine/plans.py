@@ -90,7 +90,7 @@ class Planner:
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
             is_usual = bool(before) and count >= _USUAL * max(before)
             seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
-            return seen._replace(steps=(), choice=None) if seen and attempt else seen
+            return seen._replace(bit_strides=(), choice=None) if seen and attempt else seen
 
         traps = program.common_traps if start else program.traps
         job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
@@ -118,7 +118,7 @@ class Planner:
             # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
             if holder and seen.stride not in (None, WINDOWED) and self.table.slot(offset).votes < _UNOPPOSED:
                 return Seen(IRREGULAR, occupancy=seen.occupancy)
-            return Seen(seen.stride, occupancy=seen.occupancy, steps=seen.steps)
+            return Seen(seen.stride, occupancy=seen.occupancy, bit_strides=seen.bit_strides)
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
         traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)
@@ -199,7 +199,7 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     occupancy = int(Occupancy.RAGGED * ragged | Occupancy.FULL * full)
     # A power of two, so that profiles of one kernel agree and share their code in the cache.
     reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
-    return Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_steps, {1: False, 2: True}.get(slot.chosen))
+    return Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
@@ -207,5 +207,5 @@ def _covering(old: Seen, new: Seen) -> Seen:
     strides = {old.stride, new.stride} - {None}
     activity = new.activity if new.activity == old.activity else Activity.MIXED
     stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
-    steps = new.steps if new.steps == old.steps else ()
-    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), steps)
+    bit_strides = new.bit_strides if new.bit_strides == old.bit_strides else ()
+    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), bit_strides)

@@ -90,7 +90,7 @@ def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:
 
 def _scattered(flow: Flow, leader: int, profile: Profile) -> int:
     """How many of a block's accesses go lane by lane."""
-    return sum(seen.stride == IRREGULAR and not seen.steps for seen in map(profile, flow.offsets(leader)) if seen)
+    return sum(seen.stride == IRREGULAR and not seen.bit_strides for seen in map(profile, flow.offsets(leader)) if seen)
 
 
 def _grow(

@@ -73,6 +73,7 @@ def _statement(printer: Printer, block: BasicBlock, statement: Statement) -> str
         case statements.Transfer(op=op, space=space, size=size, stride=stride):
             result = "" if op is Op.STORE else f"{printer.declare(statement.result)} = "
             profiled = "" if stride is None else f", stride {stride}"
+            profiled = f", bit strides {statement.bit_strides}" if statement.bit_strides else profiled
             return f"{result}{op} [{space.name.lower()}, {size} bytes{profiled}] {', '.join(args)}"
         case statements.Jump(target=target):
             word = "jump" if len(block.jumps) == 1 else "then" if statement is block.jumps[0] else "else"

@@ -76,7 +76,7 @@ class Transfer(Statement):
     space: enum.IntEnum
     size: int
     stride: int | None  # between neighbouring lanes' addresses, as profiled
-    steps: tuple[int, ...]  # or else what each bit of a lane's number adds to its address, if that is known
+    bit_strides: tuple[int, ...]  # or else what each bit of a lane's number adds to its address, if that is known
     result: Node  # uniform for a scalar load
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result

@@ -20,5 +20,6 @@ BYTE_SHUFFLE = f"llvm.x86.{_NAME}" if _FEATURE in FEATURES.split(",") else None
 # AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
 LINE = 64  # bytes of a cache line
+APART = 16  # bytes between lanes, beyond which a load goes lane by lane
 INTERLEAVED = 2  # chunks that a region usually computes side by side
 REGISTERS = 32 if MASK_REGISTERS else 16  # for vectors

@@ -37,7 +37,7 @@ class Seen(NamedTuple):
     activity: Activity = Activity.MIXED
     occupancy: int = 0  # an Occupancy
     reach: int = 64  # no lane from this one up has been active
-    steps: tuple[int, ...] = ()  # of an access with no stride: what each bit of a lane's number adds to its address
+    bit_strides: tuple[int, ...] = ()  # of a pattern: what each bit of a lane's number adds to its address
     choice: bool | None = None  # of a select: what its condition has been in every lane
     is_usual: bool = False  # of the first in a block: whether most waves go on to it from the blocks before
 

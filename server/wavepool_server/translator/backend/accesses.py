@@ -106,7 +106,8 @@ class FastAccesses(Locator):
         return space, effect.node.op is Op.LOAD, self._expected(effect), address._replace(offset=0)
 
     def _expected(self, effect: Effect) -> tuple[int, tuple[int, ...]]:
-        return expected_stride(effect, self._frame.stride(effect)), expected_pattern(effect, self._frame.steps(effect))
+        frame = self._frame
+        return expected_stride(effect, frame.stride(effect)), expected_pattern(effect, frame.bit_strides(effect))
 
     def leader(self, value: Value) -> Value:
         scope = self._scope

@@ -27,7 +27,7 @@ class Site(NamedTuple):
     offset: int
     stride: int | None = None
     occupancy: Occupancy = Occupancy.UNKNOWN
-    steps: tuple[int, ...] = ()
+    bit_strides: tuple[int, ...] = ()
 
 
 class Frame:
@@ -51,8 +51,8 @@ class Frame:
     def stride(self, effect: Effect) -> int | None:
         return self.sites[effect.access.instruction].stride
 
-    def steps(self, effect: Effect) -> tuple[int, ...]:
-        return self.sites[effect.access.instruction].steps
+    def bit_strides(self, effect: Effect) -> tuple[int, ...]:
+        return self.sites[effect.access.instruction].bit_strides
 
     def word(self, scope: Scope, pointer: str) -> str:
         return scope.code.let(f"ptrtoint ptr {pointer} to i64")

@@ -77,13 +77,13 @@ def expected_stride(effect: Effect, seen: int | None) -> int:
     return IRREGULAR if stride % unit else stride
 
 
-def expected_pattern(effect: Effect, steps: Sequence[int]) -> tuple[int, ...]:
-    """Each lane's bytes from the lowest, if profiling has seen `steps` that are worth speculating on."""
+def expected_pattern(effect: Effect, bit_strides: Sequence[int]) -> tuple[int, ...]:
+    """Each lane's bytes from the lowest, if profiling has seen `bit_strides` that are worth speculating on."""
     address = effect.address
     plain = address.core.varying and effect.access.space != Space.SCRATCH and effect.node.op is not Op.ATOMIC
-    if not (steps and plain) or any(step % (1 << address.shift + address.scale) for step in steps):
+    if not (bit_strides and plain) or any(each % (1 << address.shift + address.scale) for each in bit_strides):
         return ()
-    distances = [sum(step for bit, step in enumerate(steps) if lane >> bit & 1) for lane in range(CHUNK)]
+    distances = [sum(each for bit, each in enumerate(bit_strides) if lane >> bit & 1) for lane in range(CHUNK)]
     return tuple(distance - min(distances) for distance in distances)
 
 

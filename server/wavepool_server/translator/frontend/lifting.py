@@ -102,7 +102,7 @@ class Lifter:
             self._done[effect] = constant(effect.type, 0)
             return
         args = [self(address), lanes, *map(self, data)]
-        profile, returns = (seen.stride, seen.steps), bool(self._meaning.vectors)
+        profile, returns = (seen.stride, seen.bit_strides), bool(self._meaning.vectors)
         self._body.append(Transfer(args, effect.op, access.space, access.size, *profile, result, access.old, returns))
         if effect.op is not Op.LOAD:
             self._registers.uncommitted |= {access.space}

@@ -25,30 +25,18 @@ from ...ir.region import (
 )
 from ...isa import targets
 from ...isa.block import SCALARS, VECTORS, Mode, Stop
-from ...isa.decoding.decoder import decode
-from ...isa.instruction import Instruction
 from ..analysis import liveness, masks
-from ..analysis.liveness import Live, Usage
+from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
-from ..jobs import Activity, RegionBlock, RegionJob, Seen
+from ..jobs import Activity, RegionJob, Seen
 from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
-from . import control
+from . import control, steps
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
+from .skips import FEW, Skips
 
-_FEW = 8  # instructions that cost less than a mispredicted branch
-_SOME = 32  # and that are better not cut off from the code around them, if most waves run them anyway
 _MOST_UNTOLD = 8 << 10  # bytes of trace, whose values are held until the next commit
-
-
-class _Step(NamedTuple):
-    offset: int
-    instruction: Instruction
-    usage: Usage
-    seen: Seen
-    before: Live
-    after: Live  # by the lanes that are active beforehand
 
 
 class _Arrival(NamedTuple):
@@ -81,12 +69,15 @@ class _Builder:
         self._keeps_all = PRECISE in job.variant.probes
         self._probes = () if self._keeps_all else job.variant.probes
         self._live = {offset: liveness.EVERYTHING if self._keeps_all else live for offset, live in job.live}
-        self._steps = {block.offset: self._decode(block) for block in job.blocks}
+        self._steps = {
+            block.offset: steps.of_block(job.variant, block, all_live=self._keeps_all) for block in job.blocks
+        }
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
         self._successors = {block.offset: block.successors for block in job.blocks}
         self._control = control.analyse(self._successors)
-        # Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
-        self._only_computing = {
+        # The blocks in which nothing is expected of EXEC. Masks cost little in a loop that leaves memory alone, and
+        # early waves say little of how later ones diverge.
+        self._any_lanes = {
             block
             for loop in self._control.loops.values()
             if not any(step.usage.accesses for block in loop for step in self._steps[block])
@@ -97,20 +88,8 @@ class _Builder:
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
         self._traced_until = 0
         self._mode = Mode.from_key(job.variant.mode)
-
-    def _decode(self, block: RegionBlock) -> list[_Step]:
-        start, code, profile, _, live, usages = block
-        wave_size, offset, decoded = self._region.wave_size, 0, []
-        for usage, seen in zip(usages, profile, strict=True):
-            instruction = decode(self._target, wave_size, code, offset)
-            decoded.append((start + offset, instruction, usage, seen))
-            offset += instruction.size
-        steps = []
-        for offset, instruction, usage, seen in reversed(decoded):
-            lives = (liveness.EVERYTHING,) * 2 if self._keeps_all else (usage.before(live), usage.during(live))
-            steps.append(_Step(offset, instruction, usage, seen, *lives))
-            live = steps[-1].before
-        return steps[::-1]
+        plain = self._steps.keys() - self._stops.keys() - self._control.loops.keys()
+        self._skips = Skips(self._target, self._mode, {offset: self._steps[offset] for offset in plain})
 
     def build(self, registers: Registers) -> Region:
         entry = self._new_block(None, None)
@@ -126,8 +105,8 @@ class _Builder:
         """Compilers send a `break` through the block that decides whether to go round again. In a copy for each path,
         that is plain from the masks."""
         decides = any(offset in self._control.loops.get(each, ()) for each in self._successors[offset])
-        steps = self._steps[offset]
-        is_short = len(steps) <= _FEW and not any(step.usage.accesses for step in steps)
+        own = self._steps[offset]
+        is_short = len(own) <= FEW and not any(step.usage.accesses for step in own)
         return decides and is_short and len(arrivals) == 2 and offset not in self._control.loops
 
     def _new_block(self, dominator: BasicBlock | None, loop: Loop | None) -> BasicBlock:
@@ -229,7 +208,7 @@ class _Builder:
                 self._commit(block, registers)
             if registers.checkpoint is None:
                 self._checkpoint(block, registers, offset, before)
-            if start not in self._only_computing:
+            if start not in self._any_lanes:
                 self._expect(block, registers, seen)
             stretch = self._stretch(registers, meaning, offset)
             decision = Lifter(meaning, offset, registers, block.body).apply(seen, after, stretch)
@@ -294,9 +273,12 @@ class _Builder:
     def _branch(
         self, start: int, block: BasicBlock, registers: Registers, following: int, distance: int, taken: Node
     ) -> None:
-        if not self._probes and self._only_saves_time(registers, taken, following, following + distance):
+        mask, end = registers.exec, following + distance
+        skips = taken is graph.compare("eq", mask, constant(mask.type, 0)) and taken.op is not Op.CONST
+        if skips and not self._probes and (blocks := self._skips.needless(registers, following, end, self._live[end])):
             taken = constant("i1", 0)
-        paths = [(following + distance, taken), (following, negate(taken))] if distance else [(following, taken)]
+            self._any_lanes.update(blocks)  # their profile lacks the waves that skipped them
+        paths = [(end, taken), (following, negate(taken))] if distance else [(following, taken)]
         if taken.op is Op.CONST and distance:
             paths = [path for path in paths if not is_constant(path[1], 0)]
         usual = [path for path in paths if path[0] not in self._job.unreached]
@@ -313,37 +295,6 @@ class _Builder:
             if jump:
                 block.jumps.append(jump)
             self._go(start, block, state, target, jump)
-
-    def _only_saves_time(self, registers: Registers, taken: Node, skipped: int, target: int) -> bool:
-        """Whether a branch skips a few instructions that would do nothing, with no lane active."""
-        mask = registers.exec
-        if taken is not graph.compare("eq", mask, constant(mask.type, 0)) or taken.op is Op.CONST:
-            return False
-        leaders = [each for each in self._steps if skipped <= each < target]
-        steps = [step for each in leaders for step in self._steps[each]]
-        if skipped not in leaders or len(steps) > (_SOME if self._steps[skipped][0].seen.is_usual else _FEW):
-            return False
-        if any(step.usage.accesses for step in steps) or not self._control.loops.keys().isdisjoint(leaders):
-            return False
-        idle, at = registers.copy(), skipped
-        idle.exec = constant(mask.type, 0)
-        before = idle.copy()
-        while at != target:
-            onward = self._run_idle(idle, at) if at in leaders and at not in self._stops else None
-            if onward is None or onward <= at:
-                return False
-            at = onward
-        return all(idle[n] is before[n] for n in idle.written(self._live[target]) if n < FUEL)
-
-    def _run_idle(self, registers: Registers, start: int) -> int | None:
-        """Where a block leads with no lane active, if that is plain and it leaves all vectors as they were."""
-        for offset, instruction, _, _, _, after in self._steps[start]:
-            meaning = Meaning(self._target, self._mode, registers, instruction)
-            if not is_constant(registers.exec, 0) or any(each.all_lanes for each in meaning.vectors.values()):
-                return None
-            decision = Lifter(meaning, offset, registers, []).apply(Seen(), after, None)
-        distance, taken = decision or [constant("i32", 0)] * 2
-        return offset + instruction.size + graph.signed(distance) * taken.attr if taken.op is Op.CONST else None
 
     def _go(self, start: int, block: BasicBlock, registers: Registers, target: int, jump: Jump | None) -> None:
         live, arrival = self._live[target], _Arrival(block, registers, jump)

@@ -13,9 +13,10 @@ from ...ir.ops import Op
 from ...ir.region import BasicBlock, Fence, Region, Transfer
 from ...isa.block import Space
 from ..analysis import masks
+from ..host import APART
 from .folding import substitute
 
-_APART, _WIDEST = 16, 16  # bytes: between lanes, beyond which a load goes lane by lane; and of a load
+_WIDEST = 16  # bytes of a load
 
 
 class _Follower(NamedTuple):
@@ -63,7 +64,7 @@ def _groups(region: Region) -> dict[Transfer, list[_Follower]]:
 
 
 def _is_small_gather(load: Transfer) -> bool:
-    apart = load.stride is not None and not load.steps and not 0 <= load.stride <= _APART
+    apart = load.stride is not None and not load.bit_strides and not 0 <= load.stride <= APART
     return load.space == Space.GLOBAL and load.size <= 4 and load.result.varying and apart
 
 

@@ -62,7 +62,7 @@ def _cost(nodes: Sequence[Node]) -> int:
 
 def _is_gather(block: BasicBlock, each: Statement) -> bool:
     """One that is the same code for every chunk. A loop may do better to read global memory ahead."""
-    if not (isinstance(each, Transfer) and each.op is Op.LOAD and each.stride == IRREGULAR and not each.steps):
+    if not (isinstance(each, Transfer) and each.op is Op.LOAD and each.stride == IRREGULAR and not each.bit_strides):
         return False
     return is_constant(each.args[1], 1) and (each.space == Space.LDS or (each.space == Space.GLOBAL and not block.loop))
 

@@ -1,14 +1,14 @@
 """Counts what sampled turns execute, and how their accesses are laid out."""
 
 from ...abi.layout import (
+    BIT_STRIDE_WIDTH,
     HOT_COUNT,
     HOT_LIST,
     IRREGULAR,
-    MAX_STEP,
+    MAX_BIT_STRIDE,
     MAX_STRIDE,
     MOST_VOTES,
-    STEP_BITS,
-    STEPS_AT,
+    PATTERN_AT,
     Shared,
     Slot,
     Status,
@@ -53,15 +53,15 @@ def trampoline(f: Routine, wave_at: Value, slot_at: Value) -> Value:
 def _try_pattern(f: Routine, addresses: Value, vote: Variable) -> None:
     """It has to hold for inactive lanes too, which mostly have the addresses that they would access."""
     first = f.load(addresses, U32)
-    steps = [f.load(addresses + (4 << bit), U32) - first for bit in range(CHUNK.bit_length() - 1)]
+    strides = [f.load(addresses + (4 << bit), U32) - first for bit in range(CHUNK.bit_length() - 1)]
     expected, fields, small, doubling = first, U64(0), BOOL(1), BOOL(1)
-    for bit, step in enumerate(steps):
-        expected += (ramp(lambda lane: lane) >> bit & 1) * step
-        fields |= (step + MAX_STEP + 1).to(U64) << STEPS_AT + bit * STEP_BITS
-        small &= step + MAX_STEP <= 2 * MAX_STEP
-        doubling &= (step == steps[0] << bit) & (step <= MAX_STEP)
+    for bit, stride in enumerate(strides):
+        expected += (ramp(lambda lane: lane) >> bit & 1) * stride
+        fields |= (stride + MAX_BIT_STRIDE + 1).to(U64) << PATTERN_AT + bit * BIT_STRIDE_WIDTH
+        small &= stride + MAX_BIT_STRIDE <= 2 * MAX_BIT_STRIDE
+        doubling &= (stride == strides[0] << bit) & (stride <= MAX_BIT_STRIDE)
     with f.when(small & (f.bits(f.load_row(addresses) != expected) == 0)):
-        vote.value = select(doubling, steps[0].to(U64), fields)
+        vote.value = select(doubling, strides[0].to(U64), fields)
 
 
 def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:

@@ -94,9 +94,9 @@ class InSlot(Entry):
 
 
 class AtStart(Entry):
-    """The function goes on to the next workgroup, up to `%last_x`, for as long as all waves end. It leaves the x that it
-    has come to in the context, and returns a bit for each wave that has ended there, and from bit STARTED, one for each
-    that has a state."""
+    """The function goes on to the next workgroup, up to `%last_x`, for as long as all waves end. It leaves the x that
+    it has come to in the context, and returns a bit for each wave that has ended there, and from bit STARTED, one for
+    each that has a state."""
 
     def __init__(self, name: str, start: Start, wave_size: int, *, debugged: bool) -> None:
         parameters = "ptr %wave, i64 %first_x, i64 %y, i64 %z, i64 %last_x"

@@ -17,7 +17,7 @@ from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailin
 from ....isa.block import Access, Space
 from ...analysis.affine import Forms
 from ...analysis.passes import Effect
-from ...host import CHUNK, INTERLEAVED
+from ...host import APART, CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import linear
@@ -147,7 +147,7 @@ class Memory:
             result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
-        pattern = () if form else expected_pattern(effect, transfer.steps)
+        pattern = () if form else expected_pattern(effect, transfer.bit_strides)
         return Part(transfer, chunk, effect, form, stride, pattern, self._in_loop)
 
     @staticmethod
@@ -236,7 +236,7 @@ class Memory:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
         parts, size = self._parts[transfer.result], transfer.size
         apart = len(parts) == len(self._chunks.numbers) and all(
-            not (part.form or part.pattern) and not 0 <= part.stride <= walks.APART for part in parts
+            not (part.form or part.pattern) and not 0 <= part.stride <= APART for part in parts
         )
         if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or not apart:
             return False

@@ -16,7 +16,7 @@ from ..expressions import DWORDS, named
 from ..transfers import Location
 from .placement import Level
 
-APART, AHEAD = 16, 32  # bytes: between lanes, beyond which this pays; and fetched for each
+AHEAD = 32  # bytes that are fetched for each lane
 
 Locate = Callable[[Level], tuple[list[Location], Value]]
 """Guards one element for each lane. Gives each chunk's location, and whether all AHEAD bytes are within bounds."""

@@ -1,0 +1,56 @@
+"""Finds the branches that only save time, by skipping instructions which would do nothing with no lane active.
+
+A region does better to run through a few such instructions than to be cut into blocks around them.
+"""
+
+from collections.abc import Mapping
+
+from ...ir import graph
+from ...ir.graph import constant
+from ...ir.ops import Op
+from ...ir.region import FUEL
+from ...isa.block import Mode
+from ...isa.targets import Target
+from ..analysis.liveness import Live
+from ..jobs import Seen
+from ..rewrite.folding import is_constant
+from .lifting import Lifter, Meaning
+from .registers import Registers
+from .steps import Step
+
+FEW = 8  # instructions that cost less than a mispredicted branch
+_SOME = 32  # and that may be run through, if most waves run them anyway
+
+
+class Skips:
+    def __init__(self, target: Target, mode: Mode, blocks: Mapping[int, list[Step]]) -> None:
+        """`blocks` are those that end in no more than a plain branch, and head no loop."""
+        self._target, self._mode, self._blocks = target, mode, blocks
+
+    def needless(self, registers: Registers, start: int, end: int, live: Live) -> list[int]:
+        """The blocks from `start` to `end`, unless a wave with no lane active had better skip them, or has to."""
+        between = [each for each in self._blocks if start <= each < end]
+        steps = [step for each in between for step in self._blocks[each]]
+        if start not in between or len(steps) > (_SOME if self._blocks[start][0].seen.is_usual else FEW):
+            return []
+        if any(step.usage.accesses for step in steps):
+            return []
+        skipping = registers.copy()
+        skipping.exec = constant(registers.exec.type, 0)
+        running, at = skipping.copy(), start
+        while at != end:
+            onward = self._run_idle(running, at) if at in between else None
+            if onward is None or onward <= at:
+                return []
+            at = onward
+        return between if all(running[n] is skipping[n] for n in running.written(live) if n < FUEL) else []
+
+    def _run_idle(self, registers: Registers, start: int) -> int | None:
+        """Where a block leads with no lane active, if that is plain and it leaves all vectors as they were."""
+        for offset, instruction, _, _, _, after in self._blocks[start]:
+            meaning = Meaning(self._target, self._mode, registers, instruction)
+            if not is_constant(registers.exec, 0) or any(each.all_lanes for each in meaning.vectors.values()):
+                return None
+            decision = Lifter(meaning, offset, registers, []).apply(Seen(), after, None)
+        distance, taken = decision or [constant("i32", 0)] * 2
+        return offset + instruction.size + graph.signed(distance) * taken.attr if taken.op is Op.CONST else None
