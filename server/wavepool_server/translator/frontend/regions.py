@@ -89,7 +89,9 @@ class _Builder:
         self._traced_until = 0
         self._mode = Mode.from_key(job.variant.mode)
         plain = self._steps.keys() - self._stops.keys() - self._control.loops.keys()
-        self._skips = Skips(self._target, self._mode, {offset: self._steps[offset] for offset in plain})
+        self._skips = Skips(
+            self._target, self._mode, {offset: self._steps[offset] for offset in plain}, self._successors
+        )
 
     def build(self, registers: Registers) -> Region:
         entry = self._new_block(None, None)

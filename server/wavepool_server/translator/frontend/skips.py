@@ -3,7 +3,7 @@
 A region does better to run through a few such instructions than to be cut into blocks around them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ...ir import graph
 from ...ir.graph import constant
@@ -23,27 +23,37 @@ _SOME = 32  # and that may be run through, if most waves run them anyway
 
 
 class Skips:
-    def __init__(self, target: Target, mode: Mode, blocks: Mapping[int, list[Step]]) -> None:
+    def __init__(
+        self, target: Target, mode: Mode, blocks: Mapping[int, list[Step]], successors: Mapping[int, Sequence[int]]
+    ) -> None:
         """`blocks` are those that end in no more than a plain branch, and head no loop."""
-        self._target, self._mode, self._blocks = target, mode, blocks
+        self._target, self._mode, self._blocks, self._successors = target, mode, blocks, successors
 
     def needless(self, registers: Registers, start: int, end: int, live: Live) -> list[int]:
         """The blocks from `start` to `end`, unless a wave with no lane active had better skip them, or has to."""
-        between = [each for each in self._blocks if start <= each < end]
-        steps = [step for each in between for step in self._blocks[each]]
-        if start not in between or len(steps) > (_SOME if self._blocks[start][0].seen.is_usual else FEW):
-            return []
-        if any(step.usage.accesses for step in steps):
-            return []
+        between = self._between(start, end)
         skipping = registers.copy()
         skipping.exec = constant(registers.exec.type, 0)
         running, at = skipping.copy(), start
-        while at != end:
-            onward = self._run_idle(running, at) if at in between else None
-            if onward is None or onward <= at:
+        for _ in between:
+            if (onward := self._run_idle(running, at)) is None:
+                break
+            if (at := onward) == end:
+                return between if all(running[n] is skipping[n] for n in running.written(live) if n < FUEL) else []
+        return []
+
+    def _between(self, start: int, end: int) -> list[int]:
+        """If they are few, and leave memory alone."""
+        found, count = [start], 0
+        for block in found:
+            steps = self._blocks.get(block, [])
+            count += len(steps)
+            if not steps or any(step.usage.accesses for step in steps):
                 return []
-            at = onward
-        return between if all(running[n] is skipping[n] for n in running.written(live) if n < FUEL) else []
+            if count > (_SOME if self._blocks[start][0].seen.is_usual else FEW):
+                return []
+            found += [each for each in self._successors[block] if each != end and each not in found]
+        return found
 
     def _run_idle(self, registers: Registers, start: int) -> int | None:
         """Where a block leads with no lane active, if that is plain and it leaves all vectors as they were."""
