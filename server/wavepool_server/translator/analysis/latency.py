@@ -13,9 +13,10 @@ _LONG_CHAIN = 48
 _EACH_CYCLE = 3  # operations that a host can start
 
 
-def best_interleaving(steps: Sequence[Node], results: Container[Node]) -> int:
+def best_interleaving(steps: Sequence[Node], results: Container[Node], *, in_pass: bool = False) -> int:
     """How many chunks to compute side by side, given one's steps. The host overlaps short chains by itself, and long
-    ones gain only while most of their values fit its registers, unless there is little else to do."""
+    ones gain only while most of their values fit its registers. A pass with little else to do gains even so, since no
+    loads and stores keep the host busy meanwhile."""
     last_use = {arg: n for n in steps for arg in n.args}
     ready, held, most = dict[Node, int](), dict[Node, int](), 0
     for n in steps:
@@ -26,6 +27,7 @@ def best_interleaving(steps: Sequence[Node], results: Container[Node]) -> int:
         held[n] = 1 + (WIDTH[n.type] == 64)
         most = max(most, sum(held.values()))
     chain = max(ready.values(), default=0)
-    if chain < _LONG_CHAIN or (most > REGISTERS and chain * _EACH_CYCLE < len(steps)):
+    is_idle = in_pass and chain * _EACH_CYCLE >= len(steps)
+    if chain < _LONG_CHAIN or (most > REGISTERS and not is_idle):
         return INTERLEAVED if INTERLEAVED * most <= REGISTERS // 2 else 1
     return 2 * INTERLEAVED if INTERLEAVED * most <= REGISTERS + 2 else INTERLEAVED

@@ -245,6 +245,6 @@ class _Roller:
         parameters, results = ([Node(Op.CELL, n.type, (), None, n.varying) for n in each] for each in (inputs, outputs))
         done = dict(zip(inputs, parameters, strict=True))
         gathers = [*_make_gathers(nodes, done)]
-        together = min(best_interleaving(nodes, set(outputs)), self._chunks)
+        together = min(best_interleaving(nodes, set(outputs), in_pass=True), self._chunks)
         made = Pass(inputs, parameters, gathers, rewritten(outputs, done), results, together)
         return made, {n: done[n] for n in nodes if n.op is Op.LOAD} | dict(zip(outputs, results, strict=True))

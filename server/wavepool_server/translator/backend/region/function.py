@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from ....abi.layout import VGPRS, Wave
 from ....ir import graph
@@ -59,6 +59,7 @@ class _Varying:
 
 
 _VARYING = _Varying()
+_EARLY = 4  # such failures count as one
 
 
 def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
@@ -94,6 +95,7 @@ class _Function:
         if sizes := [each.size for each in region.statements() if isinstance(each, Observation)]:
             self._frame.reserve_trace(max(sizes))
         self._at_start = bool(job.start)  # every wave comes this way, and has changed nothing yet
+        self._is_early = self._at_start  # and has done no work in its lanes
 
     def _split(self, phi: Node) -> list[Node]:
         return [
@@ -133,7 +135,8 @@ class _Function:
             first = self._entry.begin(self._top)
             self._codes += [first.code] * (first is not self._top)
         else:
-            self._at_start, loop, preheaders = False, block.loop, list[Level]()
+            self._at_start = self._is_early = False
+            loop, preheaders = block.loop, list[Level]()
             while loop:
                 preheaders, loop = [self._preheaders[loop], *preheaders], loop.outer
             preheaders[:0] = [self._entry.hoisted] if self._entry.hoisted else []
@@ -192,8 +195,10 @@ class _Function:
             case Expectation(args=[holds]):
                 self._assumed.append(negate(holds))
             case Pass():
+                self._is_early = False
                 self._passes.emit(scope, statement)
             case Transfer():
+                self._is_early &= not statement.result.varying
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
                     self._memory.prepare(scope, statement, partial(self._outermost, scope))
                 self._at_start &= statement.op is Op.LOAD
@@ -219,6 +224,7 @@ class _Function:
             scope.interleave(values[first : first + together])
 
     def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
+        self._is_early = False
         ending = block.body[-1] if commit in block.body[-2:] else None
         # What the block hands on is computed beside the guards, while their common operands are still in registers.
         wanted = self._handed_on(block) if self._assumed and (ending is commit or isinstance(ending, Branch)) else []
@@ -281,6 +287,8 @@ class _Function:
 
     def _failure(self, scope: Level, condition: Node) -> tuple[Level, str]:
         outermost = self._outermost(scope, condition)
+        if self._is_early and not outermost:
+            return scope, self._early_exit
         checkpoint = None if outermost else self._checkpoint
         if checkpoint not in self._side_exits:
             code = self._new_code(self._module.name("exit"))
@@ -291,6 +299,15 @@ class _Function:
             else:
                 self._side_exit(self._checkpoints[checkpoint].inner(code, []), checkpoint)
         return outermost or scope, self._side_exits[checkpoint]
+
+    @cached_property
+    def _early_exit(self) -> str:
+        """For a wave that has hardly begun, as at the edge of a grid. It wastes little, so more such are tolerated."""
+        assert isinstance(self._entry, AtStart)
+        scope = self._top.inner(self._new_code(self._module.name("exit")), [])
+        self._entry.note_failure(scope, self._job.instructions // _EARLY)
+        self._entry.next_wave(scope, 0)
+        return scope.code.label
 
     def _side_exit(self, scope: Level, checkpoint: Checkpoint) -> None:
         if isinstance(self._entry, AtStart) and checkpoint is self._region.blocks[0].body[0]:
