@@ -38,7 +38,12 @@ async def serve_echo() -> None:
         for _ in range(TRANSFER_MIB):
             yield chunk
 
-    handlers = {each.__name__: grpc.stream_stream_rpc_method_handler(each) for each in (echo, sink, source)}
+    async def memory(requests: AsyncIterator[bytes], context: object) -> AsyncIterator[bytes]:
+        for chunk in held:
+            yield chunk.tobytes()
+
+    held = np.ones((TRANSFER_MIB, MIB), np.uint8)
+    handlers = {each.__name__: grpc.stream_stream_rpc_method_handler(each) for each in (echo, sink, source, memory)}
     server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler("bare", handlers)])
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
@@ -98,6 +103,11 @@ def measure() -> list[Row]:
                 gate.store(0)
                 held.wait()
 
+        def least_download() -> None:
+            messages = channel.stream_stream("/bare/memory")(iter(()))
+            for message, chunk in zip(messages, np.empty((TRANSFER_MIB, MIB), np.uint8), strict=True):
+                chunk[:] = np.frombuffer(message, np.uint8)
+
         trip, one, many = best(round_trips, waited, unwaited)
         outbox.put(None)
         few, tenfold = best(lambda: queued(10_000), lambda: queued(100_000))
@@ -105,12 +115,13 @@ def measure() -> list[Row]:
         values = np.ones(TRANSFER_MIB * MIB, np.uint8)
         array = gpu.array(values)
         chunks = values.reshape(TRANSFER_MIB, MIB)
-        bare_up, up, bare_down, down, again = best(
+        bare_up, up, bare_down, down, again, least = best(
             lambda: list(channel.stream_stream("/bare/sink")(chunk.tobytes() for chunk in chunks)),
             lambda: array.write(values),
             lambda: sum(map(len, channel.stream_stream("/bare/source")(iter(())))),
             array.numpy,
             lambda: session.read_into(array.address, values),
+            least_download,
         )
     return [
         Row("launch and wait, against a round trip", one / 1000, trip / 1000, 3),
@@ -118,6 +129,7 @@ def measure() -> list[Row]:
         Row(f"upload {TRANSFER_MIB} MiB, against a one-way stream", up, bare_up, 2.5),
         Row(f"download {TRANSFER_MIB} MiB, against a one-way stream", down, bare_down, 1.3),
         Row("the same, into memory that has been used before", again, bare_down, 1.3),
+        Row("a bare stream from one array into a new one, against that", least, bare_down),
         Row("100,000 queued packets, against 10,000", tenfold, few, 12),
     ]
 
