@@ -18,7 +18,7 @@ from .code import Table
 from .flow import Flow
 
 _MAX_ATTEMPTS = 3
-_UNOPPOSED = 0.98 * MOST_VOTES
+_UNOPPOSED = 0.98 * MOST_VOTES  # a stride with fewer has lately been broken
 _FULL_SHARE = 0.7  # of lanes active on average, for waves to be full often
 _RARE, _EDGE, _USUAL = 1 / 16, 1 / 3, 3 / 4  # shares of executions; what is rare is left to a slower path
 

@@ -114,7 +114,9 @@ def _grow(
             continue
         steps = [flow.step(each) for each in offsets]
         nodes, scattered = sum(step.usual_nodes for step in steps), _scattered(flow, leader, profile)
-        stores = sum(step.usage.accesses and not step.usage.vector_writes + step.usage.scalar_writes for step in steps)
+        stores = sum(
+            step.usage.accesses and not (step.usage.vector_writes or step.usage.scalar_writes) for step in steps
+        )
         if has_passes and scattered >= _MANY_GATHERS * max(stores, 1):  # then they will be in passes
             scattered //= max(flow.program.wave_size // CHUNK // _FEW_CHUNKS, 1)
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)

@@ -23,7 +23,7 @@ _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with 
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
 _HASTE = 4  # times as many turns are profiled
-_FORESEEN_LAUNCHES = 4
+_FORESEEN_LAUNCHES = 4  # that a second one stands for
 _EARLY_SECONDS = 0.02  # within which most code of a large grid gets hot
 
 

@@ -59,7 +59,7 @@ class _Varying:
 
 
 _VARYING = _Varying()
-_EARLY = 4  # such failures count as one
+_EARLY = 4  # waves that leave before any work count as one whose work is wasted
 
 
 def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
