@@ -67,7 +67,7 @@ class Slot(ctypes.Structure):
 SLOT_HEAD = struct.Struct(f"<q{MAX_NUMBERS}II")
 assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
-IRREGULAR, WINDOWED = -1, -2  # strides: no pattern; through an aperture or the scratch window
+IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
 MAX_STRIDE = 0x7FFF
 # Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.
 MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16

@@ -1,6 +1,7 @@
 """Builds operations on known arguments, as simply as can be. It also finds the 64-bit values in pairs of dwords."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
@@ -12,6 +13,8 @@ ZERO = constant("i32", 0)
 FREE = frozenset((Op.BITCAST, Op.PACK, Op.LOW, Op.HIGH, Op.DWORD, Op.SELDOM))  # they only view bits another way
 _EXTREMES = {Op.UMIN: "ult", Op.UMAX: "ugt", Op.SMIN: "slt", Op.SMAX: "sgt"}
 _SELECT_DEPTH = 6
+
+all_of = partial(reduce, partial(binary, Op.AND))
 
 
 def fold(n: Node, args: tuple[Node, ...]) -> Node:

@@ -6,7 +6,6 @@ translate and stays in the host's cache of decoded instructions.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
 from itertools import chain
 
 from ...abi.layout import IRREGULAR
@@ -29,11 +28,11 @@ from ...isa.block import Space
 from ..analysis.latency import best_interleaving
 from ..analysis.uses import outgoing
 from ..host import CHUNK, INTERLEAVED
-from .folding import FREE, is_constant, negate, rewritten
+from .folding import FREE, all_of, is_constant, negate, rewritten
 
 # Operations: in a pass at least; for each value that enters or leaves it, through memory; and in a gather.
 _LONG, _FOR_EACH_CELL, _GATHER = 96, 4, 16
-_ADDRESSING = frozenset((Op.ADD, Op.SHL, Op.MUL, Op.CARRY, Op.ZEXT, Op.SEXT, *FREE))
+_ADDRESSING = frozenset((Op.ADD, Op.SHL, Op.MUL, Op.CARRY, Op.ZEXT, Op.SEXT, *FREE)) - {Op.DWORD}
 _ADDRESSING_DEPTH = 6
 
 
@@ -73,7 +72,7 @@ def _as_values(region: Region) -> None:
 
     def plain(roots: list[Node]) -> list[Node]:
         for n in walk(roots, done):
-            (done[n],) = [done[n.args[2]]] if n.op is Op.SELDOM else rewritten([n], done)
+            done[n] = done[n.args[2]] if n.op is Op.SELDOM else rewritten([n], done)[0]
         return [done[n] for n in roots]
 
     for block in region.blocks:
@@ -111,7 +110,7 @@ def _addressing(region: Region, nodes: Sequence[Node]) -> set[Node]:
     found = set[Node]()
     level = [each.args[0] for each in region.statements() if isinstance(each, Transfer)]
     for _ in range(_ADDRESSING_DEPTH):
-        found.update(level := [n for n in level if n.op in _ADDRESSING and n.op is not Op.DWORD and n not in found])
+        found.update(level := [n for n in level if n.op in _ADDRESSING and n not in found])
         level = [arg for n in level for arg in n.args]
     guarded = [each.args[0] for each in region.statements() if isinstance(each, Guard | Transfer)]
     return found | from_ids.intersection(walk(guarded))
@@ -123,6 +122,10 @@ def _make_gathers(roots: Sequence[Node], done: dict[Node, Node]) -> Iterator[Tra
         if n.op is Op.LOAD:
             n.attr.args, done[n] = rewritten(n.args, done), n.attr.result
             yield n.attr
+
+
+def _gathered(done: dict[Node, Node]) -> dict[Node, Node]:
+    return {n: result for n, result in done.items() if n.op is Op.LOAD}
 
 
 def _inputs(nodes: list[Node]) -> list[Node]:
@@ -157,8 +160,7 @@ class _Roller:
         waiting: list[Statement] = []  # for the next commit
 
         def add(statement: Statement) -> None:
-            for gather in _make_gathers(statement.args, done):
-                block.body.append(gather)
+            block.body += _make_gathers(statement.args, done)
             statement.args = [] if isinstance(statement, Commit) else rewritten(statement.args, done)
             block.body.append(statement)
 
@@ -176,7 +178,7 @@ class _Roller:
             for nodes in self._groups(block, roots, waiting) if may_roll and roots else ():
                 made, results = self._pass(nodes)
                 add(made)
-                replaced |= {n: result for n, result in done.items() if n.op is Op.LOAD} | results
+                replaced |= _gathered(done) | results
                 done = dict(replaced)
             if isinstance(statement, Commit):
                 block.body += _make_gathers(statement.args, done)
@@ -185,7 +187,7 @@ class _Roller:
             add(statement)
         for jump in block.jumps:
             jump.args = rewritten(jump.args, done)
-        return replaced | {n: result for n, result in done.items() if n.op is Op.LOAD}
+        return replaced | _gathered(done)
 
     def _groups(self, block: BasicBlock, roots: list[Node], waiting: list[Statement]) -> Iterator[list[Node]]:
         """The nodes of each pass that it pays to make for some values. The waiting expectations then become one."""
@@ -193,7 +195,7 @@ class _Roller:
         expectations = [each for each in waiting if isinstance(each, Expectation)]
         if _cost(needed) >= _LONG and len(expectations) > 1:
             conditions = dict.fromkeys(each.args[0] for each in expectations)
-            all_hold = Expectation([reduce(partial(binary, Op.AND), conditions)])
+            all_hold = Expectation([all_of(conditions)])
             waiting[:] = [all_hold, *(each for each in waiting if not isinstance(each, Expectation))]
             needed = walk([*all_hold.args, *roots], self._computed)
             for user in chain[Node | Statement]([all_hold], needed):

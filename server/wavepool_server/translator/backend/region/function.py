@@ -38,14 +38,14 @@ from ...analysis.uses import outgoing
 from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
 from ...rewrite.chunks import Chunks, bits_of
-from ...rewrite.folding import negate
+from ...rewrite.folding import all_of, negate
 from ...tracing import PRECISE
 from .. import exits
 from ..expressions import DWORDS, type_of
 from ..frame import Frame
 from ..llvm import Code, Module
 from .entries import AtStart, Entry, InSlot
-from .guards import Guards, all_of
+from .guards import Guards
 from .memory import Memory
 from .observer import Observer
 from .passes import Passes
@@ -303,16 +303,18 @@ class _Function:
     @cached_property
     def _early_exit(self) -> str:
         """For a wave that has hardly begun, as at the edge of a grid. It wastes little, so more such are tolerated."""
-        assert isinstance(self._entry, AtStart)
         scope = self._top.inner(self._new_code(self._module.name("exit")), [])
-        self._entry.note_failure(scope, self._job.instructions // _EARLY)
-        self._entry.next_wave(scope, 0)
+        self._leave_unstarted(scope, self._job.instructions // _EARLY)
         return scope.code.label
+
+    def _leave_unstarted(self, scope: Level, wasted: int) -> None:
+        assert isinstance(self._entry, AtStart)
+        self._entry.note_failure(scope, wasted)
+        self._entry.next_wave(scope, 0)
 
     def _side_exit(self, scope: Level, checkpoint: Checkpoint) -> None:
         if isinstance(self._entry, AtStart) and checkpoint is self._region.blocks[0].body[0]:
-            self._entry.note_failure(scope, self._job.instructions)
-            return self._entry.next_wave(scope, 0)
+            return self._leave_unstarted(scope, self._job.instructions)
         onward = scope.code.fresh()
         scope.code.require(scope((self._register(checkpoint, FUEL).view(I32) >= 0).node), onward, "")
         self._entry.note_failure(scope.inner(), self._job.instructions)

@@ -1,7 +1,6 @@
 """Tests a region's guards, as few of them as can be and as seldom."""
 
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
 from itertools import groupby
 from typing import TypeVar
 
@@ -12,7 +11,7 @@ from ....ir.values import I32, I64, U32, U64, Value
 from ...analysis.affine import Forms, NoWrap
 from ...host import INTERLEAVED
 from ...rewrite.chunks import bits_of
-from ...rewrite.folding import is_constant, negate
+from ...rewrite.folding import all_of, is_constant, negate
 from .placement import Level
 
 Key = TypeVar("Key")
@@ -22,7 +21,6 @@ _NEGATION |= {b: a for a, b in _NEGATION.items()}
 _MIRROR = str.maketrans("lg", "gl")
 # The bound that holds of a minimum or a maximum just if it holds of both operands.
 _OF_BOTH = {Op.SMIN: "sg", Op.UMIN: "ug", Op.SMAX: "sl", Op.UMAX: "ul"}
-all_of = partial(reduce, partial(binary, Op.AND))
 
 
 class Guards:
