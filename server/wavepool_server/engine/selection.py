@@ -8,7 +8,7 @@ from ..abi.layout import IRREGULAR, WINDOWED
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.frontend import control, starts
-from ..translator.host import CHUNK
+from ..translator.host import CHUNK, INTERLEAVED
 from ..translator.jobs import BlockJob, RegionBlock, RegionJob, Seen, Start
 from ..translator.tracing import allows_regions
 from .flow import Flow
@@ -18,6 +18,7 @@ from .flow import Flow
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
 _NODES_OF_A_KERNEL = 7000  # for any number of chunks: so long a kernel is mostly in passes
 _MOST_BLOCKS = 128
+_LONG_RUN = 200  # nodes for each access, from which a block is mostly in passes
 _MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4
 Profile = Callable[[int], Seen | None]
 """Of the instruction at an offset, or None if no wave has been seen there."""
@@ -119,6 +120,8 @@ def _grow(
         )
         if has_passes and scattered >= _MANY_GATHERS * max(stores, 1):  # then they will be in passes
             scattered //= max(flow.program.wave_size // CHUNK // _FEW_CHUNKS, 1)
+        if has_passes and nodes >= _LONG_RUN * (sum(step.usage.accesses for step in steps) + 1):
+            nodes = nodes * INTERLEAVED * CHUNK // flow.program.wave_size
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
         is_full |= nodes > budget
         if nodes > budget or scattered > gathers or windowed or not all(step.liftable for step in steps):

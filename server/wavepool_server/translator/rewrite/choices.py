@@ -14,9 +14,11 @@ _WORTHWHILE = 4  # operations
 
 
 def settle(region: Region) -> None:
-    if not any(isinstance(each, Expectation) for each in region.statements()):
+    expected = [each.args[0] for each in region.statements() if isinstance(each, Expectation)]
+    if not expected:
         return
-    savings = _Savings(region)
+    # The last come first, since the side that one drops may hold earlier selects.
+    worthwhile = set(filter(_Uses(region).drop_other_side, reversed(dict.fromkeys(expected))))
     known: dict[BasicBlock | None, dict[Node, Node]] = {None: {}}
     for block in region.blocks:
         done = known[block] = dict(known[block.dominator])
@@ -24,16 +26,16 @@ def settle(region: Region) -> None:
             given, statement.args = statement.args, rewritten(statement.args, done)
             if not isinstance(statement, Expectation):
                 continue
-            if statement.args[0].varying and savings(given[0]) >= _WORTHWHILE:
+            if statement.args[0].varying and given[0] in worthwhile:
                 done |= {given[0]: constant("i1", 1), negate(given[0]): constant("i1", 0)}
             else:
                 block.body.remove(statement)
     region.prune()
 
 
-class _Savings:
+class _Uses:
     def __init__(self, region: Region) -> None:
-        lazy = Assumption | Checkpoint
+        lazy = Assumption | Checkpoint | Expectation
         roots = [n for each in region.statements() if not isinstance(each, lazy) for n in each.args]
         self._uses, self._selects = Counter(roots), defaultdict[Node, list[Node]](list)
         for n in walk(roots):
@@ -41,9 +43,10 @@ class _Savings:
             if n.op is Op.SELECT:
                 self._selects[n.args[0]].append(n)
 
-    def __call__(self, holds: Node) -> int:
-        """How many operations only lanes in which a BOOL fails have a use for."""
-        pending = [n.args[2] for n in self._selects[holds]] + [n.args[1] for n in self._selects[negate(holds)]]
+    def drop_other_side(self, holds: Node) -> bool:
+        """Forget what only lanes in which a BOOL fails have a use for, if that is enough."""
+        sides = ((holds, 2), (negate(holds), 1))
+        pending = [n.args[side] for condition, side in sides for n in self._selects[condition] if self._uses[n]]
         saved, dropped = len(pending), Counter[Node]()
         while pending:
             n = pending.pop()
@@ -51,4 +54,6 @@ class _Savings:
             if n.varying and n.args and dropped[n] == self._uses[n]:
                 saved += n.op not in FREE
                 pending += n.args
-        return saved
+        if saved >= _WORTHWHILE:
+            self._uses.subtract(dropped)
+        return saved >= _WORTHWHILE

@@ -52,9 +52,12 @@ class Prefetcher:
 
     def _along_rows(self, scope: Level, part: Part, location: transfers.Location) -> None:
         """Where each lane walks along a short row, the host sees too many streams to follow."""
-        if part.form is None or part.stride < LINE or location.private:
+        if part.stride < LINE or location.private:
             return
-        step, key = walks.slope(scope, part.form.base), (scope.preheaders[-1], part.form.base)
+        address = part.effect.address
+        base = part.form.base if part.form else address.base
+        step = walks.slope(scope, base) if part.form else walks.step(scope, address)
+        key = scope.preheaders[-1], base
         if step and 0 < step <= LINE and key not in self._streams:
             self._streams.add(key)
             stream = walks.Stream(scope)

@@ -36,18 +36,20 @@ def slope(scope: Level, n: Node) -> int | None:
     return a + b if n.op is Op.ADD else a << signed(n.args[1]) if n.args[1].op is Op.CONST else None
 
 
+def step(scope: Level, address: Address) -> int | None:
+    """The bytes by which each iteration of the innermost loop moves all lanes, if that is constant."""
+    if any(scope.depth_of(n) > scope.preheaders[-1].depth for n in (address.core, address.upper) if n):
+        return None
+    base, bias = slope(scope, address.base), slope(scope, address.bias)
+    return None if base is None or bias is None else base + (bias << address.shift)
+
+
 def position(scope: Level, addresses: Sequence[Address], size: int) -> Value | None:
     """What all lanes' addresses have in common, if only that changes in the loop, and by `size` each time."""
-    outside, first = scope.preheaders[-1].depth, addresses[0]
-
+    first = addresses[0]
     for each in addresses:
-        if (each.base, each.bias, each.shift) != (first.base, first.bias, first.shift):
+        if (each.base, each.bias, each.shift) != (first.base, first.bias, first.shift) or step(scope, each) != size:
             return None
-        if any(scope.depth_of(n) > outside for n in (each.core, each.upper) if n):
-            return None
-    base, bias = slope(scope, first.base), slope(scope, first.bias)
-    if base is None or bias is None or base + (bias << first.shift) != size:
-        return None
     return Value(first.base, U64) + (Value(first.bias, I32).to(U64) << first.shift)
 
 
