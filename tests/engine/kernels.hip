@@ -56,3 +56,12 @@ extern "C" __global__ void lengths(const unsigned char *text, const unsigned *st
     if (!row[n]) break;
   out[ID] = n;
 }
+
+// The array is in registers. A write to it names the first, and M0 says which is meant.
+extern "C" __global__ void replace_element(unsigned *out, unsigned at) {
+  typedef unsigned Row __attribute__((ext_vector_type(16)));
+  Row row;
+  for (unsigned n = 0; n < 16; n++) row[n] = ID * (n + 2);
+  row[at] = 7;
+  ((Row *)out)[ID] = row;
+}

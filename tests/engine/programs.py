@@ -12,6 +12,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 constexpr u32 ITEMS = {ITEMS}, WORDS = {WORDS};
 #define KEEP_BRANCH asm volatile("")
 __device__ u32 either(bool first, u32 a, u32 b) {{ asm("" : "+v"(a), "+v"(b)); return first ? a : b; }}
+typedef u32 Table __attribute__((ext_vector_type(16)));
 struct alignas(4) Three {{ u32 x, y, z; }};
 """
 
@@ -85,7 +86,7 @@ class _Writer:
         kinds = (
             ["assign"] * 4
             + ["effect"] * 2
-            + ["chain", "ladder"]
+            + ["chain", "ladder", "table"]
             + ["if", "loop", "loop", "walk", "orbit", "search"] * (depth > 0)
             + ["leave"] * in_loop
         )
@@ -101,6 +102,10 @@ class _Writer:
             arms = [self.fill(r.choice(_VALUES[:5])) for _ in range(3)]
             return f"""if ({condition}) {{ KEEP_BRANCH; if ({self.fill(r.choice(_CONDITIONS))}) {{ KEEP_BRANCH;
               a = {arms[0]}; }} else b = {arms[1]}; }} else c = {arms[2]};"""
+        if kind == "table":  # in registers, which a uniform index picks through M0
+            write, read = (r.choice(["k", "k * 5", "a", *self.counters]) for _ in range(2))
+            return f"""{{ Table table; for (u32 n = 0; n < 16; n++) table[n] = {self.value(0)} * n + b;
+              table[{write} & 15] = {self.value(1)}; c += table[{read} + 1 & 15] ^ table[0]; }}"""
         if kind == "lanes":
             return f"{r.choice('abc')} = {self.fill(r.choice(_CROSS_LANE))};"
         if kind == "exchange":

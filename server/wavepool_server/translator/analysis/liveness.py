@@ -134,11 +134,14 @@ class Usage(NamedTuple):
     ends: bool
     liftable: bool
     accesses: bool  # memory
+    sets_mode: bool
 
     def during(self, after: Live) -> Live:
         """What is live afterwards, by the lanes that are active beforehand."""
         if self.ends:
             return Live()
+        if self.sets_mode:  # with GPR indexing or VSKIP, what follows does not use the registers that it names
+            return EVERYTHING
         either = after.active | after.inactive
         return Live(
             after.scalars, either if self.disables else after.active, either if self.enables else after.inactive
@@ -171,13 +174,12 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     reads = Live(scalars, bits(of.reads[Op.VGPR], VECTORS, ALL_VECTORS), whole)
     writes = bits(of.scalar_writes, SCALARS, 0), bits(of.vector_writes, VECTORS, 0)
     exit = of.exit
-    if exit and exit.kind == "mode":  # GPR indexing would change what the following instructions name
-        reads = EVERYTHING
+    sets_mode = exit is not None and exit.kind == "mode"
     ends = exit is not None and exit.stop is Stop.END and exit.condition.op is Op.CONST
     disables = enables = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
     if disables and liftable:
         disables, enables = _exec_changes(target, wave_size, instruction)
-    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses)
+    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses, sets_mode)
 
 
 def _exec_changes(target: Target, wave_size: int, instruction: Instruction) -> tuple[bool, bool]:
