@@ -85,13 +85,13 @@ class Scope:
             if n in scope.values:
                 return scope.values[n]
             scope = scope.outer
-        home = self._home(n)
+        home = self.home(n)
         if home is not self:
             return home(n)
         name = self.values[n] = self._emit(n)
         return name
 
-    def _home(self, n: Node) -> Scope:
+    def home(self, n: Node) -> Scope:
         """The scope to compute a value in."""
         if self.outer and ((self.hoist and not self.is_per_chunk(n)) or (self.invariant and self.invariant(n))):
             return self.outer

@@ -4,7 +4,7 @@ A write to half a register keeps the other half, whose old value would have to b
 16-bit integer arithmetic is cheaper in whole dwords than with lanes packed and unpacked around each operation.
 """
 
-from ...ir.graph import Node, binary, cast, compare, constant, ones
+from ...ir.graph import Node, binary, cast, compare, constant, node, ones
 from ...ir.ops import Op
 from ...ir.region import Region, Transfer
 from .folding import fold
@@ -47,6 +47,9 @@ def _in_dword(n: Node, depth: int = _DEPTH) -> Node | None:
         return n.args[0]
     if not n.varying:
         return cast(Op.ZEXT, n, "i32")
+    if depth and n.op in (Op.UMIN, Op.UMAX):
+        a, b = (_in_dword(arg, depth - 1) for arg in n.args)
+        return a and b and node(n.op, "i32", _masked(a, _HALF), _masked(b, _HALF))
     if not depth or not (n.op in _CARRY_UPWARDS or (n.op in (Op.SHL, Op.LSHR) and n.args[1].op is Op.CONST)):
         return None
     a, b = (_in_dword(arg, depth - 1) for arg in n.args)
@@ -59,7 +62,7 @@ def _possible(n: Node, depth: int = _DEPTH) -> int:
         return int(n.attr)
     if n.op is Op.ZEXT:
         return ones(n.args[0].type)
-    if depth and n.op in (Op.AND, Op.OR):
+    if depth and n.op in (Op.AND, Op.OR, Op.UMIN, Op.UMAX):
         a, b = (_possible(arg, depth - 1) for arg in n.args)
         return a & b if n.op is Op.AND else a | b
     if depth and n.op in (Op.SHL, Op.LSHR) and n.args[1].op is Op.CONST:

@@ -29,7 +29,8 @@ class Passes:
         arrays = {n: scope.frame.array("i8", count * _CELL_BYTES) for n in (*varying, *statement.results)}
         for chunk in range(count):
             for n in varying:
-                _store(scope, narrow(self._chunks(arguments[n], chunk)), code.offset(arrays[n], chunk * _CELL_BYTES))
+                home = scope.home(value := narrow(self._chunks(arguments[n], chunk)))
+                _store(home, value, home.code.offset(arrays[n], chunk * _CELL_BYTES))
             for n in statement.results:
                 _hold(scope, self.cell(n, chunk), arrays[n], chunk)
 

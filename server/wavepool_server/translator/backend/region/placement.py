@@ -50,7 +50,7 @@ class Level(Scope):
             scope = scope.outer
         return scope is not None
 
-    def _home(self, n: Node) -> Scope:
+    def home(self, n: Node) -> Scope:
         if self.preheaders:
             depth = self.depth_of(n)
             for preheader in self.preheaders:
@@ -73,7 +73,7 @@ class Level(Scope):
 
     def best_interleaving(self, roots: Sequence[Node]) -> int:
         """Given one chunk's values."""
-        return best_interleaving([n for n in walk(roots, self) if n.varying and self._home(n) is self], roots)
+        return best_interleaving([n for n in walk(roots, self) if n.varying and self.home(n) is self], roots)
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
         """Compute some values of several chunks, a step of each in turn, so that the host overlaps their latencies."""
