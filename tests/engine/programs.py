@@ -12,6 +12,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 constexpr u32 ITEMS = {ITEMS}, WORDS = {WORDS};
 #define KEEP_BRANCH asm volatile("")
 __device__ u32 either(bool first, u32 a, u32 b) {{ asm("" : "+v"(a), "+v"(b)); return first ? a : b; }}
+__device__ u32 scramble(u32 x) {{ _Pragma("unroll") for (u32 n = 0; n < 9; n++) x = (x ^ x >> 7) * x + n; return x; }}
 typedef u32 Table __attribute__((ext_vector_type(16)));
 struct alignas(4) Three {{ u32 x, y, z; }};
 """
@@ -32,6 +33,7 @@ _LINKS = [
     *("{0} = ({0} << 5 | {0} >> 27) * {2}u + {1};", "{0} ^= in[{1} >> 22];", "{0} += ((const u8 *)in)[{1} >> 20];"),
     *("wide = (wide + {0}) * {2}ul;", "{0} += ((const u64 *)in)[{1} >> 24] >> 9;", "real = real / 3 + ({0} >> 28);"),
     "{{ u32 rare = ({0} ^ {0} >> 7) * {2}u + ({1} >> 3 | 1); {0} = either(in[i] > 99, rare, {0} + {1}); }}",
+    "{0} = either(in[i] < 99, {0} + {1}, scramble({0} + {2}u));",
     "{0} += (u32)(fminf({0} & 255, {1} & 511) / (float)({1} >> 24 | 1) * 99);",
 ]
 _CROSS_LANE = ["{0} + __popcll(__ballot({1} & 1))", "{0} + (u32)__builtin_amdgcn_readfirstlane({1})"]

@@ -92,10 +92,11 @@ def simplify(mask: Node) -> Node:
     return next(n for n, table in tables.found.items() if table == wanted)
 
 
-def choice(block: Block) -> Node | None:
-    """The BOOL by which an instruction selects its result, if that is the lane's bit of a mask."""
-    selects = (each.value for each in block.vectors.values() if each.value.op is Op.SELECT)
-    return next((n.args[0] for n in selects if n.args[0].op is Op.LANE_BIT), None)
+def selects(block: Block) -> list[Node]:
+    """Those of an instruction's results that the lane's bit of one mask selects. Dual issue can give two."""
+    values = (each.value for each in block.vectors.values())
+    found = [n for n in values if n.op is Op.SELECT and n.args[0].op is Op.LANE_BIT]
+    return [n for n in found if n.args[0] is found[0].args[0]]
 
 
 def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:

@@ -108,8 +108,8 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     rows = [(offset, narrow(value)) for offset, value in (trace.rows if trace else ())]
     words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
-    if not frame.speculate and (choice := masks.choice(block)):
-        _note_choice(scope, narrow(choice.args[0]))
+    if not frame.speculate and (selects := masks.selects(block)):
+        _note_choice(scope, narrow(selects[0].args[0].args[0]))
     if len(frame.sites) == 1:
         values, product = products.gather([w.value for w in write_backs], block.wave_size)
         if product:

@@ -52,11 +52,13 @@ class Lifter:
         self._done: dict[Node, Node] = {}
         # Where lanes read each other, an inactive lane's value may be used.
         self._all_lanes = False
+        self.masked_choice: Node | None = None  # of a select under a partial EXEC: the BOOL that has always held
 
-    def apply(self, seen: Seen, live: Live, stretch: Trace | None) -> list[Node]:
+    def apply(self, seen: Seen, live: Live, stretch: Trace | None, *, one_way: bool = False) -> list[Node]:
         """Returns a branch's distance and condition.
 
-        `live` is what is needed afterwards, and `stretch` takes in the instruction's trace.
+        `live` is what is needed afterwards, and `stretch` takes in the instruction's trace. A select that is `one_way`
+        is assumed to go as it has been seen to.
         """
         meaning, registers = self._meaning, self._registers
         roots = [*meaning.effects, *meaning.scalars.values(), *(each.value for each in meaning.vectors.values())]
@@ -69,12 +71,13 @@ class Lifter:
                     registers.checkpoint, registers.uncommitted = None, frozenset()
             else:
                 self._access(effect, seen)
+        if seen.choice is not None:
+            for select in masks.selects(meaning):
+                self._choose(select, seen.choice, one_way)
         if stretch:
             stretch.extend(meaning.trace, self)
         scalars = {index.attr: self(value) for index, value in meaning.scalars.items()}
         vectors = [(index.attr, self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()]
-        if seen.choice is not None and is_constant(self._exec, -1) and (choice := masks.choice(meaning)):
-            self._body.append(Expectation([self(choice) if seen.choice else negate(self(choice))]))
         decision = [self(meaning.exit.value), self(meaning.exit.condition)] if meaning.exit else []
         registers.values.update(scalars)
         if scalars.keys() & {EXEC, EXEC + 1}:
@@ -83,6 +86,16 @@ class Lifter:
             blend = not all_lanes and live.inactive >> index & 1 and not is_constant(self._exec, -1)
             registers.write(FIRST_VECTOR + index, value, self._exec if blend else None)
         return decision
+
+    def _choose(self, select: Node, seen: bool, one_way: bool) -> None:
+        condition, *sides = select.args
+        holds = self(condition) if seen else negate(self(condition))
+        if one_way:
+            self._done[select] = self._usually(negate(holds), sides[seen], sides[not seen])
+        elif is_constant(self._exec, -1):
+            self._body.append(Expectation([holds]))
+        else:
+            self.masked_choice = holds
 
     def _access(self, effect: Node, seen: Seen) -> None:
         access: Access = effect.attr

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from ...ir import graph
@@ -29,6 +30,7 @@ from ..analysis import liveness, masks
 from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
 from ..jobs import Activity, RegionJob, Seen
+from ..rewrite import choices
 from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
 from . import control, steps
@@ -47,7 +49,11 @@ class _Arrival(NamedTuple):
 
 def build(job: RegionJob, registers: dict[int, Node]) -> Region:
     """`registers` are those that are not in the wave's state on entry."""
-    return _Builder(job).build(Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers}))
+    first = Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers})
+    builder = _Builder(job)
+    region = builder.build(first.copy())
+    one_way = choices.worth_assuming(region, builder.masked_choices)
+    return _Builder(job, one_way).build(first) if one_way else region
 
 
 def _has_mask_bits(lanes: Node) -> bool:
@@ -62,7 +68,10 @@ def _observation(mask: Node, stretch: Trace) -> Observation:
 
 
 class _Builder:
-    def __init__(self, job: RegionJob) -> None:
+    def __init__(self, job: RegionJob, one_way: Container[int] = ()) -> None:
+        """The selects at the offsets of `one_way` are assumed to go as they have been seen to."""
+        self._one_way = one_way
+        self.masked_choices: dict[int, Node] = {}  # by offset, as in `Lifter`
         self._job, self._target = job, targets.target(job.variant.target)
         self._region = Region(job.variant.wave_size, hopeful=job.hopeful)
         # A debugger may look at any register, wherever the wave leaves.
@@ -213,7 +222,10 @@ class _Builder:
             if start not in self._any_lanes:
                 self._expect(block, registers, seen)
             stretch = self._stretch(registers, meaning, offset)
-            decision = Lifter(meaning, offset, registers, block.body).apply(seen, after, stretch)
+            lifter = Lifter(meaning, offset, registers, block.body)
+            decision = lifter.apply(seen, after, stretch, one_way=offset in self._one_way)
+            if lifter.masked_choice:
+                self.masked_choices[offset] = lifter.masked_choice
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
                 self._commit(block, registers)  # for its result
