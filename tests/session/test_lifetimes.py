@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,17 @@ from wavepool._api import names
 def tight(monkeypatch):
     for name, limit in {"MEMORY": "64MiB", "SIGNALS": "8", "QUEUES": "4"}.items():
         monkeypatch.setenv(f"WAVEPOOL_SESSION_{name}", limit)
+
+
+def test_a_closed_session_gives_back_the_memory_that_it_shared():
+    def heaps():
+        return {line.split()[4] for line in Path("/proc/self/maps").read_text().splitlines() if "wavepool-heap" in line}
+
+    others = heaps()
+    with wavepool.connect() as session:
+        array = session.agent("gfx942").array(np.ones(1 << 20))
+        assert len(heaps() - others) == 1
+    assert array.nbytes and not heaps() - others
 
 
 async def test_cancelled_calls_give_back_what_they_took(tight, tmp_path):

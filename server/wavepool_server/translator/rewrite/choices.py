@@ -1,7 +1,7 @@
 """Drops the side of a select that no lane has been seen to take, such as a math function's for huge arguments.
 
 The lifter leaves an `Expectation` at each such select. One stays only if it saves enough to be worth a side exit.
-Under a partial EXEC, nothing is known of the condition in other lanes, so the select itself has to be lifted another way.
+Under a partial EXEC, nothing is known of the condition in other lanes, so the select has to be lifted another way.
 """
 
 from collections import Counter, defaultdict
