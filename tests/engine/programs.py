@@ -13,6 +13,7 @@ constexpr u32 ITEMS = {ITEMS}, WORDS = {WORDS};
 #define KEEP_BRANCH asm volatile("")
 __device__ u32 either(bool first, u32 a, u32 b) {{ asm("" : "+v"(a), "+v"(b)); return first ? a : b; }}
 __device__ u32 scramble(u32 x) {{ _Pragma("unroll") for (u32 n = 0; n < 9; n++) x = (x ^ x >> 7) * x + n; return x; }}
+__device__ u32 *generic(u32 *pointer) {{ asm("" : "+v"(pointer)); return pointer; }}
 typedef u32 Table __attribute__((ext_vector_type(16)));
 struct alignas(4) Three {{ u32 x, y, z; }};
 """
@@ -46,6 +47,13 @@ _EFFECTS = [
     *("own[{0} % 40] = {1};", "atomicAdd(&totals[{0} & 15], {1});", "atomicMax(&totals[16], {0});"),
     *("a += atomicAdd(&out[WORDS * i + 5], {0});", "flat[i] ^= {0};", "wide += ((const u64 *)in)[i] + {0};"),
     *("wide = (wide ^ wide >> 31) * 0x94d049bb133111ebul + {0};", "real = real * 0.5 + ({0} & 7);"),
+    *("generic(own)[{0} % 40] += {1};", "((u8 *)own)[{0} % 160] = {1};", "c += generic(own)[k];", "own[k] ^= {0};"),
+    *(
+        "*generic(&apart[t]) += {0};",
+        "a += atomicAdd(generic(&apart[t]), {0});",
+        "((u16 *)generic(&apart[t]))[1] = {0};",
+    ),
+    *("*generic(k > 4 ? &apart[t] : &flat[i]) ^= {0};", "*generic({0} == 77 ? &flat[i] : &own[3]) += {1};"),
     *("wide = wide & 1 ? 3 * wide + 1 : wide >> 1;", "wide *= wide ^ {0};", "wide -= (long)(int){0} * (int){1};"),
 ]
 
@@ -168,18 +176,21 @@ def draw(seed):
     body = writer.statements(2, uniform=True)
     source = f"""
 extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *totals, u32 k, u32 victim) {{
-  __shared__ u32 near[256];
+  __shared__ u32 near[256], apart[256];
   u32 x = blockIdx.x * {workgroup[0]} + threadIdx.x, y = blockIdx.y * {workgroup[1]} + threadIdx.y;
   u32 i = y * {Program(name, workgroup, "").grid[0]} + x, t = threadIdx.y * {workgroup[0]} + threadIdx.x;
   u32 size = min(blockDim.x * blockDim.y, ITEMS - blockIdx.x * {workgroup[0]}u);  // the last workgroup may be partial
   u32 a = in[i], b = i, c = k, own[40];
   u64 wide = (u64)a << 20;
   double real = k;
-  {"for (u32 n = 0; n < 40; n++) own[n] = n;" * ("own[" in body)}
+  {"for (u32 n = 0; n < 40; n++) own[n] = n;" * ("own" in body)}
   {"near[t] = t; __syncthreads();" * ("near[" in body)}
+  {"apart[t] = i;" * ("apart" in body)}
   for (u32 n = 0, last = 3 + (a & 3); n < last; n++) c += in[i == victim && n == last - 1 ? 16 * ITEMS : i + n];
   out[WORDS * i + 7] = c;
   {body}
+  {"for (u32 n = 0; n < 40; n++) b = 3 * b + own[n];" * ("own" in body)}
+  {"c += apart[t];" * ("apart" in body)}
   out[WORDS * i] = a ^ b ^ c, out[WORDS * i + 1] = wide >> 16, out[WORDS * i + 6] = real * 1024;
 }}
 """

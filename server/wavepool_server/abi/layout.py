@@ -5,7 +5,8 @@ import enum
 import struct
 from ctypes import c_int16, c_int64, c_uint8, c_uint32, c_uint64
 
-from ..isa.block import SCALARS, VECTORS
+from ..isa.block import PRIVATE_APERTURE, SCALARS, SCRATCH_WINDOW, SHARED_APERTURE, VECTORS
+from ..isa.families.traits import Architecture
 from ..isa.instruction import MAX_NUMBERS
 
 
@@ -40,7 +41,9 @@ class Slot(ctypes.Structure):
         ("partial", c_uint32),
         ("idle", c_uint32),
         ("reach", c_uint8),  # one more than the highest lane that has been active
-        ("chosen", c_uint8),  # of a select: bit 0 once its condition has failed in a lane, and bit 1 once it has held
+        # The ways that it has gone, as bits. Of a select: 0 once its condition has failed in a lane, and 1 once it has
+        # held. Of an access: IN_ALLOCATION and those of IN_WINDOW.
+        ("ways", c_uint8),
         # What leads a majority vote on an access's addresses: a stride, or from bit PATTERN_AT a pattern's bit strides.
         ("votes", c_int16),
         ("leader", c_int64),
@@ -53,7 +56,12 @@ class Slot(ctypes.Structure):
 
     @property
     def seen_choice(self) -> bool | None:
-        return {1: False, 2: True}.get(self.chosen)
+        return {1: False, 2: True}.get(self.ways)
+
+    @property
+    def seen_window(self) -> int:
+        """That of LDS or scratch, if an access has named no other."""
+        return next((window for window, bit in IN_WINDOW.items() if self.ways == bit), 0)
 
     @property
     def seen_bit_strides(self) -> tuple[int, ...]:
@@ -68,6 +76,7 @@ SLOT_HEAD = struct.Struct(f"<q{MAX_NUMBERS}II")
 assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
+IN_ALLOCATION, IN_WINDOW = 4, {SHARED_APERTURE: 8, PRIVATE_APERTURE: 16, SCRATCH_WINDOW: 32}
 MAX_STRIDE = 0x7FFF
 # Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.
 MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16
@@ -184,3 +193,10 @@ class Lanes(ctypes.Structure):
 
 
 LANES_ROW = Lanes.low.size  # bytes from one dword of data to the next
+
+
+def scratch_descriptor(architecture: Architecture, wave_size: int) -> int:
+    """The 128 bits with which buffer instructions reach scratch: swizzled dwords, with the lane as the index."""
+    index_stride = 2 if wave_size == 32 else 3
+    flags = 0xFAC | architecture.scratch_descriptor_format | index_stride << 21 | 1 << 23
+    return SCRATCH_WINDOW << 32 | 1 << 63 | 0xFFFFFFFF << 64 | flags << 96

@@ -7,7 +7,17 @@ from typing import NamedTuple
 from wavepool.errors import Error, InvalidPacket
 
 from ..abi.debugging import DEBUG_BYTES
-from ..abi.layout import GROUP_HEADER, OVERREAD_BYTES, SLOT_SCALE, VGPRS, Dispatch, Group, Wave, wave_bytes
+from ..abi.layout import (
+    GROUP_HEADER,
+    OVERREAD_BYTES,
+    SLOT_SCALE,
+    VGPRS,
+    Dispatch,
+    Group,
+    Wave,
+    scratch_descriptor,
+    wave_bytes,
+)
 from ..isa.block import SCALARS, SCRATCH_WINDOW
 from ..isa.families.traits import Accumulators, Architecture, TrapRegisters
 from ..isa.targets import Target
@@ -213,10 +223,8 @@ class Residence:
 
     def _scratch_register(self, bit: int) -> int:
         base, architecture = SCRATCH_WINDOW << 32, self.table.program.target.architecture
-        if bit == 0:  # a swizzled buffer of dwords, with the lane as its index
-            index_stride = 2 if self.dispatch.width == 32 else 3
-            data_format = architecture.scratch_descriptor_format
-            return base | 1 << 63 | 0xFFFFFFFF << 64 | (0xFAC | data_format | index_stride << 21 | 1 << 23) << 96
+        if bit == 0:
+            return scratch_descriptor(architecture, self.dispatch.width)
         size = int(self.dispatch.scratch_bytes)
         return size if bit != 5 else size << 32 if architecture.scratch_init_has_size else base
 

@@ -86,7 +86,7 @@ class Planner:
             count = self.table.slot(offset).count
             seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)
             if seen and attempt == _MAX_ATTEMPTS - 1:
-                return Seen(seen.stride)
+                return Seen(seen.stride, window=seen.window)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
             is_usual = bool(before) and count >= _USUAL * max(before)
             seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
@@ -113,7 +113,7 @@ class Planner:
         def profile(offset: int) -> Seen:
             seen = self._seen(offset) or Seen()
             # A watched store must reach the runtime, as one through an aperture does.
-            if program.watched and program.instruction(offset).shape.operand("data"):
+            if seen.window or (program.watched and program.instruction(offset).shape.operand("data")):
                 return Seen(WINDOWED, occupancy=seen.occupancy)
             # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
             if holder and seen.stride not in (None, WINDOWED) and self.table.slot(offset).votes < _UNOPPOSED:
@@ -181,7 +181,7 @@ class Planner:
                         self._earlier[offset] = seen
                     slot = self.table.slot(offset)
                     slot.count = slot.lanes = slot.ragged = slot.partial = slot.idle = 0
-                    slot.reach = slot.chosen = slot.leader = slot.votes = 0
+                    slot.reach = slot.ways = slot.leader = slot.votes = 0
 
 
 def _cool(slot: Slot) -> None:
@@ -199,7 +199,8 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     occupancy = int(Occupancy.RAGGED * ragged | Occupancy.FULL * full)
     # A power of two, so that profiles of one kernel agree and share their code in the cache.
     reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
-    return Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
+    seen = Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
+    return seen._replace(window=slot.seen_window)
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
@@ -208,4 +209,6 @@ def _covering(old: Seen, new: Seen) -> Seen:
     activity = new.activity if new.activity == old.activity else Activity.MIXED
     stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
     bit_strides = new.bit_strides if new.bit_strides == old.bit_strides else ()
-    return Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), bit_strides)
+    seen = Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), bit_strides)
+    windows = {each.window for each in (old, new) if each.window or each.stride is not None}
+    return seen._replace(stride=WINDOWED) if len(windows) > 1 else seen._replace(window=max(windows, default=0))

@@ -45,6 +45,7 @@ class Space(enum.IntEnum):
     FLAT = 1  # as GLOBAL, plus the two apertures
     LDS = 2  # U32 byte addresses
     SCRATCH = 3  # U32 byte offsets in the lane's own private memory
+    WAVE_SCRATCH = 4  # U32 byte offsets in SCRATCH_WINDOW, where the lanes' dwords are interleaved; only in regions
 
 
 class Stop(enum.IntEnum):

@@ -40,6 +40,7 @@ class Seen(NamedTuple):
     bit_strides: tuple[int, ...] = ()  # of a pattern: what each bit of a lane's number adds to its address
     choice: bool | None = None  # of a select: what its condition has been in every lane
     is_usual: bool = False  # of the first in a block: whether most waves go on to it from the blocks before
+    window: int = 0  # of an access: that of LDS or scratch, if its 64-bit addresses have named no other
 
 
 Number = TypeVar("Number")

@@ -123,7 +123,10 @@ class FastAccesses(Locator):
         return self.leader(upper)
 
     def scratch(self) -> Value:
-        return wave_field("scratch") + chunk_start() * 4
+        return wave_field("scratch")
+
+    def first_lane(self) -> Value:
+        return chunk_start()
 
 
 def store_fast(scope: Scope, effect: Effect, location: Location) -> None:
@@ -143,7 +146,7 @@ def store_together(scope: Scope, writers: list[Effect], locations: dict[Node, Lo
 
 
 def mark_written(scope: Scope, space: Space) -> None:
-    flag = Wave.wrote_scratch if space == Space.SCRATCH else Wave.wrote
+    flag = Wave.wrote_scratch if space >= Space.SCRATCH else Wave.wrote
     scope.code.do(f"store i64 1, ptr {scope.code.offset('%wave', flag.offset)}")
 
 

@@ -109,7 +109,11 @@ class Locator(ABC):
 
     @abstractmethod
     def scratch(self) -> Value:
-        """The host address of the first dword of the chunk's first lane."""
+        """The host address of the wave's."""
+
+    @abstractmethod
+    def first_lane(self) -> Value:
+        """The chunk's, as U64."""
 
     def inside(self, condition: Value, start: Value) -> Value:
         """Require a uniform BOOL, without which `start` must not be touched."""
@@ -147,8 +151,8 @@ class Locator(ABC):
         index = Value(address.scaled(core.node), U32)
         if space == Space.SCRATCH:
             return self._in_scratch(index + address.offset, span)
-        if space == Space.LDS:
-            return self.in_lds(index + address.offset, stride, span, pattern)
+        if space > Space.FLAT:
+            return self.in_context(space, index + address.offset, stride, span, pattern)
         host, limit, start = global_extent(base, writes)
         start += address.offset
         if stride == IRREGULAR and not (writes or address.signed or address.offset < 0) and _is_pointer(base):
@@ -161,21 +165,25 @@ class Locator(ABC):
         start = self.inside(at < saturating_sub(limit, span + max(distances) - 1), host + at)
         return Location(start, stride, pattern=pattern)
 
-    def in_lds(self, index: Value, stride: int, span: int, pattern: tuple[int, ...] = ()) -> Location:
-        def end(span: int) -> Value:
-            return saturating_sub(wave_field("lds_bytes"), span - 1).low
+    def in_context(self, space: Space, index: Value, stride: int, span: int, pattern: tuple[int, ...] = ()) -> Location:
+        """In LDS, or in all the wave's scratch."""
+        memory, size = wave_field("lds"), wave_field("lds_bytes")
+        if space == Space.WAVE_SCRATCH:
+            memory, size = self.scratch(), wave_field("scratch_bytes") * self.wave_size
 
-        lds = wave_field("lds")
+        def end(span: int) -> Value:
+            return saturating_sub(size, span - 1).low
+
         if stride == IRREGULAR:
-            return Location(lds, offsets=self.below(index, end(span)), private=True)
-        location = Location(lds, stride, private=True, pattern=pattern)
+            return Location(memory, offsets=self.below(index, end(span)), private=True)
+        location = Location(memory, stride, private=True, pattern=pattern)
         reach = max(location.distances)
         if self.active is None or not 0 < reach <= _NEAR:
-            start = self.inside(index < end(span + reach), lds + index.to(U64))
+            start = self.inside(index < end(span + reach), memory + index.to(U64))
         else:  # lanes are often masked off just because they would be outside
             self.require(index + _table(location.distances) < end(span))
-            near = index + reach < saturating_sub(wave_field("lds_bytes") + reach, span - 1).low
-            start = self.readable(near, lds + index.view(I32).to(U64))
+            near = index + reach < saturating_sub(size + reach, span - 1).low
+            start = self.readable(near, memory + index.view(I32).to(U64))
         return location._replace(start=start)
 
     def _gathered(self, extent: Extent, address: Address, index: Value, span: int) -> Location:
@@ -199,14 +207,14 @@ class Locator(ABC):
         return Location(self.readable(count != 0, host + remainder), offsets=offsets, shift=address.shift)
 
     def _in_scratch(self, offset: Value, size: int) -> Location:
-        width = self.wave_size
+        width, start = self.wave_size, self.scratch() + 4 * self.first_lane()
         fits = (offset < saturating_sub(wave_field("scratch_bytes"), size - 1).low) & (offset & (min(size, 4) - 1) == 0)
         swizzled = offset * width if size >= 4 else (offset & ~3) * width + (offset & 3)
         if offset.uniform:
-            return Location(self.inside(fits, self.scratch() + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
+            return Location(self.inside(fits, start + swizzled.to(U64)), 4, private=True, dword_step=4 * width)
         self.require(fits)
         return Location(
-            self.scratch(),
+            start,
             offsets=self._harmless(swizzled) + _table(range(0, 4 * CHUNK, 4)),
             private=True,
             dword_step=4 * width,

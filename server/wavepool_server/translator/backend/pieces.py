@@ -143,11 +143,11 @@ def _note_choice(outer: Scope, mask: Node) -> None:
     """In a sampled turn, for the profile."""
     code, done = outer.code, outer.code.fresh()
     with code.leaving_if(outer((wave_field("keep") == 0).node), UNLIKELY):
-        scope, chosen = Scope(code, outer.wave_size, outer), code.offset("%slot", Slot.chosen.offset)
+        scope, ways = Scope(code, outer.wave_size, outer), code.offset("%slot", Slot.ways.offset)
         active, held = exec_mask(scope.wave_size), Value(cast(Op.ZEXT, mask, "i64"), U64)
         seen = (active & ~held != 0).to(U8) | (active & held != 0).to(U8) << 1
-        seen |= named(code.let(f"load i8, ptr {chosen}"), U8)
-        code.do(f"store i8 {scope(seen.node)}, ptr {chosen}")
+        seen |= named(code.let(f"load i8, ptr {ways}"), U8)
+        code.do(f"store i8 {scope(seen.node)}, ptr {ways}")
         code.goto(done)
     code.goto(done)
     code.place(done)

@@ -7,7 +7,7 @@ from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ...ir.region import FIRST_VECTOR, Assumption, Commit, Expectation, Fence, Guard, Statement, Transfer
 from ...ir.values import U32, Value
-from ...isa.block import EXEC, Access, Block, Mode
+from ...isa.block import EXEC, Access, Block, Mode, Space
 from ...isa.instruction import Instruction
 from ...isa.targets import Target
 from ..analysis import masks
@@ -16,6 +16,7 @@ from ..analysis.passes import is_spare
 from ..jobs import Seen
 from ..rewrite.folding import ballot, fold, is_constant, negate
 from ..tracing import Trace
+from . import windows
 from .registers import Registers
 
 
@@ -106,17 +107,21 @@ class Lifter:
             self._done[effect] = constant("i32", 0)
             return
         result = self._done[effect] = Node(Op.RESULT, effect.type, (), None, effect.varying)
-        predicate = self(where)
-        if effect.varying:
+        predicate, space, at = self(where), access.space, self(address)
+        if seen.window and space <= Space.FLAT and effect.varying:
+            inside = binary(Op.AND, predicate, graph.compare("eq", graph.high(at), constant("i32", seen.window)))
+            self._guard(negate(binary(Op.AND, negate(inside), lanes)))
+            space, at, self._done[where] = windows.SPACES[seen.window], graph.low(at), constant("i1", 1)
+        elif effect.varying:
             lanes = binary(Op.AND, lanes, predicate)
         else:
             self._guard(predicate)
         if is_constant(lanes, 0):
             self._done[effect] = constant(effect.type, 0)
             return
-        args = [self(address), lanes, *map(self, data)]
+        args = [at, lanes, *map(self, data)]
         profile, returns = (seen.stride, seen.bit_strides), bool(self._meaning.vectors)
-        self._body.append(Transfer(args, effect.op, access.space, access.size, *profile, result, access.old, returns))
+        self._body.append(Transfer(args, effect.op, space, access.size, *profile, result, access.old, returns))
         if effect.op is not Op.LOAD:
             self._registers.uncommitted |= {access.space}
 

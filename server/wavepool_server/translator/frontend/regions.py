@@ -33,7 +33,7 @@ from ..jobs import Activity, RegionJob, Seen
 from ..rewrite import choices
 from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
-from . import control, steps
+from . import control, steps, windows
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
 from .skips import FEW, Skips
@@ -206,6 +206,10 @@ class _Builder:
 
     def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
         for offset, instruction, _, seen, before, after in self._steps[start]:
+            if seen.window and instruction.shape.operand("resource"):
+                if registers.checkpoint is None:
+                    self._checkpoint(block, registers, offset, before)
+                block.body += windows.expect_descriptor(instruction, registers)
             meaning = Meaning(self._target, self._mode, registers, instruction, self._probes)
             exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
             if offset == self._stops.get(start):

@@ -7,7 +7,7 @@ from ...abi.layout import LANES_ROW, WINDOWED, Lanes, Shared, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
-from .profiling import note_stride
+from .profiling import note_stride, note_window
 from .routines import Record, Routine, ramp
 
 MISALIGNED = 2  # in `Wave.fault_write`, beside the bit for a write
@@ -76,6 +76,8 @@ def _fault(f: Routine, wave: Record, slot: Value, *details: Operand) -> None:
 
 def resolve(f: Routine, wave_at: Value, slot: Value, space: Value, size: Value, address: Value, lane: Value) -> Value:
     """The host address for an atomic or a scalar store, or a status."""
+    with f.when((f.record(Wave, wave_at).keep == 0) & ~in_scratch(space, address)):  # no region has those
+        note_window(f, slot, address)
     host, misaligned = f.call(find, wave_at, space, address, size, lane, 1), address & (size - 1) != 0
     with f.when((host == 0) & ~misaligned & _is_ignored(f, wave_at, space, address), rarely=True):
         f.store(wave_at + Wave.bin.offset, 0)
@@ -118,8 +120,8 @@ def access(
 
     leader, lows = address_of(trailing_zeros(mask)), f.load_row(lanes.at("low"))
     with f.when(wave.keep == 0):
-        windowed = is_global & is_windowed(leader)
-        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), select(windowed, U64(WINDOWED), 0))
+        mixed = note_window(f, slot, select(is_global, leader, 0))
+        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), select(mixed, U64(WINDOWED), 0))
 
     def mark_written(address: Value) -> None:
         with f.when(write != 0):

@@ -4,6 +4,8 @@ from ...abi.layout import (
     BIT_STRIDE_WIDTH,
     HOT_COUNT,
     HOT_LIST,
+    IN_ALLOCATION,
+    IN_WINDOW,
     IRREGULAR,
     MAX_BIT_STRIDE,
     MAX_STRIDE,
@@ -48,6 +50,16 @@ def trampoline(f: Routine, wave_at: Value, slot_at: Value) -> Value:
             with f.when(place >= HOT_LIST):
                 slot.count = count
     return f.enter(wave.trampoline + code, wave_at, slot_at, tail=True)
+
+
+def note_window(f: Routine, slot_at: Value, address: Value) -> Value:
+    """Of an access with 64-bit addresses. Returns whether this one names LDS or scratch, and others have not."""
+    slot, way = f.record(Slot, slot_at), U64(IN_ALLOCATION)
+    for window, bit in IN_WINDOW.items():
+        way = select(address >> 32 == window, bit, way)
+    ways = slot.ways | way
+    slot.ways = ways
+    return (way != IN_ALLOCATION) & (ways != way)
 
 
 def _try_pattern(f: Routine, addresses: Value, vote: Variable) -> None:

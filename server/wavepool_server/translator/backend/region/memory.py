@@ -63,7 +63,10 @@ class _Locator(Locator):
         return self.leader(upper)
 
     def scratch(self) -> Value:
-        return peek(self._wave + Wave.scratch.offset) + 4 * CHUNK * self._chunk
+        return peek(self._wave + Wave.scratch.offset)
+
+    def first_lane(self) -> Value:
+        return U64(CHUNK * self._chunk)
 
     def inside(self, condition: Value, start: Value) -> Value:
         self.require(condition)
@@ -153,8 +156,7 @@ class Memory:
     @staticmethod
     def _bytes(part: Part) -> tuple[int, int]:
         """Those of all lanes if the address is affine, and else those of each."""
-        masked_lds = part.transfer.space == Space.LDS and not is_constant(part.effect.where, 1)
-        reach = part.stride * (CHUNK - 1) if part.form and not masked_lds else 0
+        reach = part.stride * (CHUNK - 1) if part.form and not part.is_masked_lds else 0
         return part.offset, part.offset + reach + part.transfer.size
 
     def may_pass_stores(self, coming: Sequence[Transfer]) -> bool:
@@ -276,9 +278,10 @@ class Memory:
         if key not in self._locations and form is None:
             address = effect.address._replace(offset=least)
             self._locations[key] = locator.locate(space, writes, address, part.stride, end - least, part.pattern)
-        elif key not in self._locations and form and space == Space.LDS:
+        elif key not in self._locations and form and space > Space.FLAT:
             index = Value(self._frame.narrow(form.base), U32) + least
-            self._locations[key] = locator.in_lds(index, 0 if locator.active is None else part.stride, end - least)
+            stride = part.stride if part.is_masked_lds else 0
+            self._locations[key] = locator.in_context(space, index, stride, end - least)
         elif key not in self._locations and form:
             # The base itself may lie before its allocation.
             host, limit, start = global_extent(Value(self._frame.narrow(form.base), U64) + least, writes)

@@ -27,11 +27,15 @@ class Part(NamedTuple):
         effect, space = self.effect, self.transfer.space
         if space == Space.SCRATCH:
             return effect.node
-        masked_lds = space == Space.LDS and not is_constant(effect.where, 1)
-        where = (self.form.base, self.stride * masked_lds) if self.form else effect.address._replace(offset=0)
+        where = (self.form.base, self.stride * self.is_masked_lds) if self.form else effect.address._replace(offset=0)
         near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
         expected = None if self.form else (self.stride, self.pattern)
         return space, effect.node.op is Op.LOAD, effect.where, where, near, expected
+
+    @property
+    def is_masked_lds(self) -> bool:
+        """Then its inactive lanes may well lie outside."""
+        return self.transfer.space == Space.LDS and not is_constant(self.effect.where, 1)
 
     @property
     def offset(self) -> int:
