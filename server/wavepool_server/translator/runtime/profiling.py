@@ -90,11 +90,11 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
         stride.value = select(fits & (step <= MAX_STRIDE), step, IRREGULAR)
         with f.when((stride.value == IRREGULAR) | (popcount(mask) == 2)):  # any two lanes have some stride
             _try_pattern(f, addresses, stride)
-    votes = slot.votes
-    with f.when(votes.view(I64) <= 0):
-        slot.leader, slot.votes = stride.value, 1
-        f.finish()
-    # A miss costs speculation more than a hit gains, so votes against a stride count for more. A pattern gains less.
-    gain = select(stride.value == IRREGULAR, U64(3), 1)
-    loss = select(slot.leader.view(I64) > MAX_STRIDE, U64(16), select(stride.value > MAX_STRIDE, U64(3), 1))
-    slot.votes = select(slot.leader == stride.value, minimum(votes + gain, MOST_VOTES), votes - loss)
+    # A miss costs speculation more than a hit gains, so votes against a stride count for more: enough that one chunk
+    # of each wave outvotes the rest, as in a rotation. A pattern gains less still.
+    leader, gain = slot.leader, select(stride.value == IRREGULAR, U64(8), 1)
+    against_others = select(stride.value > MAX_STRIDE, U64(3), 1)
+    loss = select(leader.view(I64) > MAX_STRIDE, U64(16), select(leader <= MAX_STRIDE, gain, against_others))
+    votes = select(leader == stride.value, minimum(slot.votes + gain, MOST_VOTES), slot.votes - loss)
+    stays = votes.view(I64) > 0
+    slot.leader, slot.votes = select(stays, leader, stride.value), select(stays, votes, gain)
