@@ -2,7 +2,7 @@
 
 A write under a narrowed EXEC keeps the other lanes' values, since liveness cannot tell which of them will run again.
 In a loop that lanes leave one by one, as by `break`, that puts the masks on the path from one iteration to the next.
-Here each value gets the lanes that *care* for it, as a truth table, and may change in the others.
+Here each value gets the lanes that *care* for it, and may change in the others.
 """
 
 from collections import defaultdict
@@ -14,11 +14,9 @@ from ...ir.graph import Node
 from ...ir.ops import LANEWISE, Op
 from ...ir.region import Assumption, BasicBlock, Guard, Region, Statement, Transfer
 from ...isa.block import EXEC
-from ..analysis.masks import LOGIC, Tables, TooComplex
+from ..analysis.lane_sets import LOGIC, Lanes, LaneSets, TooComplex
 from ..frontend.registers import Registers
 from .folding import fold, join
-
-_ATOMS = (10, 16)  # tables take twice the time with each
 
 
 def drop(region: Region) -> None:
@@ -29,10 +27,8 @@ def drop(region: Region) -> None:
     voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
     replacements: dict[Node, Node] = {}
     for header in (each for each in headers if _is_exact(region, each)):
-        for atoms in _ATOMS:
-            with suppress(TooComplex):  # at the last, its blends stay
-                replacements |= _Loop(region, header, Tables(atoms), voted).replacements()
-                break
+        with suppress(TooComplex):  # then its blends stay
+            replacements |= _Loop(region, header, voted).replacements()
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
         if n in replacements:
@@ -68,9 +64,10 @@ def _mask(halves: Sequence[Node], passed: dict[Node, Node]) -> Node:
 
 
 class _Loop:
-    def __init__(self, region: Region, header: BasicBlock, tables: Tables, voted: set[Node]) -> None:
+    def __init__(self, region: Region, header: BasicBlock, voted: set[Node]) -> None:
         """`voted` are the conditions that the region's ballots are made of."""
-        self._region, self._header, self._tables, self._all = region, header, tables, tables.every_lane
+        self._region, self._header, self._sets = region, header, LaneSets()
+        self._none, self._all = self._sets.none, self._sets.all
         self._inside, self._voted = self._computed_inside(), voted
         held = dict(zip(header.entry.registers, header.entry.args, strict=True))
         unchanged = Registers(region.wave_size, {})
@@ -82,7 +79,7 @@ class _Loop:
         # masks are those of another iteration, they are the active ones or all.
         active, header = self._active({}), self._header
         phis = [phi for block in self._region.blocks if block.loop is header.loop for phi in block.phis if phi.varying]
-        supposed = dict.fromkeys(phis, 0)
+        supposed = dict.fromkeys(phis, self._none)
         while True:
             cares, found = self._spread(supposed)
             wrong = [phi for phi in phis if cares[phi] & ~supposed[phi]]
@@ -92,11 +89,11 @@ class _Loop:
                 rounded = self._all if cares[phi] & ~active else active
                 supposed[phi] |= rounded if phi in header.phis else cares[phi]
 
-    def _active(self, passed: dict[Node, Node]) -> int:
-        return self._tables(_mask(self._exec, passed))
+    def _active(self, passed: dict[Node, Node]) -> Lanes:
+        return self._sets(_mask(self._exec, passed))
 
-    def _spread(self, supposed: dict[Node, int]) -> tuple[dict[Node, int], dict[Node, Node]]:
-        cares, found = defaultdict[Node, int](int), dict[Node, Node]()
+    def _spread(self, supposed: dict[Node, Lanes]) -> tuple[dict[Node, Lanes], dict[Node, Node]]:
+        cares, found = defaultdict[Node, Lanes](lambda: self._none), dict[Node, Node]()
         for n, care in self._uses(supposed):
             cares[n] |= care
         for n in reversed(graph.walk(cares)):
@@ -122,7 +119,7 @@ class _Loop:
                 inside.add(n)
         return inside
 
-    def _uses(self, supposed: dict[Node, int]) -> Iterator[tuple[Node, int]]:
+    def _uses(self, supposed: dict[Node, Lanes]) -> Iterator[tuple[Node, Lanes]]:
         header = self._header
         for block in self._region.blocks:
             within = block.loop is header.loop
@@ -133,50 +130,48 @@ class _Loop:
                 passed = dict(zip(jump.target.phis, jump.args, strict=True))
                 for phi, n in passed.items():
                     lanes = supposed.get(phi, self._all)
-                    if lanes in (0, self._all):
+                    if lanes in (self._none, self._all):
                         yield n, lanes
                     elif jump.target is header:
                         yield n, self._active(passed) if within else self._all
                     else:
                         yield n, self._along(passed, lanes)
 
-    def _along(self, passed: dict[Node, Node], lanes: int) -> int:
+    def _along(self, passed: dict[Node, Node], lanes: Lanes) -> Lanes:
         """Some lanes of a block where paths join, in terms of the masks that one path passes to it."""
-        for atom in list(self._tables.atoms):
-            halves = atom.args if atom.op is Op.PACK else (atom,)
-            if any(half in passed for half in halves):
-                lanes = self._tables.substitute(lanes, atom, _mask(halves, passed))
-        return lanes
+        halves = {atom: atom.args if atom.op is Op.PACK else (atom,) for atom in self._sets.atoms}
+        values = {atom: _mask(own, passed) for atom, own in halves.items() if not passed.keys().isdisjoint(own)}
+        return self._sets.substitute(lanes, values)
 
-    def _statement(self, statement: Statement) -> Iterator[tuple[Node, int]]:
+    def _statement(self, statement: Statement) -> Iterator[tuple[Node, Lanes]]:
         masked = isinstance(statement, Transfer | Assumption) and statement.args[1].varying
-        lanes = self._tables(statement.args[1]) if masked else self._all
+        lanes = self._sets(statement.args[1]) if masked else self._all
         return ((n, self._all if place == 1 else lanes) for place, n in enumerate(statement.args))
 
     def _is_mask(self, condition: Node) -> bool:
-        """Whether it may have to do with EXEC. Other conditions would only use up the tables' atoms."""
+        """Whether it may have to do with EXEC. Other conditions would only make the sets more complex."""
         return condition.varying and any(n.op is Op.LANE_BIT or n in self._voted for n in _leaves(condition))
 
-    def _simpler(self, n: Node, care: int) -> Node | None:
-        table = self._tables
+    def _simpler(self, n: Node, care: Lanes) -> Node | None:
+        lanes = self._sets
         if n.op is Op.SELECT and self._is_mask(n.args[0]):
-            chosen = care & table(n.args[0])
+            chosen = care & lanes(n.args[0])
             return n.args[1] if chosen == care else None if chosen else n.args[2]
         if n.type == "i1" and n.op in LOGIC and self._is_mask(n):
-            return next((arg for arg in n.args if not care & (table(arg) ^ table(n))), None)
+            return next((arg for arg in n.args if not care & (lanes(arg) ^ lanes(n))), None)
         return None
 
-    def _arguments(self, n: Node, care: int) -> Iterator[tuple[Node, int]]:
+    def _arguments(self, n: Node, care: Lanes) -> Iterator[tuple[Node, Lanes]]:
         if n.op is Op.AND and n.args[0].op is Op.BALLOT:
-            yield from ((n.args[0].args[0], self._tables(n.args[1])), (n.args[1], self._all))
+            yield from ((n.args[0].args[0], self._sets(n.args[1])), (n.args[1], self._all))
         elif n.op is Op.LOW and n.varying and n.args[0].op is Op.ADD:  # compilers leave anything in the upper halves
             yield from ((term.args[0] if term.op is Op.PACK else term, care) for term in n.args[0].args)
         elif not n.varying or n.op.kind not in LANEWISE:
             yield from ((arg, self._all) for arg in n.args)
         elif n.op is Op.SELECT and self._is_mask(n.args[0]):
-            chosen = self._tables(n.args[0])
+            chosen = self._sets(n.args[0])
             yield from zip(n.args, (care, care & chosen, care & ~chosen), strict=True)
         elif n.op is Op.AND and n.type == "i1" and self._is_mask(n.args[1]):  # EXEC comes second
-            yield from zip(n.args, (care & self._tables(n.args[1]), care), strict=True)
+            yield from zip(n.args, (care & self._sets(n.args[1]), care), strict=True)
         else:
             yield from ((arg, care) for arg in n.args)

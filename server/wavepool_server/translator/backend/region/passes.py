@@ -9,7 +9,7 @@ from ....ir.ops import Op
 from ....ir.region import Pass
 from ...host import CHUNK
 from ...rewrite.chunks import Chunks
-from ..expressions import vector_of
+from ..expressions import Scope, vector_of
 from .memory import Memory
 from .placement import Level
 
@@ -56,7 +56,7 @@ class Passes:
             memory.settle(inner, hopeful=False)
 
 
-def _store(scope: Level, n: Node, pointer: str) -> None:
+def _store(scope: Scope, n: Node, pointer: str) -> None:
     scope.code.do(f"store {vector_of(n.type)} {scope.vector(n)}, ptr {pointer}, align 16")
 
 
