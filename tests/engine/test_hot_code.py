@@ -110,11 +110,13 @@ def test_rare_operands_after_ordinary_ones(session, target):
         np.testing.assert_array_equal(result.numpy(), a / b)
 
 
-def test_an_indexed_write_leaves_the_register_that_it_names(session, target):
-    gpu, expected = session.agent(target), np.outer(np.arange(N), np.arange(2, 18))
-    result, expected[:, 5] = gpu.zeros((N, 16), np.uint32), 7
-    hot(gpu, "replace_element", result, 5)
-    assert np.array_equal(result.numpy(), expected)
+@pytest.mark.parametrize("options", [{}, {"check": ["nan"]}, {"debug": True}])
+def test_an_indexed_write_leaves_the_register_that_it_names(eager_server, target, options):
+    with wavepool.connect(eager_server.url, **options) as session:
+        gpu, expected = session.agent(target), np.outer(np.arange(N), np.arange(2, 18))
+        result, expected[:, 5] = gpu.zeros((N, 16), np.uint32), 7
+        hot(gpu, "replace_element", result, 5)
+        assert np.array_equal(result.numpy(), expected)
 
 
 def test_a_dispatch_changes_tier_while_it_runs(session, target):

@@ -7,6 +7,7 @@ from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
 from ..translator.analysis import liveness
 from ..translator.analysis.liveness import EVERYTHING, Live, Usage
+from ..translator.frontend import indexing
 from .code import Code
 
 MAX_EXPLORED = 30_000  # instructions at a time; everything is live at the frontier
@@ -100,6 +101,8 @@ class Flow:
         following, exit = offset + instruction.size, traits.exit
         if exit and exit.kind == "stop" and liveness.evaluate(exit.condition, instruction) == 0:
             exit = None  # Only other operands would stop it.
+        if indexing.turns_on(instruction):
+            exit = None  # The block goes on to where it is turned off.
         successors: tuple[int | None, ...] = (following,)
         if exit:
             always = exit.condition.op is Op.CONST and exit.condition.attr

@@ -17,10 +17,13 @@ from ..backend.pieces import Piece
 from ..backend.precise import Precision
 from ..jobs import BlockJob, HandlerJob, Variant
 from ..tracing import PRECISE, Trace
+from . import indexing
 
 
-def _new_block(variant: Variant) -> Block:
-    return Block(targets.target(variant.target), variant.wave_size, Mode.from_key(variant.mode))
+def _new_block(variant: Variant, gpr_index: int | None = None) -> Block:
+    mode = Mode.from_key(variant.mode)
+    mode = mode if gpr_index is None else mode._replace(gpr_index=gpr_index)
+    return Block(targets.target(variant.target), variant.wave_size, mode)
 
 
 def handler(job: HandlerJob) -> tuple[list[Site], list[Piece]]:
@@ -50,13 +53,19 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
         instructions.append(decode(target, variant.wave_size, job.code, offset))
         offset += instructions[-1].size
 
-    live, lives = job.live_after, []
+    live, lives, usages = job.live_after, list[liveness.Live](), list[liveness.Usage]()
     for instruction in reversed(instructions):
         usage = liveness.usage(target, variant.wave_size, instruction)
         assert usage is not None
-        lives.append(usage.during(live))
+        usages.insert(0, usage)
+        lives.insert(0, usage.during(live))
         live = usage.before(live)
-    lives.reverse()
+
+    # Only the instruction that turns indexing on changes the mode before the block's end.
+    on = next((number for number, each in enumerate(instructions) if indexing.turns_on(each)), len(sites))
+    indexed = indexing.indexed_operands(instructions[on:], usages[on:]) if sites[on:] and not variant.probes else None
+    if indexed is None:
+        del sites[on + 1 :], instructions[on + 1 :]
 
     graph.forget()
     if PRECISE in variant.probes:
@@ -68,8 +77,10 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
         if pieces and _join(trace, number, end, instruction):
             occupancy = pieces.pop().occupancy
         else:
-            trace = Trace(_new_block(variant), variant.probes, site.offset)
+            trace = Trace(_new_block(variant, indexed if number > on else None), variant.probes, site.offset)
             _join(trace, number, end, instruction)
+        if indexed is not None and number >= on:
+            trace.block.exit = None  # the wave ends up in the mode that it had
         pieces.append(Piece(trace.block, site.offset, end, lives[number], occupancy, trace))
     return sites, pieces
 
