@@ -21,6 +21,9 @@ EACH(divide_roughly, float,
 EACH(root_scaled, float, SCALED(__builtin_amdgcn_sqrtf, 32, -16))
 EACH(reciprocal_root_scaled, float, SCALED(__builtin_amdgcn_rsqf, 24, 12))
 
+EACH(sigmoid, float, b / (1 + expf(-a)))
+EACH(logarithm, float, logf(a) * rsqrtf(b) + (int)a)
+
 // Compilers do this in halves of registers.
 EACH(mix16, unsigned short,
      (unsigned short)((unsigned short)((a & 255) * 77 + (a >> 8) * 150 - b) >> 3 ^ b << 5) + (unsigned char)(a * b))

@@ -85,6 +85,30 @@ def test_approximations_agree_with_the_interpreter(session, interpreter, target,
         assert same(got, results(reference, target, name, a, b)[0]) and stats.regions
 
 
+@pytest.mark.share(0.4)
+@pytest.mark.parametrize("extreme", [0, -np.inf, 1e-40, 3e38])
+@pytest.mark.parametrize("name", ["divide32", "divide_roughly", "reciprocal_root_scaled", "sigmoid", "logarithm"])
+def test_extreme_operands_that_are_usual_stay_in_hot_code(eager_server, interpreter, target, name, extreme):
+    # Some instructions are profiled with extreme operands, and the rest meet them only in the last launch.
+    usual = np.random.default_rng(1).uniform(0.5, 2, (2, N)).astype(np.float32)
+    usual[0, ::7] = usual[1, ::11] = extreme
+    launches = [usual, usual, (awkward(np.float32, 1), awkward(np.float32, 2))]
+
+    def run(server, **options):
+        with server.connect(**options) as session:
+            gpu = session.agent(target)
+            kernel, out = gpu.load(code(target)).kernel(name), gpu.zeros(N, np.float32)
+            for a, b in launches:
+                dispatch = kernel.launch(N, 256, [gpu.array(a), gpu.array(b), out])
+                yield out.numpy(), dispatch.wait() or dispatch.stats
+
+    tiers = run(interpreter), run(eager_server), run(eager_server, seed=1)  # with a seed there are only blocks
+    steps = list(zip(*tiers, strict=True))
+    assert all(same(in_regions[0], plain[0]) and same(in_blocks[0], plain[0]) for plain, in_regions, in_blocks in steps)
+    _, (_, in_regions), (_, in_blocks) = steps[1]
+    assert in_regions.regions == sum(in_regions) and in_blocks.blocks == sum(in_blocks)
+
+
 def test_arithmetic_in_halves_of_registers_wraps(session, target):
     a, b = np.random.default_rng(1).integers(0, 1 << 16, (2, N), np.uint16)
     got, stats = results(session, target, "mix16", a, b)

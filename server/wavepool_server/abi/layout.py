@@ -26,6 +26,14 @@ class Status(enum.IntEnum):
     BREAK = 13  # for the debugger
 
 
+class Extremes(enum.IntEnum):
+    """How often an instruction has had operands that its usual formula does not serve."""
+
+    NEVER = 0
+    RARELY = 1
+    OFTEN = 2
+
+
 class Slot(ctypes.Structure):
     """One for each dword of code, in each mode. `code` is a host address less the trampoline's, which is thus 0."""
 
@@ -42,9 +50,10 @@ class Slot(ctypes.Structure):
         ("idle", c_uint32),
         ("reach", c_uint8),  # one more than the highest lane that has been active
         # The ways that it has gone, as bits. Of a select: 0 once its condition has failed in a lane, and 1 once it has
-        # held. Of an access: IN_ALLOCATION and those of IN_WINDOW.
+        # held. Of an access: IN_ALLOCATION and those of IN_WINDOW. Of arithmetic: EXTREME.
         ("ways", c_uint8),
         # What leads a majority vote on an access's addresses: a stride, or from bit PATTERN_AT a pattern's bit strides.
+        # In arithmetic the vote is on whether operands are extreme.
         ("votes", c_int16),
         ("leader", c_int64),
         ("fallback", c_int64),  # the code that a region has replaced, for when its guards fail at once
@@ -52,7 +61,14 @@ class Slot(ctypes.Structure):
 
     @property
     def seen_stride(self) -> int | None:
-        return IRREGULAR if self.leader > MAX_STRIDE else self.leader if self.votes or self.leader else None
+        has_voted = (self.votes or self.leader) and not self.ways & EXTREME
+        return IRREGULAR if self.leader > MAX_STRIDE else self.leader if has_voted else None
+
+    @property
+    def seen_extremes(self) -> Extremes:
+        if not self.ways & EXTREME:
+            return Extremes.NEVER
+        return Extremes.OFTEN if self.votes >= _SURE_VOTES else Extremes.RARELY
 
     @property
     def seen_choice(self) -> bool | None:
@@ -77,6 +93,7 @@ assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
 IN_ALLOCATION, IN_WINDOW = 4, {SHARED_APERTURE: 8, PRIVATE_APERTURE: 16, SCRATCH_WINDOW: 32}
+EXTREME = 64  # it has needed a value that its meaning calls `seldom`
 MAX_STRIDE = 0x7FFF
 # Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.
 MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16

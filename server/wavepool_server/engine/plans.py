@@ -7,7 +7,7 @@ exits make them hot again.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..abi.layout import HOT_COUNT, IRREGULAR, MOST_VOTES, WINDOWED, Slot
+from ..abi.layout import HOT_COUNT, IRREGULAR, MOST_VOTES, WINDOWED, Extremes, Slot
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.backend.frame import Occupancy
@@ -86,10 +86,12 @@ class Planner:
             count = self.table.slot(offset).count
             seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)
             if seen and attempt == _MAX_ATTEMPTS - 1:
-                return Seen(seen.stride, window=seen.window)
+                return Seen(seen.stride, window=seen.window, extremes=seen.extremes)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
             is_usual = bool(before) and count >= _USUAL * max(before)
             seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
+            if seen and not attempt and seen.extremes is Extremes.RARELY:
+                seen = seen._replace(extremes=Extremes.NEVER)  # side exits may well cost less
             return seen._replace(bit_strides=(), choice=None) if seen and attempt else seen
 
         traps = program.common_traps if start else program.traps
@@ -118,7 +120,7 @@ class Planner:
             # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
             if holder and seen.stride not in (None, WINDOWED) and self.table.slot(offset).votes < _UNOPPOSED:
                 return Seen(IRREGULAR, occupancy=seen.occupancy)
-            return Seen(seen.stride, occupancy=seen.occupancy, bit_strides=seen.bit_strides)
+            return Seen(seen.stride, occupancy=seen.occupancy, bit_strides=seen.bit_strides, extremes=seen.extremes)
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
         traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)
@@ -200,7 +202,7 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     # A power of two, so that profiles of one kernel agree and share their code in the cache.
     reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
     seen = Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
-    return seen._replace(window=slot.seen_window)
+    return seen._replace(window=slot.seen_window, extremes=slot.seen_extremes)
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
@@ -210,5 +212,6 @@ def _covering(old: Seen, new: Seen) -> Seen:
     stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
     bit_strides = new.bit_strides if new.bit_strides == old.bit_strides else ()
     seen = Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), bit_strides)
+    seen = seen._replace(extremes=max(old.extremes, new.extremes))
     windows = {each.window for each in (old, new) if each.window or each.stride is not None}
     return seen._replace(stride=WINDOWED) if len(windows) > 1 else seen._replace(window=max(windows, default=0))

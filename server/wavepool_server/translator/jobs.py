@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgpack
 
+from ..abi.layout import Extremes
 from ..isa.instruction import Shape
 from .analysis.liveness import Live, Usage
 
@@ -41,6 +42,7 @@ class Seen(NamedTuple):
     choice: bool | None = None  # of a select: what its condition has been in every lane
     is_usual: bool = False  # of the first in a block: whether most waves go on to it from the blocks before
     window: int = 0  # of an access: that of LDS or scratch, if its 64-bit addresses have named no other
+    extremes: Extremes = Extremes.NEVER
 
 
 Number = TypeVar("Number")

@@ -28,11 +28,13 @@ class Site(NamedTuple):
     stride: int | None = None
     occupancy: Occupancy = Occupancy.UNKNOWN
     bit_strides: tuple[int, ...] = ()
+    has_extremes: bool = False
 
 
 class Frame:
     def __init__(self, module: Module, sites: Sequence[Site], *, speculate: bool) -> None:
         self.module, self.sites, self.speculate = module, sites, speculate
+        self.assumes = not any(site.has_extremes for site in sites)  # that fast bodies need no `seldom` values
         self.trace = ""  # the buffer, if the code is observed
         self.narrow = Narrower()
         self.allocas: list[str] = []

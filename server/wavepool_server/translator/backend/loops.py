@@ -132,14 +132,15 @@ class Loop:
     def _body(self, scope: Scope, give_up: str | None) -> list[str]:
         """Returns the chunk's ballots. With `give_up` it is a fast body, which changes nothing until it is sure."""
         frame, work, code = self._frame, self._work, scope.code
-        accesses = [effect for effect in work.accesses if not (give_up and is_spare(effect.where))]
+        assumes = give_up and frame.assumes
+        accesses = [effect for effect in work.accesses if not (assumes and is_spare(effect.where))]
         fast = FastAccesses(frame, scope, accesses, give_up) if give_up else None
-        scope.assumed_false = [] if fast else None
+        scope.assumed_false = [] if assumes else None
         locations: dict[Node, Location] = {}
         for effect in work.accesses:
-            if fast and is_spare(effect.where):
+            if fast and assumes and is_spare(effect.where):
                 fast.leave_out(effect)
-            elif fast and can_be_fast(frame, effect):
+            elif fast and can_be_fast(frame, effect) and not is_spare(effect.where):
                 locations[effect.node] = fast.prepare(effect, work.steps(effect))
             elif effect.node.op is Op.LOAD:
                 if fast:

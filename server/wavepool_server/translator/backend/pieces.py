@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...abi.layout import SLOT_SCALE, Slot, Status, Wave
-from ...ir.graph import Node, cast
+from ...abi.layout import SLOT_SCALE, Status, Wave
+from ...ir.graph import Node
 from ...ir.ops import Kind, Op
-from ...ir.values import I32, U8, U32, U64, Value
+from ...ir.values import I32, U32, U64, Value
 from ...isa.block import MODE_KEYS, Block, Exit, Stop
 from ..analysis import masks
 from ..analysis.liveness import Live, needed_scalar, needed_vector
@@ -15,11 +15,11 @@ from ..analysis.passes import Schedule, WriteBack
 from ..rewrite import products
 from ..rewrite.folding import is_constant
 from ..tracing import Trace
-from . import matmul, precise
+from . import matmul, noting, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .exits import continue_at, count, leave, paired, set_field, slot_function, wait
-from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
+from .expressions import Scope, exec_mask, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import UNLIKELY, Code
 from .loops import Loop
@@ -109,7 +109,9 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     words = [(offset, narrow(value)) for offset, value in (trace.scalars if trace else ())]
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
     if not frame.speculate and (selects := masks.selects(block)):
-        _note_choice(scope, narrow(selects[0].args[0].args[0]))
+        noting.note_choice(scope, narrow(selects[0].args[0].args[0]))
+    if extreme := None if frame.speculate else noting.extreme_lanes(block):
+        results.append(extreme := narrow(extreme))
     if len(frame.sites) == 1:
         values, product = products.gather([w.value for w in write_backs], block.wave_size)
         if product:
@@ -125,6 +127,8 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
         for n in schedule.between.get(time, ()):
             _uniform_effect(frame, scope, schedule, n)
 
+    if extreme:
+        noting.note_extremes(scope, extreme)
     stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in paired(scalars)]
     for n in decisions:
         scope(n)
@@ -137,20 +141,6 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
         frame.stop_unless_zero(scope, status)
     if exit:
         _exit(frame, scope, exit, piece)
-
-
-def _note_choice(outer: Scope, mask: Node) -> None:
-    """In a sampled turn, for the profile."""
-    code, done = outer.code, outer.code.fresh()
-    with code.leaving_if(outer((wave_field("keep") == 0).node), UNLIKELY):
-        scope, ways = Scope(code, outer.wave_size, outer), code.offset("%slot", Slot.ways.offset)
-        active, held = exec_mask(scope.wave_size), Value(cast(Op.ZEXT, mask, "i64"), U64)
-        seen = (active & ~held != 0).to(U8) | (active & held != 0).to(U8) << 1
-        seen |= named(code.let(f"load i8, ptr {ways}"), U8)
-        code.do(f"store i8 {scope(seen.node)}, ptr {ways}")
-        code.goto(done)
-    code.goto(done)
-    code.place(done)
 
 
 def _uniform_effect(frame: Frame, scope: Scope, schedule: Schedule, n: Node) -> None:

@@ -49,7 +49,7 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
     instructions: list[Instruction] = []
     offset = 0
     for seen in job.profile:
-        sites.append(Site(offset, seen.stride, Occupancy(seen.occupancy), seen.bit_strides))
+        sites.append(Site(offset, seen.stride, Occupancy(seen.occupancy), seen.bit_strides, bool(seen.extremes)))
         instructions.append(decode(target, variant.wave_size, job.code, offset))
         offset += instructions[-1].size
 

@@ -53,6 +53,7 @@ class Lifter:
         self._done: dict[Node, Node] = {}
         # Where lanes read each other, an inactive lane's value may be used.
         self._all_lanes = False
+        self._has_extremes = False
         self.masked_choice: Node | None = None  # of a select under a partial EXEC: the BOOL that has always held
 
     def apply(self, seen: Seen, live: Live, stretch: Trace | None, *, one_way: bool = False) -> list[Node]:
@@ -65,6 +66,7 @@ class Lifter:
         roots = [*meaning.effects, *meaning.scalars.values(), *(each.value for each in meaning.vectors.values())]
         self._all_lanes = any(each.all_lanes for each in meaning.vectors.values())
         self._all_lanes |= any(n.op is Op.SHARE for n in graph.walk(roots))
+        self._has_extremes = bool(seen.extremes)
         for effect in meaning.effects:
             if effect.op is Op.FENCE:
                 self._body += [Commit([]), Fence([], effect.attr)]
@@ -160,9 +162,14 @@ class Lifter:
         return fold(n, args)
 
     def _usually(self, condition: Node, rare: Node, usual: Node) -> Node:
-        """The SELDOM node stays, though without its rare value, to show whether the assumption is needed."""
+        """The SELDOM node stays, though without its rare value, to show whether the assumption is needed.
+
+        Where operands have been extreme, there is no assumption. The node then stays whole, in case an idiom wants it.
+        """
         if condition.op is Op.CONST:
             return self(rare if condition.attr else usual)
+        if self._has_extremes:
+            return node(Op.SELDOM, usual.type, condition, self(rare), self(usual))
         value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual))
         self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active]))
         return value

@@ -58,7 +58,9 @@ def _approximate_division(seed: Node) -> Found:
     for first, second in (seed.args, seed.args[::-1]):
         inverse, above = _usual(second, Op.FDIV), _usual(first, Op.SELECT)
         below = inverse and _usual(inverse.args[1], Op.SELECT)
-        if seed.type != F32.ir or above is None or below is None:
+        if seed.type != F32.ir or inverse is None or above is None or below is None:
+            continue
+        if any(map(_is_unassumed, (first, second, inverse.args[1]))):  # then not all stays normal
             continue
         n, d = _value(above.args[1]), _value(below.args[1])
         (n_mantissa, n_exponent), (d_mantissa, d_exponent) = ieee.frexp(n), ieee.frexp(d)
@@ -158,8 +160,19 @@ class _Numbering:
 
 
 def replace(region: Region) -> None:
-    if not any(n.op in (Op.FDIV, Op.SQRT) for n in walk(n for each in region.statements() for n in each.args)):
-        return
+    nodes = walk(n for each in region.statements() for n in each.args)
+    if any(n.op in (Op.FDIV, Op.SQRT) for n in nodes):
+        _replace_sequences(region)
+    if any(map(_is_unassumed, nodes)):
+        region.rewrite(lambda n, args: args[1] if _is_unassumed(n) else n if args == n.args else fold(n, args))
+
+
+def _is_unassumed(n: Node) -> bool:
+    """Whether it is a SELDOM that still has its rare value, and so no assumption."""
+    return n.op is Op.SELDOM and n.args[1] is not n.args[2]
+
+
+def _replace_sequences(region: Region) -> None:
     number, replacements = _Numbering(), dict[int, Node]()
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
@@ -167,7 +180,8 @@ def replace(region: Region) -> None:
         for idiom in _IDIOMS.get(n.op, ()) if n.type in _TYPES else ():
             replacements.update((number(sequence.node), simpler.node) for sequence, simpler in idiom(n))
         found = replacements.get(number(n)) if n.op in (Op.SELDOM, Op.SELECT, Op.FMUL) else None
-        return graph.cast(Op.BITCAST, found, n.type) if found else n
+        lacks_assumption = found and found.op is Op.SELDOM and (n.op is not Op.SELDOM or _is_unassumed(n))
+        return graph.cast(Op.BITCAST, found, n.type) if found and not lacks_assumption else n
 
     region.rewrite(rule)
     region.prune()
