@@ -21,6 +21,10 @@ extern "C" __global__ void gather(const int *in, const int *index, int *out) { o
 
 extern "C" __global__ void follow(int *const *pointers, int *out) { out[ID] = *pointers[ID]; }
 
+extern "C" __global__ void add_through(int2 *const *pointers) {
+  if (int2 *pair = pointers[ID]) *pair = {pair->x + 1, pair->y + 2};
+}
+
 // Right only if all lanes of a wave load before any stores.
 extern "C" __global__ void rotate(int *data) { data[ID] = data[ID - ID % warpSize + (ID + warpSize - 1) % warpSize]; }
 

@@ -54,6 +54,7 @@ _EFFECTS = [
         "((u16 *)generic(&apart[t]))[1] = {0};",
     ),
     *("*generic(k > 4 ? &apart[t] : &flat[i]) ^= {0};", "*generic({0} == 77 ? &flat[i] : &own[3]) += {1};"),
+    *("*({0} & 1 ? &flat[i] : &out[WORDS * i + 4]) += {1};", "b += *({0} & 2 ? &flat[i] : &in[{1} & 1023]);"),
     *("wide = wide & 1 ? 3 * wide + 1 : wide >> 1;", "wide *= wide ^ {0};", "wide -= (long)(int){0} * (int){1};"),
 ]
 

@@ -82,6 +82,20 @@ def test_lanes_follow_pointers_into_different_allocations(session, target):
         kernel.launch(N, 256, [pointers, result]).wait()
 
 
+def test_lanes_that_usually_name_different_allocations(session, target):
+    gpu, i = session.agent(target), np.arange(N)
+    arrays, expected = [gpu.zeros((N, 2), np.int32) for _ in range(3)], np.zeros((3, N, 2), np.int32)
+    pointers = np.array([each.address for each in arrays])[i % 3] + 8 * i
+    pointers[::5] = 0
+    kernel = hot(gpu, "add_through", gpu.array(pointers))
+    expected[i % 3, i] = 3 * np.outer(i % 5 != 0, [1, 2])
+    assert np.array_equal([each.numpy() for each in arrays], expected)
+    pointers[1029] = arrays[1].address + arrays[1].nbytes - 4
+    with pytest.raises(wavepool.KernelFault) as caught:
+        kernel.launch(N, 256, [gpu.array(pointers)]).wait()
+    assert (caught.value.address, caught.value.lane) == (pointers[1029], 5)
+
+
 @pytest.mark.parametrize(("name", "extra", "steps"), [("rotate", [], 3), ("rotate_in_lds", [5], 15)])
 def test_lanes_stay_in_lockstep(session, target, name, extra, steps):
     gpu, before = session.agent(target), np.arange(N, dtype=np.int32)

@@ -50,7 +50,7 @@ class Slot(ctypes.Structure):
         ("idle", c_uint32),
         ("reach", c_uint8),  # one more than the highest lane that has been active
         # The ways that it has gone, as bits. Of a select: 0 once its condition has failed in a lane, and 1 once it has
-        # held. Of an access: IN_ALLOCATION and those of IN_WINDOW. Of arithmetic: EXTREME.
+        # held. Of an access: IN_ALLOCATION, IN_SEVERAL and those of IN_WINDOW. Of arithmetic: EXTREME.
         ("ways", c_uint8),
         # What leads a majority vote on an access's addresses: a stride, or from bit PATTERN_AT a pattern's bit strides.
         # In arithmetic the vote is on whether operands are extreme.
@@ -80,6 +80,10 @@ class Slot(ctypes.Structure):
         return next((window for window, bit in IN_WINDOW.items() if self.ways == bit), 0)
 
     @property
+    def seen_several(self) -> bool:
+        return bool(self.ways == IN_ALLOCATION | IN_SEVERAL)
+
+    @property
     def seen_bit_strides(self) -> tuple[int, ...]:
         """What each bit of a lane's number adds to its address, if they form a pattern other than a stride."""
         fields = [self.leader >> PATTERN_AT + n * BIT_STRIDE_WIDTH & (1 << BIT_STRIDE_WIDTH) - 1 for n in range(4)]
@@ -93,6 +97,7 @@ assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
 IN_ALLOCATION, IN_WINDOW = 4, {SHARED_APERTURE: 8, PRIVATE_APERTURE: 16, SCRATCH_WINDOW: 32}
+IN_SEVERAL = 128  # the lanes of a chunk have named different allocations
 EXTREME = 64  # it has needed a value that its meaning calls `seldom`
 MAX_STRIDE = 0x7FFF
 # Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.

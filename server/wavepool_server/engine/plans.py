@@ -86,13 +86,11 @@ class Planner:
             count = self.table.slot(offset).count
             seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)
             if seen and attempt == _MAX_ATTEMPTS - 1:
-                return Seen(seen.stride, window=seen.window, extremes=seen.extremes)
+                return Seen(seen.stride, window=seen.window, several=seen.several, extremes=seen.extremes)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
             is_usual = bool(before) and count >= _USUAL * max(before)
             seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
-            if seen and not attempt and seen.extremes is Extremes.RARELY:
-                seen = seen._replace(extremes=Extremes.NEVER)  # side exits may well cost less
-            return seen._replace(bit_strides=(), choice=None) if seen and attempt else seen
+            return seen and (seen._replace(bit_strides=(), choice=None) if attempt else _without_rare(seen))
 
         traps = program.common_traps if start else program.traps
         job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
@@ -114,7 +112,7 @@ class Planner:
 
         def profile(offset: int) -> Seen:
             seen = self._seen(offset) or Seen()
-            # A watched store must reach the runtime, as one through an aperture does.
+            # A block leaves an access through an aperture to the runtime, which a watched store must reach too.
             if seen.window or (program.watched and program.instruction(offset).shape.operand("data")):
                 return Seen(WINDOWED, occupancy=seen.occupancy)
             # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
@@ -202,7 +200,13 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     # A power of two, so that profiles of one kernel agree and share their code in the cache.
     reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
     seen = Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
-    return seen._replace(window=slot.seen_window, extremes=slot.seen_extremes)
+    return seen._replace(window=slot.seen_window, several=slot.seen_several, extremes=slot.seen_extremes)
+
+
+def _without_rare(seen: Seen) -> Seen:
+    """Side exits may well cost less than code that provides for it."""
+    extremes = Extremes.OFTEN if seen.extremes is Extremes.OFTEN else Extremes.NEVER
+    return seen._replace(several=seen.several and seen.stride == IRREGULAR, extremes=extremes)
 
 
 def _covering(old: Seen, new: Seen) -> Seen:
@@ -212,6 +216,6 @@ def _covering(old: Seen, new: Seen) -> Seen:
     stride = IRREGULAR if len(strides) > 1 else next(iter(strides), None)
     bit_strides = new.bit_strides if new.bit_strides == old.bit_strides else ()
     seen = Seen(stride, activity, old.occupancy | new.occupancy, max(old.reach, new.reach), bit_strides)
-    seen = seen._replace(extremes=max(old.extremes, new.extremes))
+    seen = seen._replace(several=old.several or new.several, extremes=max(old.extremes, new.extremes))
     windows = {each.window for each in (old, new) if each.window or each.stride is not None}
     return seen._replace(stride=WINDOWED) if len(windows) > 1 else seen._replace(window=max(windows, default=0))

@@ -45,7 +45,7 @@ def select(
 
     Unless it is to be `whole`, a loop's header gives just that loop, and a lone block gives none: except one
     with many gathers, or in a wave of few chunks many accesses. A block would wait for those of each chunk in turn.
-    It would also leave to the runtime any access that reaches LDS or scratch by 64-bit addresses.
+    It would also leave to the runtime an access to several allocations, or by 64-bit addresses to LDS or scratch.
     A block with one of the `traps` is left out.
     """
     mode, whole = Mode.from_key(variant.mode), whole or start is not None
@@ -73,9 +73,9 @@ def select(
         is_cut_short = start and is_full  # the first part of a long straight run is as fast in a block
         accesses = sum(flow.step(each).usage.accesses for each in flow.offsets(entry))
         is_dense = accesses >= _MANY_ACCESSES and chunks <= _FEW_CHUNKS and not variant.probes  # blocks trace faster
-        has_windows = any(seen.window for seen in map(profile, flow.offsets(entry)) if seen)
+        is_needed = any(seen.window or seen.several for seen in map(profile, flow.offsets(entry)) if seen)
         gains = whole or is_dense or _scattered(flow, entry, profile) >= _MANY_GATHERS
-        if not (has_windows or (gains and not is_cut_short)):
+        if not (is_needed or (gains and not is_cut_short)):
             return None
     blocks, live = [], {0: flow.live_in(entry)}
     for leader in chosen:

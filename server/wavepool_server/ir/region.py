@@ -80,6 +80,7 @@ class Transfer(Statement):
     result: Node  # uniform for a scalar load
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
+    several: bool = False  # whether each lane's allocation is to be looked up by itself
 
 
 @dataclass(eq=False)

@@ -42,6 +42,7 @@ class Seen(NamedTuple):
     choice: bool | None = None  # of a select: what its condition has been in every lane
     is_usual: bool = False  # of the first in a block: whether most waves go on to it from the blocks before
     window: int = 0  # of an access: that of LDS or scratch, if its 64-bit addresses have named no other
+    several: bool = False  # of an access: whether the lanes of a chunk have named different allocations
     extremes: Extremes = Extremes.NEVER
 
 

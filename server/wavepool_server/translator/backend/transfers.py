@@ -21,7 +21,10 @@ ROW_AHEAD, WALK_AHEAD = 2048, 4096  # bytes
 
 
 class Location(NamedTuple):
-    """Lane n's bytes are at `start + further`, plus `n * stride`, `pattern[n]` or `offsets[n] << shift`."""
+    """Lane n's bytes are at `start + further`, plus `n * stride`, `pattern[n]` or `offsets[n] << shift`.
+
+    Or else they are at `starts[n] + further`.
+    """
 
     start: Value
     stride: int = 0
@@ -31,11 +34,14 @@ class Location(NamedTuple):
     private: bool = False  # no other host thread touches this memory
     dword_step: int = 4
     pattern: tuple[int, ...] = ()
+    starts: tuple[Value, ...] = ()
 
     @property
     def distances(self) -> tuple[int, ...]:
         """Each lane's from the start, unless they are computed."""
-        return () if self.offsets is not None else self.pattern or tuple(n * self.stride for n in range(CHUNK))
+        if self.offsets is not None or self.starts:
+            return ()
+        return self.pattern or tuple(n * self.stride for n in range(CHUNK))
 
     def pointer(self, scope: Scope, lane: Node | int = 0) -> str:
         lane = lane if isinstance(lane, Node) else constant("i32", lane)
@@ -53,6 +59,9 @@ class Location(NamedTuple):
         code = scope.code
         start, distances = self.lowest(scope), self.distances
         for lane in lanes:
+            if self.starts:
+                yield code.offset(scope.pointer(self.starts[lane]), self.further)
+                continue
             if self.offsets is None:
                 yield code.offset(start, distances[lane])
                 continue
@@ -65,7 +74,7 @@ class Location(NamedTuple):
         return scope.code.offset(scope.pointer(self.start), self.further)
 
     def steps_by(self, size: int) -> bool:
-        return self.offsets is None and not self.pattern and self.stride == size
+        return self.offsets is None and not (self.pattern or self.starts) and self.stride == size
 
     def picks(self, size: int, among: int, before: int = 0) -> list[int]:
         """Which of a few elements each lane's is, if they all are among those that start some bytes `before`."""

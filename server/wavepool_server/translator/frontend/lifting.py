@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...abi.layout import IRREGULAR
 from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
@@ -122,8 +123,9 @@ class Lifter:
             self._done[effect] = constant(effect.type, 0)
             return
         args = [at, lanes, *map(self, data)]
-        profile, returns = (seen.stride, seen.bit_strides), bool(self._meaning.vectors)
-        self._body.append(Transfer(args, effect.op, space, access.size, *profile, result, access.old, returns))
+        several = seen.several and space <= Space.FLAT and effect.op is not Op.ATOMIC
+        profile, returns = (IRREGULAR, ()) if several else (seen.stride, seen.bit_strides), bool(self._meaning.vectors)
+        self._body.append(Transfer(args, effect.op, space, access.size, *profile, result, access.old, returns, several))
         if effect.op is not Op.LOAD:
             self._registers.uncommitted |= {access.space}
 

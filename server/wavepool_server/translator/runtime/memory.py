@@ -3,7 +3,7 @@
 from ctypes import sizeof
 
 from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
-from ...abi.layout import LANES_ROW, WINDOWED, Lanes, Shared, Status, Wave
+from ...abi.layout import IN_SEVERAL, IRREGULAR, LANES_ROW, WINDOWED, Lanes, Shared, Slot, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
@@ -119,15 +119,18 @@ def access(
         return pack(f.load(lanes.at("low") + 4 * lane, U32), select(is_global, high, 0))
 
     leader, lows = address_of(trailing_zeros(mask)), f.load_row(lanes.at("low"))
+    together = ~is_global | (f.bits(f.load_row(lanes.at("high")) != leader.high) & mask == 0)
     with f.when(wave.keep == 0):
+        f.record(Slot, slot).ways |= select(together, U64(0), IN_SEVERAL)
         mixed = note_window(f, slot, select(is_global, leader, 0))
-        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), select(mixed, U64(WINDOWED), 0))
+        known = select(mixed, U64(WINDOWED), select(together, U64(0), IRREGULAR))
+        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), known)
 
     def mark_written(address: Value) -> None:
         with f.when(write != 0):
             f.store(select(in_scratch(space, address), wave.at("wrote_scratch"), wave.at("wrote")), 1)
 
-    with f.when(~is_global | (f.bits(f.load_row(lanes.at("high")) != leader.high) & mask == 0)):
+    with f.when(together):
         # All lanes name one allocation, so one check covers them.
         least, most = f.reduce("umin", select(active, lows, 0xFFFFFFFF)), f.reduce("umax", select(active, lows, 0))
         start = leader & ~0xFFFFFFFF | least

@@ -13,14 +13,14 @@ from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
 from ....ir.region import Transfer
-from ....ir.values import BOOL, U32, U64, Value, saturating_sub, select, trailing_zeros
+from ....ir.values import BOOL, U32, U64, Value, pack, saturating_sub, select, trailing_zeros
 from ....isa.block import Access, Space
 from ...analysis.affine import Forms
 from ...analysis.passes import Effect
 from ...host import APART, CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
-from ...rewrite.narrowing import linear
+from ...rewrite.narrowing import Address, Narrower, linear
 from .. import transfers
 from ..accesses import halves, mark_written
 from ..atomics import atomic
@@ -82,6 +82,17 @@ class _Locator(Locator):
 
     def readable(self, condition: Value, start: Value) -> Value:
         return start if self.active is None else select(condition, start, self._wave + VGPRS)
+
+    def lane_by_lane(self, writes: bool, address: Address, span: int) -> Location:
+        """For lanes that may each name another allocation."""
+        both, starts = Narrower.halves(address.whole(), address.parts), []
+        active = U32(-1) if self.active is None else Value(graph.cast(Op.ZEXT, bits_of(self.active.node), "i32"), U32)
+        for lane in range(CHUNK):
+            host, limit, start = global_extent(pack(*(Value(element(half, lane), U32) for half in both)), writes)
+            inside = start < saturating_sub(limit, span - 1)
+            self.conditions.append((inside | ~active.bit(lane)).node)
+            starts.append(self.readable(inside, host + start))
+        return Location(starts[0], starts=tuple(starts))
 
 
 def _in_first_lane(value: Value, lanes: Node | None) -> Value:
@@ -240,7 +251,7 @@ class Memory:
         apart = len(parts) == len(self._chunks.numbers) and all(
             not (part.form or part.pattern) and not 0 <= part.stride <= APART for part in parts
         )
-        if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or not apart:
+        if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or transfer.several or not apart:
             return False
         at = walks.position(scope, [part.effect.address for part in parts], size)
         if at is None:
@@ -275,8 +286,10 @@ class Memory:
         writes = effect.node.op is not Op.LOAD
         if form:
             self._guards.no_wraps |= form.assumes
-        if key not in self._locations and form is None:
-            address = effect.address._replace(offset=least)
+        address = effect.address._replace(offset=least)
+        if key not in self._locations and form is None and part.is_gather and part.transfer.several:
+            self._locations[key] = locator.lane_by_lane(writes, address, end - least)
+        elif key not in self._locations and form is None:
             self._locations[key] = locator.locate(space, writes, address, part.stride, end - least, part.pattern)
         elif key not in self._locations and form and space > Space.FLAT:
             index = Value(self._frame.narrow(form.base), U32) + least

@@ -29,7 +29,7 @@ class Part(NamedTuple):
             return effect.node
         where = (self.form.base, self.stride * self.is_masked_lds) if self.form else effect.address._replace(offset=0)
         near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
-        expected = None if self.form else (self.stride, self.pattern)
+        expected = None if self.form else (self.stride, self.pattern, self.transfer.several)
         return space, effect.node.op is Op.LOAD, effect.where, where, near, expected
 
     @property
