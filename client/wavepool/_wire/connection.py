@@ -316,9 +316,8 @@ class Connection:
         self.error = error = self.error or error
         self.put(None)
         self._fail_replies(error)
-        with (
-            self._heap_lock
-        ):  # or its pages would stay until Python collects cycles, which can be thousands of sessions
+        # Its pages would otherwise stay until Python collects cycles, which can take thousands of sessions.
+        with self._heap_lock:
             self._heap = self._heap_offer = None
         try:
             for listener in self._listeners.get("ended", ()):

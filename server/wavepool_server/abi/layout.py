@@ -96,9 +96,10 @@ SLOT_HEAD = struct.Struct(f"<q{MAX_NUMBERS}II")
 assert SLOT_HEAD.size == Slot.size.offset + Slot.size.size
 SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
+# Bits of `Slot.ways`.
 IN_ALLOCATION, IN_WINDOW = 4, {SHARED_APERTURE: 8, PRIVATE_APERTURE: 16, SCRATCH_WINDOW: 32}
-IN_SEVERAL = 128  # the lanes of a chunk have named different allocations
 EXTREME = 64  # it has needed a value that its meaning calls `seldom`
+IN_SEVERAL = 128  # the lanes of a chunk have named different allocations
 MAX_STRIDE = 0x7FFF
 # Each bit stride of a pattern is stored plus MAX_BIT_STRIDE + 1, so that none is zero.
 MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16

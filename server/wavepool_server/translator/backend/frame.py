@@ -34,7 +34,7 @@ class Site(NamedTuple):
 class Frame:
     def __init__(self, module: Module, sites: Sequence[Site], *, speculate: bool) -> None:
         self.module, self.sites, self.speculate = module, sites, speculate
-        self.assumes = not any(site.has_extremes for site in sites)  # that fast bodies need no `seldom` values
+        self.assumes = not any(site.has_extremes for site in sites)  # that no operand is extreme, in fast bodies
         self.trace = ""  # the buffer, if the code is observed
         self.narrow = Narrower()
         self.allocas: list[str] = []
