@@ -110,8 +110,9 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     results = [*scalars.values(), *indices, *decisions, *(value for _, value in words)]
     if not frame.speculate and (selects := masks.selects(block)):
         noting.note_choice(scope, narrow(selects[0].args[0].args[0]))
-    if extreme := None if frame.speculate else noting.extreme_lanes(block):
-        results.append(extreme := narrow(extreme))
+    extreme = None if frame.speculate else noting.extreme_lanes(block)
+    if extreme:
+        results.append(narrow(extreme))
     if len(frame.sites) == 1:
         values, product = products.gather([w.value for w in write_backs], block.wave_size)
         if product:
@@ -128,7 +129,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
             _uniform_effect(frame, scope, schedule, n)
 
     if extreme:
-        noting.note_extremes(scope, extreme)
+        noting.note_extremes(scope, narrow(extreme))
     stores = [(scope.scalar_register(index), value.type, scope(value)) for index, value in paired(scalars)]
     for n in decisions:
         scope(n)

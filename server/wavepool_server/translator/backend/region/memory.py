@@ -86,7 +86,7 @@ class _Locator(Locator):
     def lane_by_lane(self, writes: bool, address: Address, span: int) -> Location:
         """For lanes that may each name another allocation."""
         both, starts = Narrower.halves(address.whole(), address.parts), []
-        active = U32(-1) if self.active is None else Value(graph.cast(Op.ZEXT, bits_of(self.active.node), "i32"), U32)
+        active = U32(-1) if self.active is None else _mask(self.active.node)
         for lane in range(CHUNK):
             host, limit, start = global_extent(pack(*(Value(element(half, lane), U32) for half in both)), writes)
             inside = start < saturating_sub(limit, span - 1)
@@ -95,11 +95,15 @@ class _Locator(Locator):
         return Location(starts[0], starts=tuple(starts))
 
 
+def _mask(lanes: Node) -> Value:
+    """A chunk's BOOL, as a bit for each lane."""
+    return Value(graph.cast(Op.ZEXT, bits_of(lanes), "i32"), U32)
+
+
 def _in_first_lane(value: Value, lanes: Node | None) -> Value:
     if lanes is None:
         return Value(element(value.node, 0), value.type)
-    bits = Value(graph.cast(Op.ZEXT, bits_of(lanes), "i32"), U32)
-    return Value(element(value.node, trailing_zeros(bits | 1 << CHUNK - 1).node), value.type)
+    return Value(element(value.node, trailing_zeros(_mask(lanes) | 1 << CHUNK - 1).node), value.type)
 
 
 class Memory:
@@ -281,31 +285,32 @@ class Memory:
 
     def _location(self, part: Part, conditions: list[Node]) -> Location:
         key, effect, form = part.key, part.effect, part.form
-        (least, end), space = self._spans[key], effect.access.space
+        least, end = self._spans[key]
         locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
-        writes = effect.node.op is not Op.LOAD
         if form:
             self._guards.no_wraps |= form.assumes
-        address = effect.address._replace(offset=least)
-        if key not in self._locations and form is None and part.is_gather and part.transfer.several:
-            self._locations[key] = locator.lane_by_lane(writes, address, end - least)
-        elif key not in self._locations and form is None:
-            self._locations[key] = locator.locate(space, writes, address, part.stride, end - least, part.pattern)
-        elif key not in self._locations and form and space > Space.FLAT:
-            index = Value(self._frame.narrow(form.base), U32) + least
-            stride = part.stride if part.is_masked_lds else 0
-            self._locations[key] = locator.in_context(space, index, stride, end - least)
-        elif key not in self._locations and form:
-            # The base itself may lie before its allocation.
-            host, limit, start = global_extent(Value(self._frame.narrow(form.base), U64) + least, writes)
-            self._locations[key] = Location(
-                locator.inside(start < saturating_sub(limit, end - least - 1), host + start)
-            )
+        if key not in self._locations:
+            self._locations[key] = self._locate(locator, part, least, end - least)
         if effect.node.op is Op.ATOMIC:
             locator.require(Value(halves(effect)[0], U32) & (effect.access.size - 1) == 0)
         conditions += locator.conditions
         location = self._locations[key]._replace(further=part.offset - least)
         return location._replace(stride=form.step) if form else location
+
+    def _locate(self, locator: _Locator, part: Part, least: int, span: int) -> Location:
+        """The `span` bytes, from the offset `least`, that all parts with this one's key share."""
+        effect, form = part.effect, part.form
+        space, writes = effect.access.space, effect.node.op is not Op.LOAD
+        if form is None:
+            address = effect.address._replace(offset=least)
+            if part.is_gather and part.transfer.several:
+                return locator.lane_by_lane(writes, address, span)
+            return locator.locate(space, writes, address, part.stride, span, part.pattern)
+        base = self._frame.narrow(form.base)
+        if space > Space.FLAT:
+            return locator.in_context(space, Value(base, U32) + least, part.stride if part.is_masked_lds else 0, span)
+        host, limit, start = global_extent(Value(base, U64) + least, writes)  # the base may lie before its allocation
+        return Location(locator.inside(start < saturating_sub(limit, span - 1), host + start))
 
     def data(self, chunk: int) -> Iterator[Node]:
         """What the chunk's waiting stores will write."""
