@@ -386,11 +386,8 @@ class Scope:
 
     def _shuffle(self, n: Node) -> str:
         """Behind a fence: LLVM 22 drops a select that feeds a permutation if one with the same mask follows it."""
-        code, floats = self.code, vector_of("float")
-        moved = code.shuffle(type_of(n), self.vector(n.args[0]), self.vector(n.args[1]), list(n.attr))
-        moved = code.let(f"bitcast {type_of(n)} {moved} to {floats}")
-        moved = code.intrinsic(f"llvm.arithmetic.fence.v{CHUNK}f32", floats, (floats, moved))
-        return code.let(f"bitcast {floats} {moved} to {type_of(n)}")
+        moved = self.code.shuffle(type_of(n), self.vector(n.args[0]), self.vector(n.args[1]), list(n.attr))
+        return self.code.fenced(type_of(n), moved)
 
     def _bits(self, n: Node) -> str:
         return self.bits(n.args[0])

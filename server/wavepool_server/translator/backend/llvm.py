@@ -105,6 +105,14 @@ class Code:
             return ""
         return self.let(call)
 
+    def fenced(self, type: str, vector: str) -> str:
+        """The same vector of i32 or i64, of which LLVM knows nothing."""
+        lanes, bits = map(int, type.strip("<>").split(" x i"))
+        floats = f"<{lanes} x {'float' if bits == 32 else 'double'}>"
+        argument = floats, self.let(f"bitcast {type} {vector} to {floats}")
+        fenced = self.intrinsic(f"llvm.arithmetic.fence.v{lanes}f{bits}", floats, argument)
+        return self.let(f"bitcast {floats} {fenced} to {type}")
+
     def shuffle(self, type: str, a: str, b: str, picks: list[int]) -> str:
         mask = ", ".join(f"i32 {pick}" for pick in picks)
         return self.let(f"shufflevector {type} {a}, {type} {b}, <{len(picks)} x i32> <{mask}>")

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ...abi.bounds import ROW_BYTES, ROWS, WINDOW_BYTES, Row
 from ...abi.layout import IRREGULAR
-from ...ir.graph import Node
+from ...ir.graph import Node, binary
 from ...ir.ops import Op
 from ...ir.values import I32, I64, U32, U64, Value, minimum, pack, saturating_sub, select
 from ...isa.block import Space
@@ -41,15 +42,17 @@ def global_extent(base: Value, writes: bool) -> Extent:
 
 
 def _pointer_in(address: Node) -> Node:
-    """The term of a sum that the others index, if that is plain. It changes less often, and so does its row."""
-    terms, pending = list[Node](), [address]
+    """A sum without the terms that are plainly indices. It changes less often, and so does its row."""
+    terms, pending, is_indexed = list[Node](), [address], False
     while pending and len(terms) + len(pending) < 16:
         n = pending.pop()
         if n.op is Op.ADD:
             pending += n.args
-        elif not _is_index(n):
+        elif _is_index(n):
+            is_indexed = True
+        else:
             terms.append(n)
-    return terms[0] if len(terms) == 1 and not pending else address
+    return reduce(partial(binary, Op.ADD), terms) if terms and is_indexed and not pending else address
 
 
 def _is_pointer(base: Value) -> bool:

@@ -165,7 +165,8 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
     for lane, at in enumerate(location.pointers(scope)):
         one = scope.code.let(f"load {type}, ptr {at}, align 1")
         result = scope.code.let(f"insertelement <{CHUNK} x {type}> {result}, {type} {one}, i64 {lane}")
-    return result
+    # Else LLVM may move the loads to where their lanes are narrowed or shuffled, and spill all the offsets till then.
+    return scope.code.fenced(f"<{CHUNK} x {type}>", result)
 
 
 def _join(scope: Scope, parts: list[str], length: int) -> str:
