@@ -6,6 +6,7 @@ exits make them hot again.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from ..abi.layout import HOT_COUNT, IRREGULAR, MOST_VOTES, WINDOWED, Extremes, Slot
 from ..isa.block import Mode
@@ -82,6 +83,7 @@ class Planner:
         started = self.table.slot(entry).count
         rare = max(rare, self._at_edge(entry)) if is_hopeful else rare
 
+        @cache
         def profile(offset: int) -> Seen | None:
             count = self.table.slot(offset).count
             seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)

@@ -53,6 +53,9 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
         for n in rest:
             if n not in seen and n not in known:
                 seen.add(n)
+                if not n.args:
+                    found.append(n)
+                    continue
                 path.append((n, rest))
                 rest = iter(n.args)
                 break

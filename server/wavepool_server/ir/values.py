@@ -33,7 +33,7 @@ class Type(NamedTuple):
             number = int.from_bytes(struct.pack("<" + {16: "e", 32: "f", 64: "d"}[self.bits], number), "little")
         elif isinstance(number, float):
             raise TypeError(f"{number} is no {self.name}")
-        return self.from_bits(number)
+        return Value(graph.constant(self.ir, number), self)
 
     def from_bits(self, bits: int) -> Value:
         return Value(graph.constant(self.ir, bits), self)
@@ -68,6 +68,8 @@ class Value:
 
     def view(self, type: Type) -> Value:
         """The same bits as another type of the same width."""
+        if type is self.type:
+            return self
         if type.bits != self.type.bits:
             raise TypeError(f"cannot view {self.type.name} as {type.name}")
         return Value(graph.cast(Op.BITCAST, self.node, type.ir), type)
@@ -80,6 +82,8 @@ class Value:
     def to(self, type: Type) -> Value:
         """Convert as C does. Float to integer truncates, and gives anything at all when out of range: clamp first."""
         source = self.type
+        if source is type:
+            return self
         if source is F64 and type is F16:
             raise TypeError("hosts have no F64 to F16 conversion; round to odd through F32")
         if source.floating and type.floating:
@@ -118,9 +122,9 @@ class Value:
             raise TypeError(f"{op} on {self.type.name}")
         return Value(node(_FLOATING[op], a.type, a, b), self.type)
 
-    def _shift(self, op: Operation, count: Operand) -> Value:
-        count = count if isinstance(count, Value) else U32(count)
-        return self._binary(op, (count & (self.type.bits - 1)).to(self.type))
+    def _shift(self, op: Operation, count: Value | int) -> Value:
+        count = count & (self.type.bits - 1)
+        return self._binary(op, count.to(self.type) if isinstance(count, Value) else count)
 
     def _compare(self, relation: str, other: Operand) -> Value:
         a, b = self.node, self.type(other).node
@@ -130,7 +134,7 @@ class Value:
         return Value(graph.compare(sign + relation, a, b), BOOL)
 
     def __add__(self, other: Operand) -> Value:
-        return self._binary(Op.ADD, other)
+        return self if isinstance(other, int) and not (other or self.type.floating) else self._binary(Op.ADD, other)
 
     def __sub__(self, other: Operand) -> Value:
         return self._binary(Op.SUB, other)
@@ -160,10 +164,10 @@ class Value:
 
     __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
 
-    def __lshift__(self, count: Operand) -> Value:
+    def __lshift__(self, count: Value | int) -> Value:
         return self._shift(Op.SHL, count)
 
-    def __rshift__(self, count: Operand) -> Value:
+    def __rshift__(self, count: Value | int) -> Value:
         return self._shift(Op.ASHR if self.type.signed else Op.LSHR, count)
 
     def __invert__(self) -> Value:

@@ -51,7 +51,6 @@ def meaning(names: str) -> Callable[[Meaning], Meaning]:
 
 
 @cache
-@cache
 def preload() -> None:
     """Import the meanings and read the tables. This happens on first use, unless it is asked for sooner."""
     tables.preload()

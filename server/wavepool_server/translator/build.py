@@ -33,6 +33,8 @@ _OPTIONS = (
     "-disable-postra-machine-sink",
     "-disable-constant-hoisting",
     "-disable-copyprop",
+    # So that a call of a subroutine spills only the registers that it overwrites.
+    "-enable-ipra",
 )
 
 emit_observer: Callable[[Module, str, Sequence[str]], None]

@@ -17,6 +17,7 @@ from . import masks
 
 ALL_SCALARS, ALL_VECTORS = (1 << SCALARS) - 1, (1 << VECTORS) - 1
 _EXEC = 3 << EXEC
+_NUMBERS_AT = Slot.numbers.offset
 _ALWAYS = _EXEC | ALL_SCALARS >> SCC + 1 << SCC + 1
 
 
@@ -36,7 +37,7 @@ EVERYTHING = Live(ALL_SCALARS, ALL_VECTORS, ALL_VECTORS)
 
 def numbers() -> list[Value]:
     """An instruction's numbers, as a handler reads them from its slot."""
-    return [Value(node(Op.NUMBER, "i32", attr=Slot.numbers.offset + 4 * n), U32) for n in range(MAX_NUMBERS)]
+    return [Value(node(Op.NUMBER, "i32", attr=_NUMBERS_AT + 4 * n), U32) for n in range(MAX_NUMBERS)]
 
 
 class Traits(NamedTuple):
@@ -112,9 +113,15 @@ def _is_liftable(block: Block, nodes: set[Node]) -> bool:
 def evaluate(n: Node, instruction: Instruction) -> int | None:
     """The value of an expression of an instruction's numbers, or None if it depends on more."""
 
+    def number(n: Node) -> int:
+        return int(instruction.numbers[(n.attr - _NUMBERS_AT) // 4])
+
+    if n.op is Op.NUMBER:  # as most are
+        return number(n)
+
     def fold(n: Node) -> Node:
         if n.op is Op.NUMBER:
-            return graph.constant("i32", instruction.numbers[(n.attr - Slot.numbers.offset) // 4])
+            return graph.constant("i32", number(n))
         if n.op is Op.ICMP:
             return graph.compare(n.attr, *map(fold, n.args))
         return rebuild(n, tuple(map(fold, n.args))) if n.args else n

@@ -91,12 +91,17 @@ def _each_lane(scope: Scope, bits: str, action: Callable[[Node], None]) -> None:
 def _for_lane(effect: Effect, lane: Node, old: str) -> Node:
     """The update, as a uniform expression of one lane's values."""
     assert effect.access.old is not None
-    done = {n: element(n, lane) for n in operands(effect.data[0], effect.access.old)}
-    done[effect.access.old] = node(Op.LOCAL, effect.node.type, attr=old)
+    own = {n: element(n, lane) for n in operands(effect.data[0], effect.access.old)}
+    return update_of(effect, node(Op.LOCAL, effect.node.type, attr=old), own)
+
+
+def update_of(effect: Effect, old: Node, replaced: dict[Node, Node]) -> Node:
+    """An atomic's update, of another old value and with its operands replaced."""
+    done = replaced | {effect.access.old: old}
 
     def visit(n: Node) -> Node:
         if n not in done:
-            done[n] = rebuild(n, tuple(map(visit, n.args)))
+            done[n] = rebuild(n, tuple(map(visit, n.args))) if n.args else n
         return done[n]
 
     return visit(effect.data[0])

@@ -174,7 +174,7 @@ class Scope:
         if n in self.on_demand:
             return self.on_demand[n]()
         if n.varying and n in self.arrays:
-            return let(f"load {type_of(n)}, ptr {self.chunk_of(self.arrays[n](self), n.type)}, align 16")
+            return let(f"load {type_of(n)}, ptr {self.chunk_of(self.arrays[n](self), n.type)}, align 4")
         if op.kind in (Kind.INTEGER, Kind.FLOAT) or op is Op.UDIV:
             a, b = self._operands(n)
             if n.type == "i1" and op not in (Op.AND, Op.OR, Op.XOR):

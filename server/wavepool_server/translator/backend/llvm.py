@@ -1,9 +1,11 @@
 """LLVM IR as text: modules, and runs of lines within a function."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
+from ...ir.graph import Node
 from .. import host
 
 # Handlers and blocks tail-call each other, so they save no registers. Each takes its wave and slot.
@@ -15,9 +17,16 @@ ALIGNED_STACK = f"alignstack({4 * host.CHUNK})"
 LIKELY, UNLIKELY = ", !prof !0", ", !prof !1"
 
 
+class Subroutine(NamedTuple):
+    name: str
+    parameters: dict[str, str]  # their types, by name
+    results: Sequence[Node]
+
+
 class Module:
     def __init__(self) -> None:
         self.parts: list[str] = []
+        self.subroutines: dict[Hashable, Subroutine] = {}  # by what they do
         self._declared: dict[str, str] = {}
         self._tables: dict[tuple[int, ...], str] = {}
         self._numbers = itertools.count()

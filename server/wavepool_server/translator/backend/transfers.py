@@ -12,7 +12,7 @@ from ...abi.layout import Wave
 from ...ir.graph import Node, cast, constant, node
 from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
-from ..host import CHUNK, FAST_GATHER
+from ..host import BYTE_SHUFFLE, CHUNK, FAST_GATHER
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
@@ -138,10 +138,24 @@ def load(scope: Scope, location: Location, size: int) -> list[str]:
         loaded = code.shuffle(whole, code.let(f"load {whole}, ptr {location.lowest(scope)}, align 1"), "poison", picks)
         return [loaded if size == 4 else code.let(f"zext <{CHUNK} x {type}> {loaded} to {DWORDS}")]
     fours = [distances[lane : lane + 4] for lane in range(0, len(distances), 4)]
+    if fours and BYTE_SHUFFLE and max(fours[0]) - min(fours[0]) + size <= 16:
+        return [_from_quads(scope, location.lowest(scope), fours, size)]
     if fours and max(fours[0]) - min(fours[0]) <= 24:
         return [_join(scope, [_four_by_bytes(scope, location.lowest(scope), four, size) for four in fours], 4)]
     dwords = _gather(scope, location, "i32")
     return [dwords if size == 4 else code.let(f"and {DWORDS} {dwords}, splat (i32 {(1 << 8 * size) - 1})")]
+
+
+def _from_quads(scope: Scope, start: str, fours: Sequence[Sequence[int]], size: int) -> str:
+    """Where each four lanes lie within 16 bytes. LLVM would find this shuffle itself, but takes milliseconds to."""
+    assert BYTE_SHUFFLE
+    code, type = scope.code, f"<{4 * CHUNK} x i8>"
+    quads = [code.let(f"load {_QUAD}, ptr {code.offset(start, min(four))}, align 1") for four in fours]
+    picks = [at - min(four) + byte if byte < size else -1 for four in fours for at in four for byte in range(4)]
+    source = code.let(f"bitcast {DWORDS} {code.fenced(DWORDS, _join(scope, quads, 4))} to {type}")
+    mask = "<" + ", ".join(f"i8 {pick}" for pick in picks) + ">"
+    moved = code.intrinsic(BYTE_SHUFFLE, type, (type, source), (type, mask))
+    return code.fenced(DWORDS, code.let(f"bitcast {type} {moved} to {DWORDS}"))
 
 
 def _four_by_bytes(scope: Scope, start: str, distances: Sequence[int], size: int) -> str:

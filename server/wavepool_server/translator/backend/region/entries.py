@@ -38,6 +38,10 @@ class Entry(ABC):
     def leaf(self, n: Node, chunk: int) -> Node:
         """A chunk's value of something that the region starts with."""
 
+    def whole(self, n: Node) -> Node:
+        """The same of a varying one, for the chunk that a scope has come to."""
+        return n
+
     @abstractmethod
     def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
         """The wave's registers have been stored. If a guard has `failed`, the region must not be entered at once."""
@@ -127,6 +131,12 @@ class AtStart(Entry):
         if n.op is Op.SGPR:  # the scheduler has set those that stay the same; others start undefined
             return peek(self.wave + (Wave.scalars.offset + 4 * n.args[0].attr), U32).node
         return constant("i32", 0)
+
+    def whole(self, n: Node) -> Node:
+        if n.op is Op.IDS:
+            first, lanes = first_id(self._start, self._wave_size, n.attr, self.wave)
+            return graph.binary(Op.ADD, first.node, table(lanes))
+        return n if n.op is Op.TABLE else constant("i32", 0)
 
     def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, *, failed: bool = False) -> None:
         if ending is not Ending.END:

@@ -1,16 +1,13 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
 
-from ....abi.layout import VGPRS, Wave
 from ....ir import graph
 from ....ir.graph import Node, constant
 from ....ir.ops import Op
 from ....ir.region import (
-    EXECUTED,
-    FIRST_VECTOR,
     FUEL,
     Assumption,
     BasicBlock,
@@ -27,25 +24,23 @@ from ....ir.region import (
     Observation,
     Pass,
     Region,
-    State,
     Statement,
     Transfer,
 )
-from ....ir.values import I32, U32, U64, Value
+from ....ir.values import I32
 from ....isa.block import Space
 from ...analysis.affine import Forms
 from ...analysis.uses import outgoing
-from ...host import CHUNK, INTERLEAVED
 from ...jobs import RegionJob
 from ...rewrite.chunks import Chunks, bits_of
 from ...rewrite.folding import all_of, negate
 from ...tracing import PRECISE
-from .. import exits
-from ..expressions import DWORDS, type_of
+from ..expressions import type_of
 from ..frame import Frame
 from ..llvm import Code, Module
 from .entries import AtStart, Entry, InSlot
 from .guards import Guards
+from .leaving import Leaver
 from .memory import Memory
 from .observer import Observer
 from .passes import Passes
@@ -81,6 +76,7 @@ class _Function:
         new_memory = partial(Memory, self._top, entry.wave, self._forms, self._guards, prefetcher)
         self._memory, self._passes = new_memory(self._chunks), Passes(self._chunks, new_memory)
         self._observer = Observer(entry, self._chunks, self._forms, self._guards)
+        self._leaver = Leaver(entry, self._chunks)
         self._outgoing = outgoing(region)
         self._writing = {None, *_loops_that_write(region)}  # where nothing may be read ahead
         self._codes = [self._top.code]
@@ -212,7 +208,7 @@ class _Function:
             case Exit():
                 if statement.offset in self._job.unreached:
                     self._entry.note_failure(scope, self._job.instructions)
-                self._leave(scope, statement, statement.ending, self._memory.leave_loads())
+                self._leaver.leave(scope, statement, statement.ending, self._memory.leave_loads())
             case Branch(args=[condition]):
                 self._branch(block, scope, self._value(condition))
         return scope
@@ -316,44 +312,11 @@ class _Function:
         if isinstance(self._entry, AtStart) and checkpoint is self._region.blocks[0].body[0]:
             return self._leave_unstarted(scope, self._job.instructions)
         onward = scope.code.fresh()
-        scope.code.require(scope((self._register(checkpoint, FUEL).view(I32) >= 0).node), onward, "")
+        scope.code.require(scope((self._leaver.scalar(scope, checkpoint, FUEL).view(I32) >= 0).node), onward, "")
         self._entry.note_failure(scope.inner(), self._job.instructions)
         scope.code.goto(onward)
         scope.code.place(onward)
-        self._leave(scope, checkpoint, Ending.CONTINUE)
-
-    def _register(self, state: State, register: int) -> Value:
-        unchanged = graph.node(Op.SGPR, "i32", constant("i32", register))
-        return Value(self._value(dict(zip(state.registers, state.args, strict=True)).get(register, unchanged)), U32)
-
-    def _leave(self, scope: Level, state: State, ending: Ending, unfetched: Sequence[Node] = ()) -> None:
-        """`unfetched` are the addresses of loads that will be made only now."""
-        wave, width = self._entry.wave, self._region.wave_size
-        values = dict(zip(state.registers, state.args, strict=True))
-        scalars = exits.paired({constant("i32", n): self._value(value) for n, value in values.items() if n < FUEL})
-        fuel, executed = self._register(state, FUEL), self._register(state, EXECUTED).to(U64)
-        for n in (*(value for _, value in scalars), executed.node, *([] if ending is Ending.END else [fuel.node])):
-            scope(n)
-        vectors = {
-            n - FIRST_VECTOR: [self._value(value, chunk) for chunk in self._chunks.numbers]
-            for n, value in values.items()
-            if n >= FIRST_VECTOR
-        }
-        # Each is stored as soon as it has been computed, so what they held has to be read first.
-        for n in graph.walk([*unfetched, *(part for parts in vectors.values() for part in parts)], scope):
-            if n.op is Op.VGPR and n.args[0].attr in vectors:
-                scope(n)
-        for first in range(0, len(self._chunks.numbers), INTERLEAVED):
-            for register, parts in vectors.items():
-                scope.interleave([part] for part in parts[first : first + INTERLEAVED])
-                for chunk, part in enumerate(parts[first : first + INTERLEAVED], first):
-                    at = scope.pointer(wave + (VGPRS + 4 * (register * width + chunk * CHUNK)))
-                    scope.code.do(f"store volatile {DWORDS} {scope.vector(part)}, ptr {at}, align 4")
-        for index, value in scalars:
-            at = scope.pointer(wave + (Wave.scalars.offset + 4 * index.attr))
-            scope.code.do(f"store {value.type} {scope(value)}, ptr {at}, align 4")
-        exits.count(scope, "regions", executed)
-        self._entry.leave(scope, state.offset, ending, fuel, failed=isinstance(state, Checkpoint))
+        self._leaver.leave(scope, checkpoint, Ending.CONTINUE)
 
 
 def _transfers(statements: list[Statement]) -> list[Transfer]:

@@ -21,9 +21,8 @@ from ...host import APART, CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
 from ...rewrite.folding import ballot, is_constant, negate
 from ...rewrite.narrowing import Address, Narrower, linear
-from .. import transfers
+from .. import subroutines, transfers
 from ..accesses import halves, mark_written
-from ..atomics import atomic
 from ..expressions import Scope, element, exec_mask, peek
 from ..locations import Locator, expected_pattern, expected_stride, global_extent
 from ..transfers import Location
@@ -122,7 +121,7 @@ class Memory:
         self._stores: list[tuple[Part, Location]] = []
         self._in_loop = False  # of the block that is being planned
         self._pieces: dict[tuple[object, int, Field], Field] = {}
-        self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}
+        self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}  # since the last commit
 
     def result(self, n: Node, chunk: int) -> Node:
         """A chunk's value for a DWORD or an atomic's RESULT."""
@@ -133,7 +132,6 @@ class Memory:
         self._in_loop = in_loop
         parts = [part for transfer in coming for part in self._split(transfer)]
         self._spans, self._locations = spans((part.key, self._bytes(part)) for part in parts), {}
-        self._fetches = {}
         self._prefetcher.forget()
         self._pieces = records.pieces_to_load(parts)
 
@@ -227,9 +225,9 @@ class Memory:
         def fetch() -> list[str]:
             self._catch_up(scope, part.key)
             self._prefetcher.at_move(scope, part, location)
-            return transfers.load(scope, start, piece.size)
+            return subroutines.load(scope, start, piece.size)
 
-        shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch) if piece is not field else fetch
+        shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch)
         transfers.on_demand(scope, dwords, lambda: shared()[(field.offset - piece.offset) // 4 :])
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
@@ -324,7 +322,7 @@ class Memory:
 
     def leave_loads(self) -> list[Node]:
         """In place of a commit, where the region ends. Returns what their addresses are computed from."""
-        loaded, self._loaded = self._loaded, []
+        loaded, self._loaded, self._fetches = self._loaded, [], {}
         return [each.node for _, at in loaded for each in (at.start, at.offsets) if each is not None]
 
     def commit(self, scope: Level) -> None:
@@ -340,13 +338,12 @@ class Memory:
             inner = Scope(scope.code, self._wave_size, scope)
             inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
             if effect.node.op is Op.STORE:
-                transfers.store(inner, location, effect.access.size, effect.data)
+                subroutines.store(inner, location, effect.access.size, effect.data)
             else:
-                atomic(self._frame, inner, effect._replace(where=constant("i1", 1)), location, part.transfer.returns)
-                scope.define(effect.node, inner.values.get(effect.node))
+                scope.define(effect.node, subroutines.atomic(inner, effect, location, part.transfer.returns))
         for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:
             mark_written(scope, space)
-        self._loaded, self._stores = [], []
+        self._loaded, self._stores, self._fetches = [], [], {}
 
 
 def _load_uniform(scope: Level, location: Location, size: int, dwords: list[Node]) -> None:

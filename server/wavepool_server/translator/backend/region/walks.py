@@ -11,7 +11,7 @@ from ....ir.ops import Op
 from ....ir.values import I32, U32, U64, Value, select
 from ...host import CHUNK, LINE
 from ...rewrite.narrowing import Address
-from .. import transfers
+from .. import subroutines, transfers
 from ..expressions import DWORDS, named
 from ..transfers import Location
 from .placement import Level
@@ -101,7 +101,7 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate, *, ar
     inner = scope.inner()
     locations, whole = locate(inner)
     for chunk, location in enumerate(locations):
-        quads = (transfers.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
+        quads = (subroutines.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
         for row, dwords in enumerate(chain.from_iterable(quads)):
             code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
     if are_long:
