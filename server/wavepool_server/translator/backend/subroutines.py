@@ -31,7 +31,7 @@ def load(scope: Scope, location: Location, size: int) -> list[str]:
     def body(inner: Scope, at: Location, _: list[Node]) -> list[Node]:
         return _paired([named(each, U32, varying=True).node for each in transfers.load(inner, at, size)])
 
-    return [scope(n) for n in _dwords(_call(scope, ("load", size), location, [], body))]
+    return [scope(n) for n in _dwords(call(scope, ("load", size), location, [], body))]
 
 
 def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None:
@@ -43,7 +43,7 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
         transfers.store(inner, at, size, _dwords(operands))
         return []
 
-    _call(scope, ("store", size), location, _paired(data), body)
+    call(scope, ("store", size), location, _paired(data), body)
 
 
 def atomic(scope: Scope, effect: Effect, location: Location, wanted: bool) -> str | None:
@@ -63,7 +63,7 @@ def atomic(scope: Scope, effect: Effect, location: Location, wanted: bool) -> st
         return [effect.node] if wanted else []
 
     key = effect.access.space, wanted, update(_parameters(operands))
-    return next(map(scope, _call(scope, key, location, operands, body)), None)
+    return next(map(scope, call(scope, key, location, operands, body)), None)
 
 
 def _pays(location: Location, size: int) -> bool:
@@ -81,7 +81,7 @@ def _dwords(values: list[Node]) -> list[Node]:
     return [dword for n in values for dword in ((graph.low(n), graph.high(n)) if n.type == "i64" else (n,))]
 
 
-def _call(scope: Scope, key: Hashable, location: Location, operands: list[Node], body: Body) -> list[Node]:
+def call(scope: Scope, key: Hashable, location: Location, operands: list[Node], body: Body) -> list[Node]:
     """Returns the results. `key` says what `body` does, given the kind of location and the operands' types."""
     code, offsets = scope.code, [] if location.offsets is None else [location.offsets.node]
     arguments = [(location.start + location.further).node, *operands, *offsets]

@@ -175,18 +175,22 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
         each = code.let(f"getelementptr [{1 << location.shift} x i8], ptr {location.lowest(scope)}, {DWORDS} {offsets}")
         name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
         return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
-    result = "poison"
-    for lane, at in enumerate(location.pointers(scope)):
-        one = scope.code.let(f"load {type}, ptr {at}, align 1")
-        result = scope.code.let(f"insertelement <{CHUNK} x {type}> {result}, {type} {one}, i64 {lane}")
-    # Else LLVM may move the loads to where their lanes are narrowed or shuffled, and spill all the offsets till then.
-    return scope.code.fenced(f"<{CHUNK} x {type}>", result)
+    code, vector, fours = scope.code, f"<4 x {type}>", list[str]()
+    for first in range(0, CHUNK, 4):
+        four = "poison"
+        for lane, at in enumerate(location.pointers(scope, range(first, first + 4))):
+            four = code.let(
+                f"insertelement {vector} {four}, {type} {code.let(f'load {type}, ptr {at}, align 1')}, i64 {lane}"
+            )
+        # Or LLVM would put the loads off until their lanes are next used, and hold all the offsets till then.
+        fours.append(code.fenced(vector, four))
+    return _join(scope, fours, 4, type)
 
 
-def _join(scope: Scope, parts: list[str], length: int) -> str:
+def _join(scope: Scope, parts: list[str], length: int, type: str = "i32") -> str:
     while len(parts) > 1:
         pairs = zip(parts[::2], parts[1::2], strict=True)
-        parts = [scope.code.shuffle(f"<{length} x i32>", a, b, [*range(2 * length)]) for a, b in pairs]
+        parts = [scope.code.shuffle(f"<{length} x {type}>", a, b, [*range(2 * length)]) for a, b in pairs]
         length *= 2
     return parts[0]
 

@@ -36,7 +36,7 @@ from ..tracing import PRECISE, Trace
 from . import control, steps, windows
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live
-from .skips import FEW, Skips
+from .skips import FEW, SOME, Skips
 
 _MOST_UNTOLD = 8 << 10  # bytes of trace, whose values are held until the next commit
 
@@ -84,14 +84,7 @@ class _Builder:
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
         self._successors = {block.offset: block.successors for block in job.blocks}
         self._control = control.analyse(self._successors)
-        # The blocks in which nothing is expected of EXEC. Masks cost little in a loop that leaves memory alone, and
-        # early waves say little of how later ones diverge.
-        self._any_lanes = {
-            block
-            for loop in self._control.loops.values()
-            if not any(step.usage.accesses for block in loop for step in self._steps[block])
-            for block in loop
-        }
+        self._any_lanes = self._unforeseeable()  # the blocks in which nothing is expected of EXEC
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
@@ -111,6 +104,17 @@ class _Builder:
                 for some in [[each] for each in arrivals] if self._is_worth_copying(offset, arrivals) else [arrivals]:
                     self._run(offset, *self._enter(offset, some))
         return self._region
+
+    def _unforeseeable(self) -> set[int]:
+        """Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
+        The same goes for the short blocks after it, which sort the lanes by where they left."""
+        plain = {block for block, own in self._steps.items() if not any(step.usage.accesses for step in own)}
+        found = {block for loop in self._control.loops.values() if loop <= plain for block in loop}
+        short = {block for block in plain if len(self._steps[block]) <= SOME}
+        for block in self._control.order:
+            if block in found:
+                found.update(short.intersection(self._successors[block]))
+        return found
 
     def _is_worth_copying(self, offset: int, arrivals: list[_Arrival]) -> bool:
         """Compilers send a `break` through the block that decides whether to go round again. In a copy for each path,
@@ -205,7 +209,7 @@ class _Builder:
     # Instructions.
 
     def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
-        for offset, instruction, _, seen, before, after in self._steps[start]:
+        for offset, instruction, usage, seen, before, after in self._steps[start]:
             if seen.window and instruction.shape.operand("resource"):
                 if registers.checkpoint is None:
                     self._checkpoint(block, registers, offset, before)
@@ -223,7 +227,8 @@ class _Builder:
                 self._commit(block, registers)
             if registers.checkpoint is None:
                 self._checkpoint(block, registers, offset, before)
-            if start not in self._any_lanes:
+            # Where paths join, EXEC is restored before anything uses it, and what it was until then is no matter.
+            if start not in self._any_lanes and (exit or usage.reads.active or usage.vector_writes or accesses):
                 self._expect(block, registers, seen)
             stretch = self._stretch(registers, meaning, offset)
             lifter = Lifter(meaning, offset, registers, block.body)

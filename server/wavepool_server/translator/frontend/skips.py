@@ -19,7 +19,7 @@ from .registers import Registers
 from .steps import Step
 
 FEW = 8  # instructions that cost less than a mispredicted branch
-_SOME = 32  # and that may be run through, if most waves run them anyway
+SOME = 32  # and that may be run through, if most waves run them anyway
 
 
 class Skips:
@@ -50,7 +50,7 @@ class Skips:
             count += len(steps)
             if not steps or any(step.usage.accesses for step in steps):
                 return []
-            if count > (_SOME if self._blocks[start][0].seen.is_usual else FEW):
+            if count > (SOME if self._blocks[start][0].seen.is_usual else FEW):
                 return []
             found += [each for each in self._successors[block] if each != end and each not in found]
         return found

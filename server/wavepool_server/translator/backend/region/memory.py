@@ -36,6 +36,7 @@ from .records import Field
 # An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 _FAR_OFF = 12  # operations
+_INLINE_PARTS = 8
 
 
 class _Locator(Locator):
@@ -120,6 +121,7 @@ class Memory:
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[Part, Location]] = []
         self._in_loop = False  # of the block that is being planned
+        self._in_loops = 0  # parts that have gone lane by lane there
         self._pieces: dict[tuple[object, int, Field], Field] = {}
         self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}  # since the last commit
 
@@ -225,10 +227,16 @@ class Memory:
         def fetch() -> list[str]:
             self._catch_up(scope, part.key)
             self._prefetcher.at_move(scope, part, location)
-            return subroutines.load(scope, start, piece.size)
+            return (transfers.load if self._is_inline(part) else subroutines.load)(scope, start, piece.size)
 
         shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch)
         transfers.on_demand(scope, dwords, lambda: shared()[(field.offset - piece.offset) // 4 :])
+
+    def _is_inline(self, part: Part) -> bool:
+        """The first few gathers and scatters in loops are. In a short loop, calls would cost a twentieth."""
+        counts = part.in_loop and (part.is_gather or part.stride > APART)
+        self._in_loops += counts
+        return counts and self._in_loops <= _INLINE_PARTS
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
@@ -338,7 +346,8 @@ class Memory:
             inner = Scope(scope.code, self._wave_size, scope)
             inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
             if effect.node.op is Op.STORE:
-                subroutines.store(inner, location, effect.access.size, effect.data)
+                store = transfers.store if self._is_inline(part) else subroutines.store
+                store(inner, location, effect.access.size, effect.data)
             else:
                 scope.define(effect.node, subroutines.atomic(inner, effect, location, part.transfer.returns))
         for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:

@@ -12,7 +12,7 @@ from ....ir.values import I32, U32, U64, Value, select
 from ...host import CHUNK, LINE
 from ...rewrite.narrowing import Address
 from .. import subroutines, transfers
-from ..expressions import DWORDS, named
+from ..expressions import DWORDS, Scope, named
 from ..transfers import Location
 from .placement import Level
 
@@ -83,6 +83,15 @@ class Stream:
         scope.code.do(f"store i64 {scope((reached + length).node)}, ptr {self._reached}")
 
 
+def _fill(scope: Scope, location: Location, operands: list[Node]) -> list[Node]:
+    """A chunk's part of each row of the buffer, from its first on."""
+    code, first = scope.code, scope.pointer(Value(operands[0], U64))
+    quads = (transfers.load(scope, location.dword(n), 16) for n in range(0, AHEAD // 4, 4))
+    for row, dwords in enumerate(chain.from_iterable(quads)):
+        code.do(f"store {DWORDS} {dwords}, ptr {code.offset(first, 4 * row * scope.wave_size)}")
+    return []
+
+
 def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate, *, are_long: bool) -> list[list[Value]]:
     """Each chunk's dwords. `at` is the `position`, and `lanes` the U64 mask of those that take part. If the rows
     `are_long`, each is prefetched by itself."""
@@ -101,9 +110,8 @@ def load(scope: Level, at: Value, lanes: Value, size: int, locate: Locate, *, ar
     inner = scope.inner()
     locations, whole = locate(inner)
     for chunk, location in enumerate(locations):
-        quads = (subroutines.load(inner, location.dword(first), 16) for first in range(0, AHEAD // 4, 4))
-        for row, dwords in enumerate(chain.from_iterable(quads)):
-            code.do(f"store {DWORDS} {dwords}, ptr {code.offset(buffer, 4 * (row * width + chunk * CHUNK))}")
+        column = named(inner.frame.word(inner, code.offset(buffer, 4 * chunk * CHUNK)), U64)
+        subroutines.call(inner, _fill, location, [column.node], _fill)
     if are_long:
         for pointer in chain.from_iterable(each.pointers(inner) for each in locations):
             transfers.fetch_ahead(inner, pointer, 2 * LINE)
