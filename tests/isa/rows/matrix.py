@@ -228,7 +228,12 @@ def wmma(chip, name, form):
     given = {names[0]: packed(left, a) * groups, names[1]: packed(right, b) * groups}
     if form == 3 and total is not I32:
         tail, a = " neg_lo:[1,0,0] neg_hi:[1,0,0]", -a
-    c, d = (x.reshape(-1, chip.lanes).T for x in (c, c + product(a, b)))
+    d = c + product(a, b)
+    if form == 0:  # the last 16 lanes have a copy of their own, whose first column is the second again
+        own = b[[1, *range(1, 16)]]
+        given[names[1]][-16:] = packed(right, own)
+        d[groups - 1 :: groups] = (c + product(a, own))[groups - 1 :: groups]
+    c, d = (x.reshape(-1, chip.lanes).T for x in (c, d))
     before, after = packed(total, c), results(total, d, clamp=form == 1)
     if total.width == 16:  # in the half of each register that op_sel names
         high, count = form % 2, 16 // groups

@@ -387,7 +387,7 @@ class Scope:
     def _shuffle(self, n: Node) -> str:
         """Behind a fence: LLVM 22 drops a select that feeds a permutation if one with the same mask follows it."""
         moved = self.code.shuffle(type_of(n), self.vector(n.args[0]), self.vector(n.args[1]), list(n.attr))
-        return self.code.fenced(type_of(n), moved)
+        return self.code.fenced(moved, n.type)
 
     def _bits(self, n: Node) -> str:
         return self.bits(n.args[0])

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...ir.graph import Node
+from ...ir.graph import WIDTH, Node
 from .. import host
 
 # Handlers and blocks tail-call each other, so they save no registers. Each takes its wave and slot.
@@ -114,9 +114,9 @@ class Code:
             return ""
         return self.let(call)
 
-    def fenced(self, type: str, vector: str) -> str:
-        """The same vector of i32 or i64, of which LLVM knows nothing."""
-        lanes, bits = map(int, type.strip("<>").split(" x i"))
+    def fenced(self, vector: str, element: str = "i32", lanes: int = host.CHUNK) -> str:
+        """The same vector, of which LLVM knows nothing. Its elements have 32 or 64 bits."""
+        type, bits = f"<{lanes} x {element}>", WIDTH[element]
         floats = f"<{lanes} x {'float' if bits == 32 else 'double'}>"
         argument = floats, self.let(f"bitcast {type} {vector} to {floats}")
         fenced = self.intrinsic(f"llvm.arithmetic.fence.v{lanes}f{bits}", floats, argument)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from ...ir import graph
 from ...ir.graph import Node, constant
 from ...ir.ops import Op
-from ...ir.values import U32, Value
+from ...ir.values import BOOL, U32, U64, Value
 from ..analysis.passes import WriteBack
 from ..host import CHUNK, MASK_REGISTERS
-from ..rewrite.products import Sums, row
-from .expressions import Scope, vector_of
+from ..rewrite.products import Factor, Sums, row
+from .expressions import BITS, DWORDS, Scope, named, vector_of
 from .frame import Frame
 from .llvm import Code
 
@@ -45,7 +45,7 @@ def emit(frame: Frame, scope: Scope, product: Node, write_backs: list[WriteBack]
     """Returns the write-backs that are still to be made. If `in_place`, it may overwrite registers at once."""
     sums: Sums = product.attr
     code, count, row_bytes = scope.code, len(sums), 4 * scope.wave_size
-    arrays, starts = _lay_out(frame, scope, product), product.args[-count:]
+    (arrays, last_lane), starts = _lay_out(frame, scope, product), product.args[-count:]
     rows = [row(product, number) for number in range(count)]
     plain = [(graph.cast(Op.BITCAST, each, "i32"), True) for each in rows]
     target = (
@@ -73,6 +73,7 @@ def emit(frame: Frame, scope: Scope, product: Node, write_backs: list[WriteBack]
             entry = code.let(f"getelementptr i32, ptr {table}, i64 {index}")
             dwords = [code.let(f"load i32, ptr {code.offset(entry, 4 * n)}") for n in range(3)]
             left, right, at = (code.let(f"zext i32 {each} to i64") for each in dwords)
+            left, right = (code.let(f"and i64 {each}, {last_lane}") for each in (left, right))
             _multiply(code, tile, arrays, (left, right), code.offset(source, at), code.offset(destination, at))
     for each, pointer in zip(rows, copies, strict=True):
         scope.arrays[each] = lambda _, pointer=pointer: pointer  # type: ignore[misc]
@@ -105,8 +106,11 @@ def _half(n: Node) -> tuple[Node, bool] | None:
     return (index, upper) if index else None
 
 
-def _lay_out(frame: Frame, scope: Scope, product: Node) -> list[_Array]:
-    """Halves are widened in the order in which they lie. Those that are only broadcast can stay so."""
+def _lay_out(frame: Frame, scope: Scope, product: Node) -> tuple[list[_Array], str]:
+    """Halves are widened in the order in which they lie. Those that are only broadcast can stay so.
+
+    Also returns the i64 of the last lane that has been laid out. That is half-way, if the rest only repeat those.
+    """
     sums: Sums = product.attr
     code, width = scope.code, scope.wave_size
     factors = {each for terms in sums for term in terms for each in term}
@@ -123,6 +127,9 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> list[_Array]:
             arrays.append(_Array(frame.array("float", width), 4))
             computed[arrays[-1].pointer] = operand
     registers = {index: scope.vector_register(index) for index, _ in widened}
+    may_repeat = not computed and _is_in_two_parts(factors, width)
+    differences, done = frame.array("i32", CHUNK), code.fresh()
+    code.do(f"store {DWORDS} zeroinitializer, ptr {differences}")
     with code.each(width, CHUNK) as lane:
         inner = _chunk(scope, lane)
         for (index, apart), array in widened.items():
@@ -135,7 +142,35 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> list[_Array]:
             for part, at in zip(parts, (0, 4 * (width if apart else CHUNK)), strict=True):
                 code.do(f"store {_FLOATS} {part}, ptr {code.offset(first, at)}")
         _store_chunk(inner, computed)
-    return arrays
+        last_lane = code.let(f"add i64 {lane}, {CHUNK - 1}")
+        if may_repeat:
+            repeats = _repeats_so_far(inner, list(registers), differences)
+            code.require(inner((~repeats | (named(last_lane, U64) != width // 2 - 1)).node), done, "")
+    code.goto(done)
+    code.place(done)
+    return arrays, last_lane
+
+
+def _is_in_two_parts(factors: set[Factor], wave_size: int) -> bool:
+    """Whether each tile reads just its own half of the wave. RDNA 3 wants a copy of the operands in each."""
+    half = wave_size // 2
+    stay = all(source // half == lane // half for each in factors for lane, source in enumerate(each.lanes))
+    return stay and half >= _TILE_CHUNKS * CHUNK
+
+
+def _repeats_so_far(scope: Scope, registers: list[Node], differences: str) -> Value:
+    """Whether the other half of the wave has the same bits in this chunk, and had in those before."""
+    code, other = scope.code, _chunk(scope, scope.code.let(f"xor i64 {scope.lane}, {scope.wave_size // 2}"))
+    total = code.let(f"load {DWORDS}, ptr {differences}")
+    for index in registers:
+        a, b = (
+            code.let(f"load {DWORDS}, ptr {each.chunk_of(scope.vector_register(index), 'i32')}")
+            for each in (scope, other)
+        )
+        total = code.let(f"or {DWORDS} {total}, {code.let(f'xor {DWORDS} {a}, {b}')}")
+    code.do(f"store {DWORDS} {total}, ptr {differences}")
+    differing = scope.bits((named(total, U32, varying=True) != 0).node)
+    return named(code.let(f"icmp eq {BITS} {differing}, 0"), BOOL)
 
 
 def _chunk(outer: Scope, lane: str) -> Scope:

@@ -152,10 +152,10 @@ def _from_quads(scope: Scope, start: str, fours: Sequence[Sequence[int]], size: 
     code, type = scope.code, f"<{4 * CHUNK} x i8>"
     quads = [code.let(f"load {_QUAD}, ptr {code.offset(start, min(four))}, align 1") for four in fours]
     picks = [at - min(four) + byte if byte < size else -1 for four in fours for at in four for byte in range(4)]
-    source = code.let(f"bitcast {DWORDS} {code.fenced(DWORDS, _join(scope, quads, 4))} to {type}")
+    source = code.let(f"bitcast {DWORDS} {code.fenced(_join(scope, quads, 4))} to {type}")
     mask = "<" + ", ".join(f"i8 {pick}" for pick in picks) + ">"
     moved = code.intrinsic(BYTE_SHUFFLE, type, (type, source), (type, mask))
-    return code.fenced(DWORDS, code.let(f"bitcast {type} {moved} to {DWORDS}"))
+    return code.fenced(code.let(f"bitcast {type} {moved} to {DWORDS}"))
 
 
 def _four_by_bytes(scope: Scope, start: str, distances: Sequence[int], size: int) -> str:
@@ -183,7 +183,7 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
                 f"insertelement {vector} {four}, {type} {code.let(f'load {type}, ptr {at}, align 1')}, i64 {lane}"
             )
         # Or LLVM would put the loads off until their lanes are next used, and hold all the offsets till then.
-        fours.append(code.fenced(vector, four))
+        fours.append(code.fenced(four, type, 4))
     return _join(scope, fours, 4, type)
 
 
