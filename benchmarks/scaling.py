@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 from measuring import TARGETS, Row, best_time, milliseconds
@@ -58,5 +59,7 @@ def measure() -> Iterator[Row]:
             small, large = (over_grid(server, target, short, grid) for grid in (GRID, 10 * GRID))
             yield Row(f"{target} ten times a grid of {GRID:,}", large[0], small[0], 12)
             yield Row(f"{target} the worker's peak memory for that", large[1], small[1], 1.1, "MiB")
-            few, many = (min(map(partial(over_code, server, target), [code] * 3)) for code in (short, long))
+            # Ten short runs last as long as a long one, and so meet as much of the host's noise.
+            run = partial(over_code, server, target)
+            few, many = map(min, zip(*((mean(map(run, [short] * 10)), run(long)) for _ in range(3)), strict=True))
             yield Row(f"{target} load and run ten times {LENGTH:,} instructions", many, few, 11)
