@@ -69,3 +69,29 @@ extern "C" __global__ void replace_element(unsigned *out, unsigned at) {
   row[at] = 7;
   ((Row *)out)[ID] = row;
 }
+
+// Barriers make a block of each step. The first and the last can be begun again when a check fails; the others cannot.
+extern "C" __global__ void shuffle_tile(const unsigned *places, unsigned *out) {
+  __shared__ unsigned tile[256];
+  unsigned at = places[ID], x = ID;
+  __syncthreads();
+  tile[at] = x;
+  __syncthreads();
+  unsigned other = tile[at];
+  asm volatile("v_xor_b32 %0, %0, %1\nv_lshlrev_b32 %0, 1, %0" : "+v"(x) : "v"(other + 1));
+  __syncthreads();
+  tile[at] = tile[threadIdx.x] + x;
+  __syncthreads();
+  x = tile[threadIdx.x];
+  __syncthreads();
+  out[ID] = x;
+}
+
+// The compiler adds with an `or`. Here that is a sum, and in the next kernel only for some work-items.
+extern "C" __global__ void set_bits(const unsigned *in, unsigned *out) {
+  unsigned i = blockIdx.x * 512 + threadIdx.x, four = ID * 4;
+  asm("v_or_b32 %0, 1, %0" : "+v"(four));
+  out[ID] = in[i + 256] + in[four];
+}
+
+extern "C" __global__ void set_used_bit(const unsigned *in, unsigned *out) { out[ID] = in[ID | 256]; }

@@ -104,6 +104,36 @@ def test_lanes_stay_in_lockstep(session, target, name, extra, steps):
     assert np.array_equal(data.numpy(), np.roll(before.reshape(-1, gpu.wave_size), steps, 1).ravel())
 
 
+def test_a_block_that_gives_up_does_nothing_twice(session, interpreter, target):
+    gpu, i = session.agent(target), np.arange(N, dtype=np.uint32)
+    places, result = i % 256, gpu.zeros(N, np.uint32)
+    kernel = hot(gpu, "shuffle_tile", gpu.array(places), result)
+    places[1054:1056] = places[1055], places[1054]  # in a late chunk of their wave
+    for grid in (N, N - 3):
+        dispatch = kernel.launch(grid, 256, [gpu.array(places), result])
+        dispatch.wait()
+        partner = i - i % 256 + places  # whose partner is this one again
+        assert np.array_equal(result.numpy(), (partner + 2 * (i ^ i + 1))[partner])
+        assert dispatch.stats.interpreter
+    with interpreter.connect() as reference:
+        other = reference.agent(target)
+        same = other.load(code(target)).kernel("shuffle_tile").launch(grid, 256, [other.array(places), other.array(i)])
+        same.wait()
+    assert sum(dispatch.stats) == sum(same.stats)
+
+
+@pytest.mark.parametrize("name", ["set_bits", "set_used_bit"])
+def test_an_or_in_an_address_stays_in_a_region(session, target, name):
+    gpu, i = session.agent(target), np.arange(64 * N)
+    source, result = gpu.array(np.arange(4 * i.size, dtype=np.uint32)), gpu.zeros(i.size, np.uint32)
+    kernel = gpu.load(code(target)).kernel(name)
+    for _ in range(2 if name == "set_bits" else 24):  # the other's first two regions have to fail
+        dispatch = kernel.launch(i.size, 256, [source, result])
+        dispatch.wait()
+    assert np.array_equal(result.numpy(), i + i // 256 * 256 + 256 + 4 * i + 1 if name == "set_bits" else i | 256)
+    assert dispatch.stats.regions > 0.99 * sum(dispatch.stats)
+
+
 def test_atomics_hand_out_each_ticket_once(session, target):
     gpu, keys = session.agent(target), np.random.default_rng(1).integers(0, 7, 64 * N, np.uint32)
     on_device, tickets = gpu.array(keys), gpu.zeros(keys.size, np.uint32)

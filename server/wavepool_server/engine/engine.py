@@ -86,7 +86,7 @@ class Engine:
         self._work: Callable[[int], int] | None = None
         self._starting: Program | None = None  # whose dispatch is not among the runs yet
         self._loading_hot_code = False
-        self._in_regions = 0  # instructions, since the waste was last weighed against them
+        self._in_hot_code = 0  # instructions, since the waste was last weighed against them
         memory.reclaimers.append(self._reclaim)
 
     def warm_up(self) -> None:
@@ -285,7 +285,7 @@ class Engine:
         for thread in threads:
             interpreter, blocks, regions = run.executed
             run.executed = [interpreter + thread.interpreter, blocks + thread.blocks, regions + thread.regions]
-            self._in_regions += thread.regions
+            self._in_hot_code += thread.regions + thread.blocks
             thread.interpreter = thread.blocks = thread.regions = 0
             if thread.changed:
                 thread.changed = 0
@@ -368,10 +368,10 @@ class Engine:
                 for table, (offset,) in _locate(run, [shared.slow_slot]).items():
                     self._tiering.planner(table).reconsider_access(offset)
             if shared.wasted > _ENOUGH_WASTE:
-                if shared.wasted * _TOLERABLE_WASTE > self._in_regions:
+                if shared.wasted * _TOLERABLE_WASTE > self._in_hot_code:
                     for table, (offset,) in _locate(run, [shared.wasted_slot]).items():
-                        self._tiering.planner(table).reconsider_region(offset, residence.start)
-                shared.wasted = self._in_regions = 0
+                        self._tiering.planner(table).reconsider_guards(offset, residence.start)
+                shared.wasted = self._in_hot_code = 0
             run.seconds += ran
             done = residence.dispatch.finished
             left = run.seconds * (run.total - done) / done if done else 0.0

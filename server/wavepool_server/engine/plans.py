@@ -31,6 +31,7 @@ class Plan:
     job: bytes
     leaders: list[int]  # of its blocks
     is_region: bool
+    assumes: bool = True  # and so may fail
     replaced: int | None = None  # once it is installed: the slot's code before
 
 
@@ -46,7 +47,7 @@ class Planner:
         if (entry, start) in self._plans or Mode.from_key(self.table.variant.mode).redirects_operands:
             return None
         plan = self._region(entry, start)
-        self._plans[entry, start] = plan or Plan(entry, start, b"", [], False)
+        self._plans[entry, start] = plan or Plan(entry, start, b"", [], False, False)
         return plan
 
     def hot(self, offsets: list[int]) -> Iterator[Plan]:
@@ -98,7 +99,7 @@ class Planner:
         job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
             return None
-        job = job._replace(hopeful=not attempt)
+        job = job._replace(hopeful=not attempt, wary=attempt == _MAX_ATTEMPTS - 1)
         plan = Plan(entry, start, jobs.encode(job), [entry + block.offset for block in job.blocks], True)
         self._holders.update(dict.fromkeys(plan.leaders, plan))
         return plan
@@ -110,7 +111,11 @@ class Planner:
         return 1.25 * max((share for share in shares if share <= _EDGE), default=0.0)
 
     def _block(self, entry: int, holder: Plan | None) -> Plan:
-        program = self.table.program
+        program, offsets = self.table.program, self.flow.offsets(entry)
+        is_first = not (holder or self._attempts.get((entry, None)) or self.table.variant.probes)
+        # The interpreter would not know that a block has turned indexing on.
+        indexes = any(self.flow.step(offset).usage.sets_mode for offset in offsets)
+        hopeful = is_first and not indexes and all(map(_is_steady, map(self.table.slot, offsets)))
 
         def profile(offset: int) -> Seen:
             seen = self._seen(offset) or Seen()
@@ -120,11 +125,12 @@ class Planner:
             # The waves that a region leaves to this block are the odd ones, as at the edges of an image.
             if holder and seen.stride not in (None, WINDOWED) and self.table.slot(offset).votes < _UNOPPOSED:
                 return Seen(IRREGULAR, occupancy=seen.occupancy)
-            return Seen(seen.stride, occupancy=seen.occupancy, bit_strides=seen.bit_strides, extremes=seen.extremes)
+            occupancy = seen.occupancy | Occupancy.ASSURED * (hopeful and not self.table.slot(offset).partial)
+            return Seen(seen.stride, occupancy=occupancy, bit_strides=seen.bit_strides, extremes=seen.extremes)
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
-        traps = tuple(offset - entry for offset in self.flow.offsets(entry) if offset in program.traps)
-        return Plan(entry, None, jobs.encode(job._replace(traps=traps)), [entry], False)
+        traps = tuple(offset - entry for offset in offsets if offset in program.traps)
+        return Plan(entry, None, jobs.encode(job._replace(traps=traps, hopeful=hopeful)), [entry], False, hopeful)
 
     def _seen(self, offset: int, rare: float = _RARE) -> Seen | None:
         slot, earlier = self.table.slot(offset), self._earlier.get(offset)
@@ -158,10 +164,10 @@ class Planner:
             if not (plan.is_region or tried) and any(offset in self.flow.offsets(each) for each in plan.leaders):
                 self._withdraw(plan)
 
-    def reconsider_region(self, entry: int, start: Start) -> None:
-        """Its guards keep failing."""
+    def reconsider_guards(self, entry: int, start: Start) -> None:
+        """Those of a region or a hopeful block keep failing."""
         plans = [self._plans.get(key) for key in ((entry, start), (entry, None))]
-        for plan in [plan for plan in plans if plan and plan.is_region][:1]:
+        for plan in [plan for plan in plans if plan and plan.assumes][:1]:
             self._withdraw(plan)
 
     def _withdraw(self, plan: Plan) -> None:
@@ -203,6 +209,12 @@ def _summary(slot: Slot, wave_size: int, tolerance: int) -> Seen:
     reach = max(1 << (slot.reach - 1).bit_length(), CHUNK)
     seen = Seen(slot.seen_stride, activity, occupancy, reach, slot.seen_bit_strides, slot.seen_choice)
     return seen._replace(window=slot.seen_window, several=slot.seen_several, extremes=slot.seen_extremes)
+
+
+def _is_steady(slot: Slot) -> bool:
+    """Whether it has been seen, and nothing that a block's fast body would not provide for."""
+    is_opposed = slot.seen_stride not in (None, IRREGULAR) and slot.votes < _UNOPPOSED
+    return bool(slot.count) and not is_opposed and not 0 < slot.ragged <= slot.count * _RARE
 
 
 def _without_rare(seen: Seen) -> Seen:

@@ -94,9 +94,12 @@ def emit(data: bytes) -> str:
     match job:
         case RegionJob():
             region.emit(module, name, job, stages.run(job))
-        case BlockJob() | HandlerJob():
-            sites, pieces = blocks.block(job) if isinstance(job, BlockJob) else blocks.handler(job)
-            function(Frame(module, sites, speculate=isinstance(job, BlockJob)), name, pieces)
+        case BlockJob():
+            sites, pieces = blocks.block(job)
+            function(Frame(module, sites, speculate=True, hopeful=job.hopeful), name, pieces)
+        case HandlerJob():
+            sites, pieces = blocks.handler(job)
+            function(Frame(module, sites, speculate=False), name, pieces)
         case RuntimeJob():
             runtime.emit(module, name, job.part)
         case ObserverJob():

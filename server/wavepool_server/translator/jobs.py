@@ -97,6 +97,7 @@ class RegionJob(NamedTuple):
     unreached: tuple[int, ...]  # successors where no wave has been seen
     start: Start | None  # if the scheduler is to call it for whole workgroups
     hopeful: bool = False  # whether it may assume what no profile has shown
+    wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
 
     @property
     def instructions(self) -> int:
@@ -109,6 +110,7 @@ class BlockJob(NamedTuple):
     profile: tuple[Seen, ...]
     live_after: Live
     traps: tuple[int, ...] = ()  # the offsets of the instructions that have breakpoints
+    hopeful: bool = False  # whether it may leave to the interpreter what no profile has shown
 
 
 class HandlerJob(NamedTuple):
@@ -134,16 +136,16 @@ def encode(job: Job) -> bytes:
 
 def decode(data: bytes) -> Job:
     match msgpack.unpackb(data, use_list=False, ext_hook=lambda _, digits: int(digits, 16)):
-        case "RegionJob", variant, blocks, live, unreached, start, hopeful:
+        case "RegionJob", variant, blocks, live, unreached, start, hopeful, wary:
             blocks = tuple(
                 RegionBlock(at, code, _profile(seen), to, Live(*after), _usages(used))
                 for at, code, seen, to, after, used in blocks
             )
             start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
             live = tuple((at, Live(*each)) for at, each in live)
-            return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful)
-        case "BlockJob", variant, code, profile, live, traps:
-            return BlockJob(Variant(*variant), code, _profile(profile), Live(*live), traps)
+            return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful, wary)
+        case "BlockJob", variant, code, profile, live, traps, hopeful:
+            return BlockJob(Variant(*variant), code, _profile(profile), Live(*live), traps, hopeful)
         case "HandlerJob", variant, shape:
             return HandlerJob(Variant(*variant), Shape.restore(shape))
         case "RuntimeJob", part:

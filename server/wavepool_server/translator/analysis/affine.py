@@ -8,6 +8,7 @@ from ...ir import graph
 from ...ir.graph import WIDTH, Node, binary, constant, node
 from ...ir.ops import Kind, Op
 from ..host import CHUNK
+from ..rewrite.folding import is_constant
 from ..rewrite.narrowing import rebuild
 
 _SMALL = 1 << 24
@@ -56,7 +57,8 @@ def _uniform(n: Node) -> Form:
 
 
 class Forms:
-    def __init__(self) -> None:
+    def __init__(self, *, may_assume: bool) -> None:
+        self._may_assume = may_assume
         self._forms: dict[Node, Form | None] = {}
 
     def __call__(self, n: Node) -> Form | None:
@@ -85,7 +87,7 @@ class Forms:
         found = _linear(n, forms)
         if found is None and not any(form.step for form in forms):
             found = Form(rebuild(n, tuple(form.first for form in forms)))
-        if found is None or max(map(abs, found.extent)) >= 1 << 30:
+        if found is None or max(map(abs, found.extent)) >= 1 << 30 or (found.assumes and not self._may_assume):
             return None
         return found._replace(assumes=found.assumes.union(*(form.assumes for form in forms)))
 
@@ -138,17 +140,20 @@ def _fields(form: Form, bits: int) -> tuple[int, Form] | None:
 
 
 def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:
-    """An `or` is a sum if one side fits in the other's trailing zeros."""
+    """An `or` is a sum if one side has none of the bits that the other may have, and varies only below those."""
+    type = upper_node.type
     if upper_node.op is Op.CONST:
-        bits = (upper_node.attr & -upper_node.attr).bit_length() - 1
+        taken = upper_node
     elif upper_node.op is Op.SHL and upper_node.args[1].op is Op.CONST:
-        bits = upper_node.args[1].attr
+        taken = constant(type, -1 << upper_node.args[1].attr)
     else:
         return None
-    if not lower.step or lower.extent[1] >= 1 << bits or bits >= WIDTH[upper_node.type]:
+    bits = (taken.attr & -taken.attr).bit_length() - 1
+    if bits < 0 or lower.extent[1] >= 1 << bits:
         return None
-    room = constant(upper_node.type, -(1 << bits))
-    # The second assumption holds only if the base has no bits above either.
-    above = graph.cast(Op.ZEXT, graph.compare("ne", binary(Op.AND, lower.base, room), constant(room.type, 0)), "i32")
-    assumes = lower.within(bits).assumes | {NoWrap(above, 1, 0, 1)}
-    return Form(binary(Op.ADD, lower.base, upper.base), lower.offset + upper.offset, lower.step + upper.step, assumes)
+    total = Form(binary(Op.ADD, lower.base, upper.base), lower.offset + upper.offset, lower.step + upper.step)
+    if not lower.step:
+        return total if is_constant(lower.base, 0) and lower.offset >= 0 else None
+    # The second assumption holds only if the base has none of those bits.
+    clash = graph.cast(Op.ZEXT, graph.compare("ne", binary(Op.AND, lower.base, taken), constant(type, 0)), "i32")
+    return total._replace(assumes=lower.within(bits).assumes | {NoWrap(clash, 1, 0, 1)})

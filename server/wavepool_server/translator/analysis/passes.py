@@ -10,10 +10,11 @@ Time orders the work. Odd times are passes; even times are the uniform work betw
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, product, starmap
 from typing import NamedTuple
 
 from ...ir.graph import Node
-from ...ir.ops import Op
+from ...ir.ops import Kind, Op
 from ...isa.block import Access, Block, Space
 from ..rewrite.narrowing import OPAQUE, Address, Narrower, linear, sealed
 
@@ -118,6 +119,20 @@ class Schedule:
 
     def shared_in_place(self) -> dict[Node, Node]:
         return {n: index for n in self._times if n.op is Op.SHARE and (index := self.in_place(n))}
+
+    def is_repeatable(self, time: int) -> bool:
+        """Whether the block can start again after any part of the work up to this time, and nobody can tell.
+
+        Another host thread could tell if global memory were written twice.
+        """
+        done = [n for n, then in self._times.items() if then <= time and n.op.kind is Kind.EFFECT]
+        loaded, stored = ({n.attr.space for n in done if n.op is op} for op in (Op.LOAD, Op.STORE))
+        if any(n.op in (Op.ATOMIC, Op.CLOCK) for n in done) or any(space <= Space.FLAT for space in stored):
+            return False
+        written = [w.register for then, work in self.passes.items() if then <= time for w in work.write_backs]
+        read = [n.args[0] for n in self._times if n.op is Op.VGPR]
+        clashes = chain(starmap(may_overlap, product(loaded, stored)), starmap(_may_be_same, product(written, read)))
+        return not any(clashes)
 
     def _clobbered(self, index: Node) -> bool:
         return any(_may_be_same(index, other) for other in self._written)

@@ -2,11 +2,11 @@
 
 import zlib
 
-from ...abi.layout import Group, Slot, Wave
+from ...abi.layout import Group, Shared, Slot, Wave
 from ...ir import graph
 from ...ir.graph import Node
 from ...ir.ops import Op
-from ...ir.values import U64, Value
+from ...ir.values import BOOL, U64, Value, select
 from ...isa.block import Stop
 from .expressions import Scope, named, peek, wave_field
 from .llvm import ATTRIBUTES, CONVENTION, UNLIKELY
@@ -25,6 +25,13 @@ def add_to(scope: Scope, counter: Value, amount: Value) -> None:
 
 def count(scope: Scope, tier: str, instructions: Value) -> None:
     add_to(scope, wave_field("group") + getattr(Group, tier).offset, instructions)
+
+
+def note_failure(scope: Scope, cost: int) -> None:
+    """What the code has assumed does not hold, which wastes about so many instructions."""
+    shared = wave_field("shared")
+    add_to(scope, shared + Shared.wasted.offset, U64(cost))
+    scope.code.do(f"store ptr %slot, ptr {scope.pointer(shared + Shared.wasted_slot.offset)}")
 
 
 def set_field(scope: Scope, field: str, value: Value) -> None:
@@ -50,9 +57,11 @@ def wait(scope: Scope, slot: Value) -> None:
     continue_at(inner, peek(successor + Wave.slot.offset), wave=inner.pointer(successor))
 
 
-def continue_at(scope: Scope, slot: Value, field: int = Slot.code.offset, wave: str = "%wave") -> None:
+def continue_at(scope: Scope, slot: Value, *, again: Value | bool = False, wave: str = "%wave") -> None:
+    """If that is this slot `again`, after a failure, the code that it had before runs."""
     # The trampoline would go on to the slot's `code`.
-    relative = peek(slot + field) & (wave_field("keep") if field == Slot.code.offset else -1)
+    before, present = peek(slot + Slot.fallback.offset), peek(slot + Slot.code.offset) & wave_field("keep")
+    relative = select(BOOL(again), before, present)
     code = scope.pointer(wave_field("trampoline") + relative)
     status = scope.code.let(f"musttail call {CONVENTION} i64 {code}(ptr {wave}, ptr {scope.pointer(slot)})")
     scope.code.do(f"ret i64 {status}")

@@ -19,6 +19,7 @@ class Occupancy(enum.IntFlag):
     UNKNOWN = 0
     RAGGED = 1  # chunks with only some lanes active
     FULL = 2  # waves with all lanes active
+    ASSURED = 4  # and no others, so that a hopeful block leaves those to the interpreter
 
 
 class Site(NamedTuple):
@@ -32,8 +33,8 @@ class Site(NamedTuple):
 
 
 class Frame:
-    def __init__(self, module: Module, sites: Sequence[Site], *, speculate: bool) -> None:
-        self.module, self.sites, self.speculate = module, sites, speculate
+    def __init__(self, module: Module, sites: Sequence[Site], *, speculate: bool, hopeful: bool = False) -> None:
+        self.module, self.sites, self.speculate, self.hopeful = module, sites, speculate, hopeful
         self.assumes = not any(site.has_extremes for site in sites)  # that no operand is extreme, in fast bodies
         self.trace = ""  # the buffer, if the code is observed
         self.narrow = Narrower()

@@ -1,5 +1,6 @@
 """Emits a pass: the loop over a wave's chunks, with a general body and, where it pays, a fast one."""
 
+from collections.abc import Iterator
 from functools import partial, reduce
 
 from ...abi.layout import IRREGULAR
@@ -30,7 +31,8 @@ def _cost(frame: Frame, effect: Effect) -> int:
 
 
 class Loop:
-    def __init__(self, frame: Frame, outer: Scope, work: Pass, occupancy: Occupancy) -> None:
+    def __init__(self, frame: Frame, outer: Scope, work: Pass, occupancy: Occupancy, redo: str | None) -> None:
+        """A fast body that may give up to the label `redo` needs no general one."""
         ragged = Occupancy.RAGGED in occupancy
         self._frame, self._outer, self._work = frame, outer, work
         self._ballots = [n for n in work.collected if n.op is Op.BALLOT]
@@ -40,7 +42,8 @@ class Loop:
         speculates = work.speculates or any(can_be_fast(frame, effect) for effect in work.accesses)
         # In a long body, blending the results costs too little to be worth a second version.
         self._fast = frame.speculate and (speculates or (not ragged and work.size < 12 * (1 + len(work.write_backs))))
-        self._masked = ragged
+        self._masked, self._redo = ragged, redo if speculates else None
+        self._only_full = Occupancy.ASSURED in occupancy and bool(self._redo or not speculates)  # one body serves
         cost = work.size + len(work.write_backs) + len(work.traced) + sum(_cost(frame, each) for each in work.accesses)
         # Copies of an access's checks are slow to translate, and pay only where they let cache misses overlap.
         pays = not work.accesses or any(each.access.space <= Space.FLAT for each in work.accesses)
@@ -50,18 +53,19 @@ class Loop:
     def emit(self) -> None:
         outer, module = self._outer, self._frame.module
         enter, top, after = (module.name("b") for _ in range(3))
-        code, lanes = Code(module, enter), outer(exec_mask(outer.wave_size).node)
+        code, full = Code(module, enter), str(graph.signed(self._ones(0)))
+        lanes = full if self._only_full else outer(exec_mask(outer.wave_size).node)
         self._entries = [(enter, ["0", lanes, *("0" for _ in self._ballots)])]
         exits = []
         if self._unrolled:
-            code.require(code.let(f"icmp eq i64 {lanes}, {graph.signed(self._ones(0))}"), top, "")
+            if not self._only_full:
+                code.require(code.let(f"icmp eq i64 {lanes}, {full}"), top, "")
             totals = self._straight(code, top)
             exits.append((code.label, totals))
-            code.goto(after)
-        else:
-            code.goto(top)
-        totals = self._loop(code, top, after)
-        exits.append((code.label, totals))
+        code.goto(after if self._unrolled else top)
+        if not (self._unrolled and self._only_full):
+            totals = self._loop(code, top, after)
+            exits.append((code.label, totals))
 
         outer.code.goto(enter)
         outer.code.lines += code.lines
@@ -82,52 +86,58 @@ class Loop:
         """A short pass over a full wave, unrolled. A chunk that gives up leaves itself and the rest to the loop."""
         totals = ["0"] * len(self._ballots)
         for lane in range(0, self._outer.wave_size, CHUNK):
-            give_up, onward = code.fresh(), code.fresh()
-            self._entries.append((give_up, [str(lane), str(graph.signed(self._ones(lane))), *totals]))
+            give_up, onward, before = self._redo if self._only_full else code.fresh(), code.fresh(), totals
             totals = _accumulate(code, totals, self._body(self._scope(code, str(lane), ""), give_up), str(lane))
-            code.goto(onward)
-            code.place(give_up)
-            code.goto(top)
-            code.place(onward)
+            if give_up and not self._only_full:
+                self._entries.append((give_up, [str(lane), str(graph.signed(self._ones(lane))), *before]))
+                code.goto(onward)
+                code.place(give_up)
+                code.goto(top)
+                code.place(onward)
         return totals
 
     def _loop(self, code: Code, top: str, after: str) -> list[str]:
-        all_lanes, general, end = self._work.all_lanes, code.fresh(), code.fresh()
-        carried = [code.module.name() for _ in range(2 + len(self._ballots))]
+        carried, end = [code.module.name() for _ in range(2 + len(self._ballots))], code.fresh()
         code.place(top)
         lane, rest, *totals = _phis(code, "i64", [*self._entries, (end, carried)])
-        mask = code.let(f"trunc i64 {rest} to {BITS}")
-        idle = general if all_lanes else code.fresh()
-        arrivals: list[tuple[str, list[str]]] = []
-
-        def arrive(ballots: list[str]) -> None:
+        arrivals = []
+        for ballots in self._bodies(code, lane, rest):
             arrivals.append((code.label, ballots))
             code.goto(end)
-
-        if self._fast and not self._masked:
-            other = code.fresh()
-            code.require(code.let(f"icmp eq {BITS} {mask}, -1"), other, LIKELY)
-            arrive(self._body(self._scope(code, lane, ""), general))
-            code.place(other)
-        code.require(code.let(f"icmp ne {BITS} {mask}, 0"), idle, "")
-        if self._fast and self._masked:
-            arrive(self._body(self._scope(code, lane, mask), general))
-        else:
-            code.goto(general)
-        code.place(general)
-        arrive(self._body(self._scope(code, lane, mask, hoist=not self._fast), None))
-        if not all_lanes:
-            code.place(idle)
-            arrive(["0"] * len(totals))
 
         code.place(end)
         totals = _accumulate(code, totals, _phis(code, BITS, arrivals), lane)
         steps = [f"add nuw nsw i64 {lane}, {CHUNK}", f"lshr i64 {rest}, {CHUNK}", *(f"or i64 {t}, 0" for t in totals)]
         for name, step in zip(carried, steps, strict=True):
             code.do(f"{name} = {step}")
-        more = f"{carried[0]}, {self._outer.wave_size}" if all_lanes else f"{carried[1]}, 0"
+        is_counted = self._work.all_lanes or self._only_full
+        more = f"{carried[0]}, {self._outer.wave_size}" if is_counted else f"{carried[1]}, 0"
         code.do(f"br i1 {code.let(f'icmp ne i64 {more}')}, label %{top}, label %{after}")
         return totals
+
+    def _bodies(self, code: Code, lane: str, rest: str) -> Iterator[list[str]]:
+        """Emit each way through a chunk, and give its ballots. `rest` is EXEC from this chunk on."""
+        if self._only_full:
+            yield self._body(self._scope(code, lane, ""), self._redo)
+            return
+        general, mask = self._redo or code.fresh(), code.let(f"trunc i64 {rest} to {BITS}")
+        idle = general if self._work.all_lanes else code.fresh()
+        if self._fast and not self._masked:
+            other = code.fresh()
+            code.require(code.let(f"icmp eq {BITS} {mask}, -1"), other, LIKELY)
+            yield self._body(self._scope(code, lane, ""), general)
+            code.place(other)
+        code.require(code.let(f"icmp ne {BITS} {mask}, 0"), idle, "")
+        if self._fast and self._masked:
+            yield self._body(self._scope(code, lane, mask), general)
+        else:
+            code.goto(general)
+        if not self._redo:
+            code.place(general)
+            yield self._body(self._scope(code, lane, mask, hoist=not self._fast), None)
+        if not self._work.all_lanes:
+            code.place(idle)
+            yield ["0"] * len(self._ballots)
 
     def _body(self, scope: Scope, give_up: str | None) -> list[str]:
         """Returns the chunk's ballots. With `give_up` it is a fast body, which changes nothing until it is sure."""

@@ -18,8 +18,8 @@ from ..tracing import Trace
 from . import matmul, noting, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
-from .exits import continue_at, count, leave, paired, set_field, slot_function, wait
-from .expressions import Scope, exec_mask, peek, this_slot, wave_field
+from .exits import continue_at, count, leave, note_failure, paired, set_field, slot_function, wait
+from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import UNLIKELY, Code
 from .loops import Loop
@@ -48,13 +48,32 @@ def function(frame: Frame, name: str, pieces: list[Piece]) -> None:
         scope = Scope(code, piece.block.wave_size, before if invariant else None)
         _prepare_to_stop(frame, scope, previous, piece)
         scope.invariant, scope.first = invariant, piece is pieces[0]
-        _piece(frame, scope, piece)
+        _piece(frame, scope, piece, f"redo{piece.trace.start}" if frame.hopeful and piece.trace else None)
     if (exit := pieces[-1].block.exit) and is_constant(exit.condition, 1):
         code.do("unreachable")
     else:
         continue_at(Scope(code, scope.wave_size), _slot(pieces[-1].end))
+    if frame.hopeful:
+        _redo(frame, Scope(code, scope.wave_size), [piece.trace.start for piece in pieces if piece.trace])
     lines = ["entry:", *frame.allocas, "br label %before", *before.code.lines, "br label %start", *code.lines]
     frame.module.parts.append("\n".join([slot_function(name), *lines, "}"]))
+
+
+def _redo(frame: Frame, scope: Scope, starts: list[int]) -> None:
+    """The way out of a hopeful block: the interpreter begins again at one of its pieces."""
+    code = scope.code
+    for start in starts:
+        code.place(f"redo{start}")
+        code.goto("redo")
+    code.place("redo")
+    undone = [sum(site.offset >= start for site in frame.sites) for start in starts]
+    offset, instructions = (
+        named(code.let("phi i32 " + ", ".join(f"[{n}, %redo{at}]" for n, at in zip(each, starts, strict=True))), U32)
+        for each in (starts, undone)
+    )
+    count(scope, "blocks", -instructions.to(U64))
+    note_failure(scope, len(frame.sites))
+    continue_at(scope, _slot(offset), again=offset == 0)
 
 
 def _prepare_to_stop(frame: Frame, scope: Scope, previous: Piece | None, piece: Piece) -> None:
@@ -93,7 +112,7 @@ def _invariants(pieces: list[Piece]) -> Callable[[Node], bool] | None:
     return invariant
 
 
-def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
+def _piece(frame: Frame, scope: Scope, piece: Piece, redo: str | None) -> None:
     block, narrow, code = piece.block, frame.narrow, scope.code
     scalars = {narrow(i): narrow(value) for i, value in block.scalars.items() if needed_scalar(piece.live, i)}
     write_backs = [
@@ -122,9 +141,15 @@ def _piece(frame: Frame, scope: Scope, piece: Piece) -> None:
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
 
+    is_assured = Occupancy.ASSURED in piece.occupancy
+    if redo and is_assured and schedule.passes:
+        code.require(scope((exec_mask(block.wave_size) == (1 << block.wave_size) - 1).node), redo)
     for time in sorted({*schedule.passes, *schedule.between}):
         if time % 2:
-            Loop(frame, scope, schedule.passes[time], piece.occupancy).emit()
+            work = schedule.passes[time]
+            # An idle chunk is no surprise, and where all lanes take part it needs the general body.
+            may_redo = redo and (is_assured or not work.all_lanes) and schedule.is_repeatable(time)
+            Loop(frame, scope, work, piece.occupancy, redo if may_redo else None).emit()
         for n in schedule.between.get(time, ()):
             _uniform_effect(frame, scope, schedule, n)
 

@@ -8,7 +8,7 @@ one only if they leave before they end.
 from abc import ABC, abstractmethod
 
 from ....abi.debugging import DEBUG_BYTES
-from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Group, Shared, Slot, Status, Wave, wave_bytes
+from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Group, Shared, Status, Wave, wave_bytes
 from ....ir import graph
 from ....ir.graph import Node, constant, node
 from ....ir.ops import Op
@@ -58,12 +58,6 @@ class Entry(ABC):
         """Any code that follows the region's."""
         return []
 
-    @staticmethod
-    def note_failure(scope: Level, cost: int) -> None:
-        shared = wave_field("shared")
-        exits.add_to(scope, shared + Shared.wasted.offset, U64(cost))
-        scope.code.do(f"store ptr %slot, ptr {scope.pointer(shared + Shared.wasted_slot.offset)}")
-
 
 class InSlot(Entry):
     def __init__(self, name: str, *, debugged: bool) -> None:
@@ -94,7 +88,7 @@ class InSlot(Entry):
             return exits.wait(scope, slot)
         with scope.code.leaving_if(scope((fuel.view(I32) < 0).node), UNLIKELY):
             exits.leave(scope, Status.FUEL, slot)
-        exits.continue_at(scope, slot, Slot.fallback.offset if failed and not offset else Slot.code.offset)
+        exits.continue_at(scope, slot, again=failed and not offset)
 
 
 class AtStart(Entry):

@@ -35,6 +35,7 @@ from ...jobs import RegionJob
 from ...rewrite.chunks import Chunks, bits_of
 from ...rewrite.folding import all_of, negate
 from ...tracing import PRECISE
+from ..exits import note_failure
 from ..expressions import type_of
 from ..frame import Frame
 from ..llvm import Code, Module
@@ -70,7 +71,7 @@ class _Function:
         self._module, self._entry, self._job, self._region = module, entry, job, region
         self._frame = Frame(module, [], speculate=True)
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
-        self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms()
+        self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not job.wary)
         self._guards = Guards(self._forms, self._failure)
         prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
         new_memory = partial(Memory, self._top, entry.wave, self._forms, self._guards, prefetcher)
@@ -207,7 +208,7 @@ class _Function:
                 self._at_start = False
             case Exit():
                 if statement.offset in self._job.unreached:
-                    self._entry.note_failure(scope, self._job.instructions)
+                    note_failure(scope, self._job.instructions)
                 self._leaver.leave(scope, statement, statement.ending, self._memory.leave_loads())
             case Branch(args=[condition]):
                 self._branch(block, scope, self._value(condition))
@@ -290,7 +291,7 @@ class _Function:
             code = self._new_code(self._module.name("exit"))
             self._side_exits[checkpoint] = code.label
             if checkpoint is None:
-                self._entry.note_failure(self._top.inner(code), self._job.instructions)
+                note_failure(self._top.inner(code), self._job.instructions)
                 code.do("ret i64 0")
             else:
                 self._side_exit(self._checkpoints[checkpoint].inner(code, []), checkpoint)
@@ -305,7 +306,7 @@ class _Function:
 
     def _leave_unstarted(self, scope: Level, wasted: int) -> None:
         assert isinstance(self._entry, AtStart)
-        self._entry.note_failure(scope, wasted)
+        note_failure(scope, wasted)
         self._entry.next_wave(scope, 0)
 
     def _side_exit(self, scope: Level, checkpoint: Checkpoint) -> None:
@@ -313,7 +314,7 @@ class _Function:
             return self._leave_unstarted(scope, self._job.instructions)
         onward = scope.code.fresh()
         scope.code.require(scope((self._leaver.scalar(scope, checkpoint, FUEL).view(I32) >= 0).node), onward, "")
-        self._entry.note_failure(scope.inner(), self._job.instructions)
+        note_failure(scope.inner(), self._job.instructions)
         scope.code.goto(onward)
         scope.code.place(onward)
         self._leaver.leave(scope, checkpoint, Ending.CONTINUE)
