@@ -81,6 +81,11 @@ def signed(n: Node) -> int:
     return bits - (bits >> (WIDTH[n.type] - 1) << WIDTH[n.type])
 
 
+def constant_term(n: Node) -> tuple[Node, int]:
+    """An integer as a value plus a signed constant."""
+    return (n.args[0], signed(n.args[1])) if n.op is Op.ADD and n.args[1].op is Op.CONST else (n, 0)
+
+
 _ARITHMETIC: dict[Operation, Callable[[int, int], int]] = {
     Op.ADD: operator.add,
     Op.SUB: operator.sub,

@@ -173,6 +173,10 @@ class Region:
             yield from block.body
             yield from block.jumps
 
+    def nodes(self) -> list[Node]:
+        """All that the statements need, each after its arguments."""
+        return walk(n for each in self.statements() for n in each.args)
+
     def incoming(self) -> dict[Node, list[Node]]:
         """Each phi's values. A loop header's first is that from its preheader."""
         found: dict[Node, list[Node]] = {}

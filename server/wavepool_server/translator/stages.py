@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import regions, starts
 from .jobs import RegionJob
-from .rewrite import blends, choices, gathers, idioms, phis, rolling, subwords
+from .rewrite import blends, choices, extremes, gathers, idioms, phis, rolling, subwords
 
 
 def lift(job: RegionJob) -> Region:
@@ -18,6 +18,7 @@ REWRITES: dict[str, Callable[[Region], None]] = {
     "blends": blends.drop,
     "pairs": phis.pair_up,
     "idioms": idioms.replace,
+    "extremes": extremes.provide,
     "choices": choices.settle,
     "gathers": gathers.widen,
     "subwords": subwords.simplify,

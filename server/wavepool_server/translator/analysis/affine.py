@@ -51,9 +51,8 @@ def _uniform(n: Node) -> Form:
     """A small constant term becomes the offset, so that neighbouring addresses have one base."""
     if n.op is Op.CONST and n.type in ("i32", "i64") and abs(graph.signed(n)) < _SMALL:
         return Form(constant(n.type, 0), graph.signed(n))
-    if n.op is Op.ADD and n.args[1].op is Op.CONST and abs(graph.signed(n.args[1])) < _SMALL:
-        return Form(n.args[0], graph.signed(n.args[1]))
-    return Form(n)
+    base, offset = graph.constant_term(n)
+    return Form(base, offset) if abs(offset) < _SMALL else Form(n)
 
 
 class Forms:

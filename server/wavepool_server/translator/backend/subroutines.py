@@ -94,9 +94,8 @@ def call(scope: Scope, key: Hashable, location: Location, operands: list[Node], 
         at = at._replace(start=Value(parameters[0], U64), offsets=Value(parameters[-1], U32) if offsets else None)
         code.module.subroutines[key] = _define(inner, parameters, body(inner, at, parameters[1 : 1 + count]))
     subroutine = code.module.subroutines[key]
-    given = {"%wave": "%wave", "%mask": scope.mask} | {
-        p.attr: scope(n) for p, n in zip(parameters, arguments, strict=True)
-    }
+    given = {parameter.attr: scope(n) for parameter, n in zip(parameters, arguments, strict=True)}
+    given |= {"%wave": "%wave", "%mask": scope.mask}
     listed = ", ".join(f"{type} {given[name]}" for name, type in subroutine.parameters.items())
     type = _structure(subroutine.results)
     returned = code.let(f"call fastcc {type} {subroutine.name}({listed})")
@@ -104,6 +103,7 @@ def call(scope: Scope, key: Hashable, location: Location, operands: list[Node], 
 
 
 def _parameters(arguments: list[Node]) -> list[Node]:
+    """Their names tell varying ones from the rest, since nodes that differ only in that would be shared."""
     return [_local(n, f"%{'lanes' if n.varying else 'scalar'}{number}") for number, n in enumerate(arguments)]
 
 

@@ -23,7 +23,7 @@ def drop(region: Region) -> None:
     headers = [each for each in region.blocks if each.loop and each.dominator is each.loop.preheader]
     if not headers:
         return
-    nodes = graph.walk(n for each in region.statements() for n in each.args)
+    nodes = region.nodes()
     voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
     replacements: dict[Node, Node] = {}
     for header in (each for each in headers if _is_exact(region, each)):

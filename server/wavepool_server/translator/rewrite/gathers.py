@@ -70,13 +70,7 @@ def _is_small_gather(load: Transfer) -> bool:
 
 def _offset(leader: Transfer, load: Transfer) -> int | None:
     """Where the load lies in the leader's, if that can be widened to hold it for all of its lanes."""
-    (base, first), (other, second) = _split(leader.args[0]), _split(load.args[0])
+    (base, first), (other, second) = graph.constant_term(leader.args[0]), graph.constant_term(load.args[0])
     offset = second - first
     fits = base is other and 0 <= offset <= _WIDEST - load.size and offset % 4 + load.size <= 4
     return offset if fits and masks.implies(load.args[1], leader.args[1]) else None
-
-
-def _split(address: Node) -> tuple[Node, int]:
-    if address.op is Op.ADD and address.args[1].op is Op.CONST:
-        return address.args[0], graph.signed(address.args[1])
-    return address, 0

@@ -9,12 +9,13 @@ from types import SimpleNamespace
 from typing import cast
 
 from ...ir import graph
-from ...ir.graph import WIDTH, Node, node, walk
+from ...ir.graph import WIDTH, Node, node
 from ...ir.ops import Op
 from ...ir.region import Region
 from ...ir.values import BOOL, F32, F64, I32, U32, Value, fma, select, sqrt
 from ...isa.vector import compare, division, ieee, transcendental
 from ...isa.vector.frame import Alu
+from .extremes import is_unassumed
 from .folding import fold
 
 _TYPES = {"float": F32, "double": F64}
@@ -60,7 +61,7 @@ def _approximate_division(seed: Node) -> Found:
         below = inverse and _usual(inverse.args[1], Op.SELECT)
         if seed.type != F32.ir or inverse is None or above is None or below is None:
             continue
-        if any(map(_is_unassumed, (first, second, inverse.args[1]))):  # then not all stays normal
+        if any(map(is_unassumed, (first, second, inverse.args[1]))):  # then not all stays normal
             continue
         n, d = _value(above.args[1]), _value(below.args[1])
         (n_mantissa, n_exponent), (d_mantissa, d_exponent) = ieee.frexp(n), ieee.frexp(d)
@@ -160,19 +161,8 @@ class _Numbering:
 
 
 def replace(region: Region) -> None:
-    nodes = walk(n for each in region.statements() for n in each.args)
-    if any(n.op in (Op.FDIV, Op.SQRT) for n in nodes):
-        _replace_sequences(region)
-    if any(map(_is_unassumed, nodes)):
-        region.rewrite(lambda n, args: args[1] if _is_unassumed(n) else n if args == n.args else fold(n, args))
-
-
-def _is_unassumed(n: Node) -> bool:
-    """Whether it is a SELDOM that still has its rare value, and so no assumption."""
-    return n.op is Op.SELDOM and n.args[1] is not n.args[2]
-
-
-def _replace_sequences(region: Region) -> None:
+    if not any(n.op in (Op.FDIV, Op.SQRT) for n in region.nodes()):
+        return
     number, replacements = _Numbering(), dict[int, Node]()
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
@@ -180,7 +170,7 @@ def _replace_sequences(region: Region) -> None:
         for idiom in _IDIOMS.get(n.op, ()) if n.type in _TYPES else ():
             replacements.update((number(sequence.node), simpler.node) for sequence, simpler in idiom(n))
         found = replacements.get(number(n)) if n.op in (Op.SELDOM, Op.SELECT, Op.FMUL) else None
-        lacks_assumption = found and found.op is Op.SELDOM and (n.op is not Op.SELDOM or _is_unassumed(n))
+        lacks_assumption = found and found.op is Op.SELDOM and (n.op is not Op.SELDOM or is_unassumed(n))
         return graph.cast(Op.BITCAST, found, n.type) if found and not lacks_assumption else n
 
     region.rewrite(rule)

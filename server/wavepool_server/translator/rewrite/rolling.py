@@ -41,7 +41,7 @@ def roll(region: Region) -> None:
     if region.wave_size <= INTERLEAVED * CHUNK or any(isinstance(each, Observation) for each in statements):
         return
     gathers = sum(_is_gather(block, each) for block in region.blocks for each in block.body)
-    if _cost(walk(n for each in statements for n in each.args)) + _GATHER * gathers < _LONG:
+    if _cost(region.nodes()) + _GATHER * gathers < _LONG:
         return
     before = [(each, each.args) for each in statements], [(block, block.body) for block in region.blocks]
     _as_values(region)
@@ -135,7 +135,7 @@ def _inputs(nodes: list[Node]) -> list[Node]:
 
 class _Roller:
     def __init__(self, region: Region) -> None:
-        nodes = walk(n for each in region.statements() for n in each.args)
+        nodes = region.nodes()
         self._outgoing, self._addressing = outgoing(region), _addressing(region, nodes)
         self._chunks = region.wave_size // CHUNK
         self._users = defaultdict[Node, set[Node | Statement]](set)

@@ -1,5 +1,6 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
+import enum
 import zlib
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -54,6 +55,14 @@ class _Varying:
         return isinstance(n, Node) and n.varying
 
 
+class _Progress(enum.IntEnum):
+    """What a wave may have done since the start of its kernel, by the line that is being emitted."""
+
+    NONE = 0  # in its lanes
+    UNSEEN = 1  # nothing that others could see, and every wave comes this way
+    ANY = 2
+
+
 _VARYING = _Varying()
 _EARLY = 4  # waves that leave before any work count as one whose work is wasted
 
@@ -91,8 +100,7 @@ class _Function:
         self._assumed: list[Node] = []
         if sizes := [each.size for each in region.statements() if isinstance(each, Observation)]:
             self._frame.reserve_trace(max(sizes))
-        self._at_start = bool(job.start)  # every wave comes this way, and has changed nothing yet
-        self._is_early = self._at_start  # and has done no work in its lanes
+        self._progress = _Progress.NONE if job.start else _Progress.ANY
 
     def _split(self, phi: Node) -> list[Node]:
         return [
@@ -132,7 +140,7 @@ class _Function:
             first = self._entry.begin(self._top)
             self._codes += [first.code] * (first is not self._top)
         else:
-            self._at_start = self._is_early = False
+            self._progress = _Progress.ANY
             loop, preheaders = block.loop, list[Level]()
             while loop:
                 preheaders, loop = [self._preheaders[loop], *preheaders], loop.outer
@@ -192,20 +200,22 @@ class _Function:
             case Expectation(args=[holds]):
                 self._assumed.append(negate(holds))
             case Pass():
-                self._is_early = False
+                self._reach(_Progress.UNSEEN)
                 self._passes.emit(scope, statement)
             case Transfer():
-                self._is_early &= not statement.result.varying
+                if statement.result.varying:
+                    self._reach(_Progress.UNSEEN)
                 if block.loop in self._writing or not self._memory.read_ahead(scope, statement):
                     self._memory.prepare(scope, statement, partial(self._outermost, scope))
-                self._at_start &= statement.op is Op.LOAD
+                if statement.op is not Op.LOAD:
+                    self._reach(_Progress.ANY)
             case Observation():
                 self._observer.prepare(statement)
             case Commit():
                 self._commit(block, scope, statement)
             case Fence():
                 scope.code.do(f"fence {statement.ordering}")
-                self._at_start = False
+                self._reach(_Progress.ANY)
             case Exit():
                 if statement.offset in self._job.unreached:
                     note_failure(scope, self._job.instructions)
@@ -214,6 +224,9 @@ class _Function:
                 self._branch(block, scope, self._value(condition))
         return scope
 
+    def _reach(self, progress: _Progress) -> None:
+        self._progress = max(self._progress, progress)
+
     def _compute(self, scope: Level, values: list[list[Node]]) -> None:
         """`values` has those of each chunk."""
         together = scope.best_interleaving(values[0])
@@ -221,7 +234,7 @@ class _Function:
             scope.interleave(values[first : first + together])
 
     def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
-        self._is_early = False
+        self._reach(_Progress.UNSEEN)
         ending = block.body[-1] if commit in block.body[-2:] else None
         # What the block hands on is computed beside the guards, while their common operands are still in registers.
         wanted = self._handed_on(block) if self._assumed and (ending is commit or isinstance(ending, Branch)) else []
@@ -236,7 +249,8 @@ class _Function:
         # Or else loads go straight to the wave's registers.
         if self._memory.has_stores or self._observer.untold or not isinstance(ending, Exit):
             self._memory.commit(scope)
-        self._at_start &= not self._observer.untold
+        if self._observer.untold:
+            self._reach(_Progress.ANY)
         self._observer.tell(scope)
 
     def _handed_on(self, block: BasicBlock) -> list[Node]:
@@ -280,11 +294,11 @@ class _Function:
 
     def _outermost(self, scope: Level, n: Node) -> Level | None:
         """Waves run in any order, so all may as well make a load or a test before any stores."""
-        return self._entry.hoisted if self._at_start and scope.depth_of(n) == 0 else None
+        return self._entry.hoisted if self._progress < _Progress.ANY and scope.depth_of(n) == 0 else None
 
     def _failure(self, scope: Level, condition: Node) -> tuple[Level, str]:
         outermost = self._outermost(scope, condition)
-        if self._is_early and not outermost:
+        if self._progress is _Progress.NONE and not outermost:
             return scope, self._early_exit
         checkpoint = None if outermost else self._checkpoint
         if checkpoint not in self._side_exits:

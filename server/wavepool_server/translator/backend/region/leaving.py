@@ -29,9 +29,8 @@ class Leaver:
 
     def scalar(self, scope: Level, state: State, register: int) -> Value:
         unchanged = graph.node(Op.SGPR, "i32", constant("i32", register))
-        return Value(
-            self._value(scope, dict(zip(state.registers, state.args, strict=True)).get(register, unchanged)), U32
-        )
+        values = dict(zip(state.registers, state.args, strict=True))
+        return Value(self._value(scope, values.get(register, unchanged)), U32)
 
     def _value(self, scope: Level, n: Node, chunk: int = 0) -> Node:
         return scope.frame.narrow(self._chunks(n, chunk))
@@ -46,7 +45,7 @@ class Leaver:
         vectors = {n - FIRST_VECTOR: value for n, value in values.items() if n >= FIRST_VECTOR}
         wave = scope.pointer(self._entry.wave)
         if failed:
-            self._store_briefly(scope, wave, vectors)
+            self._store_compactly(scope, wave, vectors)
         else:
             self._store_quickly(scope, wave, vectors, unfetched)
         for index, value in scalars:
@@ -67,13 +66,16 @@ class Leaver:
                 for chunk, part in enumerate(own[first : first + INTERLEAVED], first):
                     _store(scope, wave, register, chunk, part)
 
-    def _store_briefly(self, scope: Level, wave: str, vectors: dict[int, Node]) -> None:
+    def _store_compactly(self, scope: Level, wave: str, vectors: dict[int, Node]) -> None:
         """For a side exit, which seldom runs: what is not at hand is computed in one loop over the chunks."""
         held = {register: self._parts(scope, n) for register, n in vectors.items() if self._is_at_hand(scope, n)}
         scope.interleave(held.values())  # before any register is overwritten
         if computed := {register: n for register, n in vectors.items() if register not in held}:
             in_loop = cache(lambda n: self._in_loop(scope, n, in_loop))
             values = [scope.frame.narrow(in_loop(n)) for n in computed.values()]
+            for n in graph.walk(values, scope):
+                if not n.varying:  # it may come from other chunks, as a ballot does
+                    scope(n)
             with scope.code.each(scope.wave_size, CHUNK) as lane:
                 inner = scope.inner()
                 inner.lane = lane
