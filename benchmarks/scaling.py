@@ -61,5 +61,6 @@ def measure() -> Iterator[Row]:
             yield Row(f"{target} the worker's peak memory for that", large[1], small[1], 1.1, "MiB")
             # Ten short runs last as long as a long one, and so meet as much of the host's noise.
             run = partial(over_code, server, target)
-            few, many = map(min, zip(*((mean(map(run, [short] * 10)), run(long)) for _ in range(3)), strict=True))
+            rounds = [(mean(run(short) for _ in range(10)), run(long)) for _ in range(3)]
+            few, many = map(min, zip(*rounds, strict=True))
             yield Row(f"{target} load and run ten times {LENGTH:,} instructions", many, few, 11)

@@ -199,7 +199,7 @@ class Shared(ctypes.Structure):
         *_words("control trap transfer"),  # see `debugging`
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
-        *_words("wasted wasted_slot"),  # instructions of regions whose guards have failed, and the latest one's entry
+        *_words("wasted wasted_slot"),  # instructions of hot code whose guards have failed, and its latest entry
         *_words("hot_count"),
         ("hot", c_uint64 * HOT_LIST),  # slots whose count has passed HOT_COUNT
     ]

@@ -294,7 +294,7 @@ class Engine:
                 wave, thread.event = Wave.from_address(thread.event), 0
                 run.fault = self._event(run, wave, thread.status)
         interpreted, in_all = run.executed[0] - executed[0], sum(run.executed) - sum(executed)
-        if in_all:
+        if in_all:  # a slice that only finds slots empty would make the code look warm
             self._tiering.account(min(ran, _LONG_SLICE_NS) / 1e9, interpreted, in_all)
         if self._tier in ("auto", "eager") and (
             shared.stop or shared.hot_count or shared.wasted > _ENOUGH_WASTE or self._translators.pending

@@ -47,7 +47,7 @@ class Planner:
         if (entry, start) in self._plans or Mode.from_key(self.table.variant.mode).redirects_operands:
             return None
         plan = self._region(entry, start)
-        self._plans[entry, start] = plan or Plan(entry, start, b"", [], False, False)
+        self._plans[entry, start] = plan or Plan(entry, start, b"", [], is_region=False, assumes=False)
         return plan
 
     def hot(self, offsets: list[int]) -> Iterator[Plan]:
@@ -130,7 +130,8 @@ class Planner:
 
         job = selection.block(self.flow, self.table.variant, entry, profile)
         traps = tuple(offset - entry for offset in offsets if offset in program.traps)
-        return Plan(entry, None, jobs.encode(job._replace(traps=traps, hopeful=hopeful)), [entry], False, hopeful)
+        job = job._replace(traps=traps, hopeful=hopeful)
+        return Plan(entry, None, jobs.encode(job), [entry], is_region=False, assumes=hopeful)
 
     def _seen(self, offset: int, rare: float = _RARE) -> Seen | None:
         slot, earlier = self.table.slot(offset), self._earlier.get(offset)

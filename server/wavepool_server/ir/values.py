@@ -33,7 +33,7 @@ class Type(NamedTuple):
             number = int.from_bytes(struct.pack("<" + {16: "e", 32: "f", 64: "d"}[self.bits], number), "little")
         elif isinstance(number, float):
             raise TypeError(f"{number} is no {self.name}")
-        return Value(graph.constant(self.ir, number), self)
+        return self.from_bits(number)
 
     def from_bits(self, bits: int) -> Value:
         return Value(graph.constant(self.ir, bits), self)
@@ -134,7 +134,9 @@ class Value:
         return Value(graph.compare(sign + relation, a, b), BOOL)
 
     def __add__(self, other: Operand) -> Value:
-        return self if isinstance(other, int) and not (other or self.type.floating) else self._binary(Op.ADD, other)
+        if isinstance(other, int) and not other and not self.type.floating:  # as for each operand's first register
+            return self
+        return self._binary(Op.ADD, other)
 
     def __sub__(self, other: Operand) -> Value:
         return self._binary(Op.SUB, other)

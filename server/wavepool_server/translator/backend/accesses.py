@@ -3,6 +3,7 @@
 A fast body assumes that each access keeps the pattern that profiling saw, and checks that and the bounds for a chunk
 at once. If any check fails, nothing has been written yet, and the general body redoes the chunk: it hands every access
 to the runtime, which goes lane by lane and is alone in raising faults.
+A hopeful block may leave that to the interpreter.
 """
 
 import operator

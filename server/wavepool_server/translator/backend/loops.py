@@ -1,4 +1,4 @@
-"""Emits a pass: the loop over a wave's chunks, with a general body and, where it pays, a fast one."""
+"""Emits a pass: the loop over a wave's chunks, with a general body, a fast one, or both."""
 
 from collections.abc import Iterator
 from functools import partial, reduce
@@ -86,14 +86,17 @@ class Loop:
         """A short pass over a full wave, unrolled. A chunk that gives up leaves itself and the rest to the loop."""
         totals = ["0"] * len(self._ballots)
         for lane in range(0, self._outer.wave_size, CHUNK):
-            give_up, onward, before = self._redo if self._only_full else code.fresh(), code.fresh(), totals
-            totals = _accumulate(code, totals, self._body(self._scope(code, str(lane), ""), give_up), str(lane))
-            if give_up and not self._only_full:
-                self._entries.append((give_up, [str(lane), str(graph.signed(self._ones(lane))), *before]))
-                code.goto(onward)
-                code.place(give_up)
-                code.goto(top)
-                code.place(onward)
+            scope = self._scope(code, str(lane), "")
+            if self._only_full:  # then there is no loop
+                totals = _accumulate(code, totals, self._body(scope, self._redo), str(lane))
+                continue
+            give_up, onward = code.fresh(), code.fresh()
+            self._entries.append((give_up, [str(lane), str(graph.signed(self._ones(lane))), *totals]))
+            totals = _accumulate(code, totals, self._body(scope, give_up), str(lane))
+            code.goto(onward)
+            code.place(give_up)
+            code.goto(top)
+            code.place(onward)
         return totals
 
     def _loop(self, code: Code, top: str, after: str) -> list[str]:

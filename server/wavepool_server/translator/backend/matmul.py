@@ -129,7 +129,8 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> tuple[list[_Array], s
     registers = {index: scope.vector_register(index) for index, _ in widened}
     may_repeat = not computed and _is_in_two_parts(factors, width)
     differences, done = frame.array("i32", CHUNK), code.fresh()
-    code.do(f"store {DWORDS} zeroinitializer, ptr {differences}")
+    if may_repeat:
+        code.do(f"store {DWORDS} zeroinitializer, ptr {differences}")
     with code.each(width, CHUNK) as lane:
         inner = _chunk(scope, lane)
         for (index, apart), array in widened.items():

@@ -1,6 +1,6 @@
 """Makes accesses that go lane by lane in subroutines, each of which serves all that are alike in a job.
 
-A region has code for each chunk of each access. Calls are much quicker to translate, and cost next to nothing to run:
+A region has code for each chunk of each access. Calls are much quicker to translate, and cost little to run:
 LLVM knows which registers a subroutine overwrites, so the others stay where they are.
 """
 

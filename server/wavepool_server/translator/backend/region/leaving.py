@@ -19,7 +19,7 @@ from .entries import Entry
 from .placement import Level
 
 _GIVEN = (Op.IDS, Op.TABLE, Op.VGPR)  # which a loop can read for whichever chunk it has come to
-_FEW_STEPS = 8
+_FEW_STEPS = 8  # operations
 
 
 class Leaver:
@@ -106,7 +106,7 @@ class Leaver:
         """Or has to be made so. What is quickly made afresh is not, so that the region need not keep it."""
         if self._steps(n) <= _FEW_STEPS:
             return False
-        return not _is_computed(n) or scope.frame.narrow(self._chunks(n)) in scope
+        return not _is_computed(n) or self._value(scope, n) in scope
 
     def _count_steps(self, n: Node) -> float:
         """To compute a value from uniform ones and from what the region was given."""

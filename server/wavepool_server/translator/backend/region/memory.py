@@ -121,7 +121,7 @@ class Memory:
         self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
         self._stores: list[tuple[Part, Location]] = []
         self._in_loop = False  # of the block that is being planned
-        self._in_loops = 0  # parts that have gone lane by lane there
+        self._apart_in_loops = 0  # how many parts in loops have gone lane by lane
         self._pieces: dict[tuple[object, int, Field], Field] = {}
         self._fetches: dict[tuple[object, int, Field], Callable[[], list[str]]] = {}  # since the last commit
 
@@ -235,8 +235,8 @@ class Memory:
     def _is_inline(self, part: Part) -> bool:
         """The first few gathers and scatters in loops are. In a short loop, calls would cost a twentieth."""
         counts = part.in_loop and (part.is_gather or part.stride > APART)
-        self._in_loops += counts
-        return counts and self._in_loops <= _INLINE_PARTS
+        self._apart_in_loops += counts
+        return counts and self._apart_in_loops <= _INLINE_PARTS
 
     def _is_far_off(self, scope: Level, conditions: list[Node]) -> bool:
         """Whether they take so long to compute that to guard all chunks at once would spill what comes on the way."""
