@@ -57,6 +57,19 @@ _EFFECTS = [
     *("*({0} & 1 ? &flat[i] : &out[WORDS * i + 4]) += {1};", "b += *({0} & 2 ? &flat[i] : &in[{1} & 1023]);"),
     *("wide = wide & 1 ? 3 * wide + 1 : wide >> 1;", "wide *= wide ^ {0};", "wide -= (long)(int){0} * (int){1};"),
 ]
+_RELATIONS = ["<", "<=", ">", ">=", "==", "!="]
+# Between two barriers. Inactive lanes have addresses outside LDS, at either end.
+_STEPS = [
+    *("if ({test}) near[t] += {value};", "if (t >= {far}) a += near[t - {far}];", "if ({test}) b = {value};"),
+    *("if (t + {far} < size) b ^= near[t + {far}];", "near[t] = {value};", "if (t >= {far}) near[t - {far}] = a;"),
+    *("if (t + {far} < size && {test}) near[t + {far}] = b;", "a += near[b % size];", "c += in[(i + a % 3) * k];"),
+    *("if (t >= 128 && k == 6) return;", "if (a % 64 == 9) flat[i] = {value};", "b += ((u16 *)near)[t & 7];"),
+    "if (k > 4) {{ c += near[size - 1 - t]; __syncthreads(); near[t] = c; }} else c++;",
+    "for (u32 n = 64; n; n /= k) {{ if (t < n && t + n < size) near[t] += near[t + n]; __syncthreads(); }}",
+    # Long enough to run out of fuel.
+    """for (u32 n = 0; n < (k == 6 ? 900 : 2); n++) {{
+      near[t] = a; __syncthreads(); a += near[t / 2] + n; __syncthreads(); }}""",
+]
 
 
 class Program(NamedTuple):
@@ -168,6 +181,37 @@ extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *total
 }}
 """
     return Program(name, (256, 1), source)
+
+
+def draw_phased(seed):
+    """Short steps between barriers. Work-item `victim` reads past the end of LDS, in the last."""
+    writer, name = _Writer(seed), f"phased{seed}"
+    r, workgroup = writer.r, writer.r.choice([*SHAPES, (512, 1), (256, 1), (128, 1)])
+
+    def step():
+        bound, relation = r.choice(["0", "1", "31", "32", "70", "k", "k * 19", "k - 5"]), r.choice(_RELATIONS)
+        test = r.choice([f"t {relation} {bound}", f"(int)({bound}) {relation} (int)t", f"threadIdx.y {relation} 1"])
+        return r.choice(_STEPS).format(test=test, far=r.choice(["1", "5", "64", "k"]), value=writer.value(1))
+
+    source = f"""
+extern "C" __global__ void {name}(const u32 *in, u32 *out, u32 *flat, u32 *totals, u32 k, u32 victim) {{
+  constexpr u32 SIZE = {workgroup[0] * workgroup[1]};
+  __shared__ u32 near[SIZE];
+  u32 x = blockIdx.x * {workgroup[0]} + threadIdx.x, y = blockIdx.y * {workgroup[1]} + threadIdx.y;
+  u32 i = y * {Program(name, workgroup, "").grid[0]} + x, t = threadIdx.y * {workgroup[0]} + threadIdx.x;
+  {"t = threadIdx.x;" * (workgroup[1] == 1)}
+  u32 size = min(SIZE, ITEMS - blockIdx.x * {workgroup[0]}u), a = in[i], b = i, c = k;
+  u64 wide = a;
+  double real = k;
+  near[t] = a;
+  __syncthreads();
+  {" __syncthreads(); ".join(step().replace("own[", "in[") for _ in range(r.randint(1, 3)))}
+  __syncthreads();
+  if (t < 3 || i == victim) c += near[i == victim ? 20000 : t];
+  out[WORDS * i] = a ^ b ^ c;
+}}
+"""
+    return Program(name, workgroup, source)
 
 
 def draw(seed):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wavepool
-from engine.programs import HEADER, ITEMS, WORDS, draw, draw_straight
+from engine.programs import HEADER, ITEMS, WORDS, draw, draw_phased, draw_straight
 
 COUNT = int(os.environ.get("WAVEPOOL_TEST_PROGRAMS", 2))
 TARGETS = ["gfx942", "gfx1100", "gfx900", "gfx1201"]
@@ -28,13 +28,14 @@ def outcomes(session, target, code, program):
     with pytest.raises(wavepool.KernelFault) as caught:
         kernel.launch(program.grid, program.workgroup, [source, *results, 3, 1234]).wait()
     fault = caught.value
-    found.append((fault.instruction, fault.workgroup, fault.wave, fault.lane, fault.address - source.address))
+    offset = fault.address and fault.address - source.address  # one in LDS has none
+    found.append((fault.instruction, fault.workgroup, fault.wave, fault.lane, offset))
     return found, in_regions
 
 
 @pytest.mark.share(0.5)
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("kind", [draw, draw_straight])
+@pytest.mark.parametrize("kind", [draw, draw_phased, draw_straight])
 def test_random_programs(session, interpreter, tmp_path, target, kind):
     programs = [kind(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]
     (tmp_path / "programs.hip").write_text(HEADER + "".join(program.source for program in programs))

@@ -109,6 +109,7 @@ HOT_LIST = 4096
 FUEL_PER_TURN = 1 << 16  # bytes of code jumped over
 STARTED = 32  # a region at a kernel's start returns two bits for each wave, this far apart
 OVERREAD_BYTES = 32 << 10  # inactive lanes may read this far past the end of LDS or scratch
+LDS_MARGIN = 256  # and they may write back what they have read, this far from LDS on either side
 TIERS = ("interpreter", "blocks", "regions")  # fields that count the instructions which waves have run on each
 MAX_THREADS = 64
 

@@ -24,6 +24,7 @@ class Step(NamedTuple):
     successors: tuple[int | None, ...]  # None is anywhere
     leaves: bool  # it ends a block
     stops: bool  # and does so other than by a plain branch
+    is_barrier: bool
 
     @property
     def liftable(self) -> bool:
@@ -61,13 +62,18 @@ class Flow:
         last = self.step(self._blocks[leader][-1])
         return [] if last.stops else [each for each in last.successors if each is not None]
 
+    def past_barrier(self, leader: int) -> list[int]:
+        """Where a block leads, if it ends in a barrier."""
+        last = self._blocks[leader][-1]
+        return [last + self.step(last).size] if self.step(last).is_barrier else []
+
     def reach(self, leader: int) -> set[int]:
-        """The offsets of the instructions that plain branches alone lead to from here."""
+        """The offsets of the instructions that plain branches and barriers alone lead to from here."""
         found, pending = set[int](), [leader]
         while pending:
             if (each := pending.pop()) not in found and self.offsets(each):
                 found.update(self.offsets(each))
-                pending += self.branches(each)
+                pending += self.branches(each) + self.past_barrier(each)
         return found
 
     def predecessors(self, leader: int) -> list[int]:
@@ -115,7 +121,9 @@ class Flow:
             elif always and exit.stop not in (None, Stop.BARRIER, Stop.SLEEP):
                 successors = ()
         stops = exit is not None and (exit.kind != "branch" or None in successors)
-        return Step(usage, instruction.size, traits.size, traits.usual_size, successors, exit is not None, stops)
+        is_barrier = exit is not None and exit.stop is Stop.BARRIER
+        sizes = instruction.size, traits.size, traits.usual_size
+        return Step(usage, *sizes, successors, exit is not None, stops, is_barrier)
 
     def _explore(self, root: int) -> None:
         leaders, pending, budget = {root}, [root], MAX_EXPLORED

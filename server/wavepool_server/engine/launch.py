@@ -9,6 +9,7 @@ from wavepool.errors import Error, InvalidPacket
 from ..abi.debugging import DEBUG_BYTES
 from ..abi.layout import (
     GROUP_HEADER,
+    LDS_MARGIN,
     OVERREAD_BYTES,
     SLOT_SCALE,
     VGPRS,
@@ -131,7 +132,7 @@ class Residence:
 
         scratch = waves * width * d.scratch_bytes
         d.lds_at = GROUP_HEADER + waves * d.wave_bytes
-        d.scratch_at = d.lds_at + round_up(d.lds_bytes, 64) + 64
+        d.scratch_at = d.lds_at + round_up(d.lds_bytes, 64) + LDS_MARGIN
         d.group_bytes = d.scratch_at + scratch + 64
         if observer:
             d.shadow_at = round_up(d.group_bytes, 64)

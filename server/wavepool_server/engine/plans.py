@@ -6,7 +6,7 @@ exits make them hot again.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from ..abi.layout import HOT_COUNT, IRREGULAR, MOST_VOTES, WINDOWED, Extremes, Slot
 from ..isa.block import Mode
@@ -32,6 +32,7 @@ class Plan:
     leaders: list[int]  # of its blocks
     is_region: bool
     assumes: bool = True  # and so may fail
+    phases: frozenset[int] = frozenset()  # their entries
     replaced: int | None = None  # once it is installed: the slot's code before
 
 
@@ -56,6 +57,8 @@ class Planner:
             return
         for offset in sorted(filter(self.flow.offsets, offsets), key=self.flow.rank):
             holder = self._holders.get(offset)
+            if holder and holder.replaced is not None and offset in holder.phases:
+                holder = None  # workgroups keep leaving their phases
             is_awaited = holder and holder.replaced is None and not self._is_side_entry(offset)
             if (offset, None) in self._plans or self.flow.is_heavy(offset) or is_awaited:
                 continue
@@ -66,7 +69,8 @@ class Planner:
         """Whether waves come to a region's block from code that will not hold it."""
         for source in self.flow.predecessors(leader):
             plan = self._plans.get((source, None)) or self._holders.get(source)
-            is_held = plan and plan.is_region and leader in plan.leaders and leader in self.flow.branches(source)
+            is_held = plan and plan.is_region and leader in plan.leaders
+            is_held = plan and is_held and (leader in plan.phases or leader in self.flow.branches(source))
             if 2 * self.table.slot(source).count >= HOT_COUNT and not is_held:
                 return True
         return False
@@ -77,17 +81,44 @@ class Planner:
         if not self._regions or program.watched or attempt >= _MAX_ATTEMPTS:
             return None
 
-        # Within a kernel's loops, what is rare among iterations may still happen to every wave.
-        rare = _RARE / 4 if attempt or start else _RARE
-        # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
-        is_hopeful = start and not attempt and start.items % program.wave_size == 0
-        started = self.table.slot(entry).count
-        rare = max(rare, self._at_edge(entry)) if is_hopeful else rare
+        is_last = attempt == _MAX_ATTEMPTS - 1
+        traps = program.common_traps if start else program.traps
+        select = partial(selection.select, self.flow, self.table.variant, entry, trusting=not is_last, traps=traps)
+        job = None
+        if start and not is_last and self._may_have_phases(entry):
+            profile = self._profile(attempt, _RARE / 4)
+            job = select(profile, start)
+            job = job and selection.with_phases(self.flow, job, entry, profile)
+        if job is None:
+            # Within a kernel's loops, what is rare among iterations may still happen to every wave.
+            rare = _RARE / 4 if attempt or start else _RARE
+            # A grid often begins with an edge, so what most waves do at first is likely what nearly all will.
+            if start and not attempt and start.items % program.wave_size == 0:
+                job = select(
+                    self._profile(attempt, max(rare, self._at_edge(entry)), self.table.slot(entry).count), start
+                )
+            else:
+                job = select(self._profile(attempt, rare), start)
+        if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
+            return None
+        phases = tuple(phase._replace(hopeful=not attempt) for phase in job.phases)
+        job = job._replace(hopeful=not attempt, wary=is_last, phases=phases)
+        leaders = dict.fromkeys(entry + part.offset + block.offset for part in (job, *phases) for block in part.blocks)
+        entries = frozenset(entry + phase.offset for phase in phases)
+        plan = Plan(entry, start, jobs.encode(job), list(leaders), True, phases=entries)
+        self._holders.update(dict.fromkeys(plan.leaders, plan))
+        return plan
+
+    def _may_have_phases(self, entry: int) -> bool:
+        return not self.table.variant.probes and any(self.flow.step(each).is_barrier for each in self.flow.reach(entry))
+
+    def _profile(self, attempt: int, rare: float, started: int = 0) -> selection.Profile:
+        """It leaves out what is `rare`, and more in code that has not run more often than `started`."""
 
         @cache
         def profile(offset: int) -> Seen | None:
             count = self.table.slot(offset).count
-            seen = self._seen(offset, _EDGE if is_hopeful and count <= started else rare)
+            seen = self._seen(offset, _EDGE if count <= started else rare)
             if seen and attempt == _MAX_ATTEMPTS - 1:
                 return Seen(seen.stride, window=seen.window, several=seen.several, extremes=seen.extremes)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]
@@ -95,14 +126,7 @@ class Planner:
             seen = seen and seen._replace(occupancy=0, is_usual=is_usual)
             return seen and (seen._replace(bit_strides=(), choice=None) if attempt else _without_rare(seen))
 
-        traps = program.common_traps if start else program.traps
-        job = selection.select(self.flow, self.table.variant, entry, profile, start, trusting=attempt < 2, traps=traps)
-        if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
-            return None
-        job = job._replace(hopeful=not attempt, wary=attempt == _MAX_ATTEMPTS - 1)
-        plan = Plan(entry, start, jobs.encode(job), [entry + block.offset for block in job.blocks], True)
-        self._holders.update(dict.fromkeys(plan.leaders, plan))
-        return plan
+        return profile
 
     def _at_edge(self, entry: int) -> float:
         """The share of waves that lack some lanes outside the kernel's loops, and so within them too; with a margin."""

@@ -17,6 +17,7 @@ from .flow import Flow
 # long to translate and overflow the host's cache of decoded instructions.
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
 _NODES_OF_A_KERNEL = 7000  # for any number of chunks: so long a kernel is mostly in passes
+_MOST_IN_PHASES = 1600  # instructions times chunks: no part runs until all have been translated
 _MOST_BLOCKS = 128
 _LONG_RUN = 200  # nodes for each access, from which a block is mostly in passes
 _MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4
@@ -40,6 +41,7 @@ def select(
     trusting: bool = True,
     whole: bool = False,
     traps: frozenset[int] = frozenset(),
+    is_phase: bool = False,
 ) -> RegionJob | None:
     """The region that starts at `entry`. If `trusting`, it assumes that no wave will go where none has been seen.
 
@@ -53,7 +55,8 @@ def select(
     if irregular or mode.round32 or mode.round64 or not allows_regions(variant.probes):
         return None
     chunks = variant.wave_size // CHUNK
-    grow = partial(_grow, flow, entry, profile, _MOST_GATHERS // chunks, traps, has_passes=not variant.probes)
+    least_rank = 0 if is_phase else flow.rank(entry)  # a phase may go round the loop that its barrier is in
+    grow = partial(_grow, flow, entry, profile, _MOST_GATHERS // chunks, traps, least_rank, not variant.probes)
     chosen, unreached, is_full = grow(_MOST_NODES // chunks)
     loops = _loops(flow, entry, chosen) if chosen else {}
     # A loop that is cut in pieces goes through the wave's state each time round, and the rest of a kernel that is cut
@@ -88,6 +91,35 @@ def select(
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
 
 
+def with_phases(flow: Flow, job: RegionJob, entry: int, profile: Profile) -> RegionJob | None:
+    """The region at a kernel's start with those after its barriers, if together they are small and hold all that waves
+    have been seen to run. They would be of little use if every workgroup left them half way."""
+    budget, parts = _MOST_IN_PHASES * CHUNK // job.variant.wave_size, [job]
+    for part in parts:
+        leaders = [entry + part.offset + block.offset for block in part.blocks]
+        budget -= part.instructions
+        if budget < 0 or any(_leaves_for_slots(flow, leader, leaders, profile) for leader in leaders):
+            return None
+        for leader in leaders:
+            for onward in flow.past_barrier(leader):
+                if profile(onward) and all(each.offset != onward - entry for each in parts):
+                    phase = select(flow, job.variant, onward, profile, job.start, is_phase=True)
+                    if phase is None:
+                        return None
+                    parts.append(phase._replace(offset=onward - entry, barrier=flow.offsets(leader)[-1] - entry))
+    ends = any(block.usages[-1].ends for part in parts for block in part.blocks)
+    return job._replace(phases=tuple(parts[1:])) if ends and parts[1:] else None
+
+
+def _leaves_for_slots(flow: Flow, leader: int, leaders: list[int], profile: Profile) -> bool:
+    """Whether waves have been seen to go from a block to other code, and not by a barrier."""
+    last = flow.offsets(leader)[-1]
+    step = flow.step(last)
+    if step.stops:
+        return not (step.is_barrier or step.usage.ends) and profile(last) is not None
+    return any(each not in leaders and profile(each) for each in flow.branches(leader))
+
+
 def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:
     return control.analyse({each - entry: [to - entry for to in flow.branches(each)] for each in leaders}).loops
 
@@ -98,9 +130,16 @@ def _scattered(flow: Flow, leader: int, profile: Profile) -> int:
 
 
 def _grow(
-    flow: Flow, entry: int, profile: Profile, gathers: int, traps: frozenset[int], budget: int, *, has_passes: bool
+    flow: Flow,
+    entry: int,
+    profile: Profile,
+    gathers: int,
+    traps: frozenset[int],
+    least_rank: int,
+    has_passes: bool,
+    budget: int,
 ) -> tuple[list[int], set[int], bool]:
-    """Only blocks that were found after the entry, so that no loop around it is taken in.
+    """Blocks that were found before `least_rank` are left out, and so the loops around the entry.
 
     Also returns the successors that no wave has reached, and whether a block was left out for its size.
     """
@@ -111,7 +150,7 @@ def _grow(
     while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
         offsets = flow.offsets(leader)
-        if not offsets or flow.rank(leader) < flow.rank(entry) or not traps.isdisjoint(offsets):
+        if not offsets or flow.rank(leader) < least_rank or not traps.isdisjoint(offsets):
             continue
         if profile(leader) is None and not flow.needs_no_profile(leader):
             unreached.add(leader)

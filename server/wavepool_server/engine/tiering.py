@@ -22,7 +22,7 @@ _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
 _MANY_WAVES, _PROFILED_WAVES = 1024, HOT_COUNT // 16
-_HASTE = 4  # times as many turns are profiled
+_HASTE, _HELD_HASTE = 4, 16  # times as many turns are profiled; the latter while hot code waits for the profile
 _FORESEEN_LAUNCHES = 4  # that a second one stands for
 _EARLY_SECONDS = 0.02  # within which most code of a large grid gets hot
 
@@ -103,6 +103,8 @@ class Tiering:
         waves = residence.dispatch.total * residence.wave_count
         if waves < _MANY_WAVES or self._wait:
             return 1, 1
+        if self._held:
+            return _HELD_HASTE, 1
         launches = _FORESEEN_LAUNCHES if residence.dispatch.generation == 2 else 1
         if residence.longest < _PATIENCE_SECONDS:
             return 1, launches
@@ -116,7 +118,7 @@ class Tiering:
     def _may_hold(self, residence: Residence, seconds: float) -> bool:
         """Whether, at this rate, enough waves will have finished in less time than a translation takes."""
         finished = residence.dispatch.finished * residence.wave_count
-        soon = seconds * _PROFILED_WAVES <= _PATIENCE_SECONDS * finished
+        soon = seconds * _PROFILED_WAVES <= _PATIENCE_SECONDS * finished * _HASTE
         return self._regions and soon and seconds < _PATIENCE_SECONDS and finished < _MANY_WAVES
 
     def threads(self, most: int) -> int:

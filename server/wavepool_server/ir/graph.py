@@ -97,6 +97,7 @@ _ARITHMETIC: dict[Operation, Callable[[int, int], int]] = {
     Op.LSHR: operator.rshift,
     Op.ASHR: operator.rshift,
 }
+_MIRROR = str.maketrans("lg", "gl")
 _ASSOCIATIVE = frozenset((Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR))
 
 
@@ -138,6 +139,12 @@ def compare(predicate: str, a: Node, b: Node) -> Node:
     if predicate == "ne" and b.op is Op.CONST and b.attr == 0 and a.op is Op.ZEXT and a.args[0].type == "i1":
         return a.args[0]
     return node(Op.ICMP, "i1", a, b, attr=predicate)
+
+
+def varying_first(comparison: Node) -> tuple[str, Node, Node]:
+    """The predicate and operands of an integer comparison, turned round unless the first varies."""
+    a, b = comparison.args
+    return (comparison.attr, a, b) if a.varying else (comparison.attr.translate(_MIRROR), b, a)
 
 
 def choose(condition: Node, a: Node, b: Node) -> Node:

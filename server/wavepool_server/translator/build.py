@@ -93,7 +93,7 @@ def emit(data: bytes) -> str:
     graph.forget()  # nodes of an earlier module have the same names
     match job:
         case RegionJob():
-            region.emit(module, name, job, stages.run(job))
+            region.emit(module, name, stages.run(job))
         case BlockJob():
             sites, pieces = blocks.block(job)
             function(Frame(module, sites, speculate=True, hopeful=job.hopeful), name, pieces)

@@ -98,6 +98,10 @@ class RegionJob(NamedTuple):
     start: Start | None  # if the scheduler is to call it for whole workgroups
     hopeful: bool = False  # whether it may assume what no profile has shown
     wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
+    phases: tuple[RegionJob, ...] = ()  # of a kernel's start: the regions after its barriers, which share `start`
+    # Of a phase, from the kernel's start: its entry, and the barrier just before that.
+    offset: int = 0
+    barrier: int = 0
 
     @property
     def instructions(self) -> int:
@@ -136,14 +140,8 @@ def encode(job: Job) -> bytes:
 
 def decode(data: bytes) -> Job:
     match msgpack.unpackb(data, use_list=False, ext_hook=lambda _, digits: int(digits, 16)):
-        case "RegionJob", variant, blocks, live, unreached, start, hopeful, wary:
-            blocks = tuple(
-                RegionBlock(at, code, _profile(seen), to, Live(*after), _usages(used))
-                for at, code, seen, to, after, used in blocks
-            )
-            start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
-            live = tuple((at, Live(*each)) for at, each in live)
-            return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful, wary)
+        case "RegionJob", *fields:
+            return _region(fields)
         case "BlockJob", variant, code, profile, live, traps, hopeful:
             return BlockJob(Variant(*variant), code, _profile(profile), Live(*live), traps, hopeful)
         case "HandlerJob", variant, shape:
@@ -153,6 +151,17 @@ def decode(data: bytes) -> Job:
         case "ObserverJob", checkers:
             return ObserverJob(checkers)
     raise ValueError("that is no job")
+
+
+def _region(fields: Sequence[Any]) -> RegionJob:
+    variant, blocks, live, unreached, start, hopeful, wary, phases, *place = fields
+    blocks = tuple(
+        RegionBlock(at, code, _profile(seen), to, Live(*after), _usages(used))
+        for at, code, seen, to, after, used in blocks
+    )
+    start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
+    live, phases = tuple((at, Live(*each)) for at, each in live), tuple(map(_region, phases))
+    return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful, wary, phases, *place)
 
 
 def _profile(rows: Sequence[Sequence[Any]]) -> tuple[Seen, ...]:

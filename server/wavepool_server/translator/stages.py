@@ -3,14 +3,9 @@
 from collections.abc import Callable
 
 from ..ir.region import Region
-from .frontend import regions, starts
+from .frontend import phases
 from .jobs import RegionJob
 from .rewrite import blends, choices, extremes, gathers, idioms, phis, rolling, subwords
-
-
-def lift(job: RegionJob) -> Region:
-    return regions.build(job, starts.registers(job.start, job.variant.wave_size) if job.start else {})
-
 
 # Between `lift` and the back end, whose result is the stage "llvm".
 REWRITES: dict[str, Callable[[Region], None]] = {
@@ -28,11 +23,14 @@ REWRITES: dict[str, Callable[[Region], None]] = {
 NAMES = ("lift", *REWRITES)
 
 
-def run(job: RegionJob, after: Callable[[str, Region], None] = lambda name, region: None) -> Region:
-    """`after` is shown the region after each stage."""
-    region = lift(job)
-    after("lift", region)
-    for name, rewrite in REWRITES.items():
-        rewrite(region)
-        after(name, region)
-    return region
+def run(
+    job: RegionJob, after: Callable[[str, Region], None] = lambda name, region: None
+) -> list[tuple[RegionJob, Region]]:
+    """The job's region, and those of its phases. `after` is shown each after each stage."""
+    regions = phases.build(job)
+    for _, region in regions:
+        after("lift", region)
+        for name, rewrite in REWRITES.items():
+            rewrite(region)
+            after(name, region)
+    return regions

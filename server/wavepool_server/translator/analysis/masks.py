@@ -7,7 +7,7 @@ from ...ir import graph
 from ...ir.graph import Node, binary, choose, constant, node
 from ...ir.ops import Op
 from ...isa.block import Block
-from ..rewrite.folding import is_constant
+from ..rewrite.folding import ballot, is_constant
 from .lane_sets import LOGIC, LaneSets, TooComplex
 
 _FEW_NODES = 40
@@ -39,6 +39,13 @@ def selects(block: Block) -> list[Node]:
     values = (each.value for each in block.vectors.values())
     found = [n for n in values if n.op is Op.SELECT and n.args[0].op is Op.LANE_BIT]
     return [n for n in found if n.args[0] is found[0].args[0]]
+
+
+def of_lanes(condition: Node, type: str) -> Node:
+    """The mask of a BOOL, from those that `lanes` has made it of."""
+    if condition.op in LOGIC:
+        return binary(condition.op, *(of_lanes(arg, type) for arg in condition.args))
+    return ballot(condition, type)
 
 
 def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ...ir import graph
@@ -25,7 +25,7 @@ from ...ir.region import (
     Region,
 )
 from ...isa import targets
-from ...isa.block import SCALARS, VECTORS, Mode, Stop
+from ...isa.block import Mode, Stop
 from ..analysis import liveness, masks
 from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
@@ -35,7 +35,7 @@ from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
 from . import control, steps, windows
 from .lifting import Lifter, Meaning
-from .registers import Registers, is_live
+from .registers import Registers, is_live, written_by
 from .skips import FEW, SOME, Skips
 
 _MOST_UNTOLD = 8 << 10  # bytes of trace, whose values are held until the next commit
@@ -47,9 +47,9 @@ class _Arrival(NamedTuple):
     jump: Jump | None  # None if the source has not been ended, and so could simply go on
 
 
-def build(job: RegionJob, registers: dict[int, Node]) -> Region:
-    """`registers` are those that are not in the wave's state on entry."""
-    first = Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers})
+def build(job: RegionJob, registers: Mapping[int, Node], known: Mapping[int, Node]) -> Region:
+    """`registers` are those that are not in the wave's state on entry, and `known` the values of some that are."""
+    first = Registers(job.variant.wave_size, {EXECUTED: constant("i32", 0), **registers}, known=known)
     builder = _Builder(job)
     region = builder.build(first.copy())
     one_way = choices.worth_assuming(region, builder.masked_choices)
@@ -160,7 +160,8 @@ class _Builder:
         preheader, registers = self._merge([_Arrival(block, registers, None)], loop, self._live[offset])
         self._loops[offset] = Loop(preheader, loop)
         header, live = self._new_block(preheader, self._loops[offset]), self._live[offset]
-        changing = [each for each in self._written_in(self._control.loops[offset]) if is_live(each, live)]
+        written = written_by(step.usage for each in self._control.loops[offset] for step in self._steps[each])
+        changing = [each for each in written if is_live(each, live)]
         self._headers[offset] = header, changing
         preheader.jumps.append(Jump([registers.needed(each, live) for each in changing], header))
         for register in changing:
@@ -169,13 +170,6 @@ class _Builder:
         self._checkpoint(header, registers, offset, live)
         header.body.append(Guard([graph.compare("sge", registers[FUEL], constant("i32", 0))]))
         return header, registers
-
-    def _written_in(self, blocks: set[int]) -> list[int]:
-        scalars = vectors = 0
-        for step in (step for block in blocks for step in self._steps[block]):
-            scalars, vectors = scalars | step.usage.scalar_writes, vectors | step.usage.vector_writes
-        written = [n for n in range(SCALARS) if scalars >> n & 1]
-        return [*written, FUEL, EXECUTED, *(FIRST_VECTOR + n for n in range(VECTORS) if vectors >> n & 1)]
 
     def _merge(self, arrivals: list[_Arrival], loop: Loop | None, live: Live) -> tuple[BasicBlock, Registers]:
         dominator, states = arrivals[0].source, [arrival.registers for arrival in arrivals]
@@ -188,7 +182,7 @@ class _Builder:
                 source.jumps.append(jump := Jump([], block))
             jump.target = block
             jumps.append(jump)
-        merged = Registers(self._region.wave_size, {})
+        merged = Registers(self._region.wave_size, {}, known=states[0].known)
         for register in sorted({each for state in states for each in state.written(live)}):
             values = [state.needed(register, live) for state in states]
             if len(set(values)) == 1:

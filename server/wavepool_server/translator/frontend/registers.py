@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from ...ir import graph
 from ...ir.graph import Node, constant, node
 from ...ir.ops import Op
 from ...ir.region import EXECUTED, FIRST_VECTOR, FUEL, Checkpoint
-from ...isa.block import EXEC, Space
+from ...isa.block import EXEC, SCALARS, VECTORS, Space
 from ..analysis import masks
-from ..analysis.liveness import Live, needed_scalar
+from ..analysis.liveness import Live, Usage, needed_scalar
 from ..rewrite.folding import join
 from ..tracing import Trace
 
@@ -33,6 +33,7 @@ class Registers:
     checkpoint: Checkpoint | None = None
     uncommitted: frozenset[Space] = frozenset()  # where stores are waiting
     untold: tuple[tuple[Node, Trace], ...] = ()  # the stretches that the observer is yet to hear of, each with its EXEC
+    known: Mapping[int, Node] = field(default_factory=dict)  # what some hold in the wave's state
 
     def copy(self) -> Registers:
         return replace(self, values=dict(self.values), partial=dict(self.partial))
@@ -40,6 +41,8 @@ class Registers:
     def __getitem__(self, register: int) -> Node:
         if register in self.values:
             return self.values[register]
+        if register in self.known:
+            return self.known[register]
         if register < FIRST_VECTOR:
             return node(Op.SGPR, "i32", constant("i32", register))
         return node(Op.VGPR, "i32", constant("i32", register - FIRST_VECTOR), varying=True)
@@ -79,7 +82,19 @@ class Registers:
         return self.in_lanes(register, self.exec)
 
     def written(self, live: Live) -> Iterator[int]:
-        return (register for register in sorted(self.values) if is_live(register, live))
+        return (register for register in sorted(self.values) if is_live(register, live) and self._is_new(register))
+
+    def _is_new(self, register: int) -> bool:
+        return register >= FIRST_VECTOR or self.values[register] is not self.known.get(register)
+
+
+def written_by(usages: Iterable[Usage]) -> list[int]:
+    """The registers that some instructions may change."""
+    scalars = vectors = 0
+    for usage in usages:
+        scalars, vectors = scalars | usage.scalar_writes, vectors | usage.vector_writes
+    written = [n for n in range(SCALARS) if scalars >> n & 1]
+    return [*written, FUEL, EXECUTED, *(FIRST_VECTOR + n for n in range(VECTORS) if vectors >> n & 1)]
 
 
 def is_live(register: int, live: Live) -> bool:

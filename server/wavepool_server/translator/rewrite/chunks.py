@@ -6,6 +6,7 @@ from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ..host import CHUNK
+from . import ballots
 from .folding import fold
 
 _LEAVES = frozenset((Op.SGPR, Op.VGPR, Op.PC, Op.PHI, Op.DWORD, Op.RESULT, Op.CELL, Op.IDS))
@@ -27,6 +28,16 @@ class Chunks:
     def all(self, n: Node) -> list[Node]:
         return [self(n, chunk) for chunk in self.numbers]
 
+    def without_lanes(self, ballot: Node) -> Node | None:
+        """A ballot's value, if it compares the work-item's id with a uniform bound."""
+        test = ballot.args[0]
+        if test.op is not Op.ICMP:
+            return None
+        predicate, ids, bound = graph.varying_first(test)
+        is_id = ids.op is Op.IDS or (ids.op in (Op.AND, Op.LSHR) and _axis(ids) is not None)
+        first = ballots.first_of(self.all(ids)) if is_id and not bound.varying else None
+        return first and ballots.compared(predicate, first, self(bound), ballot.type)
+
     def _value(self, n: Node, chunk: int) -> Node:
         op = n.op
         if op in _LEAVES:
@@ -38,6 +49,8 @@ class Chunks:
         if op is Op.LANE_BIT:
             return lane_bits(self(n.args[0]), chunk)
         if op is Op.BALLOT:
+            if scalar := self.without_lanes(n):
+                return scalar
             mask = constant(n.type, 0)
             for each, lanes in enumerate(self.all(n.args[0])):
                 part = graph.cast(Op.ZEXT, bits_of(lanes), n.type)

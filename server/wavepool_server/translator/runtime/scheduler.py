@@ -155,11 +155,13 @@ def visit(f: Routine, thread_at: Value, group_at: Value) -> Value:
 def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False) -> Value:
     """Pass over a group's waves until it has finished or blocks, or the slice ends. Returns whether it did any work."""
     thread, group, worked = f.record(Thread, thread_at), f.record(Group, group_at), f.variable()
+    at_barrier = f.variable()  # whether the last pass has ended in one, with all waves
     with f.block(repeat=True) as end_turn:
         shared = f.record(Shared, thread.shared)
         dispatch = f.record(Dispatch, shared.dispatch)
-        thread.random = random = thread.random * 6364136223846793005 + 1442695040888963407
-        keep = select(random >> 40 & (shared.sampling - 1) == 0, 0, U64(-1))
+        with f.when(at_barrier.value == 0):  # so that a workgroup is profiled in all its phases, or in none
+            thread.random = thread.random * 6364136223846793005 + 1442695040888963407
+        keep = select(thread.random >> 40 & (shared.sampling - 1) == 0, 0, U64(-1))
         luck = mix(mix(shared.seed + group.id) + group.passes) if seeded else U64(0)
         waves, stride, position = group.waves, dispatch.wave_bytes, f.variable(group.position)
         with f.block(repeat=True) as end_pass:
@@ -223,6 +225,7 @@ def turn(f: Routine, thread_at: Value, group_at: Value, *, seeded: bool = False)
         group.position = group.progress = 0
         group.passes += 1
         end_turn(live == 0)
+        at_barrier.value = ((waiting == live) & (progress == 0)).to(U64)
         with f.when(waiting == live):
             group.barriers, group.waiting, worked.value = group.barriers + 1, 0, 1
         end_turn((waiting != live) | (luck & 1 != 0) if seeded else (waiting != live) & (progress == 0))

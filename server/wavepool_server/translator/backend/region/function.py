@@ -2,7 +2,7 @@
 
 import enum
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from ....ir import graph
@@ -40,7 +40,7 @@ from ..exits import note_failure
 from ..expressions import type_of
 from ..frame import Frame
 from ..llvm import Code, Module
-from .entries import AtStart, Entry, InSlot
+from .entries import Entry, InSlot
 from .guards import Guards
 from .leaving import Leaver
 from .memory import Memory
@@ -48,6 +48,7 @@ from .observer import Observer
 from .passes import Passes
 from .placement import Level
 from .prefetching import Prefetcher
+from .workgroups import AtStart, InPhase
 
 
 class _Varying:
@@ -67,17 +68,25 @@ _VARYING = _Varying()
 _EARLY = 4  # waves that leave before any work count as one whose work is wasted
 
 
-def emit(module: Module, name: str, job: RegionJob, region: Region) -> None:
+def emit(module: Module, name: str, regions: Sequence[tuple[RegionJob, Region]]) -> None:
+    """A job's own region, and then its phases."""
+    # One wave that fails takes its whole workgroup out of the phases.
+    waste = sum(job.instructions for job, _ in regions) * min(len(regions), 2)
+    for job, region in regions:
+        module.parts.append(_Function(module, _entry(name, job), job, region, waste).text())
+
+
+def _entry(name: str, job: RegionJob) -> Entry:
     debugged = PRECISE in job.variant.probes
-    entry = (
-        AtStart(name, job.start, region.wave_size, debugged=debugged) if job.start else InSlot(name, debugged=debugged)
-    )
-    module.parts.append(_Function(module, entry, job, region).text())
+    if job.start is None:
+        return InSlot(name, debugged=debugged)
+    return InPhase(name, job) if job.offset else AtStart(name, job, debugged=debugged)
 
 
 class _Function:
-    def __init__(self, module: Module, entry: Entry, job: RegionJob, region: Region) -> None:
-        self._module, self._entry, self._job, self._region = module, entry, job, region
+    def __init__(self, module: Module, entry: Entry, job: RegionJob, region: Region, waste: int) -> None:
+        """`waste` is about how many instructions a failed guard costs."""
+        self._module, self._entry, self._job, self._region, self._waste = module, entry, job, region, waste
         self._frame = Frame(module, [], speculate=True)
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not job.wary)
@@ -100,7 +109,7 @@ class _Function:
         self._assumed: list[Node] = []
         if sizes := [each.size for each in region.statements() if isinstance(each, Observation)]:
             self._frame.reserve_trace(max(sizes))
-        self._progress = _Progress.NONE if job.start else _Progress.ANY
+        self._progress = _Progress.NONE if isinstance(entry, AtStart) else _Progress.ANY
 
     def _split(self, phi: Node) -> list[Node]:
         return [
@@ -126,7 +135,7 @@ class _Function:
             parts = [each for phi in block.phis for each in self._phis[phi]]
             lines = [f"{scope.values[n]} = phi {type_of(n)} {', '.join(self._incoming[n])}" for n in parts]
             scope.code.lines[1:1] = lines
-        lines = [line for code in [*self._codes, *self._entry.finish()] for line in code.lines]
+        lines = [line for code in [*self._codes, self._entry.finish(self._top)] if code for line in code.lines]
         return "\n".join([self._entry.head, "entry:", *self._frame.allocas, "br label %top", *lines, "}"])
 
     def _new_code(self, label: str) -> Code:
@@ -218,7 +227,7 @@ class _Function:
                 self._reach(_Progress.ANY)
             case Exit():
                 if statement.offset in self._job.unreached:
-                    note_failure(scope, self._job.instructions)
+                    note_failure(scope, self._waste)
                 self._leaver.leave(scope, statement, statement.ending, self._memory.leave_loads())
             case Branch(args=[condition]):
                 self._branch(block, scope, self._value(condition))
@@ -262,7 +271,8 @@ class _Function:
     def _share(self, values: list[Node], chunk: int) -> list[Node]:
         """A chunk's share of the work on some values: its lanes of those that vary, and its bits of their ballots."""
         scalar = graph.walk((n for n in values if not n.varying), _VARYING)
-        bits = [bits_of(self._value(n.args[0], chunk)) for n in scalar if n.op is Op.BALLOT]
+        ballots = [n for n in scalar if n.op is Op.BALLOT and not self._chunks.without_lanes(n)]
+        bits = [bits_of(self._value(n.args[0], chunk)) for n in ballots]
         return [*bits, *(self._value(n, chunk) for n in values if n.varying)]
 
     def _hand_on(self, block: BasicBlock, scope: Level) -> None:
@@ -305,7 +315,7 @@ class _Function:
             code = self._new_code(self._module.name("exit"))
             self._side_exits[checkpoint] = code.label
             if checkpoint is None:
-                note_failure(self._top.inner(code), self._job.instructions)
+                note_failure(self._top.inner(code), self._waste)
                 code.do("ret i64 0")
             else:
                 self._side_exit(self._checkpoints[checkpoint].inner(code, []), checkpoint)
@@ -315,20 +325,20 @@ class _Function:
     def _early_exit(self) -> str:
         """For a wave that has hardly begun, as at the edge of a grid. It wastes little, so more such are tolerated."""
         scope = self._top.inner(self._new_code(self._module.name("exit")), [])
-        self._leave_unstarted(scope, self._job.instructions // _EARLY)
+        self._leave_unstarted(scope, self._waste // _EARLY)
         return scope.code.label
 
     def _leave_unstarted(self, scope: Level, wasted: int) -> None:
         assert isinstance(self._entry, AtStart)
         note_failure(scope, wasted)
-        self._entry.next_wave(scope, 0)
+        self._entry.leave_unstarted(scope)
 
     def _side_exit(self, scope: Level, checkpoint: Checkpoint) -> None:
         if isinstance(self._entry, AtStart) and checkpoint is self._region.blocks[0].body[0]:
-            return self._leave_unstarted(scope, self._job.instructions)
+            return self._leave_unstarted(scope, self._waste)
         onward = scope.code.fresh()
         scope.code.require(scope((self._leaver.scalar(scope, checkpoint, FUEL).view(I32) >= 0).node), onward, "")
-        note_failure(scope.inner(), self._job.instructions)
+        note_failure(scope.inner(), self._waste)
         scope.code.goto(onward)
         scope.code.place(onward)
         self._leaver.leave(scope, checkpoint, Ending.CONTINUE)

@@ -18,7 +18,6 @@ Key = TypeVar("Key")
 
 _NEGATION = {"eq": "ne", "ult": "uge", "ule": "ugt", "slt": "sge", "sle": "sgt"}
 _NEGATION |= {b: a for a, b in _NEGATION.items()}
-_MIRROR = str.maketrans("lg", "gl")
 # The bound that holds of a minimum or a maximum just if it holds of both operands.
 _OF_BOTH = {Op.SMIN: "sg", Op.UMIN: "ug", Op.SMAX: "sl", Op.UMAX: "ul"}
 
@@ -69,9 +68,8 @@ class Guards:
             elif n.op is (Op.AND if wanted else Op.OR):
                 pending += [(arg, wanted) for arg in n.args]
             elif n.op is Op.ICMP and n.varying and n.args[0].type in ("i32", "i64"):
-                (a, b), predicate = n.args, n.attr if wanted else _NEGATION[n.attr]
-                if not a.varying:
-                    a, b, predicate = b, a, predicate.translate(_MIRROR)
+                predicate, a, b = graph.varying_first(n)
+                predicate = predicate if wanted else _NEGATION[predicate]
                 if _OF_BOTH.get(a.op) == predicate[:2]:
                     pending += [(graph.compare(predicate, arg, b), True) for arg in a.args]
                 elif not b.varying and predicate != "eq" and (form := self._forms(a)):

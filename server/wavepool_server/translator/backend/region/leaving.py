@@ -51,8 +51,7 @@ class Leaver:
         for index, value in scalars:
             at = scope.code.offset(wave, Wave.scalars.offset + 4 * index.attr)
             scope.code.do(f"store {value.type} {scope(value)}, ptr {at}, align 4")
-        exits.count(scope, "regions", executed)
-        self._entry.leave(scope, state.offset, ending, fuel, failed=failed)
+        self._entry.leave(scope, state.offset, ending, fuel, executed, failed=failed)
 
     def _store_quickly(self, scope: Level, wave: str, vectors: dict[int, Node], unfetched: Sequence[Node]) -> None:
         parts = {register: self._parts(scope, n) for register, n in vectors.items()}

@@ -13,22 +13,23 @@ from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
 from ....ir.region import Transfer
-from ....ir.values import BOOL, U32, U64, Value, pack, saturating_sub, select, trailing_zeros
+from ....ir.values import BOOL, U32, U64, Value, leading_zeros, pack, saturating_sub, select, trailing_zeros
 from ....isa.block import Access, Space
+from ...analysis import masks
 from ...analysis.affine import Forms
 from ...analysis.passes import Effect
 from ...host import APART, CHUNK, INTERLEAVED
 from ...rewrite.chunks import Chunks, bits_of, lane_bits
-from ...rewrite.folding import ballot, is_constant, negate
+from ...rewrite.folding import is_constant, negate
 from ...rewrite.narrowing import Address, Narrower, linear
 from .. import subroutines, transfers
 from ..accesses import halves, mark_written
-from ..expressions import Scope, element, exec_mask, peek
+from ..expressions import Scope, element, exec_mask, peek, wave_field
 from ..locations import Locator, expected_pattern, expected_stride, global_extent
 from ..transfers import Location
 from . import records, walks
 from .guards import Guards, conjunction, everywhere, spans
-from .parts import Part
+from .parts import Part, form_row
 from .placement import Level
 from .prefetching import Prefetcher
 from .records import Field
@@ -82,6 +83,14 @@ class _Locator(Locator):
 
     def readable(self, condition: Value, start: Value) -> Value:
         return start if self.active is None else select(condition, start, self._wave + VGPRS)
+
+    def in_row(self, index: Value, stride: int, span: int, lanes: Value) -> Location:
+        """In LDS, for the whole wave, whose first lane is at `index`. Only the outermost active lanes are tested. The
+        others lie within the margins of LDS, or with none active in the wave's registers."""
+        first, last = trailing_zeros(lanes), 63 - leading_zeros(lanes)
+        start = (index + first.low * stride).to(U64) - first * stride
+        self.conditions.append(((start + last * stride + span <= wave_field("lds_bytes")) | (lanes == 0)).node)
+        return Location(select(lanes != 0, wave_field("lds") + start, self._wave + VGPRS), stride, private=True)
 
     def lane_by_lane(self, writes: bool, address: Address, span: int) -> Location:
         """For lanes that may each name another allocation."""
@@ -142,7 +151,8 @@ class Memory:
             numbers = self._chunks.numbers if transfer.result.varying else range(1)
             idle = [chunk for chunk in numbers if is_constant(self._chunks(transfer.args[1], chunk), 0)]
             self._results |= {(transfer.result, chunk): [constant(transfer.result.type, 0)] * 4 for chunk in idle}
-            self._parts[transfer.result] = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
+            parts = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
+            self._parts[transfer.result] = [part._replace(in_row=True) for part in parts] if form_row(parts) else parts
         return self._parts[transfer.result]
 
     def _part(self, transfer: Transfer, chunk: int) -> Part:
@@ -171,6 +181,8 @@ class Memory:
     @staticmethod
     def _bytes(part: Part) -> tuple[int, int]:
         """Those of all lanes if the address is affine, and else those of each."""
+        if part.in_row:
+            return part.wave_offset, part.wave_offset + part.transfer.size
         reach = part.stride * (CHUNK - 1) if part.form and not part.is_masked_lds else 0
         return part.offset, part.offset + reach + part.transfer.size
 
@@ -280,14 +292,19 @@ class Memory:
             self._guards.now(inner, conditions)
             return locations, Value(everywhere(conjunction(inner, locate(inner, walks.AHEAD)[1])), BOOL)
 
-        mask = self._frame.narrow(self._chunks(ballot(transfer.args[1], f"i{self._wave_size}")))
-        lanes = Value(graph.cast(Op.ZEXT, mask, "i64"), U64)
-        elements = walks.load(scope, at, lanes, size, guard, are_long=(transfer.stride or 0) > _FARTHEST)
+        elements = walks.load(
+            scope, at, self._lanes(transfer), size, guard, are_long=(transfer.stride or 0) > _FARTHEST
+        )
         for part, values in zip(parts, elements, strict=True):
             dwords = self._results[transfer.result, part.chunk]
             scope.define(dwords[0].args[0], "")
             scope.values.update({dword: scope(value.node) for dword, value in zip(dwords, values, strict=True)})
         return True
+
+    def _lanes(self, transfer: Transfer) -> Value:
+        """The mask of those that take part."""
+        mask = self._frame.narrow(self._chunks(masks.of_lanes(transfer.args[1], f"i{self._wave_size}")))
+        return Value(graph.cast(Op.ZEXT, mask, "i64"), U64)
 
     def _location(self, part: Part, conditions: list[Node]) -> Location:
         key, effect, form = part.key, part.effect, part.form
@@ -313,6 +330,8 @@ class Memory:
                 return locator.lane_by_lane(writes, address, span)
             return locator.locate(space, writes, address, part.stride, span, part.pattern)
         base = self._frame.narrow(form.base)
+        if part.in_row:
+            return locator.in_row(Value(base, U32) + least, part.stride, span, self._lanes(part.transfer))
         if space > Space.FLAT:
             return locator.in_context(space, Value(base, U32) + least, part.stride if part.is_masked_lds else 0, span)
         host, limit, start = global_extent(Value(base, U64) + least, writes)  # the base may lie before its allocation

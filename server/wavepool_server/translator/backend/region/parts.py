@@ -1,5 +1,6 @@
 """A chunk's share of a region's transfer."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....abi.layout import IRREGULAR, OVERREAD_BYTES
@@ -8,8 +9,11 @@ from ....ir.region import Transfer
 from ....isa.block import Space
 from ...analysis.affine import Form
 from ...analysis.passes import Effect
+from ...host import CHUNK
 from ...rewrite.folding import is_constant
 from ..transfers import Location
+
+_NEAR = OVERREAD_BYTES // 2  # masked accesses share guards only within this
 
 
 class Part(NamedTuple):
@@ -20,6 +24,7 @@ class Part(NamedTuple):
     stride: int
     pattern: tuple[int, ...]  # in place of an irregular stride
     in_loop: bool
+    in_row: bool = False  # whether the whole wave's addresses follow each other in LDS, and only some lanes take part
 
     @property
     def key(self) -> object:
@@ -27,8 +32,11 @@ class Part(NamedTuple):
         effect, space = self.effect, self.transfer.space
         if space == Space.SCRATCH:
             return effect.node
+        if self.form and self.in_row:
+            row = self.form.base, self.stride, self.wave_offset // _NEAR
+            return space, effect.node.op is Op.LOAD, self.transfer.args[1], row
         where = (self.form.base, self.stride * self.is_masked_lds) if self.form else effect.address._replace(offset=0)
-        near = None if is_constant(effect.where, 1) else self.offset // (OVERREAD_BYTES // 2)
+        near = None if is_constant(effect.where, 1) else self.offset // _NEAR
         expected = None if self.form else (self.stride, self.pattern, self.transfer.several)
         return space, effect.node.op is Op.LOAD, effect.where, where, near, expected
 
@@ -42,6 +50,11 @@ class Part(NamedTuple):
         return self.form.offset if self.form else self.effect.address.offset
 
     @property
+    def wave_offset(self) -> int:
+        """That of the wave's first lane, if all keep the stride."""
+        return self.offset - self.chunk * CHUNK * self.stride
+
+    @property
     def is_gather(self) -> bool:
         return self.stride == IRREGULAR and not self.pattern
 
@@ -53,6 +66,13 @@ class Part(NamedTuple):
     def is_wide(self) -> bool:
         """Then its lines are prefetched as its chunk is moved, since all of a wave's at once would stall the host."""
         return self.stride > 4
+
+
+def form_row(parts: Sequence[Part]) -> bool:
+    """Whether those of a transfer are `in_row`."""
+    dense = all(part.form and part.stride == part.transfer.size for part in parts)
+    starts = {(part.form.base, part.wave_offset) for part in parts if part.form}
+    return dense and len(starts) == 1 and len(parts) > 1 and any(part.is_masked_lds for part in parts)
 
 
 Located = tuple[Part, Location]
