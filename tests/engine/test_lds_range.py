@@ -21,6 +21,15 @@ extern "C" __global__ void reach(unsigned *out, unsigned step) {
   __syncthreads();
   own[3] = near[step * t];
 }
+extern "C" __global__ void row(unsigned *out, unsigned first, unsigned last, int shift) {
+  extern __shared__ unsigned near[];
+  unsigned t = threadIdx.x;
+  near[t] = 0;
+  __syncthreads();
+  if (t >= first && t <= last) near[t + shift] = t;
+  __syncthreads();
+  out[t] = near[t];
+}
 """
 
 
@@ -39,6 +48,20 @@ def test_beyond_lds(eager_server, tmp_path, target):
     with eager_server.connect() as session, pytest.raises(wavepool.KernelFault, match='lds_out_of_range="zero"'):
         gpu = session.agent(target)
         gpu.load(code).kernel("reach").launch(64, 64, [gpu.zeros(256, np.uint32), 3], dynamic_lds=256).wait()
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+@pytest.mark.parametrize(("shift", "lane"), [(-6, 5), (8, 24)])
+def test_only_the_active_lanes_of_a_row_have_to_be_inside(session, tmp_path, target, shift, lane):
+    (tmp_path / "row.hip").write_text(SOURCE)
+    gpu = session.agent(target)
+    kernel, out = gpu.load(wavepool.compile(tmp_path / "row.hip", target=target)).kernel("row"), gpu.zeros(128, "u4")
+    for inside in (0, -5, 7):
+        kernel.launch(64 * 128, 128, [out, 5, 120, inside], dynamic_lds=512).wait()
+        assert out.numpy().tolist() == [0] * (5 + inside) + [*range(5, 121)] + [0] * (7 - inside)
+    with pytest.raises(wavepool.KernelFault, match="LDS") as caught:
+        kernel.launch(64 * 128, 128, [out, 5, 120, shift], dynamic_lds=512).wait()
+    assert caught.value.lane % 32 == lane
 
 
 def test_an_unknown_choice_is_refused(eager_server):
