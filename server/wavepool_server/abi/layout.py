@@ -50,7 +50,7 @@ class Slot(ctypes.Structure):
         ("idle", c_uint32),
         ("reach", c_uint8),  # one more than the highest lane that has been active
         # The ways that it has gone, as bits. Of a select: 0 once its condition has failed in a lane, and 1 once it has
-        # held. Of an access: IN_ALLOCATION, IN_SEVERAL and those of IN_WINDOW. Of arithmetic: EXTREME.
+        # held. Of an access: IN_ALLOCATION, IN_SEVERAL, those of IN_WINDOW, and BOTH_WAYS. Of arithmetic: EXTREME.
         ("ways", c_uint8),
         # What leads a majority vote on an access's addresses: a stride, or from bit PATTERN_AT a pattern's bit strides.
         # In arithmetic the vote is on whether operands are extreme.
@@ -84,6 +84,11 @@ class Slot(ctypes.Structure):
         return bool(self.ways == IN_ALLOCATION | IN_SEVERAL)
 
     @property
+    def has_several_strides(self) -> bool:
+        """Of an access to LDS."""
+        return bool(self.ways == IN_ALLOCATION | BOTH_WAYS)
+
+    @property
     def seen_bit_strides(self) -> tuple[int, ...]:
         """What each bit of a lane's number adds to its address, if they form a pattern other than a stride."""
         fields = [self.leader >> PATTERN_AT + n * BIT_STRIDE_WIDTH & (1 << BIT_STRIDE_WIDTH) - 1 for n in range(4)]
@@ -98,6 +103,7 @@ SLOT_SCALE = ctypes.sizeof(Slot) // 4  # slot bytes per code byte
 IRREGULAR, WINDOWED = -1, -2  # strides: no single one; through an aperture or the scratch window
 # Bits of `Slot.ways`.
 IN_ALLOCATION, IN_WINDOW = 4, {SHARED_APERTURE: 8, PRIVATE_APERTURE: 16, SCRATCH_WINDOW: 32}
+BOTH_WAYS = 3  # of an access to LDS: it has had more than one stride or pattern
 EXTREME = 64  # it has needed a value that its meaning calls `seldom`
 IN_SEVERAL = 128  # the lanes of a chunk have named different allocations
 MAX_STRIDE = 0x7FFF

@@ -119,6 +119,8 @@ class Planner:
         def profile(offset: int) -> Seen | None:
             count = self.table.slot(offset).count
             seen = self._seen(offset, _EDGE if count <= started else rare)
+            if seen and self.table.slot(offset).has_several_strides:  # in LDS, every workgroup will meet them all
+                seen = seen._replace(stride=IRREGULAR, bit_strides=())
             if seen and attempt == _MAX_ATTEMPTS - 1:
                 return Seen(seen.stride, window=seen.window, several=seen.several, extremes=seen.extremes)
             before = [self.table.slot(each).count for each in self.flow.predecessors(offset)]

@@ -17,7 +17,7 @@ from .flow import Flow
 # long to translate and overflow the host's cache of decoded instructions.
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
 _NODES_OF_A_KERNEL = 7000  # for any number of chunks: so long a kernel is mostly in passes
-_MOST_IN_PHASES = 1600  # instructions times chunks: no part runs until all have been translated
+_MOST_IN_PHASES = 1200  # instructions times chunks: no part runs until all have been translated
 _MOST_BLOCKS = 128
 _LONG_RUN = 200  # nodes for each access, from which a block is mostly in passes
 _MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4

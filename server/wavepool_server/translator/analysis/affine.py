@@ -12,6 +12,7 @@ from ..rewrite.folding import is_constant
 from ..rewrite.narrowing import rebuild
 
 _SMALL = 1 << 24
+_SELDOM = 256  # one chunk in so many may cross a boundary
 
 
 class NoWrap(NamedTuple):
@@ -135,7 +136,9 @@ def _fields(form: Form, bits: int) -> tuple[int, Form] | None:
     upper = form.offset >> bits if form.offset > 0 else 0
     rest = form._replace(offset=form.offset - (upper << bits))
     least, most = rest.extent
-    return (upper, rest.within(bits)) if max(most, -least) < 1 << bits else None
+    # Steps that are no power of two, as in a division by a constant, keep to no boundaries.
+    room = 1 << bits if abs(form.step).bit_count() <= 1 else (1 << bits) // _SELDOM
+    return (upper, rest.within(bits)) if max(most, -least) < room else None
 
 
 def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:

@@ -3,7 +3,7 @@
 from ctypes import sizeof
 
 from ...abi.bounds import ROW_BYTES, ROWS, Bounds, Division, Part, Row
-from ...abi.layout import IN_SEVERAL, IRREGULAR, LANES_ROW, WINDOWED, Lanes, Shared, Slot, Status, Wave
+from ...abi.layout import BOTH_WAYS, IN_SEVERAL, IRREGULAR, LANES_ROW, WINDOWED, Lanes, Shared, Slot, Status, Wave
 from ...ir.values import U8, U16, U32, U64, Operand, Value, minimum, pack, select, trailing_zeros
 from ...isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, Space
 from ..host import CHUNK
@@ -124,7 +124,8 @@ def access(
         f.record(Slot, slot).ways |= select(together, U64(0), IN_SEVERAL)
         mixed = note_window(f, slot, select(is_global, leader, 0))
         known = select(mixed, U64(WINDOWED), select(together, U64(0), IRREGULAR))
-        f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), known)
+        opposes = f.call(note_stride, wave.shared, slot, mask, lanes.at("low"), known) != 0
+        f.record(Slot, slot).ways |= select(opposes & (space == Space.LDS), U64(BOTH_WAYS), 0)
 
     def mark_written(address: Value) -> None:
         with f.when(write != 0):

@@ -76,8 +76,11 @@ def _try_pattern(f: Routine, addresses: Value, vote: Variable) -> None:
         vote.value = select(doubling, strides[0].to(U64), fields)
 
 
-def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> None:
-    """Cast a vote for the stride or the pattern of a row of addresses, or for `known` unless that is zero."""
+def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addresses: Value, known: Value) -> Value:
+    """Cast a vote for the stride or the pattern of a row of addresses, or for `known` unless that is zero.
+
+    Returns whether it is against an earlier one.
+    """
     shared, slot, stride = f.record(Shared, shared_at), f.record(Slot, slot_at), f.variable(known)
     shared.slow, shared.slow_slot = shared.slow + 1, slot_at
     with f.when(known == 0):
@@ -96,5 +99,6 @@ def note_stride(f: Routine, shared_at: Value, slot_at: Value, mask: Value, addre
     against_others = select(stride.value > MAX_STRIDE, U64(3), 1)
     loss = select(leader.view(I64) > MAX_STRIDE, U64(16), select(leader <= MAX_STRIDE, gain, against_others))
     votes = select(leader == stride.value, minimum(slot.votes + gain, MOST_VOTES), slot.votes - loss)
-    stays = votes.view(I64) > 0
+    stays, opposes = votes.view(I64) > 0, (slot.votes != 0) & (leader != stride.value)
     slot.leader, slot.votes = select(stays, leader, stride.value), select(stays, votes, gain)
+    return opposes.to(U64)
