@@ -62,18 +62,14 @@ class Flow:
         last = self.step(self._blocks[leader][-1])
         return [] if last.stops else [each for each in last.successors if each is not None]
 
-    def past_barrier(self, leader: int) -> list[int]:
-        """Where a block leads, if it ends in a barrier."""
-        last = self._blocks[leader][-1]
-        return [last + self.step(last).size] if self.step(last).is_barrier else []
-
     def reach(self, leader: int) -> set[int]:
         """The offsets of the instructions that plain branches and barriers alone lead to from here."""
         found, pending = set[int](), [leader]
         while pending:
             if (each := pending.pop()) not in found and self.offsets(each):
                 found.update(self.offsets(each))
-                pending += self.branches(each) + self.past_barrier(each)
+                last = self.offsets(each)[-1]
+                pending += [last + self.step(last).size] if self.is_barrier(last) else self.branches(each)
         return found
 
     def predecessors(self, leader: int) -> list[int]:
@@ -85,6 +81,9 @@ class Flow:
         if any(each.accesses for each in usages):
             return len(usages) <= 3 and usages[-1].ends
         return len(usages) <= _SHORT
+
+    def is_barrier(self, offset: int) -> bool:
+        return self.step(offset).is_barrier
 
     def is_heavy(self, offset: int) -> bool:
         return self.step(offset).nodes > HEAVY_NODES

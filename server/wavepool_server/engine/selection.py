@@ -17,7 +17,6 @@ from .flow import Flow
 # long to translate and overflow the host's cache of decoded instructions.
 _MOST_NODES, _MOST_GATHERS = 20_000, 192
 _NODES_OF_A_KERNEL = 7000  # for any number of chunks: so long a kernel is mostly in passes
-_MOST_IN_PHASES = 1200  # instructions times chunks: no part runs until all have been translated
 _MOST_BLOCKS = 128
 _LONG_RUN = 200  # nodes for each access, from which a block is mostly in passes
 _MANY_GATHERS, _MANY_ACCESSES, _FEW_CHUNKS = 16, 8, 4
@@ -89,35 +88,6 @@ def select(
         blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after, usages))
     cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
     return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
-
-
-def with_phases(flow: Flow, job: RegionJob, entry: int, profile: Profile) -> RegionJob | None:
-    """The region at a kernel's start with those after its barriers, if together they are small and hold all that waves
-    have been seen to run. They would be of little use if every workgroup left them half way."""
-    budget, parts = _MOST_IN_PHASES * CHUNK // job.variant.wave_size, [job]
-    for part in parts:
-        leaders = [entry + part.offset + block.offset for block in part.blocks]
-        budget -= part.instructions
-        if budget < 0 or any(_leaves_for_slots(flow, leader, leaders, profile) for leader in leaders):
-            return None
-        for leader in leaders:
-            for onward in flow.past_barrier(leader):
-                if profile(onward) and all(each.offset != onward - entry for each in parts):
-                    phase = select(flow, job.variant, onward, profile, job.start, is_phase=True)
-                    if phase is None:
-                        return None
-                    parts.append(phase._replace(offset=onward - entry, barrier=flow.offsets(leader)[-1] - entry))
-    ends = any(block.usages[-1].ends for part in parts for block in part.blocks)
-    return job._replace(phases=tuple(parts[1:])) if ends and parts[1:] else None
-
-
-def _leaves_for_slots(flow: Flow, leader: int, leaders: list[int], profile: Profile) -> bool:
-    """Whether waves have been seen to go from a block to other code, and not by a barrier."""
-    last = flow.offsets(leader)[-1]
-    step = flow.step(last)
-    if step.stops:
-        return not (step.is_barrier or step.usage.ends) and profile(last) is not None
-    return any(each not in leaders and profile(each) for each in flow.branches(leader))
 
 
 def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:

@@ -30,7 +30,7 @@ class Form(NamedTuple):
     base: Node
     offset: int = 0
     step: int = 0
-    assumes: frozenset[NoWrap] = frozenset()
+    assumes: tuple[NoWrap, ...] = ()  # no set, whose order would differ from run to run, and the code with it
 
     @property
     def first(self) -> Node:
@@ -45,7 +45,7 @@ class Form(NamedTuple):
         """With the assumption that no lane carries out of the lowest bits of the base."""
         if not self.step:  # a single value needs none
             return Form(self.first, assumes=self.assumes)
-        return self._replace(assumes=self.assumes | {NoWrap(self.base, bits, *self.extent)})
+        return self._replace(assumes=(*self.assumes, NoWrap(self.base, bits, *self.extent)))
 
 
 def _uniform(n: Node) -> Form:
@@ -89,7 +89,7 @@ class Forms:
             found = Form(rebuild(n, tuple(form.first for form in forms)))
         if found is None or max(map(abs, found.extent)) >= 1 << 30 or (found.assumes and not self._may_assume):
             return None
-        return found._replace(assumes=found.assumes.union(*(form.assumes for form in forms)))
+        return found._replace(assumes=tuple(dict.fromkeys(each for form in (found, *forms) for each in form.assumes)))
 
 
 def _linear(n: Node, forms: list[Form]) -> Form | None:
@@ -118,11 +118,11 @@ def _linear(n: Node, forms: list[Form]) -> Form | None:
     if op is Op.CARRY and a.step + b.step:
         a, b = a.within(32), b.within(32)
         total = Form(binary(Op.ADD, a.base, b.base), a.offset + b.offset, a.step + b.step)
-        assumes = a.assumes | b.assumes | total.within(32).assumes
+        assumes = a.assumes + b.assumes + total.within(32).assumes
         return Form(node(Op.CARRY, "i1", a.base, b.base), assumes=assumes)
     if op in (Op.LSHR, Op.ASHR) and number and (fields := _fields(a, number)):
         whole = a.within(WIDTH[n.type] - (op is Op.ASHR or n.type == "i64")) if fields[0] else a
-        return Form(binary(op, a.base, n.args[1]), fields[0], assumes=fields[1].assumes | whole.assumes)
+        return Form(binary(op, a.base, n.args[1]), fields[0], assumes=fields[1].assumes + whole.assumes)
     if op is Op.AND and number and number > 0 and number & number + 1 == 0:
         fields = _fields(a, number.bit_length())
         return fields and fields[1]._replace(base=binary(op, a.base, n.args[1]))
@@ -158,4 +158,4 @@ def _disjoint(lower: Form, upper_node: Node, upper: Form) -> Form | None:
         return total if is_constant(lower.base, 0) and lower.offset >= 0 else None
     # The second assumption holds only if the base has none of those bits.
     clash = graph.cast(Op.ZEXT, graph.compare("ne", binary(Op.AND, lower.base, taken), constant(type, 0)), "i32")
-    return total._replace(assumes=lower.within(bits).assumes | {NoWrap(clash, 1, 0, 1)})
+    return total._replace(assumes=(*lower.within(bits).assumes, NoWrap(clash, 1, 0, 1)))

@@ -202,25 +202,25 @@ class _Roller:
                 self._note(user)
             for each in expectations:
                 self._users[each.args[0]].discard(each)
-        phases = self._phases(block, needed)
+        layers = self._layers(block, needed)
         self._computed.update(needed)
-        for nodes in map(self._trimmed, phases):
+        for nodes in map(self._trimmed, layers):
             cells = sum(n.varying for n in _inputs(nodes)) + len(self._outputs(nodes))
             if _cost(nodes) >= max(_LONG, _FOR_EACH_CELL * cells):
                 yield nodes
 
-    def _phases(self, block: BasicBlock, needed: list[Node]) -> list[list[Node]]:
+    def _layers(self, block: BasicBlock, needed: list[Node]) -> list[list[Node]]:
         """Whatever cannot be in a pass, such as a ballot, comes between the one that it uses and the next."""
         outside = block.loop.preheader.number if block.loop else -1  # what is ready by then will be hoisted
-        phase_of, phases, inside = dict[Node, int](), defaultdict[int, list[Node]](list), set[Node]()
+        layer_of, layers, inside = dict[Node, int](), defaultdict[int, list[Node]](list), set[Node]()
         for n in needed:
             ready = self._ready.setdefault(n, max((self._ready[arg] for arg in n.args), default=0))
             joins = _is_lanewise(n) and n not in self._addressing and ready > outside
-            phase_of[n] = max((phase_of.get(arg, 0) + (arg in inside and not joins) for arg in n.args), default=0)
+            layer_of[n] = max((layer_of.get(arg, 0) + (arg in inside and not joins) for arg in n.args), default=0)
             if joins:
                 inside.add(n)
-                phases[phase_of[n]].append(n)
-        return [phases[number] for number in sorted(phases) if _cost(phases[number]) >= _LONG]
+                layers[layer_of[n]].append(n)
+        return [layers[number] for number in sorted(layers) if _cost(layers[number]) >= _LONG]
 
     def _trimmed(self, nodes: list[Node]) -> list[Node]:
         """Without the packing and unpacking at either end, which loads and stores of 64 bits undo. A gather's dwords

@@ -28,7 +28,7 @@ class Guards:
     def __init__(self, forms: Forms, failure: Callable[[Level, Node], tuple[Level, str]]) -> None:
         """`failure` says in which scope to test a uniform condition, and where to go if it does not hold."""
         self._forms, self._failure = forms, failure
-        self.no_wraps: set[NoWrap] = set()
+        self.no_wraps: list[NoWrap] = []
 
     def now(self, scope: Level, conditions: Iterable[Node]) -> None:
         """Each must hold in all lanes."""
@@ -51,7 +51,7 @@ class Guards:
         for (base, bits), (least, most) in spans(((a.base, a.bits), (a.least, a.most)) for a in self.no_wraps).items():
             low = Value(graph.cast(Op.ZEXT, base, "i64"), U64) & (1 << bits) - 1
             conditions.append((low + least < max((1 << bits) - (most - least), 0)).node)
-        self.no_wraps = set()
+        self.no_wraps = []
         self.now(scope, conditions)
 
     def reduced(self, conditions: list[Node]) -> list[Node]:
@@ -73,7 +73,7 @@ class Guards:
                 if _OF_BOTH.get(a.op) == predicate[:2]:
                     pending += [(graph.compare(predicate, arg, b), True) for arg in a.args]
                 elif not b.varying and predicate != "eq" and (form := self._forms(a)):
-                    self.no_wraps |= form.assumes
+                    self.no_wraps += form.assumes
                     ranges.append(((form.base, predicate, b), form.extent))
                 else:
                     found.append(graph.compare(predicate, a, b))
@@ -88,7 +88,7 @@ class Guards:
         if predicate == "ne":
             return (limit - (first + least) > most - least).node
         if least != most:
-            self.no_wraps.add(NoWrap(base, WIDTH[base.type] - (signed or wide), least, most))
+            self.no_wraps.append(NoWrap(base, WIDTH[base.type] - (signed or wide), least, most))
         return graph.compare(predicate, (first + (most if predicate[1] == "l" else least)).node, other)
 
 

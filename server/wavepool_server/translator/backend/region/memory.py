@@ -311,7 +311,7 @@ class Memory:
         least, end = self._spans[key]
         locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
         if form:
-            self._guards.no_wraps |= form.assumes
+            self._guards.no_wraps += form.assumes
         if key not in self._locations:
             self._locations[key] = self._locate(locator, part, least, end - least)
         if effect.node.op is Op.ATOMIC:

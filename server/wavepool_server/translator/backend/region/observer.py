@@ -39,9 +39,10 @@ class Observer:
 
     def _even(self, address: Node) -> _Even | None:
         origins: list[set[tuple[Node, int, int]]] = [set(), set()]
+        assumed = set(self._guards.no_wraps)
         for chunk in self._chunks.numbers:
             form = self._forms(self._chunks(address, chunk))
-            if form is None or not 0 <= form.step < _FARTHEST or not form.assumes <= self._guards.no_wraps:
+            if form is None or not 0 <= form.step < _FARTHEST or not assumed.issuperset(form.assumes):
                 return None
             origins[chunk * CHUNK // _HALF].add((form.base, form.offset - chunk * CHUNK * form.step, form.step))
         halves = [each for half in (origins[0], origins[1] or origins[0]) for each in half]
