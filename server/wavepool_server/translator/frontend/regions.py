@@ -25,7 +25,7 @@ from ...ir.region import (
     Region,
 )
 from ...isa import targets
-from ...isa.block import Mode, Stop
+from ...isa.block import EXEC, Mode, Stop
 from ..analysis import liveness, masks
 from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
@@ -103,7 +103,22 @@ class _Builder:
             if arrivals := self._arrivals.pop(offset, None):
                 for some in [[each] for each in arrivals] if self._is_worth_copying(offset, arrivals) else [arrivals]:
                     self._run(offset, *self._enter(offset, some))
+        self._forget_inactive_lanes()
         return self._region
+
+    def _forget_inactive_lanes(self) -> None:
+        """A loop that always goes round with EXEC full need not carry what only inactive lanes would use.
+
+        After a divergent branch that is nearly every register, as far as liveness can tell.
+        """
+        incoming = self._region.incoming()
+        for offset, (header, _) in self._headers.items():
+            held = dict(zip(header.entry.registers, header.entry.args, strict=True))
+            halves = [held.get(EXEC + n) for n in range(self._region.wave_size // 32)]
+            if all(half and all(is_constant(n, -1) for n in incoming.get(half, [half])) for half in halves):
+                live = self._live[offset]._replace(inactive=0)
+                header.entry.registers = [each for each in held if is_live(each, live)]
+                header.entry.args = [held[each] for each in header.entry.registers]
 
     def _unforeseeable(self) -> set[int]:
         """Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
@@ -157,6 +172,7 @@ class _Builder:
             block, registers = self._merge(arrivals, loop, self._live[offset])
         if offset not in self._control.loops:
             return block, registers
+        self._expect_full(offset, block, registers)
         preheader, registers = self._merge([_Arrival(block, registers, None)], loop, self._live[offset])
         self._loops[offset] = Loop(preheader, loop)
         header, live = self._new_block(preheader, self._loops[offset]), self._live[offset]
@@ -170,6 +186,12 @@ class _Builder:
         self._checkpoint(header, registers, offset, live)
         header.body.append(Guard([graph.compare("sge", registers[FUEL], constant("i32", 0))]))
         return header, registers
+
+    def _expect_full(self, header: int, block: BasicBlock, registers: Registers) -> None:
+        """Before a loop, if it is expected within. The loop may then turn out to keep it so."""
+        first = self._steps[header][0]
+        if first.seen.activity == Activity.FULL and header not in self._any_lanes and registers.checkpoint:
+            self._expect(block, registers, first.seen)
 
     def _merge(self, arrivals: list[_Arrival], loop: Loop | None, live: Live) -> tuple[BasicBlock, Registers]:
         dominator, states = arrivals[0].source, [arrival.registers for arrival in arrivals]

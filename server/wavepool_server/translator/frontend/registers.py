@@ -13,7 +13,7 @@ from ...ir.region import EXECUTED, FIRST_VECTOR, FUEL, Checkpoint
 from ...isa.block import EXEC, SCALARS, VECTORS, Space
 from ..analysis import masks
 from ..analysis.liveness import Live, Usage, needed_scalar
-from ..rewrite.folding import join
+from ..rewrite.folding import is_constant, join
 from ..tracing import Trace
 
 
@@ -82,6 +82,7 @@ class Registers:
         return self.in_lanes(register, self.exec)
 
     def written(self, live: Live) -> Iterator[int]:
+        live = live._replace(inactive=0) if is_constant(self.exec, -1) else live
         return (register for register in sorted(self.values) if is_live(register, live) and self._is_new(register))
 
     def _is_new(self, register: int) -> bool:
