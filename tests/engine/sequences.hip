@@ -11,6 +11,13 @@ EACH(divide32, float, a / b)
 EACH(divide64, double, a / b)
 EACH(root32, float, __builtin_sqrtf(a))
 EACH(root64, double, __builtin_sqrt(a))
+// The compiler writes these operands in several ways within one sequence.
+EACH(divide_magnitude32, float, a / __builtin_fabsf(b))
+EACH(divide_magnitude64, double, a / __builtin_fabs(b))
+EACH(divide_choice32, float, a / (a < 2 ? b : __builtin_nanf("")))
+EACH(divide_choice64, double, a / (a < 2 ? b : __builtin_nan("")))
+EACH(root_magnitude32, float, __builtin_sqrtf(__builtin_fabsf(a)))
+EACH(root_magnitude64, double, __builtin_sqrt(__builtin_fabs(a)))
 // As OpenCL divides.
 EACH(divide_roughly, float,
      __builtin_amdgcn_ldexpf(__builtin_amdgcn_frexp_mantf(a) * __builtin_amdgcn_rcpf(__builtin_amdgcn_frexp_mantf(b)),

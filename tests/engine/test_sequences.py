@@ -9,6 +9,13 @@ import pytest
 import wavepool
 
 N = 1 << 15
+EXACT = {
+    "divide": lambda a, b: a / b,
+    "divide_magnitude": lambda a, b: a / abs(b),
+    "divide_choice": lambda a, b: np.where(a < 2, a / b, np.nan).astype(a.dtype),
+    "root": lambda a, b: np.sqrt(a),
+    "root_magnitude": lambda a, b: np.sqrt(abs(a)),
+}
 pytestmark = pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
 
 
@@ -57,7 +64,7 @@ def same(got, expected):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", ["divide", "root"])
+@pytest.mark.parametrize("name", EXACT)
 def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, dtype):
     a, b = awkward(dtype, 1), awkward(dtype, 2)
     if dtype is np.float64:
@@ -65,7 +72,7 @@ def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, 
         assert len(hard) > 500
         a[: len(hard)] = hard
     with np.errstate(all="ignore"):
-        expected = a / b if name == "divide" else np.sqrt(a)
+        expected = EXACT[name](a, b)
     kernel = f"{name}{8 * a.itemsize}"
     got, stats = results(session, target, kernel, a, b)
     assert same(got, expected) and stats.regions == sum(stats)

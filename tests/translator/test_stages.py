@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import wavepool
+from engine import test_sequences as sequences
 from engine.programs import HEADER, draw
 from wavepool._cli import inspect
 from wavepool_server.engine.inspection import STAGES
@@ -99,3 +100,11 @@ def test_random_programs_are_valid_after_every_stage(tmp_path, target, seed):
 def test_wrong_choices_are_explained(file, arguments, message):
     with pytest.raises(wavepool.InvalidArgument, match=message):
         printed(file, *arguments)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_sequences_are_replaced_however_their_operands_are_written(tmp_path, target):
+    (path := tmp_path / "sequences.hsaco").write_bytes(sequences.code(target))
+    for kernel in (f"{name}{bits}" for name in sequences.EXACT for bits in (32, 64)):
+        before, after = (printed(str(path), "--kernel", kernel, "--stage", stage) for stage in ("pairs", "idioms"))
+        assert "= fma " in before and "= fma " not in after, kernel

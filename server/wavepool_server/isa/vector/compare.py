@@ -6,6 +6,7 @@ v_cmps and v_cmpsx differ from them only in the exceptions that they raise, whic
 import operator
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 
 from ...ir.values import (
     BOOL,
@@ -75,10 +76,12 @@ def in_classes(type: Type) -> Test:
             for lowest, _, negative, positive in classes:
                 of_magnitude = select(magnitude.view(signed) >= lowest, 1 << negative | 1 << positive, of_magnitude)
             return (of_magnitude & select(sign_bit(bits), 0x03F, 0x3C3) & mask.to(U32)) != 0
-        # Only the classes that a known mask names are left after folding.
-        for lowest, highest, negative, positive in classes:
-            wanted = select(sign_bit(bits), mask.bit(negative), mask.bit(positive))
-            found |= wanted & (magnitude - lowest <= highest - lowest)
+        # Neighbouring classes that a known mask treats alike make one range, as all finite numbers do.
+        known = mask.known
+        for (negative, positive), alike in groupby(classes, lambda each: (known >> each[2] & 1, known >> each[3] & 1)):
+            run = list(alike)
+            lowest, highest = run[0][0], run[-1][1]
+            found |= select(sign_bit(bits), BOOL(negative), BOOL(positive)) & (magnitude - lowest <= highest - lowest)
         return found
 
     return test

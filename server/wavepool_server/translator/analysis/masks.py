@@ -59,7 +59,7 @@ def lanes(mask: Node, among: Node | None = None, depth: int = 4) -> Node:
     if mask.op is Op.CONST:
         bits = tuple(mask.attr >> lane & 1 for lane in range(graph.WIDTH[mask.type]))
         return graph.compare("ne", node(Op.TABLE, "i32", attr=bits, varying=True), constant("i32", 0))
-    if depth and mask.op is Op.SELECT and all(arg.op is Op.CONST for arg in mask.args[1:]):
+    if depth and mask.op is Op.SELECT and all(arg.op is Op.CONST or arg is among for arg in mask.args[1:]):
         return choose(mask.args[0], *(lanes(arg, among, 0) for arg in mask.args[1:]))
     if depth and mask.op in LOGIC:
         a, b = (lanes(arg, among, depth - 1) for arg in mask.args)

@@ -9,19 +9,18 @@ from types import SimpleNamespace
 from typing import cast
 
 from ...ir import graph
-from ...ir.graph import WIDTH, Node, node
+from ...ir.graph import Node, node
 from ...ir.ops import Op
 from ...ir.region import Region
 from ...ir.values import BOOL, F32, F64, I32, U32, Value, fma, select, sqrt
 from ...isa.vector import compare, division, ieee, transcendental
 from ...isa.vector.frame import Alu
+from ..analysis.numbering import Numbering
 from .extremes import is_unassumed
 from .folding import fold
 
 _TYPES = {"float": F32, "double": F64}
 _ALU = cast(Alu, SimpleNamespace(rounding=ieee.NEAREST))
-_COMMUTATIVE = frozenset((Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL, Op.FMA))
-_MIRRORED = {"ogt": "olt", "oge": "ole"}
 _ZERO_OR_INFINITY = 0x260  # classes
 
 Found = Iterator[tuple[Value, Value]]
@@ -138,32 +137,10 @@ _IDIOMS: dict[object, tuple[Callable[[Node], Found], ...]] = {
 }
 
 
-class _Numbering:
-    """Gives one number to computations that differ only in the order of operands, or in how bits are viewed."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[Node, int] = {}
-        self._keys: dict[object, int] = {}
-
-    def __call__(self, n: Node) -> int:
-        if n not in self._numbers:
-            self._numbers[n] = self(n.args[0]) if n.op is Op.BITCAST else self._number(n)
-        return self._numbers[n]
-
-    def _number(self, n: Node) -> int:
-        args, attribute = [self(arg) for arg in (n.args[::2] if n.op is Op.SELDOM else n.args)], n.attr
-        if n.op in _COMMUTATIVE:
-            args[:2] = sorted(args[:2])
-        elif n.op is Op.FCMP and attribute in _MIRRORED:
-            args, attribute = args[::-1], _MIRRORED[attribute]
-        key = (n.op, WIDTH[n.type], attribute, *args) if args or n.op is Op.CONST else n
-        return self._keys.setdefault(key, len(self._keys))
-
-
 def replace(region: Region) -> None:
     if not any(n.op in (Op.FDIV, Op.SQRT) for n in region.nodes()):
         return
-    number, replacements = _Numbering(), dict[int, Node]()
+    number, replacements = Numbering(), dict[int, Node]()
 
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
         n = n if args == n.args else fold(n, args)
