@@ -39,6 +39,8 @@ def fold(n: Node, args: tuple[Node, ...]) -> Node:
         return choose(*args)
     if op is Op.ICMP:
         return graph.compare(n.attr, *args)
+    if op is Op.BALLOT:
+        return ballot(args[0], n.type)
     if op is Op.PACK:
         return join(args[0], args[1])
     if op is Op.LOW:
