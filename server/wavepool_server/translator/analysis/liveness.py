@@ -142,6 +142,7 @@ class Usage(NamedTuple):
     liftable: bool
     accesses: bool  # memory
     sets_mode: bool
+    taken_if_idle: bool | None  # of a branch on EXEC: whether it is taken with no lane active
 
     def during(self, after: Live) -> Live:
         """What is live afterwards, by the lanes that are active beforehand."""
@@ -186,7 +187,13 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     disables = enables = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
     if disables and liftable:
         disables, enables = _exec_changes(target, wave_size, instruction)
-    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses, sets_mode)
+    taken_if_idle = _if_idle(exit.condition) if exit and exit.kind == "branch" else None
+    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses, sets_mode, taken_if_idle)
+
+
+def _if_idle(condition: Node) -> bool | None:
+    registers = [n.args[0].attr for n in graph.walk([condition]) if n.op is Op.SGPR]
+    return condition.attr == "eq" if EXEC in registers and condition.op is Op.ICMP else None
 
 
 def _exec_changes(target: Target, wave_size: int, instruction: Instruction) -> tuple[bool, bool]:

@@ -63,6 +63,10 @@ def _is_ordinary(n: Node) -> bool:
     return bool(0 < size < _INFINITY[n.type] and size != _ONE[n.type])
 
 
+def _compares_wide(n: Node) -> bool:
+    return n.op in (Op.ICMP, Op.FCMP) and WIDTH[n.args[0].type] == 64
+
+
 class Scope:
     """Code in which every value emitted so far is available. With `hoist`, uniform ones go to the outer scope."""
 
@@ -234,12 +238,14 @@ class Scope:
     def _negate(self, n: Node) -> str:
         return self.code.let(f"fneg {type_of(n)} {self(n.args[0])}")
 
+    def _comparison(self, n: Node) -> str:
+        """As LLVM has it: an i1 for each lane, in the order of the operands'."""
+        (a, b), type = self._operands(n), n.args[0].type
+        return self.code.let(f"{n.op} {n.attr} {vector_of(type) if n.varying else type} {a}, {b}")
+
     def _compare(self, n: Node) -> str:
-        (a, b), type, let = self._operands(n), n.args[0].type, self.code.let
-        if not n.varying:
-            return let(f"{n.op} {n.attr} {type} {a}, {b}")
-        flags = let(f"{n.op} {n.attr} {vector_of(type)} {a}, {b}")
-        if MASK_REGISTERS:
+        flags, type, let = self._comparison(n), n.args[0].type, self.code.let
+        if MASK_REGISTERS or not n.varying:
             return flags
         if WIDTH[type] < 64:
             return let(f"sext {FLAGS} {flags} to {DWORDS}")
@@ -261,8 +267,12 @@ class Scope:
             return x
         if not MASK_REGISTERS and n.type == "i32" and b.op is Op.CONST and not b.attr:
             return self.code.let(f"and {DWORDS} {self(condition)}, {x}")  # LLVM cannot tell that masks are whole
+        test = condition.args[0] if condition.op is Op.XOR and condition.args[1].op is Op.CONST else condition
+        is_at_hand = condition not in self.arrays and test not in self.arrays  # or its operands may have changed
         if WIDTH[n.type] < 64 or MASK_REGISTERS:
             flags = self.flags(condition)
+        elif _compares_wide(test) and is_at_hand:  # which saves narrowing it and widening it again
+            flags, (x, y) = self._comparison(test), (x, y) if test is condition else (y, x)
         else:
             wide = self._interleave(self(condition), self(condition))
             flags = self.code.let(f"icmp slt {vector_of('i64')} {wide}, zeroinitializer")

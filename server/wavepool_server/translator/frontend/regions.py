@@ -25,7 +25,7 @@ from ...ir.region import (
     Region,
 )
 from ...isa import targets
-from ...isa.block import EXEC, Mode, Stop
+from ...isa.block import Mode, Stop
 from ..analysis import liveness, masks
 from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
@@ -33,7 +33,7 @@ from ..jobs import Activity, RegionJob, Seen
 from ..rewrite import choices
 from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
-from . import control, steps, windows
+from . import control, loops, steps, windows
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live, written_by
 from .skips import FEW, SOME, Skips
@@ -88,6 +88,7 @@ class _Builder:
         self._arrivals: dict[int, list[_Arrival]] = {}
         self._loops: dict[int, Loop] = {}  # by header
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
+        self._exec_guards: dict[int, Guard] = {}  # by header: that EXEC is as it was on entry
         self._traced_until = 0
         self._mode = Mode.from_key(job.variant.mode)
         plain = self._steps.keys() - self._stops.keys() - self._control.loops.keys()
@@ -103,22 +104,12 @@ class _Builder:
             if arrivals := self._arrivals.pop(offset, None):
                 for some in [[each] for each in arrivals] if self._is_worth_copying(offset, arrivals) else [arrivals]:
                     self._run(offset, *self._enter(offset, some))
-        self._forget_inactive_lanes()
-        return self._region
-
-    def _forget_inactive_lanes(self) -> None:
-        """A loop that always goes round with EXEC full need not carry what only inactive lanes would use.
-
-        After a divergent branch that is nearly every register, as far as liveness can tell.
-        """
         incoming = self._region.incoming()
         for offset, (header, _) in self._headers.items():
-            held = dict(zip(header.entry.registers, header.entry.args, strict=True))
-            halves = [held.get(EXEC + n) for n in range(self._region.wave_size // 32)]
-            if all(half and all(is_constant(n, -1) for n in incoming.get(half, [half])) for half in halves):
-                live = self._live[offset]._replace(inactive=0)
-                header.entry.registers = [each for each in held if is_live(each, live)]
-                header.entry.args = [held[each] for each in header.entry.registers]
+            loops.settle_exec(
+                header, incoming, self._live[offset], self._exec_guards.get(offset), self._region.wave_size
+            )
+        return self._region
 
     def _unforeseeable(self) -> set[int]:
         """Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
@@ -180,12 +171,22 @@ class _Builder:
         changing = [each for each in written if is_live(each, live)]
         self._headers[offset] = header, changing
         preheader.jumps.append(Jump([registers.needed(each, live) for each in changing], header))
+        on_entry = registers.exec
         for register in changing:
             header.phis.append(Node(Op.PHI, "i32", (), None, register >= FIRST_VECTOR))
             registers.write(register, header.phis[-1], None)
         self._checkpoint(header, registers, offset, live)
         header.body.append(Guard([graph.compare("sge", registers[FUEL], constant("i32", 0))]))
+        if registers.exec is not on_entry and not self._job.wary and self._is_uniform(self._control.loops[offset]):
+            self._exec_guards[offset] = Guard([graph.compare("eq", registers.exec, on_entry)])
+            header.body.append(self._exec_guards[offset])
+            registers.exec = on_entry
         return header, registers
+
+    def _is_uniform(self, loop: set[int]) -> bool:
+        """Whether it does not end by running out of lanes. Compilers then restore EXEC within each iteration."""
+        taken = {block: self._steps[block][-1].usage.taken_if_idle for block in loop}
+        return all(self._successors[block][not way] in loop for block, way in taken.items() if way is not None)
 
     def _expect_full(self, header: int, block: BasicBlock, registers: Registers) -> None:
         """Before a loop, if it is expected within. The loop may then turn out to keep it so."""
