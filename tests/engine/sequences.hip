@@ -28,6 +28,8 @@ EACH(divide_roughly, float,
 EACH(root_scaled, float, SCALED(__builtin_amdgcn_sqrtf, 32, -16))
 EACH(reciprocal_root_scaled, float, SCALED(__builtin_amdgcn_rsqf, 24, 12))
 
+// Only the first minimum and maximum have to look for NaNs.
+EACH(clamped, float, fminf(fmaxf(fminf(a, b), -fmaxf(a, b)), fmaxf(fmaxf(a, b), 2)) + fminf(fminf(a, 1), a - b))
 EACH(sigmoid, float, b / (1 + expf(-a)))
 EACH(logarithm, float, logf(a) * rsqrtf(b) + (int)a)
 

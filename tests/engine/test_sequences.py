@@ -80,7 +80,7 @@ def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, 
         assert same(results(reference, target, kernel, a, b)[0], expected)
 
 
-@pytest.mark.parametrize("name", ["divide_roughly", "root_scaled", "reciprocal_root_scaled"])
+@pytest.mark.parametrize("name", ["divide_roughly", "root_scaled", "reciprocal_root_scaled", "clamped"])
 def test_approximations_agree_with_the_interpreter(session, interpreter, target, name):
     # Most waves have one awkward pair among ordinary ones, so that no other lane sends them to the slow path.
     a, b = np.random.default_rng(1).normal(size=(2, N)).astype(np.float32)

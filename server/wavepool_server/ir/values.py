@@ -334,14 +334,19 @@ def unordered(a: Value, b: Value) -> Value:
     return Value(node(Op.FCMP, "i1", a.node, a.type(b).node, attr="uno"), BOOL)
 
 
-def seldom(condition: Value, rare: Value, usual: Value) -> Value:
+NUMBER = "number"  # as the attribute of a SELDOM
+
+
+def seldom(condition: Value, rare: Value, usual: Value, *, is_number: bool = False) -> Value:
     """`select` for a condition that hardly ever holds, such as a NaN or denormal input.
 
     `rare` must be the right answer everywhere, and `usual` the same bits wherever the condition is false. Hot code
-    then computes only `usual`, and takes a slower path when some lane meets the condition.
+    then computes only `usual`, and takes a slower path when some lane meets the condition. `is_number` says that
+    where it is false, the value is no NaN.
     """
     if condition.known is not None:
         return select(condition, rare, usual)
     if condition.uniform and rare.uniform:  # a scalar result must be right even with no lane active to notice
         return rare
-    return Value(node(Op.SELDOM, usual.type.ir, BOOL(condition).node, usual.type(rare).node, usual.node), usual.type)
+    args = BOOL(condition).node, usual.type(rare).node, usual.node
+    return Value(node(Op.SELDOM, usual.type.ir, *args, attr=NUMBER if is_number else None), usual.type)

@@ -49,7 +49,7 @@ def _nan_wins(alu: Alu, a: Value, b: Value, usual: Value) -> Value:
 def _extreme(rule: NanRule, greatest: bool, alu: Alu, *sources: Value) -> Value:
     def of_two(a: Value, b: Value) -> Value:
         usual = _extreme_of_numbers(a, b, greatest=greatest)
-        return seldom(unordered(a, b), rule(alu, a, b, usual), usual)
+        return seldom(unordered(a, b), rule(alu, a, b, usual), usual, is_number=True)
 
     return reduce(of_two, sources)
 

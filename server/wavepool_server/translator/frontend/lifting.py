@@ -7,10 +7,11 @@ from ...ir import graph
 from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ...ir.region import FIRST_VECTOR, Assumption, Commit, Expectation, Fence, Guard, Statement, Transfer
-from ...ir.values import U32, Value
+from ...ir.values import NUMBER, U32, Value
 from ...isa.block import EXEC, Access, Block, Mode, Space
 from ...isa.instruction import Instruction
 from ...isa.targets import Target
+from ...isa.vector.ieee import LAYOUT
 from ..analysis import masks
 from ..analysis.liveness import Live
 from ..analysis.passes import is_spare
@@ -151,10 +152,13 @@ class Lifter:
         if op is Op.PC:
             return binary(Op.ADD, n, constant("i64", self._offset))
         if op is Op.SELDOM:
-            return self._usually(self(n.args[0]), n.args[1], n.args[2])
+            return self._usually(self(n.args[0]), n.args[1], n.args[2], n.attr)
         if not n.args:
             return n
         args = tuple([self(arg) for arg in n.args])
+        if op is Op.FCMP and n.attr == "uno":  # so that a sorting network tests only its inputs
+            unknown = [arg for arg in args if not _is_number(arg)]
+            return fold(n, (unknown[0], unknown[-1])) if unknown else constant("i1", 0)
         if op is Op.BALLOT:
             return binary(Op.AND, ballot(args[0], n.type), self._exec)
         if op is Op.LANE_BIT:
@@ -163,15 +167,24 @@ class Lifter:
             return args[0]
         return fold(n, args)
 
-    def _usually(self, condition: Node, rare: Node, usual: Node) -> Node:
+    def _usually(self, condition: Node, rare: Node, usual: Node, attribute: str | None = None) -> Node:
         """The SELDOM node stays, though without its rare value, to show whether the assumption is needed.
 
         Where operands have been extreme, there is no assumption. The node then stays whole, in case an idiom wants it.
         """
-        if condition.op is Op.CONST:
+        if condition.op is Op.CONST and (condition.attr or not attribute):
             return self(rare if condition.attr else usual)
-        if self._has_extremes:
+        if self._has_extremes and condition.op is not Op.CONST:
             return node(Op.SELDOM, usual.type, condition, self(rare), self(usual))
-        value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual))
-        self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active]))
+        value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual), attr=attribute)
+        if condition.op is not Op.CONST:
+            self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active]))
         return value
+
+
+def _is_number(n: Node) -> bool:
+    """Whether a float is sure to be no NaN, in the lanes that use it."""
+    if n.op is Op.CONST:
+        layout = next(layout for type, layout in LAYOUT.items() if type.ir == n.type)
+        return bool(n.attr % layout.sign <= layout.infinity)
+    return n.op is Op.SELDOM and n.attr == NUMBER
