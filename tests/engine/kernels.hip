@@ -95,3 +95,19 @@ extern "C" __global__ void set_bits(const unsigned *in, unsigned *out) {
 }
 
 extern "C" __global__ void set_used_bit(const unsigned *in, unsigned *out) { out[ID] = in[ID | 256]; }
+
+// Only the rare side of the select reads `before`, in a loop that lanes leave one by one.
+extern "C" __global__ void look_back(const unsigned *marks, unsigned *out) {
+  unsigned i = ID, mark = marks[i], before = i, sum = 0;
+#pragma nounroll
+  for (unsigned n = 0; n < 4 + i % 5; n++) {
+    unsigned rare = before, usual = n;
+#pragma unroll
+    for (unsigned step = 0; step < 12; step++) rare = (rare ^ rare >> 7) * 5 + step;
+    asm("" : "+v"(rare), "+v"(usual));
+    sum += n == mark ? rare : usual;
+    before = i * n + 3;
+    asm("" : "+v"(before));
+  }
+  out[i] = sum;
+}

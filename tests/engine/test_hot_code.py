@@ -143,6 +143,17 @@ def test_atomics_hand_out_each_ticket_once(session, target):
         assert np.array_equal(np.sort(tickets.numpy()[keys == key]), np.arange((keys == key).sum()))
 
 
+def test_the_side_of_a_select_that_was_never_taken_still_finds_its_operands(session, target):
+    gpu, i = session.agent(target), np.arange(N, dtype=np.uint32)
+    out = gpu.zeros(N, np.uint32)
+    kernel = hot(gpu, "look_back", gpu.array(np.full(N, 99, np.uint32)), out)
+    kernel.launch(N, 256, [gpu.array(np.full(N, 2, np.uint32)), out]).wait()
+    rare, trips = i + 3, 4 + i % 5
+    for step in range(12):
+        rare = (rare ^ rare >> 7) * 5 + step
+    assert np.array_equal(out.numpy(), trips * (trips - 1) // 2 - 2 + rare)
+
+
 def test_rare_operands_after_ordinary_ones(session, target):
     gpu, random = session.agent(target), np.random.default_rng(1)
     result = gpu.zeros(N, np.float32)

@@ -40,8 +40,11 @@ class Guard(Statement):
     """Requires that a BOOL holds in all lanes."""
 
 
+@dataclass(eq=False)
 class Assumption(Statement):
     """Requires, by the next commit, that the condition of a SELDOM holds in none of some lanes, if it is used."""
+
+    of_select: bool = False  # then the side that has been left out may read values that nothing else does
 
 
 class Expectation(Statement):
@@ -168,6 +171,7 @@ class Region:
     wave_size: int
     blocks: list[BasicBlock] = field(default_factory=list)  # each after all that lead to it, but for back edges
     hopeful: bool = False  # whether it may assume what no profile has shown
+    keeps_all: bool = False  # whether a debugger may look at any register, wherever the wave leaves
 
     def statements(self) -> Iterator[Statement]:
         for block in self.blocks:

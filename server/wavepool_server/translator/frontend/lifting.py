@@ -96,7 +96,7 @@ class Lifter:
         condition, *sides = select.args
         holds = self(condition) if seen else negate(self(condition))
         if one_way:
-            self._done[select] = self._usually(negate(holds), sides[seen], sides[not seen])
+            self._done[select] = self._usually(negate(holds), sides[seen], sides[not seen], of_select=True)
         elif is_constant(self._exec, -1):
             self._body.append(Expectation([holds]))
         else:
@@ -167,7 +167,9 @@ class Lifter:
             return args[0]
         return fold(n, args)
 
-    def _usually(self, condition: Node, rare: Node, usual: Node, attribute: str | None = None) -> Node:
+    def _usually(
+        self, condition: Node, rare: Node, usual: Node, attribute: str | None = None, *, of_select: bool = False
+    ) -> Node:
         """The SELDOM node stays, though without its rare value, to show whether the assumption is needed.
 
         Where operands have been extreme, there is no assumption. The node then stays whole, in case an idiom wants it.
@@ -178,7 +180,7 @@ class Lifter:
             return node(Op.SELDOM, usual.type, condition, self(rare), self(usual))
         value = node(Op.SELDOM, usual.type, condition, self(usual), self(usual), attr=attribute)
         if condition.op is not Op.CONST:
-            self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active]))
+            self._body.append(Assumption([value, constant("i1", 1) if self._all_lanes else self._active], of_select))
         return value
 
 

@@ -73,9 +73,8 @@ class _Builder:
         self._one_way = one_way
         self.masked_choices: dict[int, Node] = {}  # by offset, as in `Lifter`
         self._job, self._target = job, targets.target(job.variant.target)
-        self._region = Region(job.variant.wave_size, hopeful=job.hopeful)
-        # A debugger may look at any register, wherever the wave leaves.
         self._keeps_all = PRECISE in job.variant.probes
+        self._region = Region(job.variant.wave_size, hopeful=job.hopeful, keeps_all=self._keeps_all)
         self._probes = () if self._keeps_all else job.variant.probes
         self._live = {offset: liveness.EVERYTHING if self._keeps_all else live for offset, live in job.live}
         self._steps = {

@@ -21,7 +21,7 @@ from .folding import fold, join
 
 def drop(region: Region) -> None:
     headers = [each for each in region.blocks if each.loop and each.dominator is each.loop.preheader]
-    if not headers:
+    if region.keeps_all or not headers:
         return
     nodes = region.nodes()
     voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
@@ -41,10 +41,11 @@ def drop(region: Region) -> None:
 
 
 def _is_exact(region: Region, header: BasicBlock) -> bool:
-    """Whether a loop is innermost, and assumes nothing about EXEC. Then a lower tier that takes over at its header will
-    care for no more than the region does. Its one guard is that of fuel."""
+    """Whether a loop is innermost, and assumes nothing about EXEC or selects. Then a lower tier that takes over at its
+    header will care for no more than the region does. Its one guard is that of fuel."""
     blocks = [block for block in region.blocks if block.loop and block.loop.within(header.loop)]
-    guards = sum(isinstance(each, Guard) for block in blocks for each in block.body)
+    statements = [each for block in blocks for each in block.body]
+    guards = sum(isinstance(each, Guard) or (isinstance(each, Assumption) and each.of_select) for each in statements)
     return guards == 1 and all(block.loop is header.loop for block in blocks)
 
 
