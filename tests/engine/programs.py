@@ -28,6 +28,8 @@ _VALUES = [
     "(u32)((float)({0} & 4095) / (float)(({1} & 255) + 1) * 64)",
     "(u32)(sqrt((double){0}) / (double)({1} | 1) * 1e4)",
     "(u32)(sqrtf({0} & 65535) * 256) + (u32)real",
+    "(u32)(fmax(fmin(real, (double)(int){0}), -9.0) / fabs({1} & 1 ? (int){1} + 0.5 : real + 1) * 8 + 200)",
+    "(__float_as_uint(fminf(fmaxf(__uint_as_float({0}), __uint_as_float({1})), __uint_as_float(~{0}))) >> 23)",
 ]
 # {0} and {1} are variables, and {2} a constant.
 _LINKS = [
@@ -148,10 +150,12 @@ class _Writer:
         if kind == "orbit":  # values that live only within the loop, and lanes that leave it at several places
             steps = [f"{r.choice('pq')} = {r.choice(_VALUES[:8]).format(*r.sample('pqn', 2))};" for _ in range(3)]
             tests = [r.choice(_CONDITIONS[:4]).format(*r.sample("pq", 2)) for _ in range(2)]
-            return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0;
+            # `old` is read only once the data is no longer alike.
+            steps[2] += r.choice(["", " q = either(odd, scramble(old), q + n); old = p + n;", " old = fminf(p, old);"])
+            return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0, old = b, odd = in[i] % 128 > 99;
               _Pragma("{r.choice(["nounroll", "unroll 3"])}")
               for (; n < k + 9; n++) {{ {steps[0]} if ({tests[0]}) break; if ({tests[1]}) {steps[1]} {steps[2]} }}
-              c += {r.choice(["n", "n", "p", "n + q"])}; }}"""
+              c += {r.choice(["n", "n", "p", "n + q", "old"])}; }}"""
         if kind == "leave":
             return f"if ({condition}) {r.choice(['break', 'continue', 'return'])};"
         if kind == "if":
