@@ -341,7 +341,7 @@ class Scope:
             result = U32(0)
             for at in range(0, 32, 8):
                 result |= select(selectors.bit(at + 7), 0, source >> selectors.field(at, 2) * 8 & 0xFF) << at
-            return self(result.node)
+            return self.vector(result.node) if n.varying else self(result.node)
         firsts = node(Op.TABLE, "i32", attr=tuple(lane % 4 * 0x04040404 for lane in range(CHUNK)), varying=True)
         type, indices = f"<{4 * CHUNK} x i8>", graph.binary(Op.OR, selectors.node, firsts)
         arguments = [

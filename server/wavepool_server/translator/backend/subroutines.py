@@ -12,7 +12,7 @@ from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
 from ..analysis import passes
 from ..analysis.passes import Effect
-from ..host import FAST_GATHER
+from ..host import CHUNK_REGISTERS, FAST_GATHER
 from . import atomics, transfers
 from .expressions import BITS, Scope, named, type_of
 from .frame import Frame
@@ -21,6 +21,8 @@ from .transfers import Location
 
 Body = Callable[[Scope, Location, list[Node]], Sequence[Node]]
 """Emits an access at a location, given what stands for its operands. Returns its results."""
+
+_VECTOR_ARGUMENTS = 8  # registers that pass them
 
 
 def load(scope: Scope, location: Location, size: int) -> list[str]:
@@ -124,5 +126,13 @@ def _define(scope: Scope, parameters: list[Node], results: Sequence[Node]) -> Su
     types = {n.attr: type_of(n) for n in parameters}
     types |= {name: type for name, type in (("%wave", "ptr"), ("%mask", BITS)) if name in text}
     listed = ", ".join(f"{type} {name}" for name, type in types.items())
-    code.module.parts.append(f"define private fastcc {type} {name}({listed}) norecurse {ATTRIBUTES} {{\n{text}\n}}")
+    attributes = f"{_register_use(parameters)} {ATTRIBUTES}"
+    code.module.parts.append(f"define private fastcc {type} {name}({listed}) {attributes} {{\n{text}\n}}")
     return Subroutine(name, types, results)
+
+
+def _register_use(parameters: list[Node]) -> str:
+    """`norecurse` lets a subroutine overwrite any register, the frame pointer too. LLVM cannot call such a one with
+    arguments on the stack, so there `nobuiltin` holds both sides to the calling convention."""
+    registers = sum(CHUNK_REGISTERS * (2 if n.type == "i64" else 1) for n in parameters if n.varying)
+    return "norecurse" if registers <= _VECTOR_ARGUMENTS else "nobuiltin"
