@@ -73,13 +73,11 @@ class _Builder:
         self._one_way = one_way
         self.masked_choices: dict[int, Node] = {}  # by offset, as in `Lifter`
         self._job, self._target = job, targets.target(job.variant.target)
-        self._keeps_all = PRECISE in job.variant.probes
-        self._region = Region(job.variant.wave_size, hopeful=job.hopeful, keeps_all=self._keeps_all)
-        self._probes = () if self._keeps_all else job.variant.probes
-        self._live = {offset: liveness.EVERYTHING if self._keeps_all else live for offset, live in job.live}
-        self._steps = {
-            block.offset: steps.of_block(job.variant, block, all_live=self._keeps_all) for block in job.blocks
-        }
+        keeps_all = PRECISE in job.variant.probes
+        self._region = Region(job.variant.wave_size, hopeful=job.hopeful, keeps_all=keeps_all)
+        self._probes = () if keeps_all else job.variant.probes
+        self._live = {offset: liveness.EVERYTHING if keeps_all else live for offset, live in job.live}
+        self._steps = {block.offset: steps.of_block(job.variant, block, all_live=keeps_all) for block in job.blocks}
         self._stops = {each.offset: self._steps[each.offset][-1].offset for each in job.blocks if not each.successors}
         self._successors = {block.offset: block.successors for block in job.blocks}
         self._control = control.analyse(self._successors)
