@@ -2,6 +2,7 @@ import collections
 import math
 import os
 import random
+import signal
 
 import pytest
 
@@ -10,6 +11,8 @@ for name in ("WAVEPOOL_URL", "WAVEPOOL_TOKEN"):
     os.environ.pop(name, None)
 os.environ.setdefault("WAVEPOOL_CONFINE", "1")
 os.environ.setdefault("WAVEPOOL_STRICT_TRANSLATION", "1")  # or a lower tier would hide a failed translation
+# A shell's background jobs ignore Ctrl-C, and so would the commands that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
