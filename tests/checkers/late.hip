@@ -12,6 +12,17 @@ KERNEL(race) {
   out[ID] = row[threadIdx.x & 63];
 }
 
+// The slip breaks a stride, so that the last workgroup leaves its phases after the barrier.
+KERNEL(race_after_barrier) {
+  __shared__ float row[256];
+  row[threadIdx.x] = ID;
+  __syncthreads();
+  float sum = row[threadIdx.x] + row[threadIdx.x ^ 1];
+  row[threadIdx.x - 100 * SLIP * (threadIdx.x == 200)] = sum;
+  __syncthreads();
+  out[ID] = row[255 - threadIdx.x];
+}
+
 KERNEL(global_race) { out[ID - 300 * SLIP] = in[ID] + ID; }
 
 KERNEL(uninit) {
@@ -29,6 +40,13 @@ KERNEL(nan_made) {
   float sum = 0;
   for (int i = 0; i < (int)in[ID] + 2; i++) sum += sqrtf(in[ID] + i - 2 * SLIP);
   out[ID] = sum;
+}
+
+KERNEL(missed_barrier) {
+  __syncthreads();
+  if (threadIdx.x != 1000 - 900 * SLIP) __syncthreads();
+  __syncthreads();
+  out[ID] = 1;
 }
 
 KERNEL(divergence) {

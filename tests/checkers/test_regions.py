@@ -10,16 +10,17 @@ from service.harness import Server
 
 ITEMS = 64 * 256
 CHECKERS = ["race", "global-race", "uninit", "global-uninit", "bounds", "divergence"]
-KERNELS = {name: name.replace("-", "_") for name in CHECKERS} | {"nan": "nan_made"}
+KERNELS = {name.replace("-", "_"): name for name in CHECKERS}
+KERNELS |= {"nan_made": "nan", "race_after_barrier": "race", "missed_barrier": "divergence"}
 
 
 def outcomes(tier, target, code):
-    """For each checker, its finding, and how much of the last launch before that ran in regions."""
+    """For each kernel, its finding, and how much of the last launch before that ran in regions."""
     found = {}
     with Server("--tier", tier, "--threads", "1") as server, server.connect(check=["all", "nan"]) as session:
         gpu = session.agent(target)
         module, source = gpu.load(code), gpu.array(np.ones(ITEMS + 256, np.float32))
-        for checker, name in KERNELS.items():
+        for name in KERNELS:
             arrays = [source[:ITEMS], gpu.zeros(ITEMS, np.float32), gpu.empty(ITEMS + 256, np.float32)]
             arrays[2][:ITEMS].fill(1)
             for _ in range(3):
@@ -28,7 +29,7 @@ def outcomes(tier, target, code):
                 module.kernel(name).launch(ITEMS, 256, [*arrays, 1]).wait()
             hazard, stats = caught.value, dispatch.stats
             place = hazard.kind, hazard.line, hazard.instruction, hazard.workgroup, hazard.work_item
-            found[checker] = place, stats.regions / (stats.regions + stats.blocks + stats.interpreter)
+            found[name] = place, stats.regions / (stats.regions + stats.blocks + stats.interpreter)
     return found
 
 
@@ -37,7 +38,7 @@ def outcomes(tier, target, code):
 def test_a_late_bug_is_found_in_hot_code(target):
     code = wavepool.compile(Path(__file__).with_name("late.hip"), target=target, flags=["-g"])
     hot, cold = outcomes("eager", target, code), outcomes("interpreter", target, code)
-    for checker, (place, in_regions) in hot.items():
-        assert (place[0], place[3]) == (checker, (63, 0, 0))
-        assert place == cold[checker][0]
-        assert in_regions > 0.5, checker
+    for name, (place, in_regions) in hot.items():
+        assert (place[0], place[3]) == (KERNELS[name], (63, 0, 0))
+        assert place == cold[name][0]
+        assert in_regions > 0.5, name

@@ -32,12 +32,20 @@ def launches(session, target, code, values):
     return sums.numpy(), dispatch.stats
 
 
-@pytest.mark.parametrize("target", ["gfx942", "gfx1100", "gfx1201"])
-def test_no_instruction_is_left_to_a_lower_tier_or_uncounted(session, interpreter, tmp_path, target):
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        *((target, {}) for target in ("gfx942", "gfx1100", "gfx1201")),
+        ("gfx942", {"debug": True}),
+        ("gfx1100", {"check": ["race", "uninit", "divergence", "waitcnt"]}),
+    ],
+)
+def test_no_instruction_is_left_to_a_lower_tier_or_uncounted(eager_server, interpreter, tmp_path, target, options):
     (tmp_path / "scan.hip").write_text(SOURCE)
     code = wavepool.compile(tmp_path / "scan.hip", target=target)
     values = np.random.default_rng(1).integers(0, 2**32, (GROUPS, 256), np.uint32)
-    sums, stats = launches(session, target, code, values)
+    with eager_server.connect(**options) as session:
+        sums, stats = launches(session, target, code, values)
     with interpreter.connect() as reference:
         _, interpreted = launches(reference, target, code, values)
     assert (sums == values.cumsum(1, np.uint32)).all()

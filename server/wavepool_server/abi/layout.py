@@ -112,8 +112,11 @@ MAX_BIT_STRIDE, BIT_STRIDE_WIDTH, PATTERN_AT = 256, 10, 16
 MOST_VOTES, _SURE_VOTES = 500, 48  # by which a leader can be ahead, and a pattern must be
 HOT_COUNT = 4096  # executions after which compiling an instruction costs no more than interpreting it has
 HOT_LIST = 4096
+QUIET_STRETCHES = 512
 FUEL_PER_TURN = 1 << 16  # bytes of code jumped over
-STARTED = 32  # a region at a kernel's start returns two bits for each wave, this far apart
+# A region at a kernel's start returns two bits for each wave, 32 apart. With neither, the wave has yet to start.
+HAS_ENDED, HAS_STATE = 1, 1 << 32
+IS_WAITING = HAS_ENDED | HAS_STATE  # at a barrier
 OVERREAD_BYTES = 32 << 10  # inactive lanes may read this far past the end of LDS or scratch
 LDS_MARGIN = 256  # and they may write back what they have read, this far from LDS on either side
 TIERS = ("interpreter", "blocks", "regions")  # fields that count the instructions which waves have run on each
@@ -144,6 +147,7 @@ class Wave(ctypes.Structure):
         *_words("fault_space fault_address fault_size fault_write fault_lane fault_other"),
         *_words("successor"),  # to which it may hand its turn at a barrier: the next wave, or the first; or zero
         *_words("debug"),  # its WaveDebug, if it has one
+        *_words("stepping"),  # while this is not zero, the observer shows checkers every instruction
         ("latest", c_uint64 * REMEMBERED_LOADS),  # the host addresses of some loads, to foresee their next ones
         ("bin", c_uint32 * 4),  # takes the stores of inactive lanes
     ]
@@ -204,6 +208,7 @@ class Shared(ctypes.Structure):
         *_words("sampling weight enough"),  # one turn in `sampling` adds `weight` to counts below `enough`
         *_words("rows masks trampoline access resolve load_scalar clock hand_on gettime observer"),
         *_words("control trap transfer"),  # see `debugging`
+        ("quiet", c_uint64 * QUIET_STRETCHES),  # see `tracing.quiet_entry`
         ("apart", c_uint64 * 8),
         *_words("slow slow_slot"),  # accesses that sampled turns have left to the runtime, and the latest one's slot
         *_words("wasted wasted_slot"),  # instructions of hot code whose guards have failed, and its latest entry

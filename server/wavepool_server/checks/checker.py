@@ -140,6 +140,12 @@ class Checker(Watcher, PacketWatcher):
         return BOOL(0)
 
     @classmethod
+    def on_lds_loads(cls, n: "Native") -> Value:
+        """A short cut past `on_access`, for a stretch of which only loads from LDS are wanted: `Native.accesses`.
+        They follow one by one unless this holds for every checker."""
+        return BOOL(0)
+
+    @classmethod
     def on_access(cls, n: "Native") -> None:
         """One of an instruction's accesses, for its lanes in one space: GLOBAL, LDS or SCRATCH."""
 

@@ -115,6 +115,8 @@ class RaceChecker(Checker):
         first, own, latest = (
             ((time - base) << TIME_SHIFT).low for time in (floor, maximum(timeline.since, floor), now)
         )
+        for each in (first, own, latest):
+            n.f.scope(each.node)  # here, and not in the loops that follow
         return first, own, latest
 
     @classmethod

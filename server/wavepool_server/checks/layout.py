@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ..engine.pages import round_up
 from ..ir.values import Value
 from ..translator.runtime.routines import Record, Routine
-from .checker import Checker, Geometry
-from .records import GroupShadow, Launched, Session, WaveShadow
+from .checker import Checker, Geometry, NoState
+from .records import GroupShadow, Launched, Session
 
 ALIGNMENT = 64
 
@@ -32,7 +32,7 @@ class Layout:
         self.session = Level(Session, {each: each.SessionState for each in checkers})
         self.dispatch = Level(Launched, {each: each.DispatchState for each in checkers})
         self.group = Level(GroupShadow, {each: each.GroupState for each in checkers})
-        self.wave = Level(WaveShadow, {each: each.WaveState for each in checkers})
+        self.wave = Level(NoState, {each: each.WaveState for each in checkers})
 
     def areas(self, geometry: Geometry) -> list[int]:
         """Where each checker's area starts in a workgroup's shadow, and then where the last one ends."""

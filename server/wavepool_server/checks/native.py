@@ -8,7 +8,7 @@ from operator import or_
 from typing import NamedTuple
 
 from ..abi.layout import Group, Wave
-from ..ir.values import I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
+from ..ir.values import BOOL, I32, U32, U64, Operand, Value, maximum, minimum, pack, select, trailing_zeros
 from ..translator.backend.expressions import DWORDS, FLAGS, named
 from ..translator.backend.transfers import fetch_ahead
 from ..translator.host import CHUNK
@@ -16,7 +16,7 @@ from ..translator.runtime.routines import Record, Routine, ramp
 from . import memo
 from .checker import Checker, tag_of
 from .layout import Layout, Level
-from .records import Access, Event, How, Launched, Session, Step
+from .records import Access, Event, How, Launched, Session, Step, Stretch
 
 ALL_LANES = (1 << CHUNK) - 1
 EACH_BYTE = 0x01010101
@@ -40,7 +40,7 @@ class Row(NamedTuple):
     offsets: Value  # the lower halves of the dwords' addresses
     bytes: Value  # four bits for those of each dword that are accessed
     skew: Value  # the lower two bits of the access's own address
-    start: Value | None = None  # the first offset, if they are a whole chunk of neighbours within a page
+    start: Value | None = None  # the first offset, if they are neighbours
 
     @property
     def marks(self) -> Value:
@@ -132,6 +132,18 @@ class Native:
     def is_a(self, how: How) -> Value:
         """Whether the access has any of these flags."""
         return U64(self.event.how) & int(how) != 0
+
+    def accesses(self) -> Iterator[tuple[Record, Record]]:
+        """A loop over those of the stretch's wanted steps, other than scalar loads, each with its step."""
+        f, stretch = self.f, self.f.record(Stretch, self.event.stretch)
+        step_at, end = f.variable(f.load(stretch.at("first_wanted") + 8)), stretch.end
+        with f.block(repeat=True) as leave:
+            leave((step := f.record(Step, step_at.value)).address == end)
+            step_at.value, access_at = f.load(step.at("next_wanted") + 8), f.variable(step.accesses)
+            with f.block(repeat=True) as no_more:
+                no_more((access := f.record(Access, access_at.value)).address == 0)
+                access_at.value = access.next
+                yield step, access
 
     # Calls.
 
@@ -241,17 +253,23 @@ class Native:
                 most.value = maximum(most.value, f.reduce("umax", reduce(maximum, rows)))
         return least.value, most.value
 
-    def rows(self) -> Iterator[Row]:
-        """The access, cut into aligned dwords. A loop over this has its body emitted twice: for a whole chunk of
-        neighbouring dwords, and for any other row."""
+    def rows(self, plane_bytes: Value | None = None) -> Iterator[Row]:
+        """The access, cut into aligned dwords. A loop over this has its body emitted twice: for a chunk of
+        neighbouring dwords, and for any other row. The former has all lanes and lies within a page, unless
+        `plane_bytes` is given for it to lie within."""
         f, event = self.f, self.event
         size, lows_at, stride = event.size.low, event.low, event.stride.low
         with self.chunks(event.lanes) as (first, bits):
-            lows, start = f.load_row(lows_at + 4 * first), self.lane_of(lows_at, first)
-            in_order = bits & f.bits(lows == start + ramp(lambda lane: 4 * lane)) == ALL_LANES
-            simple = in_order & (size == 4) & (start & 3 == 0) & (start & PAGE_BYTES - 1 <= PAGE_BYTES - 4 * CHUNK)
-            with f.when(simple):
-                yield Row(first, U64(ALL_LANES), U64(0), lows, U32(15), U32(0), start)
+            lows = f.load_row(lows_at + 4 * first)
+            if plane_bytes is None:
+                start, needed = self.lane_of(lows_at, first), U64(ALL_LANES)
+                fits = start & PAGE_BYTES - 1 <= PAGE_BYTES - 4 * CHUNK
+            else:
+                start, needed = self.lane_of(lows_at, first + trailing_zeros(bits)) - 4 * trailing_zeros(bits).low, bits
+                fits = start.to(U64) + 4 * CHUNK <= plane_bytes
+            in_order = bits & f.bits(lows == start + ramp(lambda lane: 4 * lane)) == needed
+            with f.when(simple := in_order & (size == 4) & (start & 3 == 0) & fits):
+                yield Row(first, needed, U64(0), lows, U32(15), U32(0), start)
             done = f.variable()
             with f.when(~simple), f.block(repeat=True) as leave:
                 skip, skew = done.value, lows & 3
@@ -266,13 +284,12 @@ class Native:
     def cells(self, base: Value, pitch: Operand, size: Value) -> Iterator[tuple[Row, "Cells"]]:
         """Likewise, with the cells of LDS or scratch. A session may let accesses go past the end of LDS."""
         f = self.f
-        for row in self.rows():
+        for row in self.rows(size):
             if row.start is None:
                 inside = row._replace(lanes=row.lanes & f.bits(row.offsets < size.low))
                 yield inside, Cells(f, base, pitch, row.offsets, inside.lanes)
             else:
-                with f.when(row.start.to(U64) + 4 * CHUNK <= size):
-                    yield row, NeighbouringCells(f, base, pitch, row.offsets, row.start)
+                yield row, NeighbouringCells(f, base, pitch, row.offsets, row.start, row.lanes)
 
     def stored(self, row: Row) -> Value:
         """What a store puts in the row's dwords."""
@@ -328,15 +345,18 @@ class Cells:
 
 
 class NeighbouringCells(Cells):
-    def __init__(self, f: Routine, base: Value, pitch: Operand, offsets: Value, start: Value) -> None:
-        super().__init__(f, base, pitch, offsets, U64(ALL_LANES))
-        self._first = base + start.to(U64)
+    def __init__(
+        self, f: Routine, base: Value, pitch: Operand, offsets: Value, start: Value, lanes: Value | None = None
+    ) -> None:
+        """With `lanes`, the others' cells are written back as they were, which no other thread may be using."""
+        super().__init__(f, base, pitch, offsets, U64(ALL_LANES) if lanes is None else lanes)
+        self._first, self._active = base + start.to(U64), BOOL(1) if lanes is None else f.lanes(lanes)
 
     def load(self, plane: int = 0) -> Value:
         at = self._first + self.pitch * plane
         prefetch(self.f, at)
-        return self.f.load_row(at)
+        return select(self._active, self.f.load_row(at), 0)
 
     def _write(self, plane: int, row: Value, where: Value | None) -> None:
         prefetch(self.f, at := self._first + self.pitch * plane)
-        self.f.store_row(at, row if where is None else select(where, row, self.f.load_row(at)))
+        self.f.store_row(at, select(self._active if where is None else self._active & where, row, self.f.load_row(at)))

@@ -10,6 +10,7 @@ from ..isa.block import PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_
 from ..translator import tracing
 from ..translator.backend.llvm import Module
 from ..translator.runtime.routines import Library, Record, Routine, Variable, ramp
+from ..translator.runtime.starting import wave_of
 from .checker import Checker, Glance, Range
 from .layout import Layout
 from .native import Body, Native
@@ -26,7 +27,6 @@ from .records import (
     Session,
     Step,
     Stretch,
-    WaveShadow,
     interest,
 )
 
@@ -54,7 +54,11 @@ def emit(module: Module, name: str, checkers: Sequence[type[Checker]]) -> None:
             shadow, own, _ = _shadows(f, layout, wave)
             watchers = _glance(f, layout, wave, launched, stretch, shadow, own)
             with f.when(f.load(stretch.at("first_wanted") + chain.value) == stretch.end):
-                f.finish(0, watchers | own.stepping == 0)
+                with f.when(chain.value | stretch.watchers == 0):
+                    at, word = tracing.quiet_entry(wave.shared, slot, f.load(table))
+                    with f.when(f.load(at) != word):  # threads share it
+                        f.store(at, word)
+                f.finish(0, watchers | wave.stepping == 0)
             f.finish(f.call(tell, wave_at, lanes, trace, stretch.address, chain.value, watchers))
         return f.call(look_up, wave_at, slot, table, lanes, trace)
 
@@ -79,7 +83,10 @@ def emit(module: Module, name: str, checkers: Sequence[type[Checker]]) -> None:
         for each in _having(n, "on_stretch"):
             with f.when(watchers & 1 << each.index != 0):
                 each.checker.on_stretch(each)
-        _walk(n, stretch, chain)
+        with f.block() as done:
+            if any(_having(n, "on_lds_loads")):
+                done(_take_lds_loads(n, f.record(Stretch, stretch), chain))
+            _walk(n, stretch, chain)
         return select(n.event.stop != 0, U64(Status.HAZARD), 0)
 
     Library(module).define(observe, name)
@@ -97,11 +104,11 @@ def _cached_window(launched: Record, window: Value) -> Value:
     return launched.at("windows") + 8 * (window & CACHED_WINDOWS - 1)
 
 
-def _shadows(f: Routine, layout: Layout, wave: Record) -> tuple[Record, Record, Value]:
+def _shadows(f: Routine, layout: Layout, wave: Record) -> tuple[Record, Value, Value]:
     """Those of its workgroup and its own, and its number there."""
     number = f.load(wave.at("scalars") + 4 * WAVE_IN_GROUP, U32).to(U64)
     shadow = f.record(GroupShadow, wave.group + f.record(Dispatch, wave.dispatch).shadow_at)
-    return shadow, f.record(WaveShadow, shadow.address + layout.group.size + number * layout.wave.size), number
+    return shadow, shadow.address + layout.group.size + number * layout.wave.size, number
 
 
 def _key(launched: Record, group: Record) -> Value:
@@ -109,14 +116,14 @@ def _key(launched: Record, group: Record) -> Value:
 
 
 def _glance(
-    f: Routine, layout: Layout, wave: Record, launched: Record, stretch: Record, shadow: Record, own: Record
+    f: Routine, layout: Layout, wave: Record, launched: Record, stretch: Record, shadow: Record, own: Value
 ) -> Value:
     """Returns a bit for each checker whose `on_stretch` must still be called."""
     watchers = f.variable(stretch.watchers)
     if quick := [each for each in enumerate(layout.checkers) if each[1].overrides("at_a_glance")]:
         with f.when(shadow.key == _key(launched, f.record(Group, wave.group))):
             for index, checker in quick:
-                states = layout.group.state(f, checker, shadow.address), layout.wave.state(f, checker, own.address)
+                states = layout.group.state(f, checker, shadow.address), layout.wave.state(f, checker, own)
                 with f.when(checker.at_a_glance(Glance(f, index, stretch, *states))):
                     watchers.value &= ~(1 << index)
     return U64(watchers.value)
@@ -128,17 +135,15 @@ def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
     launched, group = f.record(Launched, f.record(Dispatch, wave.dispatch).observed), f.record(Group, wave.group)
     shadow, own, number = _shadows(f, layout, wave)
     event.wave, event.number, event.width, event.exec, event.trace = wave_at, number, wave.width, lanes, trace
-    event.session, event.launched, event.group, event.own = (
-        launched.session,
-        launched.address,
-        shadow.address,
-        own.address,
-    )
+    event.session, event.launched, event.group, event.own = launched.session, launched.address, shadow.address, own
     event.stop = event.thorough = 0
     key = _key(launched, group)
     with f.when(shadow.key != key):
         n.zero(shadow.address, layout.group.size + group.waves * layout.wave.size)
         shadow.key = key
+        if any(_having(n, "after_step")):
+            with f.each(group.waves) as index:
+                wave_of(f, f.record(Dispatch, wave.dispatch), group, index).stepping = 0
         for each in _having(n, "on_group"):
             each.call(each.checker.on_group)
     with f.when(shadow.barriers != group.barriers):
@@ -147,14 +152,28 @@ def _enter(n: Native, wave_at: Value, lanes: Value, trace: Value) -> None:
             each.checker.on_barrier(each)
 
 
+def _take_lds_loads(n: Native, stretch: Record, chain: Value) -> Value:
+    """Returns whether that has been all there is to do."""
+    f, takers, done = n.f, list(_having(n, "on_lds_loads")), n.f.variable()
+    with f.block() as refused:
+        refused((wanted := stretch.lds_loads) == 0)
+        others = wanted & ~sum(map(_interests, takers)) | select(chain == 0, stretch.scalar_loads, 0)
+        refused(others | n.wave.stepping | n.event.thorough != 0)
+        for each in takers:
+            with f.when(wanted & _interests(each) != 0):
+                refused(~each.checker.on_lds_loads(each))
+        done.value = U64(1)
+    return U64(done.value) != 0
+
+
 def _walk(n: Native, stretch_at: Value, chain: Value) -> None:
     """`chain` is the offset of the link to follow in `next_wanted`."""
     f, event, stretch = n.f, n.event, n.f.record(Stretch, stretch_at)
-    own, end = f.record(WaveShadow, event.own), stretch.end
+    wave, end = n.wave, stretch.end
     can_step = any(_having(n, "after_step"))
 
     def stepping() -> Value:
-        return own.stepping != 0 if can_step else BOOL(0)
+        return wave.stepping != 0 if can_step else BOOL(0)
 
     thorough = event.thorough != 0
     following = f.variable(select(stepping() | thorough, stretch.steps, f.load(stretch.at("first_wanted") + chain)))

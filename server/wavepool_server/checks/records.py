@@ -78,8 +78,9 @@ class Stretch(ctypes.Structure):
         ("first_wanted", c_uint64 * 2),  # as a step's `next_wanted`
         *words("watchers"),  # a bit for each checker whose `on_stretch` wants it
         *words("scalar_loads"),  # the union of their `wanted`
+        *words("lds_loads"),  # likewise of its loads from LDS, if but for those two no step is wanted
         *words("executions lanes next_executed taken not_taken"),  # see `counting`
-        *words("branch makes_nans fills_lds"),
+        *words("branch makes_nans fills_lds stores_lds"),
         ("transitions", c_uint64 * CACHED_TRANSITIONS),  # see `paths`
     ]
 
@@ -104,12 +105,6 @@ class Launched(ctypes.Structure):
 
 class GroupShadow(ctypes.Structure):
     _fields_ = words("key barriers")
-
-
-class WaveShadow(ctypes.Structure):
-    """While `stepping` is not zero, checkers are shown every instruction."""
-
-    _fields_ = words("stepping")
 
 
 class Event(ctypes.Structure):

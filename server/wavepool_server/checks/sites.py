@@ -4,6 +4,8 @@ import ctypes
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 from ..engine.code import Program
 from ..engine.polling import Loops
@@ -56,6 +58,10 @@ class Site:
 
     def entry(self, kind: Kind) -> Entry | None:
         return next((entry for entry in self.entries if entry.kind == kind), None)
+
+    @property
+    def only_loads_lds(self) -> bool:
+        return all(access.route == Route.LDS and access.how == How.LOAD for access in self.accesses)
 
     def __str__(self) -> str:
         return text.disassemble(self.instruction)
@@ -158,7 +164,7 @@ class Sites:
 def _link(stretch: Described, common: int) -> None:
     """Chain the steps that checkers want."""
     record = stretch.record
-    following = [record.end] * 2
+    following, chained = [record.end] * 2, list[Site]()
     for site in reversed(stretch.sites):
         site.step.next_wanted[:], wanted = following, 0
         for access in site.accesses:
@@ -168,7 +174,10 @@ def _link(stretch: Described, common: int) -> None:
             following[0] = ctypes.addressof(site.step) if wanted else following[0]
         elif site.wanted or wanted:
             following = [ctypes.addressof(site.step)] * 2
+            chained.append(site)
     record.first_wanted[:] = following
+    if not any(site.wanted for site in chained) and all(site.only_loads_lds for site in chained):
+        record.lds_loads = reduce(or_, (access.wanted & common for site in chained for access in site.accesses), 0)
 
 
 def may_be_in(site: Site, access: Access, space: Space) -> bool:

@@ -1,4 +1,4 @@
-"""Records plain loads and stores of device memory that meet no other wave's access, as nearly all do.
+"""Records plain loads and stores that meet no other wave's access, as nearly all do.
 
 The cells end as `RaceChecker.touch` would leave them, in a fraction of the work: neighbouring lanes are taken as one
 range of bytes, and a plane is not read in a page that has had no stamp put there lately. At the first doubt, the lanes
@@ -8,13 +8,15 @@ that remain are handed back. Some of a load's may have been recorded, but to do 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..ir.values import I32, U32, U64, Value, minimum, select, trailing_zeros
+from ..ir.values import I32, U32, U64, Value, leading_zeros, maximum, minimum, select, trailing_zeros
 from ..translator.backend.expressions import named
 from ..translator.backend.transfers import WALK_AHEAD
+from ..translator.host import CHUNK
 from ..translator.runtime.routines import Routine, ramp
-from .conflicts import ALL_BYTES, ATOMIC, Bounds
+from .conflicts import ALL_BYTES, ATOMIC, Bounds, Plane
 from .deferring import ROW_BYTES, catch_up, defer, page_state, planes_of
 from .native import ALL_LANES, PAGE_BYTES, Native, prefetch
+from .records import How
 from .shadow import cached_page, page_at
 
 
@@ -198,4 +200,42 @@ def store_range(n: Native, page: Page, length: Value, data_at: Value, bounds: Bo
             f.store_row(write_at + at, rows.now)
             f.store_row(value_at + at, f.load_row(data_at + at))
         page.state.write, done.value = times.now, 1
+    return U64(done.value) != 0
+
+
+def in_lds(n: Native, cells_at: Value, pitch: Value, bounds: Bounds) -> Value:
+    """Returns whether the lanes access neighbouring dwords that are not written lately, nor read by another wave. If
+    not, it changes nothing."""
+    f, lanes, lows_at, done = n.f, n.event.lanes, n.event.low, n.f.variable()
+    with f.block() as give_up:
+        give_up(n.event.how & ~int(How.WRITES | How.FLAT) | n.event.size ^ 4 != 0)
+        first, end = trailing_zeros(lanes), 64 - leading_zeros(lanes)
+        start = n.lane_of(lows_at, first)
+        give_up((start & 3 != 0) | (start.to(U64) + 4 * (end - first) > n.wave.lds_bytes))
+        origin = start - 4 * first.low
+        give_up(~n.all_lanes_have(lanes, lows_at, lambda at: origin + ramp(lambda lane: 4 * (at + lane))))
+        times, cell_at = _Times.of(*bounds).as_rows(f), cells_at + start.to(U64)
+
+        def each_row() -> Iterator[tuple[Value, Value, list[Value]]]:
+            """From the first lane on: bytes from there, which lanes take part, and where each plane has them."""
+            with f.each(4 * (end - first), 4 * CHUNK) as at:
+                yield at, f.lanes(lanes >> first + (at >> 2)), [cell_at + at + pitch * plane for plane in Plane]
+
+        with f.when(~n.is_a(How.WRITES)):
+            for _, active, (write_at, _, first_at, _) in each_row():
+                latest = maximum(f.load_row(write_at).view(I32), f.load_row(first_at).view(I32))
+                give_up(f.bits(active & ~(latest < times.floor)) != 0)
+            for _, active, (_, _, first_at, _) in each_row():
+                f.store_row(first_at, select(active, times.now, f.load_row(first_at).view(I32)))
+        with f.when(n.is_a(How.WRITES)):
+            for _, active, planes in each_row():
+                write, last_read, first_read = (f.load_row(at).view(I32) for at in planes[: Plane.VALUE])
+                used = ~(maximum(write, last_read) < times.floor) | times.is_foreign(first_read)
+                give_up(f.bits(active & used) != 0)
+            data_at = n.event.data + 4 * first
+            for at, active, (write_at, _, first_at, value_at) in each_row():
+                f.store_row(write_at, select(active, times.now, f.load_row(write_at).view(I32)))
+                f.store_row(value_at, select(active, f.load_row(data_at + at), f.load_row(value_at)))
+                f.store_row(first_at, select(active, 0, f.load_row(first_at)))
+        done.value = 1
     return U64(done.value) != 0

@@ -25,7 +25,7 @@ from ..translator.runtime.routines import Record
 from ..translator.tracing import Kind
 from .checker import Checker, Finding, Geometry, callback
 from .native import Cells, Native
-from .records import MAX_CHECKERS, MAX_LANES, STEP_NUMBER_BITS, Access, Event, How, WaveShadow, words
+from .records import MAX_CHECKERS, MAX_LANES, STEP_NUMBER_BITS, Access, Event, How, words
 from .sites import SCALAR_BASE, Site, may_be_in, registers
 
 # After the machine's registers come the dwords that an instruction has brought in, and its results before they are
@@ -242,7 +242,7 @@ class Taint(Checker):
     @classmethod
     def on_access(cls, n: Native) -> None:
         f, event = n.f, n.event
-        stepping, stores = f.record(WaveShadow, event.own).stepping != 0, n.is_a(How.WRITES) & ~n.is_a(How.ATOMIC)
+        stepping, stores = n.wave.stepping != 0, n.is_a(How.WRITES) & ~n.is_a(How.ATOMIC)
         f.finish(0, ~stepping & (n.wave_state.spilled == 0))
         on_stack = event.space == Space.SCRATCH
 
@@ -320,8 +320,7 @@ def _labels(n: Native, register: Value) -> Value:
 
 def _set_lanes(n: Native, register: Value, lanes: Value) -> None:
     """A wave steps while any register has a label."""
-    own = n.f.record(WaveShadow, n.event.own)
-    own.stepping += (lanes != 0).to(U64) - (_lanes(n, register) != 0).to(U64)
+    n.wave.stepping += (lanes != 0).to(U64) - (_lanes(n, register) != 0).to(U64)
     n.f.store(_start(n) + 8 * register, lanes)
 
 

@@ -277,6 +277,7 @@ class Engine:
         shared.deadline = began + (_FIRST_SLICE_NS if trial else self._slice_ns(run, residence))
         finished, executed = residence.dispatch.finished, run.executed
         if self._observer:
+            ctypes.memset(self._shared.quiet, 0, ctypes.sizeof(self._shared.quiet))
             self._observer.before_slice(run)
         threads = self._threads.run(self._work, count)
         ran = time.monotonic_ns() - began

@@ -10,7 +10,7 @@ _MOST_INSTRUCTIONS = 1200  # times chunks
 _MOST_PHASES = 60  # the back end has a bit of a word for each
 
 
-def add(flow: Flow, job: RegionJob, entry: int, profile: Profile) -> RegionJob | None:
+def add(flow: Flow, job: RegionJob, entry: int, profile: Profile, traps: frozenset[int]) -> RegionJob | None:
     """The job with phases, if they hold all that waves have been seen to run, up to their end. They would be of little
     use if every workgroup left them half way."""
     budget, parts = _MOST_INSTRUCTIONS * CHUNK // job.variant.wave_size, [job]
@@ -22,10 +22,10 @@ def add(flow: Flow, job: RegionJob, entry: int, profile: Profile) -> RegionJob |
         for barrier in filter(flow.is_barrier, (flow.offsets(leader)[-1] for leader in leaders)):
             onward = barrier + flow.step(barrier).size
             if profile(onward) and all(each.offset != onward - entry for each in parts):
-                phase = select(flow, job.variant, onward, profile, job.start, is_phase=True)
+                phase = select(flow, job.variant, onward, profile, job.start, traps=traps, is_phase=True)
                 if phase is None:
                     return None
-                parts.append(phase._replace(offset=onward - entry, barrier=barrier - entry))
+                parts.append(phase._replace(offset=onward - entry))
     ends = any(block.usages[-1].ends for part in parts for block in part.blocks)
     return job._replace(phases=tuple(parts[1:])) if ends and parts[1:] else None
 

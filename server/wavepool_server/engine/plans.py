@@ -95,9 +95,9 @@ class Planner:
             return select(self._profiles.of_accesses(), start)
         # Within a kernel's loops, what is rare among iterations may still happen to every wave.
         profile = self._profiles.for_region(hopeful=not attempt, strict=bool(attempt or start))
-        if start and not self.table.variant.probes and any(map(self.flow.is_barrier, self.flow.reach(entry))):
+        if start and any(map(self.flow.is_barrier, self.flow.reach(entry))):
             first = select(profile, start)
-            if whole := first and phases.add(self.flow, first, entry, profile):
+            if whole := first and phases.add(self.flow, first, entry, profile, traps):
                 return whole
         if start and not attempt and start.items % program.wave_size == 0:
             profile = self._profiles.without_edges(entry)

@@ -111,7 +111,7 @@ class Induction(NamedTuple):
 class Ending(enum.Enum):
     CONTINUE = enum.auto()
     BARRIER = enum.auto()  # the wave waits there
-    PHASE = enum.auto()  # it has come to a barrier, and the phase after it runs if all waves of its workgroup do
+    PHASE = enum.auto()  # likewise, and the phase after that barrier runs if all waves of its workgroup do
     END = enum.auto()
 
 

@@ -99,9 +99,7 @@ class RegionJob(NamedTuple):
     hopeful: bool = False  # whether it may assume what no profile has shown
     wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
     phases: tuple[RegionJob, ...] = ()  # of a kernel's start: the regions after its barriers, which share `start`
-    # Of a phase, from the kernel's start: its entry, and the barrier just before that.
-    offset: int = 0
-    barrier: int = 0
+    offset: int = 0  # of a phase's entry, from the kernel's start
 
     @property
     def instructions(self) -> int:

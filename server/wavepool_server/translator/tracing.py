@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import msgpack
 
+from ..abi.layout import QUIET_STRETCHES, SLOT_SCALE, Shared
 from ..ir.graph import Node
 from ..ir.ops import Op
 from ..ir.values import BOOL, F32, F64, U32, U64, Value, is_nan, select
@@ -206,6 +207,13 @@ class Trace:
 def allows_regions(probes: Sequence[str]) -> bool:
     """With a debugger, a finding must stop the wave at its instruction."""
     return REGISTERS not in probes and (PRECISE not in probes or len(probes) == 1)
+
+
+def quiet_entry(shared: Value, slot: Value, digest: Value) -> tuple[Value, Value]:
+    """Where the observer notes that no checker wants a stretch unless its wave is stepping, and with what word.
+    Regions then neither trace it nor tell of it. The cache is direct-mapped, and lasts for a slice."""
+    index = slot >> (4 * SLOT_SCALE).bit_length() - 1 & QUIET_STRETCHES - 1
+    return shared + Shared.quiet.offset + 8 * index, slot + digest
 
 
 def read_table(head: bytes) -> int:

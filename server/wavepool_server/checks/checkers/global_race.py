@@ -10,6 +10,7 @@ be taken for one, which can only hide a race.
 
 import ctypes
 import enum
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,7 +31,7 @@ from ..packet_order import PacketOrder, Relation
 from ..records import MAX_LANES, Event, How, words
 from ..services import Services
 from ..shadow import HEADER_BYTES, PageCache, PageHeader, ShadowedChecker
-from ..sites import Site
+from ..sites import Described, Site
 from ..taint import LabellingChecker, Taint
 
 _RING_ENTRIES, _STRANDS = deferring.ENTRIES, 1 << 20
@@ -353,6 +354,7 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         self._deferred = np.zeros(deferring.ENTRIES * ctypes.sizeof(deferring.Range), np.uint8)
         self._state.deferred.entries = self._deferred.ctypes.data
         self._arenas: set[Allocation] = set()
+        self._repeats: set[Site] = set()  # of the stretch that is being described
         self._state.next_strand, self._tables_charged = 1, 0
         self._order = PacketOrder(lambda: self._state.timeline.now, reports_waits=services.reports_waits)
         self.watchers.append(self._order)
@@ -361,9 +363,17 @@ class GlobalRace(RaceChecker, LabellingChecker, ShadowedChecker):
         """Kernels may pass a message through a signal, as those behind hipStreamWaitValue64 do."""
         return self.services.is_programs(allocation) or allocation.label == signals.LABEL
 
+    def described(self, stretch: Described) -> None:
+        """Loads from LDS take no time on the timeline, so of several in a row the first says all."""
+        accessing = [site for site in stretch.sites if site.accesses]
+        pairs = itertools.pairwise(accessing)
+        self._repeats = {later for earlier, later in pairs if earlier.only_loads_lds and later.only_loads_lds}
+
     def note(self, site: Site) -> int:
         if scopes.synchronises_waves(site.shape):
             return _WAVE_SYNC
+        if site in self._repeats:
+            return 0
         if in_lds := [access for access in site.accesses if access.space == Space.LDS]:
             return _WRITES_LDS if any(access.how & How.WRITES for access in in_lds) else _READS_LDS
         return _ACQUIRE if scopes.acquires(site.shape) else _RELEASE if scopes.releases(site.shape) else 0

@@ -13,14 +13,15 @@ import ctypes
 from ctypes import c_uint32, c_uint64
 
 from ...engine.pages import round_up
-from ...ir.values import U64, Value, maximum, select, trailing_zeros
+from ...ir.values import U64, Operand, Value, maximum, select, trailing_zeros
 from ...isa.block import Space
 from ...translator.runtime.routines import Record
+from .. import sweeps
 from ..checker import Finding, Geometry, callback
 from ..conflicts import LAST_TIME, MARKED, TIME_SHIFT, Clash, Past, Plane, RaceChecker, Timeline, verb
 from ..native import Native
-from ..records import MAX_LANES, Access, Event, How, words
-from ..sites import Site, may_be_in
+from ..records import MAX_LANES, Access, Event, How, Stretch, words
+from ..sites import Described, Site, may_be_in
 from ..taint import LabellingChecker, Taint
 
 _LOG_ENTRIES, _RING_ENTRIES, _FLAG_BITS = 512, 8192, 4
@@ -49,6 +50,13 @@ _CELLS_AT = round_up(ctypes.sizeof(Area), 64)
 
 def _logged(n: Native, index: Value) -> Record:
     return n.f.record(Logged, n.area + Area.log.offset + index * (ctypes.sizeof(Logged) + 4 * n.event.width))
+
+
+def _log(n: Native, index: Value, pc: Value, how: Operand, size: Value, lanes: Value, offsets_at: Value) -> None:
+    entry = _logged(n, index)
+    entry.pc, entry.number, entry.lanes, entry.size, entry.how = pc, n.event.number, lanes, size, how
+    for half in n.each_half(lanes):
+        n.f.copy(entry.address + ctypes.sizeof(Logged) + 4 * half.start, offsets_at + 4 * half.start, 4 * 32)
 
 
 class Race(RaceChecker, LabellingChecker):
@@ -86,6 +94,19 @@ class Race(RaceChecker, LabellingChecker):
         group.floor, group.kinds, group.logged = cls.timeline(n).now + 1, 0, 0
 
     @classmethod
+    def on_lds_loads(cls, n: Native) -> Value:
+        f, group, lanes, trace, done = n.f, n.group_state, n.event.exec, n.event.trace, n.f.variable()
+        with f.block() as refused:
+            refused((group.kinds | _LOADS != _LOADS) | (n.wave.lds_bytes == 0) | (lanes == 0))
+            count = f.variable(group.logged)
+            for step, access in n.accesses():
+                refused(count.value == _LOG_ENTRIES)
+                _log(n, count.value, step.pc, int(How.LOAD), access.size, lanes, trace + access.low)
+                count.value += 1
+            group.kinds, group.logged, done.value = _LOADS, count.value, U64(1)
+        return U64(done.value) != 0
+
+    @classmethod
     def on_access(cls, n: Native) -> None:
         f, event, group = n.f, n.event, n.group_state
         f.finish(0, (event.space == Space.SCRATCH) | (n.wave.lds_bytes == 0))
@@ -94,14 +115,11 @@ class Race(RaceChecker, LabellingChecker):
                 n.call(cls._in_device_memory)
             f.finish()
         writes = select(n.is_a(How.ATOMIC) & ~n.is_a(How.RETURNS), U64(_UPDATES), _MIXED)
-        group.kinds = kinds = group.kinds | select(n.is_a(How.WRITES), writes, _LOADS)
+        foreseen = f.record(Stretch, event.stretch).stores_lds * _MIXED  # a log would only be replayed at once
+        group.kinds = kinds = group.kinds | select(n.is_a(How.WRITES), writes, _LOADS) | foreseen
         with f.when((kinds != _MIXED) & (group.logged < _LOG_ENTRIES)):
-            entry = _logged(n, group.logged)
+            _log(n, group.logged, event.pc, event.how, event.size, event.lanes, event.low)
             group.logged += 1
-            entry.pc, entry.number, entry.lanes, entry.size = event.pc, event.number, event.lanes, event.size
-            entry.how = event.how
-            for half in n.each_half(event.lanes):
-                f.copy(entry.address + ctypes.sizeof(Logged) + 4 * half.start, event.low + 4 * half.start, 4 * 32)
             f.finish()
         with f.when(group.logged != 0):
             n.call(cls._replay)
@@ -133,8 +151,9 @@ class Race(RaceChecker, LabellingChecker):
             n.zero(cells_at, pitch * len(Plane))
         cls.tick(n, n.event.number + 1)
         bounds, own.observed = cls.bounds(n, n.group_state.floor), 0
-        for row, cells in n.cells(cells_at, pitch, lds_bytes):
-            cls.touch(n, row, cells, bounds, own)
+        with f.when(~sweeps.in_lds(n, cells_at, pitch, bounds)):
+            for row, cells in n.cells(cells_at, pitch, lds_bytes):
+                cls.touch(n, row, cells, bounds, own)
         with f.when(n.is_a(How.WRITES)):
             own.last_write = timeline.now
         with f.when(n.is_a(How.RETURNS)):
@@ -190,6 +209,10 @@ class Race(RaceChecker, LabellingChecker):
     @classmethod
     def lanes_collide(cls, n: Native, lane: Value, offset: Value) -> None:
         n.report(cls.collided, n.event.pc, 0, lane, offset)
+
+    def described(self, stretch: Described) -> None:
+        accesses = (access for site in stretch.sites for access in site.accesses)
+        stretch.record.stores_lds = any(each.space == Space.LDS and each.how == How.WRITES for each in accesses)
 
     def wants(self, site: Site, access: Access) -> bool:
         return may_be_in(site, access, Space.LDS) or bool(access.how & (How.WRITES | MARKED))

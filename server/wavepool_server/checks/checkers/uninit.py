@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Sequence
 
 from ...engine.pages import round_up
-from ...ir.values import U32, maximum, minimum, select
+from ...ir.values import U32, U64, Value, maximum, minimum, select
 from ...isa.block import Space
 from ..checker import Finding, Geometry
 from ..native import EACH_BYTE, Native
@@ -42,6 +42,10 @@ class Uninit(UninitChecker):
             leave(f.load(n.area + at.value, U32) != EACH_BYTE)
             at.value += 4
         n.group_state.written = at.value
+
+    @classmethod
+    def on_lds_loads(cls, n: Native) -> Value:
+        return U64(n.group_state.written) >= n.wave.lds_bytes
 
     @classmethod
     def on_access(cls, n: Native) -> None:

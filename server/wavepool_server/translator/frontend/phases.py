@@ -23,8 +23,7 @@ def build(job: RegionJob) -> list[tuple[RegionJob, Region]]:
     if job.start is None:
         return [(job, regions.build(job, {}, {}))]
     parts = {part.offset: part for part in (job, *job.phases)}
-    after = {phase.barrier: phase.offset for phase in job.phases}
-    flow = control.analyse({offset: sorted(_ends(part).intersection(after.values())) for offset, part in parts.items()})
+    flow = control.analyse({offset: sorted(_ends(part).intersection(parts)) for offset, part in parts.items()})
     known: dict[int, Known] = {0: {}}
     built: dict[int, Region] = {}
     for offset in (each for each in flow.order if each in known):
@@ -32,10 +31,14 @@ def build(job: RegionJob) -> list[tuple[RegionJob, Region]]:
             usage for each in flow.loops.get(offset, ()) for block in parts[each].blocks for usage in block.usages
         )
         own = known[offset] = {register: n for register, n in known[offset].items() if register not in changing}
-        first = _past_barrier() if offset else starts.registers(job.start, job.variant.wave_size)
+        first = (
+            {BARRIER_SIGNAL: constant("i32", Signalled.NO)}
+            if offset
+            else starts.registers(job.start, job.variant.wave_size)
+        )
         built[offset] = regions.build(parts[offset], first, own)
         for exit in _exits(built[offset]):
-            if (onward := after.get(offset + exit.offset)) is None:
+            if (onward := offset + exit.offset) not in parts:
                 continue
             left = _left_by(exit, own)
             if onward not in built:
@@ -50,13 +53,8 @@ def _ends(part: RegionJob) -> set[int]:
     return {part.offset + block.offset + len(block.code) for block in part.blocks if not block.successors}
 
 
-def _past_barrier() -> dict[int, Node]:
-    """What the barrier itself has done."""
-    return {EXECUTED: constant("i32", 1), BARRIER_SIGNAL: constant("i32", Signalled.NO)}
-
-
 def _exits(region: Region) -> Iterable[Exit]:
-    return (each for each in region.statements() if isinstance(each, Exit) and each.ending is Ending.CONTINUE)
+    return (each for each in region.statements() if isinstance(each, Exit) and each.ending is Ending.BARRIER)
 
 
 def _left_by(exit: Exit, known: Known) -> Known:

@@ -293,7 +293,7 @@ class _Builder:
     ) -> None:
         """Any instruction that leaves, other than these two, is left to its handler."""
         ending = Ending.CONTINUE
-        if why is Stop.END or (why is Stop.BARRIER and not self._job.start):
+        if why in (Stop.END, Stop.BARRIER):
             if stretch := self._stretch(registers, meaning, offset):
                 stretch.extend(meaning.trace, Lifter(meaning, offset, registers, block.body))
             ending, offset = Ending.END if why is Stop.END else Ending.BARRIER, offset + meaning.size

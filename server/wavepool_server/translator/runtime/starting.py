@@ -8,8 +8,10 @@ from ...abi.layout import (
     DONE,
     FUEL_PER_TURN,
     GROUP_HEADER,
+    HAS_ENDED,
+    HAS_STATE,
     IDS,
-    STARTED,
+    IS_WAITING,
     VGPRS,
     Dispatch,
     Group,
@@ -92,12 +94,14 @@ def shuffled(f: Routine, index: Value, count: Value, key: Value) -> Value:
     return index
 
 
-def has_own_trap(f: Routine, control_at: Value, x: Value, y: Value, z: Value) -> None:
-    """Whether a breakpoint names this workgroup. The region at a kernel's start runs through those."""
-    control = f.record(Control, control_at)
+def next_trapped(f: Routine, control_at: Value, x: Value, y: Value, z: Value) -> Value:
+    """The x of the first workgroup in a row, from this one on, that a breakpoint names. The region at a kernel's start
+    would run through it."""
+    control, first = f.record(Control, control_at), f.variable(U64(-1))
     with f.each(control.trap_count) as index:
         trap = f.record(Trap, control.traps + index * sizeof(Trap))
-        f.finish(1, (trap.x == x) & (trap.y == y) & (trap.z == z))
+        first.value = select((trap.x >= x) & (trap.y == y) & (trap.z == z), minimum(trap.x, first.value), first.value)
+    return first.value
 
 
 def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: Value, following: Value) -> Value:
@@ -124,21 +128,21 @@ def start(f: Routine, shared: Record, dispatch: Record, group: Record, claimed: 
         f.call(lay_out, shared.address, group.address, *sizes)
     waves, done = group.waves, f.variable()
     full = dispatch.size_x | dispatch.size_y << 16 | dispatch.size_z << 32
-    group.x, group.y, group.z = x, y, z
+    group.x, group.y, group.z, group.barriers = x, y, z, 0
     with f.when((dispatch.start_region != 0) & (shape == full)), f.block() as skip:
+        end = f.variable(dispatch.groups_x - (dispatch.groups_x * dispatch.size_x != dispatch.grid_x).to(U64))
         with f.when(dispatch.debug_at != 0, rarely=True):
-            skip(f.call(has_own_trap, shared.control, x, y, z) != 0)
-        with f.when(dispatch.observed != 0, rarely=True):  # the observer must know whose waves it hears of
-            group.barriers = 0
-            with f.each(waves) as index:
-                f.copy(wave_of(f, dispatch, group, index).at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
-        last_full = dispatch.groups_x - 1 - (dispatch.groups_x * dispatch.size_x != dispatch.grid_x).to(U64)
+            end.value = minimum(end.value, f.call(next_trapped, shared.control, x, y, z))
+            skip(end.value == x)
+        # The observer must know whose waves it hears of.
+        with f.when(dispatch.observed != 0, rarely=True), f.each(waves) as index:
+            f.copy(wave_of(f, dispatch, group, index).at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
         following = minimum(following, U64(_ROW_WAVES) >> 63 - leading_zeros(waves))
-        last = select(dispatch.debug_at | dispatch.observed | shared.seeded != 0, x, minimum(x + following, last_full))
+        last = select(dispatch.observed | shared.seeded != 0, x, minimum(x + following, end.value - 1))
         done.value = f.call(dispatch.start_region, group.address + GROUP_HEADER, x, y, z, last)
     passed = group.x - x
     group.id += passed
-    group.live = live = waves - popcount(done.value & (1 << STARTED) - 1)
+    group.live = live = waves - popcount(done.value.low & ~done.value.high).to(U64)
     with f.when(live != 0):
         _start_waves(f, shared, dispatch, group, (x + passed, y, z), done.value)
     return passed
@@ -148,14 +152,19 @@ def _start_waves(
     f: Routine, shared: Record, dispatch: Record, group: Record, ids: tuple[Value, ...], done: Value
 ) -> None:
     waves = group.waves
-    group.waiting = group.position = group.progress = group.passes = group.barriers = 0
+    group.position = group.progress = group.passes = 0
+    group.waiting = popcount(done.low & done.high).to(U64)
     id_bytes = 4 * dispatch.width * select(dispatch.packed_ids != 0, 1, dispatch.id_dimensions + 1)
     with f.each(waves) as index:
         wave = wave_of(f, dispatch, group, index)
         f.copy(wave.at("slots"), dispatch.at("slots"), CODE_FIELDS_BYTES)
-        wave.fuel, wave.until = FUEL_PER_TURN, select(done >> index & 1 != 0, U64(DONE), 0)
+        outcome = done >> index & (HAS_ENDED | HAS_STATE)
+        wave.fuel, wave.until = FUEL_PER_TURN, select(outcome == HAS_ENDED, U64(DONE), 0)
         wave.wrote = wave.wrote_scratch = wave.synchronised = wave.span = 0
-        with f.when(done >> index & (1 | 1 << STARTED) == 0):
+        with f.when(outcome == IS_WAITING):
+            wave.until, wave.synchronised = group.barriers + 1, 1
+            _set(f, wave, block.BARRIER_SIGNAL, int(block.Signalled.NO))
+        with f.when(outcome == 0):
             f.copy(wave.at("scalars"), dispatch.at("user"), Dispatch.user.size)
             system = SystemRegisters(*(getattr(dispatch, field) for field in SystemRegisters._fields))
             for register, value in system_values(system, ids, index, waves):

@@ -18,6 +18,7 @@ from .placement import Level
 class Entry(ABC):
     head: str  # of the function
     wave: Value  # the host address of the current wave's state
+    offset = 0  # of the region's entry, from `%slot`
     hoisted: Level | None = None  # where what is the same for all waves is computed
 
     @abstractmethod

@@ -77,10 +77,9 @@ def emit(module: Module, name: str, regions: Sequence[tuple[RegionJob, Region]])
 
 
 def _entry(name: str, job: RegionJob) -> Entry:
-    debugged = PRECISE in job.variant.probes
     if job.start is None:
-        return InSlot(name, debugged=debugged)
-    return InPhase(name, job) if job.offset else AtStart(name, job, debugged=debugged)
+        return InSlot(name, debugged=PRECISE in job.variant.probes)
+    return InPhase(name, job) if job.offset else AtStart(name, job)
 
 
 class _Function:

@@ -2,15 +2,18 @@
 
 from typing import NamedTuple
 
+from ....abi.layout import SLOT_SCALE, Wave
 from ....ir import graph
 from ....ir.graph import Node, binary, constant
 from ....ir.ops import Op
 from ....ir.region import Observation
+from ....ir.values import U64
 from ...analysis.affine import Forms
 from ...host import CHUNK
 from ...rewrite.chunks import Chunks
 from ...rewrite.folding import join
-from ..expressions import DWORDS
+from ...tracing import quiet_entry
+from ..expressions import DWORDS, Scope, named, this_slot, wave_field
 from .entries import Entry
 from .guards import Guards
 from .placement import Level
@@ -53,11 +56,23 @@ class Observer:
     def tell(self, scope: Level) -> None:
         untold, self.untold = self.untold, []
         for stretch, even in untold:
-            self._write(scope, stretch, even)
-            lanes = scope(scope.frame.narrow(graph.cast(Op.ZEXT, self._chunks(stretch.args[0]), "i64")))
             table = stretch.table({low: each.step for low, each in even.items()})
-            status = scope.frame.observe(scope, scope(self._entry.wave.node), stretch.offset, table, lanes)
-            self._entry.stop_unless_zero(scope, status)
+            offset, onward = self._entry.offset + stretch.offset, scope.code.fresh()
+            scope.code.require(self._may_be_wanted(scope, offset, table[0] | table[1] << 32), onward, "")
+            inner = scope.inner()
+            self._write(inner, stretch, even)
+            lanes = inner(inner.frame.narrow(graph.cast(Op.ZEXT, self._chunks(stretch.args[0]), "i64")))
+            status = inner.frame.observe(inner, inner(self._entry.wave.node), offset, table, lanes)
+            self._entry.stop_unless_zero(inner, status)
+            scope.code.goto(onward)
+            scope.code.place(onward)
+
+    def _may_be_wanted(self, outer: Level, offset: int, digest: int) -> str:
+        scope = Scope(outer.code, outer.wave_size)  # nothing of this is worth keeping in a register
+        at, word = quiet_entry(wave_field("shared"), this_slot() + offset * SLOT_SCALE, U64(digest))
+        places = scope.pointer(at), outer.pointer(self._entry.wave + Wave.stepping.offset)
+        noted, stepping = (named(scope.code.let(f"load i64, ptr {each}"), U64) for each in places)
+        return scope((noted ^ word | stepping != 0).node)
 
     def _write(self, scope: Level, stretch: Observation, even: dict[int, _Even]) -> None:
         code, narrow, trace, values = scope.code, scope.frame.narrow, scope.frame.trace, stretch.args[1:]

@@ -1,12 +1,23 @@
 """The ways into regions that go round a workgroup's waves: the one at a kernel's start, and its phases.
 
-Each returns a bit for each wave that has ended, and from bit STARTED, one for each that has a state. If all waves have
-come to the same barrier, the phase after it runs instead, and what that returns stands. A wave's state is whole
-wherever it leaves, with the barrier yet to be executed. So when waves part ways, the scheduler can simply take over.
+Each returns how each wave has left it: see HAS_ENDED. If all wait at the same barrier, the phase after it runs instead,
+and what that returns stands. A wave's state is whole wherever it leaves, so when waves part ways, the scheduler can
+simply take over.
 """
 
 from ....abi.debugging import DEBUG_BYTES
-from ....abi.layout import GROUP_HEADER, SLOT_SCALE, STARTED, Dispatch, Group, Shared, Wave, wave_bytes
+from ....abi.layout import (
+    GROUP_HEADER,
+    HAS_ENDED,
+    HAS_STATE,
+    IS_WAITING,
+    SLOT_SCALE,
+    Dispatch,
+    Group,
+    Shared,
+    Wave,
+    wave_bytes,
+)
 from ....ir import graph
 from ....ir.graph import Node, constant, node
 from ....ir.ops import Op
@@ -16,6 +27,7 @@ from ...frontend.starts import GROUP_IDS, WAVE_NUMBER, first_id
 from ...host import CHUNK
 from ...jobs import RegionJob
 from ...rewrite.chunks import table
+from ...tracing import PRECISE
 from .. import exits
 from ..expressions import Scope, named, peek, this_slot, wave_field
 from ..llvm import ALIGNED_STACK, ATTRIBUTES, CONVENTION, Code
@@ -28,15 +40,17 @@ _ELSEWHERE = 1  # of `%ways`, whose other bits stand for barriers
 class _EachWave(Entry):
     def __init__(self, name: str, job: RegionJob) -> None:
         assert job.start is not None
-        self._name, self._offset, self._start, self._wave_size = name, job.offset, job.start, job.variant.wave_size
+        self._name, self.offset, self._start, self._wave_size = name, job.offset, job.start, job.variant.wave_size
         self._waves = job.start.waves(self._wave_size)
+        self._wave_bytes = wave_bytes(self._wave_size) + DEBUG_BYTES * (PRECISE in job.variant.probes)
+        self._is_observed = bool(set(job.variant.probes) - {PRECISE})
         self._all = (1 << self._waves) - 1
-        self._ways: dict[int, int] = {}  # the bit of each barrier that a phase follows
+        self._ways: dict[int, int] = {}  # the bit of each phase that may follow, by its offset
         self._arrivals: list[list[str]] = []  # from each way out: what it passes to the phis of the next wave
 
     def leaf(self, n: Node, chunk: int) -> Node:
         if n.op is Op.PC:
-            return (peek(wave_field("dispatch") + Dispatch.entry_pc.offset) + self._offset).node
+            return (peek(wave_field("dispatch") + Dispatch.entry_pc.offset) + self.offset).node
         return self._ids(n, slice(chunk * CHUNK, (chunk + 1) * CHUNK)) if n.op is Op.IDS else n
 
     def whole(self, n: Node) -> Node:
@@ -48,8 +62,8 @@ class _EachWave(Entry):
 
     def leave(self, scope: Level, offset: int, ending: Ending, fuel: Value, executed: Value, *, failed: bool) -> None:
         if ending is Ending.END:
-            return self._next_wave(scope, 1, U64(_ELSEWHERE), executed)
-        offset += self._offset
+            return self._next_wave(scope, HAS_ENDED, U64(_ELSEWHERE), executed)
+        offset += self.offset
         self._set(scope, "slot", this_slot() + offset * SLOT_SCALE)
         way = U64(_ELSEWHERE)
         if ending is Ending.PHASE:
@@ -57,7 +71,7 @@ class _EachWave(Entry):
             if fuel.node is not wave_field("fuel").low.node:
                 self._set(scope, "fuel", fuel.view(I32).to(U64))
                 way = select(fuel.view(I32) < 0, _ELSEWHERE, way)
-        self._next_wave(scope, 1 << STARTED, way, executed)
+        self._next_wave(scope, HAS_STATE if ending is Ending.CONTINUE else IS_WAITING, way, executed)
 
     def _set(self, scope: Level, field: str, value: Value) -> None:
         scope.code.do(f"store i64 {scope(value.node)}, ptr {scope.pointer(self.wave + getattr(Wave, field).offset)}")
@@ -84,20 +98,23 @@ class _EachWave(Entry):
         exits.count(Scope(code, self._wave_size), "regions", named("%next_executed", U64))
         return code
 
-    def _phase(self, barrier: int) -> str:
-        return f"{CONVENTION} i64 @{self._name}.{barrier}"
+    def _phase(self, offset: int) -> str:
+        return f"{CONVENTION} i64 @{self._name}.{offset}"
+
+    def _abandon(self, scope: Level, status: str) -> None:
+        scope.code.do(f"store i64 1, ptr {scope.pointer(wave_field('shared') + Shared.stop.offset)}")
+        scope.code.do(f"ret i64 {self._all}")
 
 
 class AtStart(_EachWave):
     """The scheduler calls it for a row of workgroups, whose waves have no state yet. It goes on to the next workgroup,
     up to `%last_x`, for as long as all waves end, and leaves the x that it has come to in the context."""
 
-    def __init__(self, name: str, job: RegionJob, *, debugged: bool) -> None:
+    def __init__(self, name: str, job: RegionJob) -> None:
         super().__init__(name, job)
         parameters = "ptr %wave, i64 %first_x, i64 %y, i64 %z, i64 %last_x"
         self.head = f"define i64 @{name}({parameters}) {ATTRIBUTES} {ALIGNED_STACK} {{"
-        size = wave_bytes(self._wave_size) + DEBUG_BYTES * debugged
-        self.wave = wave_field("group") + GROUP_HEADER + Value(WAVE_NUMBER, U64) * size
+        self.wave = wave_field("group") + GROUP_HEADER + Value(WAVE_NUMBER, U64) * self._wave_bytes
 
     def begin(self, top: Level) -> Level:
         self.hoisted, code = top, self._loop_head(top, "enter", "next_group")
@@ -119,18 +136,14 @@ class AtStart(_EachWave):
     def leave_unstarted(self, scope: Level) -> None:
         self._next_wave(scope, 0, U64(_ELSEWHERE), U64(0))
 
-    def _abandon(self, scope: Level, status: str) -> None:
-        scope.code.do(f"store i64 1, ptr {scope.pointer(wave_field('shared') + Shared.stop.offset)}")
-        scope.code.do(f"ret i64 {self._all}")
-
     def finish(self, top: Level) -> Code:
         top.code.goto("enter")
         top.code.place("enter")
         top.code.goto("wave_loop")
         code, outcomes = self._loop_end(top), []
-        for barrier, way in self._ways.items():
+        for offset, way in self._ways.items():
             with code.leaving_if(code.let(f"icmp eq i64 %next_ways, {way}")):
-                outcomes.append(f"[{code.let(f'call {self._phase(barrier)}(ptr %wave, ptr %slot)')}, %{code.label}]")
+                outcomes.append(f"[{code.let(f'call {self._phase(offset)}(ptr %wave, ptr %slot)')}, %{code.label}]")
                 code.goto("group_end")
         outcomes.append(f"[%next_outcome, %{code.label}]")
         code.goto("group_end")
@@ -153,13 +166,16 @@ class InPhase(_EachWave):
 
     def __init__(self, name: str, job: RegionJob) -> None:
         super().__init__(name, job)
-        self.head = f"define internal {self._phase(job.barrier)}(ptr %first, ptr %slot) {ATTRIBUTES} {ALIGNED_STACK} {{"
+        self.head = f"define internal {self._phase(job.offset)}(ptr %first, ptr %slot) {ATTRIBUTES} {ALIGNED_STACK} {{"
         self.wave = Value(node(Op.HOISTED, "i64", attr="%state"), U64)
 
     def begin(self, top: Level) -> Level:
+        if self._is_observed:  # this is how the observer learns of a barrier
+            barriers = named(top.code.let("ptrtoint ptr %first to i64"), U64) - GROUP_HEADER + Group.barriers.offset
+            exits.add_to(top, barriers, U64(1))
         code = self._loop_head(top, "top")
         code.do("%wave = phi ptr [%first, %top], [%successor, %next_wave]")
-        code.do(f"%successor = getelementptr i8, ptr %wave, i64 {wave_bytes(self._wave_size)}")
+        code.do(f"%successor = getelementptr i8, ptr %wave, i64 {self._wave_bytes}")
         code.do("%state = ptrtoint ptr %wave to i64")
         return top.inner(code)
 
@@ -169,8 +185,8 @@ class InPhase(_EachWave):
     def finish(self, top: Level) -> Code:
         top.code.goto("wave_loop")
         code = self._loop_end(top)
-        for barrier, way in self._ways.items():
+        for offset, way in self._ways.items():
             with code.leaving_if(code.let(f"icmp eq i64 %next_ways, {way}")):
-                code.do(f"ret i64 {code.let(f'musttail call {self._phase(barrier)}(ptr %first, ptr %slot)')}")
+                code.do(f"ret i64 {code.let(f'musttail call {self._phase(offset)}(ptr %first, ptr %slot)')}")
         code.do("ret i64 %next_outcome")
         return code
