@@ -75,6 +75,10 @@ class Flow:
     def predecessors(self, leader: int) -> list[int]:
         return self._before.get(leader, [])
 
+    def may_be_header(self, leader: int) -> bool:
+        """Of a loop: whether a block that was found no sooner leads back to it."""
+        return any(self.rank(source) >= self.rank(leader) for source in self.predecessors(leader))
+
     def needs_no_profile(self, leader: int) -> bool:
         """Whether the block is short and leaves memory alone, or does next to nothing but end the wave."""
         usages = [self.step(offset).usage for offset in self._blocks[leader]]

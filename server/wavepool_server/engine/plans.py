@@ -76,6 +76,8 @@ class Planner:
         program = self.table.program
         if not self._regions or program.watched or attempt >= _MAX_ATTEMPTS:
             return None
+        if only_loop and not self.flow.may_be_header(entry):
+            return None
         job = self._select(entry, start, attempt)
         if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
             return None

@@ -18,6 +18,7 @@ from .plans import Plan, Planner
 
 _PATIENCE_SECONDS = 0.05
 _LENT_SHARE, _MOST_LENT_SHARE = 4, 16  # times as long as waves have run, for each job that is awaited and in all
+_MOST_LENT_SECONDS = 1.5  # at a stretch; code that takes longer to translate would be interpreted sooner
 _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
@@ -41,7 +42,7 @@ class Tiering:
         self._regions = regions
         self._behind = 0.0  # seconds that waves have run since nothing was awaited
         self._unanswered = 0.0  # and since a job was last answered
-        self._lent = 0.0  # seconds that they have given up since then
+        self._lent = 0.0  # seconds that they have given up since nothing was awaited
         self._ran = self._interpreting = 0.0  # seconds, of which the older fade
         self._flows: dict[Program, Flow] = {}
         self._planners: dict[Table, Planner] = {}
@@ -159,18 +160,17 @@ class Tiering:
         self._behind, self._unanswered = self._behind + ran, self._unanswered + ran
         crowded = self._cores is not None and translators.pending >= self._cores
         lent = 0.0
-        if crowded and self._behind + left > _PATIENCE_SECONDS:
-            # Only while answers keep coming, since they may be busy with a neighbour.
-            if is_repeated and self._lent < _LONGEST_JOB_SECONDS:
+        if crowded and self._behind + left > _PATIENCE_SECONDS and self._lent < _MOST_LENT_SECONDS:
+            if is_repeated:
                 lent = _MOST_LENT_SHARE * ran
-            elif not self.is_warm and self._unanswered < _PATIENCE_SECONDS:
+            elif not self.is_warm and self._unanswered < _PATIENCE_SECONDS:  # or they may be busy with a neighbour
                 lent = min(_LENT_SHARE * translators.pending, _MOST_LENT_SHARE) * ran
         self._lent += lent
         done = translators.collect(lent)
         if done or not translators.pending:
-            self._unanswered = self._lent = 0.0
+            self._unanswered = 0.0
         if not translators.pending:
-            self._behind = 0.0
+            self._behind = self._lent = 0.0
         for job, result in done:
             for request in self._awaited.pop(job):
                 self._load(request, result)
