@@ -18,7 +18,7 @@ from .plans import Plan, Planner
 
 _PATIENCE_SECONDS = 0.05
 _LENT_SHARE, _MOST_LENT_SHARE = 4, 16  # times as long as waves have run, for each job that is awaited and in all
-_MOST_LENT_SECONDS = 1.5  # at a stretch; code that takes longer to translate would be interpreted sooner
+_MOST_LENT_SECONDS = 4.0  # at a stretch; code that takes longer to translate would be interpreted sooner
 _RETRY_SECONDS = 0.25
 _LONGEST_JOB_SECONDS = 1.0  # after which translators are taken to be busy with a neighbour
 _INTERPRETED_SECONDS, _WARM_SHARE, _MEMORY_SECONDS = 25e-9, 0.2, 0.02  # the first is about an instruction's time
