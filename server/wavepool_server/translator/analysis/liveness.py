@@ -1,6 +1,10 @@
 """Which registers an instruction uses, read off its meaning, and which ones later code may still need."""
 
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
+from itertools import chain
+from operator import or_
 from typing import NamedTuple
 
 from ...abi.layout import Slot
@@ -12,6 +16,7 @@ from ...isa import registry
 from ...isa.block import EXEC, SCALARS, SCC, VECTORS, Block, Exit, Mode, Space, Stop
 from ...isa.instruction import MAX_NUMBERS, Instruction, Shape
 from ...isa.targets import Target
+from ..rewrite.folding import join
 from ..rewrite.narrowing import rebuild
 from . import masks
 
@@ -22,14 +27,35 @@ _ALWAYS = _EXEC | ALL_SCALARS >> SCC + 1 << SCC + 1
 
 
 class Live(NamedTuple):
-    """Sets of registers, as bits. A write kills only the active lanes, so the others are tracked apart."""
+    """Sets of registers, as bits. A write kills only the active lanes, so the others are tracked apart.
+
+    Most inactive lanes can only come back into EXEC from a mask, such as a saved EXEC. `in_masks` has the first
+    register of each such mask, with those of `inactive` that a lane needs only if its bit is set in one of them.
+    """
 
     scalars: int = 0
     active: int = 0
     inactive: int = 0
+    in_masks: tuple[tuple[int, int], ...] = ()
+
+    def needs(self) -> Iterator[tuple[int | None, int]]:
+        """Of inactive lanes: those in each mask, and with None those of all."""
+        yield None, self.inactive & ~reduce(or_, (registers for _, registers in self.in_masks), 0)
+        yield from self.in_masks
+
+    @classmethod
+    def of(cls, scalars: int, active: int, needs: Iterable[tuple[int | None, int]]) -> "Live":
+        joined = defaultdict[int | None, int](int)
+        for mask, registers in needs:
+            joined[mask] |= registers
+        rest = ((mask, registers & ~joined.get(None, 0)) for mask, registers in joined.items() if mask is not None)
+        return cls(scalars, active, reduce(or_, joined.values(), 0), tuple(sorted(each for each in rest if each[1])))
 
     def union(self, other: "Live") -> "Live":
-        return Live(self.scalars | other.scalars, self.active | other.active, self.inactive | other.inactive)
+        scalars, active = self.scalars | other.scalars, self.active | other.active
+        if not other.inactive:
+            return Live(scalars, active, self.inactive, self.in_masks)
+        return Live.of(scalars, active, chain(self.needs(), other.needs()))
 
 
 EVERYTHING = Live(ALL_SCALARS, ALL_VECTORS, ALL_VECTORS)
@@ -46,6 +72,7 @@ class Traits(NamedTuple):
     reads: dict[Operation, list[Node]]  # by SGPR, VGPR and WHOLE
     scalar_writes: list[Node]
     vector_writes: list[Node]
+    masks: dict[Node, Node]  # what it writes that could be a mask, by its first register
     exit: Exit | None
     size: int  # nodes
     usual_size: int  # without those that are seldom needed
@@ -79,12 +106,20 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
         reads,
         list(block.scalars),
         list(block.vectors),
+        _written_masks(block),
         block.exit,
         len(seen),
         _usual_size(roots),
         _is_liftable(block, seen),
         bool(block.effects),
     )
+
+
+def _written_masks(block: Block) -> dict[Node, Node]:
+    if block.wave_size == 32:
+        return dict(block.scalars)
+    uppers = {index: graph.binary(Op.ADD, index, graph.constant("i32", 1)) for index in block.scalars}
+    return {n: join(block.scalars[n], block.scalars[upper]) for n, upper in uppers.items() if upper in block.scalars}
 
 
 def _usual_size(pending: list[Node]) -> int:
@@ -137,7 +172,8 @@ class Usage(NamedTuple):
     scalar_writes: int
     vector_writes: int
     disables: bool  # it may clear bits of EXEC
-    enables: bool
+    changed_masks: int  # the first registers of all that it may write a part of
+    sources: tuple[tuple[int, tuple[int, ...]], ...]  # of those for which `_sources` knows them
     ends: bool
     liftable: bool
     accesses: bool  # memory
@@ -150,14 +186,18 @@ class Usage(NamedTuple):
             return Live()
         if self.sets_mode:  # with GPR indexing or VSKIP, what follows does not use the registers that it names
             return EVERYTHING
-        either = after.active | after.inactive
-        return Live(
-            after.scalars, either if self.disables else after.active, either if self.enables else after.inactive
-        )
+        changed = self.changed_masks
+        if not (changed and any(changed >> mask & 1 for mask, _ in ((EXEC, 0), *after.in_masks))):
+            return after
+        sources, needs = dict(self.sources), list[tuple[int | None, int]]()
+        for mask, registers in chain(after.needs(), [(EXEC, after.active)] * (changed >> EXEC & 1)):
+            earlier = sources.get(mask, [None]) if mask is not None and changed >> mask & 1 else [mask]
+            needs += [(each, registers) for each in earlier]
+        return Live.of(after.scalars, after.active | after.inactive * self.disables, needs)
 
     def before(self, after: Live) -> Live:
-        scalars, active, inactive = self.during(after)
-        return self.reads.union(Live(scalars & ~self.scalar_writes, active & ~self.vector_writes, inactive))
+        scalars, active, inactive, in_masks = self.during(after)
+        return Live(scalars & ~self.scalar_writes, active & ~self.vector_writes, inactive, in_masks).union(self.reads)
 
 
 @lru_cache(16384)
@@ -184,11 +224,14 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     exit = of.exit
     sets_mode = exit is not None and exit.kind == "mode"
     ends = exit is not None and exit.stop is Stop.END and exit.condition.op is Op.CONST
-    disables = enables = bool(bits(of.scalar_writes, SCALARS, _EXEC) & _EXEC)
-    if disables and liftable:
-        disables, enables = _exec_changes(target, wave_size, instruction)
+    changed = bits(of.scalar_writes, SCALARS, ALL_SCALARS)
+    changed |= changed >> 1 if wave_size == 64 else 0
+    disables = bool(changed >> EXEC & 1) and not (liftable and _only_enables(target, wave_size, instruction))
+    is_plain = liftable and writes[0].bit_count() == len(of.scalar_writes)  # and so none is written twice
+    found = ((evaluate(index, instruction), _sources(n, instruction)) for index, n in of.masks.items() if is_plain)
+    sources = tuple((mask, tuple(sorted(each))) for mask, each in found if mask is not None and each is not None)
     taken_if_idle = _if_idle(exit.condition) if exit and exit.kind == "branch" else None
-    return Usage(reads, *writes, disables, enables, ends, liftable, of.accesses, sets_mode, taken_if_idle)
+    return Usage(reads, *writes, disables, changed, sources, ends, liftable, of.accesses, sets_mode, taken_if_idle)
 
 
 def _if_idle(condition: Node) -> bool | None:
@@ -196,13 +239,28 @@ def _if_idle(condition: Node) -> bool | None:
     return condition.attr == "eq" if EXEC in registers and condition.op is Op.ICMP else None
 
 
-def _exec_changes(target: Target, wave_size: int, instruction: Instruction) -> tuple[bool, bool]:
+def _sources(mask: Node, instruction: Instruction) -> set[int] | None:
+    """The first registers of masks, in one of which an inactive lane must have been to be in this one."""
+    if mask.op is Op.BALLOT:
+        return set()
+    if mask.op in (Op.AND, Op.OR, Op.XOR, Op.SELECT):
+        known = [each for n in mask.args[-2:] if (each := _sources(n, instruction)) is not None]
+        if mask.op is Op.AND:
+            return min(known, key=len, default=None)
+        return known[0] | known[1] if len(known) == 2 else None
+    halves = mask.args if mask.op is Op.PACK else (mask,)
+    if all(each.op is Op.SGPR for each in halves):
+        first, *upper = (evaluate(each.args[0], instruction) for each in halves)
+        return {first} - {EXEC} if first is not None and upper in ([], [first + 1]) else None
+    return set() if all(not each.args and evaluate(each, instruction) == 0 for each in halves) else None
+
+
+def _only_enables(target: Target, wave_size: int, instruction: Instruction) -> bool:
     block = Block(target, wave_size, Mode())
     before = block.mask(EXEC).node
     registry.execute(block, instruction.shape, [U32(n) for n in instruction.numbers])
     block.retire()
-    after = block.mask(EXEC).node
-    return not masks.implies(before, after), after.op is not Op.BALLOT and not masks.implies(after, before)
+    return masks.implies(before, block.mask(EXEC).node)
 
 
 def needed_scalar(live: Live, index: Node) -> bool:

@@ -14,7 +14,7 @@ def settle_exec(
     header: BasicBlock, incoming: Mapping[Node, list[Node]], live: Live, guard: Guard | None, wave_size: int
 ) -> None:
     """If all pass the EXEC that the loop was entered with, the `guard` of that can go. If that is full, so can what
-    only inactive lanes would use: after a divergent branch, nearly every register, as far as liveness can tell."""
+    only inactive lanes would use."""
     held = dict(zip(header.entry.registers, header.entry.args, strict=True))
     halves = range(EXEC, EXEC + wave_size // 32)
     values = {half: set(incoming.get(held[half], [held[half]])) for half in halves if half in held}

@@ -1,6 +1,6 @@
 """Drops the blends that keep a value for lanes that will never use it.
 
-A write under a narrowed EXEC keeps the other lanes' values, since liveness cannot tell which of them will run again.
+A write under a narrowed EXEC keeps the other lanes' values, if liveness finds that any of them may need those.
 In a loop that lanes leave one by one, as by `break`, that puts the masks on the path from one iteration to the next.
 Here each value gets the lanes that *care* for it, and may change in the others.
 """
