@@ -55,3 +55,12 @@ extern "C" __global__ void rotate_some(const unsigned *as, const unsigned *bs, u
 SUM_ROWS(sum_rows8, unsigned char)
 SUM_ROWS(sum_rows16, unsigned short)
 SUM_ROWS(sum_rows32, unsigned)
+
+// And these too, with clamps.
+extern "C" __global__ void clamp16(const unsigned short *a, const unsigned short *b, unsigned short *out) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  unsigned short x = a[i], y = b[i], u = __builtin_elementwise_sub_sat(x, y) ^ __builtin_elementwise_add_sat(x, y);
+  short s = __builtin_elementwise_add_sat((short)u, (short)y), t = __builtin_elementwise_sub_sat((short)x, s);
+  short least = __builtin_elementwise_min(s, t) >> (y & 15), most = __builtin_elementwise_max(t, (short)y);
+  out[i] = (unsigned short)(most << (x & 15)) + least + (u >> (x & 7));
+}

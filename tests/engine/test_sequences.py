@@ -123,6 +123,21 @@ def test_arithmetic_in_halves_of_registers_wraps(session, target):
     assert stats.regions == sum(stats)
 
 
+def test_arithmetic_in_halves_of_registers_saturates_and_keeps_signs(session, target):
+    a, b = np.random.default_rng(1).integers(0, 1 << 16, (2, N), np.uint16)
+    got, stats = results(session, target, "clamp16", a, b)
+
+    def signed(values):
+        return values.astype(np.int16).astype(int)
+
+    x, y = a.astype(int), b.astype(int)
+    u = np.maximum(x - y, 0) ^ np.minimum(x + y, 0xFFFF)
+    s = (signed(u) + signed(y)).clip(-0x8000, 0x7FFF)
+    t = (signed(x) - s).clip(-0x8000, 0x7FFF)
+    expected = (np.maximum(t, signed(y)) << (x & 15)) + (np.minimum(s, t) >> (y & 15)) + (u >> (x & 7))
+    assert np.array_equal(got, expected & 0xFFFF) and stats.regions == sum(stats)
+
+
 def test_an_inactive_lane_gives_zero_to_a_permutation(session, target):
     gpu, (a, b) = session.agent(target), np.random.default_rng(1).integers(1, 1 << 32, (2, N), np.uint32)
     kernel, args = gpu.load(code(target)).kernel("rotate_some"), [gpu.array(a), gpu.array(b), gpu.zeros(N, np.uint32)]
