@@ -111,3 +111,11 @@ extern "C" __global__ void look_back(const unsigned *marks, unsigned *out) {
   }
   out[i] = sum;
 }
+
+// Each lane steps a pointer of its own by what it reads there.
+extern "C" __global__ void hop(const unsigned char *text, const int *starts, unsigned *out) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+  const unsigned char *at = text + starts[i];
+  for (unsigned byte; (byte = *at); at += byte & 3 ? byte & 3 : 5) sum = sum * 31 + byte;
+  out[i] = sum;
+}

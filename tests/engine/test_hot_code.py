@@ -184,3 +184,25 @@ def test_a_dispatch_changes_tier_while_it_runs(session, target):
     assert np.array_equal(steps.numpy(), expected)
     dispatch.wait()
     assert 0 < dispatch.stats.translated < 1
+
+
+def test_a_pointer_that_hops_may_start_before_its_origin_and_faults_past_the_end(session, target):
+    gpu, random = session.agent(target), np.random.default_rng(1)
+    text, starts = random.integers(0, 12, 8 * N).astype(np.uint8), random.integers(0, 7 * N, N).astype(np.int32)
+    text[-8:] = 0
+
+    def total(at):
+        found = 0
+        while byte := int(text[at]):
+            found, at = (found * 31 + byte) % 2**32, at + (byte & 3 or 5)
+        return found
+
+    source, out, expected = gpu.array(text), gpu.zeros(N, np.uint32), list(map(total, starts))
+    kernel = hot(gpu, "hop", source, gpu.array(starts), out)
+    assert out.numpy().tolist() == expected
+    kernel.launch(N, 256, [source[4 * N :], gpu.array(starts - 4 * N), out := gpu.zeros(N, np.uint32)]).wait()
+    assert out.numpy().tolist() == expected
+    text[-8:], starts[1000] = 1, 8 * N - 3
+    with pytest.raises(wavepool.KernelFault) as caught:
+        kernel.launch(N, 256, [source := gpu.array(text), gpu.array(starts), out]).wait()
+    assert (caught.value.address, caught.value.lane) == (source.address + 8 * N, 1000 % gpu.wave_size)

@@ -84,6 +84,7 @@ class Transfer(Statement):
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
     several: bool = False  # whether each lane's allocation is to be looked up by itself
+    is_indexed: bool = False  # whether the uniform terms of its address are known to pick the allocation
 
 
 @dataclass(eq=False)
@@ -171,6 +172,7 @@ class Region:
     wave_size: int
     blocks: list[BasicBlock] = field(default_factory=list)  # each after all that lead to it, but for back edges
     hopeful: bool = False  # whether it may assume what no profile has shown
+    wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
     keeps_all: bool = False  # whether a debugger may look at any register, wherever the wave leaves
 
     def statements(self) -> Iterator[Statement]:

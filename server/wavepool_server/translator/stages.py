@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..ir.region import Region
 from .frontend import phases
 from .jobs import RegionJob
-from .rewrite import blends, choices, extremes, gathers, idioms, phis, rolling, subwords
+from .rewrite import blends, choices, extremes, gathers, idioms, origins, phis, rolling, subwords
 
 # Between `lift` and the back end, whose result is the stage "llvm".
 REWRITES: dict[str, Callable[[Region], None]] = {
@@ -17,6 +17,7 @@ REWRITES: dict[str, Callable[[Region], None]] = {
     "choices": choices.settle,
     "gathers": gathers.widen,
     "subwords": subwords.simplify,
+    "origins": origins.split,
     "inductions": phis.split_inductions,
     "passes": rolling.roll,
 }

@@ -74,7 +74,7 @@ class _Builder:
         self.masked_choices: dict[int, Node] = {}  # by offset, as in `Lifter`
         self._job, self._target = job, targets.target(job.variant.target)
         keeps_all = PRECISE in job.variant.probes
-        self._region = Region(job.variant.wave_size, hopeful=job.hopeful, keeps_all=keeps_all)
+        self._region = Region(job.variant.wave_size, hopeful=job.hopeful, wary=job.wary, keeps_all=keeps_all)
         self._probes = () if keeps_all else job.variant.probes
         self._live = {offset: liveness.EVERYTHING if keeps_all else live for offset, live in job.live}
         self._steps = {block.offset: steps.of_block(job.variant, block, all_live=keeps_all) for block in job.blocks}

@@ -88,7 +88,7 @@ class _Function:
         self._module, self._entry, self._job, self._region, self._waste = module, entry, job, region, waste
         self._frame = Frame(module, [], speculate=True)
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
-        self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not job.wary)
+        self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not region.wary)
         self._guards = Guards(self._forms, self._failure)
         prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
         new_memory = partial(Memory, self._top, entry.wave, self._forms, self._guards, prefetcher)
