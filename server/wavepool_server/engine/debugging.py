@@ -17,7 +17,7 @@ from ..abi.layout import DONE, PARKED, SLOT_SCALE, Group, Range, Status, Wave
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
 from ..isa.targets import Target
-from ..translator.analysis import liveness
+from ..translator.analysis import register_use
 from ..translator.tracing import PRECISE
 from . import reports
 from .code import Program
@@ -261,7 +261,7 @@ class DebugEngine(Engine):
         program = view.program
         with contextlib.suppress(IllegalInstruction):
             shape = program.instruction(view.pc - program.address).shape
-            traits = liveness.traits(program.target, program.wave_size, shape)
+            traits = register_use.traits(program.target, program.wave_size, shape)
             stop = traits.exit.stop if traits and traits.exit else None
             # The half of a split barrier that asks whether it came first yields, for the scheduler to answer.
             return Stop.BARRIER if stop and shape.mnemonic.startswith("s_barrier") else stop

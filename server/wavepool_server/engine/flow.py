@@ -5,8 +5,9 @@ from typing import NamedTuple
 from ..ir.ops import Op
 from ..isa.block import Stop
 from ..isa.instruction import IllegalInstruction
-from ..translator.analysis import liveness
-from ..translator.analysis.liveness import EVERYTHING, Live, Usage
+from ..translator.analysis import register_use
+from ..translator.analysis.liveness import EVERYTHING, Live
+from ..translator.analysis.register_use import Usage
 from ..translator.frontend import indexing
 from .code import Code
 
@@ -103,12 +104,12 @@ class Flow:
             instruction = program.instruction(offset)
         except IllegalInstruction:
             return None
-        traits = liveness.traits(program.target, program.wave_size, instruction.shape)
-        usage = liveness.usage(program.target, program.wave_size, instruction)
+        traits = register_use.traits(program.target, program.wave_size, instruction.shape)
+        usage = register_use.usage(program.target, program.wave_size, instruction)
         if traits is None or usage is None:
             return None
         following, exit = offset + instruction.size, traits.exit
-        if exit and exit.kind == "stop" and liveness.evaluate(exit.condition, instruction) == 0:
+        if exit and exit.kind == "stop" and register_use.evaluate(exit.condition, instruction) == 0:
             exit = None  # Only other operands would stop it.
         if indexing.turns_on(instruction):
             exit = None  # The block goes on to where it is turned off.
@@ -116,7 +117,7 @@ class Flow:
         if exit:
             always = exit.condition.op is Op.CONST and exit.condition.attr
             if exit.kind == "branch":
-                distance = liveness.evaluate(exit.value, instruction)
+                distance = register_use.evaluate(exit.value, instruction)
                 target = None if distance is None else following + (distance ^ 1 << 31) - (1 << 31)
                 successors = (target,) if always else (target, following)
             elif exit.kind == "jump":

@@ -13,7 +13,7 @@ from ..isa import registry, scopes
 from ..isa.block import EXEC, SCC, VECTORS, Block, Mode, Split, Stop
 from ..isa.families.traits import ScopeMarks
 from ..isa.instruction import SCALAR, VECTOR, Instruction, Shape
-from ..translator.analysis import liveness
+from ..translator.analysis import register_use
 from .code import Program
 from .flow import Flow, Step
 
@@ -63,7 +63,7 @@ class Loops:
 
     def _stop(self, offset: int) -> Stop | None:
         program = self._program
-        traits = liveness.traits(program.target, program.wave_size, program.instruction(offset).shape)
+        traits = register_use.traits(program.target, program.wave_size, program.instruction(offset).shape)
         return traits.exit.stop if traits and traits.exit else None
 
     def _runs(self, offset: int) -> bool:

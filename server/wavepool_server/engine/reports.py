@@ -9,7 +9,7 @@ from ..isa import registry
 from ..isa.block import EXEC, PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE, WAVE_IN_GROUP, Block, Mode, Space, Stop
 from ..isa.decoding import text
 from ..isa.instruction import IllegalInstruction
-from ..translator.analysis import liveness
+from ..translator.analysis import register_use
 from ..translator.runtime.memory import MISALIGNED
 from .code import Program
 
@@ -61,7 +61,7 @@ def _refusal(wave: Wave, program: Program) -> str:
     mode = next(mode for mode, table in program.tables.items() if table.address == wave.slots)
     graph.forget()
     try:
-        registry.execute(Block(program.target, program.wave_size, Mode.from_key(mode)), shape, liveness.numbers())
+        registry.execute(Block(program.target, program.wave_size, Mode.from_key(mode)), shape, register_use.numbers())
     except registry.Unsupported as error:
         return str(error)
     return f"{shape.mnemonic} is not implemented for these operand values"

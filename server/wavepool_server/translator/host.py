@@ -19,7 +19,7 @@ _FEATURE, _NAME = ("+avx512bw", "avx512.pshuf.b.512") if MASK_REGISTERS else ("+
 BYTE_SHUFFLE = f"llvm.x86.{_NAME}" if _FEATURE in FEATURES.split(",") else None
 # AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
-CHUNK_REGISTERS = 1 if BYTE_SHUFFLE else 2  # that a chunk of dwords may take; the shuffle needs it whole
+CHUNK_REGISTERS = 1 if BYTE_SHUFFLE else CHUNK // 4  # that a chunk may take; a host with the shuffle holds it whole
 LINE = 64  # bytes of a cache line
 APART = 16  # bytes between lanes, beyond which a load goes lane by lane
 INTERLEAVED = 2  # chunks that a region usually computes side by side

@@ -11,7 +11,8 @@ import msgpack
 
 from ..abi.layout import Extremes
 from ..isa.instruction import Shape
-from .analysis.liveness import Live, Usage
+from .analysis.liveness import Live
+from .analysis.register_use import Usage
 
 
 class Variant(NamedTuple):

@@ -11,7 +11,8 @@ from ...isa import registry, targets
 from ...isa.block import Access, Block, Mode, Split, Stop
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
-from ..analysis import liveness
+from ..analysis import liveness, register_use
+from ..analysis.register_use import Usage
 from ..backend.frame import Occupancy, Site
 from ..backend.pieces import Piece
 from ..backend.precise import Precision
@@ -32,7 +33,7 @@ def handler(job: HandlerJob) -> tuple[list[Site], list[Piece]]:
     block.begin(0, size)
     trace = Trace(block, variant.probes, 0)
     try:
-        trace.execute(job.shape, liveness.numbers())
+        trace.execute(job.shape, register_use.numbers())
     except registry.Unsupported:
         block.abandon()
         block.stop(Stop.UNSUPPORTED)
@@ -53,9 +54,9 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
         instructions.append(decode(target, variant.wave_size, job.code, offset))
         offset += instructions[-1].size
 
-    live, lives, usages = job.live_after, list[liveness.Live](), list[liveness.Usage]()
+    live, lives, usages = job.live_after, list[liveness.Live](), list[Usage]()
     for instruction in reversed(instructions):
-        usage = liveness.usage(target, variant.wave_size, instruction)
+        usage = register_use.usage(target, variant.wave_size, instruction)
         assert usage is not None
         usages.insert(0, usage)
         lives.insert(0, usage.during(live))

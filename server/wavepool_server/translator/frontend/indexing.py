@@ -6,7 +6,7 @@ Compilers turn it on around one move or a few, to index an array in registers. A
 from collections.abc import Sequence
 
 from ...isa.instruction import Instruction
-from ..analysis.liveness import Usage
+from ..analysis.register_use import Usage
 
 
 def turns_on(instruction: Instruction) -> bool:

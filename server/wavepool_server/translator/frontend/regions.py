@@ -101,7 +101,7 @@ class _Builder:
             if arrivals := self._arrivals.pop(offset, None):
                 for some in [[each] for each in arrivals] if self._is_worth_copying(offset, arrivals) else [arrivals]:
                     self._run(offset, *self._enter(offset, some))
-        incoming = self._region.incoming()
+        incoming = self._region.incoming() if self._headers else {}
         for offset, (header, _) in self._headers.items():
             loops.settle_exec(
                 header, incoming, self._live[offset], self._exec_guards.get(offset), self._region.wave_size

@@ -12,7 +12,8 @@ from ...ir.ops import Op
 from ...ir.region import EXECUTED, FIRST_VECTOR, FUEL, Checkpoint
 from ...isa.block import EXEC, SCALARS, VECTORS, Space
 from ..analysis import masks
-from ..analysis.liveness import Live, Usage, needed_scalar
+from ..analysis.liveness import Live, needed_scalar
+from ..analysis.register_use import Usage
 from ..rewrite.folding import is_constant, join
 from ..tracing import Trace
 

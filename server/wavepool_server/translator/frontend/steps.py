@@ -5,7 +5,8 @@ from typing import NamedTuple
 from ...isa import targets
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
-from ..analysis.liveness import EVERYTHING, Live, Usage
+from ..analysis.liveness import EVERYTHING, Live
+from ..analysis.register_use import Usage
 from ..jobs import RegionBlock, Seen, Variant
 
 
