@@ -18,10 +18,15 @@ EACH(divide_choice32, float, a / (a < 2 ? b : __builtin_nanf("")))
 EACH(divide_choice64, double, a / (a < 2 ? b : __builtin_nan("")))
 EACH(root_magnitude32, float, __builtin_sqrtf(__builtin_fabsf(a)))
 EACH(root_magnitude64, double, __builtin_sqrt(__builtin_fabs(a)))
-// As OpenCL divides.
-EACH(divide_roughly, float,
-     __builtin_amdgcn_ldexpf(__builtin_amdgcn_frexp_mantf(a) * __builtin_amdgcn_rcpf(__builtin_amdgcn_frexp_mantf(b)),
-                             __builtin_amdgcn_frexp_expf(a) - __builtin_amdgcn_frexp_expf(b)))
+// As OpenCL divides: a / b, 1 / b, -1 / b, 3 / |b| and a / 255.
+#define MANTISSA __builtin_amdgcn_frexp_mantf
+#define EXPONENT __builtin_amdgcn_frexp_expf
+#define INVERSE(x) __builtin_amdgcn_rcpf(MANTISSA(x))
+EACH(divide_roughly, float, __builtin_amdgcn_ldexpf(MANTISSA(a) * INVERSE(b), EXPONENT(a) - EXPONENT(b)))
+EACH(invert_roughly, float, __builtin_amdgcn_ldexpf(INVERSE(b), -EXPONENT(b)))
+EACH(invert_negative_roughly, float, __builtin_amdgcn_ldexpf(INVERSE(-b), -EXPONENT(b)))
+EACH(divide_constant_roughly, float, __builtin_amdgcn_ldexpf(0.75f * INVERSE(__builtin_fabsf(b)), 2 - EXPONENT(b)))
+EACH(divide_by_constant_roughly, float, __builtin_amdgcn_ldexpf(MANTISSA(a) * (256 / 255.f), EXPONENT(a) - 8))
 // As OpenCL takes roots, with instructions that flush denormals.
 #define SCALED(function, before, after) \
   __builtin_amdgcn_ldexpf(function(__builtin_amdgcn_ldexpf(a, a < 0x1p-126f ? before : 0)), a < 0x1p-126f ? after : 0)

@@ -16,6 +16,14 @@ EXACT = {
     "root": lambda a, b: np.sqrt(a),
     "root_magnitude": lambda a, b: np.sqrt(abs(a)),
 }
+# The mantissa and the exponent of each quotient, from those of its operands.
+ROUGH = {
+    "divide_roughly": lambda a, m, b, n: (a * (1 / b), m - n),
+    "invert_roughly": lambda a, m, b, n: (1 / b, -n),
+    "invert_negative_roughly": lambda a, m, b, n: (1 / -b, -n),
+    "divide_constant_roughly": lambda a, m, b, n: (np.float32(0.75) * (1 / abs(b)), 2 - n),
+    "divide_by_constant_roughly": lambda a, m, b, n: (a * np.float32(256 / 255), m - 8),
+}
 pytestmark = pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
 
 
@@ -80,7 +88,21 @@ def test_they_round_correctly_on_both_tiers(session, interpreter, target, name, 
         assert same(results(reference, target, kernel, a, b)[0], expected)
 
 
-@pytest.mark.parametrize("name", ["divide_roughly", "root_scaled", "reciprocal_root_scaled", "clamped"])
+@pytest.mark.parametrize("name", ROUGH)
+def test_rough_quotients_keep_their_bits_at_the_ends_of_the_range(session, target, name):
+    a, b = awkward(np.float32, 1), awkward(np.float32, 2)
+    with np.errstate(all="ignore"):
+        expected = np.ldexp(*ROUGH[name](*np.frexp(a), *np.frexp(b)))
+        # These stay in hot code: the result is normal or has long since underflowed, and the reciprocal is normal.
+        size = np.where(expected == 0, np.abs(a / b.astype(float)) < 1e-50, abs(expected))
+        usual = (size > 2.0**-126) & (size < np.inf) & (abs(b) > 2.0**-128) & (abs(b) <= 2.0**126)
+    assert usual.sum() > N // 3
+    got, stats = results(session, target, name, *(np.resize(each[usual], N) for each in (a, b)))
+    assert same(got, np.resize(expected[usual], N)) and stats.regions == sum(stats)
+    assert same(results(session, target, name, a, b)[0], expected)
+
+
+@pytest.mark.parametrize("name", [*ROUGH, "root_scaled", "reciprocal_root_scaled", "clamped"])
 def test_approximations_agree_with_the_interpreter(session, interpreter, target, name):
     # Most waves have one awkward pair among ordinary ones, so that no other lane sends them to the slow path.
     a, b = np.random.default_rng(1).normal(size=(2, N)).astype(np.float32)

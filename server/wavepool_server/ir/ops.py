@@ -74,6 +74,7 @@ class Op:
     FDIV = _row("fdiv", Kind.FLOAT, "F F -> F")
     FNEG = _row("fneg", Kind.PURE, "F -> F")
     FCMP = _row("fcmp", Kind.PURE, "F F -> i1")  # attribute: LLVM's predicate
+    CLASS = _row("class", Kind.PURE, "F -> i1")  # attribute: a mask of classes, as LLVM and `v_cmp_class` number them
     FMA = _row("fma", Kind.INTRINSIC, "F F F -> F")
     FABS = _row("fabs", Kind.INTRINSIC, "F -> F")
     SQRT = _row("sqrt", Kind.INTRINSIC, "F -> F")

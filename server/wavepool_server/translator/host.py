@@ -17,6 +17,7 @@ MASK_REGISTERS = CHUNK > 8
 # LLVM's name for the instruction that shuffles a chunk's bytes by indices in a register, if the host has one.
 _FEATURE, _NAME = ("+avx512bw", "avx512.pshuf.b.512") if MASK_REGISTERS else ("+avx2", "avx2.pshuf.b")
 BYTE_SHUFFLE = f"llvm.x86.{_NAME}" if _FEATURE in FEATURES.split(",") else None
+CLASSIFIES = MASK_REGISTERS and "+avx512dq" in FEATURES.split(",")  # whether one instruction tests a float's class
 # AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
 CHUNK_REGISTERS = 1 if BYTE_SHUFFLE else CHUNK // 4  # that a chunk may take; a host with the shuffle holds it whole

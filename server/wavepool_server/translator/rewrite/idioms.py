@@ -4,6 +4,7 @@ Each idiom guesses its operands from one telling node. It then builds its whole 
 own meanings, and only a value that is that very computation is replaced.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import cast
@@ -21,7 +22,7 @@ from .folding import fold
 
 _TYPES = {"float": F32, "double": F64}
 _ALU = cast(Alu, SimpleNamespace(rounding=ieee.NEAREST))
-_ZERO_OR_INFINITY = 0x260  # classes
+_ZERO_OR_INFINITY, _DENORMAL, _NOT_FINITE = 0x260, 0x090, 0x207  # classes
 
 Found = Iterator[tuple[Value, Value]]
 """Sequences, each with its replacement."""
@@ -54,21 +55,68 @@ def _exact_division(seed: Node) -> Found:
 
 
 def _approximate_division(seed: Node) -> Found:
-    """One mantissa times the other's reciprocal. Taking the exponents out changes nothing while all stays normal."""
-    for first, second in (seed.args, seed.args[::-1]):
-        inverse, above = _usual(second, Op.FDIV), _usual(first, Op.SELECT)
-        below = inverse and _usual(inverse.args[1], Op.SELECT)
-        if seed.type != F32.ir or inverse is None or above is None or below is None:
-            continue
-        if any(map(is_unassumed, (first, second, inverse.args[1]))):  # then not all stays normal
-            continue
-        n, d = _value(above.args[1]), _value(below.args[1])
-        (n_mantissa, n_exponent), (d_mantissa, d_exponent) = ieee.frexp(n), ieee.frexp(d)
-        product = n_mantissa * transcendental.reciprocal_single(_ALU, d_mantissa)
-        sequence, quotient = ieee.ldexp(product, n_exponent - d_exponent, ieee.NEAREST), n * (1 / d)
-        normal = (abs(d) <= 2.0**126) & ieee.is_finite(quotient) & ((abs(quotient) >= 2.0**-125) | (n == 0))
-        if sequence.node.op is Op.SELDOM:  # so that there is an assumption to take the new condition
-            yield sequence, Value(node(Op.SELDOM, F32.ir, (~normal).node, quotient.node, quotient.node), F32)
+    """One mantissa times the other's reciprocal, scaled by the difference of the exponents. The compiler has worked
+    out both for a constant. Taking the exponents out changes nothing while all stays normal."""
+    product, power = seed.args[0], seed.args[1].args[0] if seed.args[1].op is Op.BITCAST else seed
+    if seed.type != F32.ir or power.op is not Op.SHL:
+        return
+    factors = product.args if product.op is Op.FMUL else (product, F32(1).node)
+    difference, biased = graph.constant_term(power.args[0])
+    known = biased - ieee.LAYOUT[F32].bias
+    if difference.op is Op.SUB and difference.args[0].op is Op.CONST:
+        known += graph.signed(difference.args[0])
+    for first, second in (factors, factors[::-1]):
+        inverse = _usual(second, Op.FDIV)
+        n, d = _of_mantissa(first), _of_mantissa(inverse.args[1]) if inverse and not is_unassumed(second) else None
+        if n is not None and d is not None:
+            for above, below in itertools.product(_exponents(n), _exponents(d)):
+                yield from _quotient(ieee.frexp(n)[0] * _inverse_mantissa(d), above - below, n, 1 / d)
+        elif d is not None and (numerator := _scaled_constant(first, known)) is not None:
+            mantissa = _inverse_mantissa(d) * _value(first) if product.op is Op.FMUL else _inverse_mantissa(d)
+            for below in _exponents(d):
+                yield from _quotient(mantissa, known - below, numerator, 1 / d)
+        elif n is not None and (reciprocal := _scaled_constant(second, known)) is not None:
+            for above in _exponents(n):
+                yield from _quotient(ieee.frexp(n)[0] * _value(second), above + known, n, reciprocal)
+
+
+def _of_mantissa(n: Node) -> Value | None:
+    """What it may be the mantissa of, if that has always been ordinary."""
+    usual = _usual(n, Op.SELECT)
+    return _value(usual.args[1]) if usual and not is_unassumed(n) else None
+
+
+def _inverse_mantissa(x: Value) -> Value:
+    return transcendental.reciprocal_single(_ALU, ieee.frexp(x)[0])
+
+
+def _exponents(x: Value) -> Iterator[Value]:
+    """The compiler may take it from the number as it was before a change of sign."""
+    yield ieee.frexp(x)[1]
+    if x.node.op in (Op.FNEG, Op.FABS):
+        yield from _exponents(_value(x.node.args[0]))
+
+
+def _scaled_constant(n: Node, exponent: int) -> Value | None:
+    """Times a power of two, if that is normal."""
+    if n.op is not Op.CONST or not 0 < (field := n.attr >> 23 & 0xFF) < 0xFF or not 0 < field + exponent < 0xFF:
+        return None
+    return F32.from_bits(n.attr + (exponent << 23))
+
+
+def _quotient(mantissa: Value, exponent: Value, n: Value, inverse: Value) -> Found:
+    """One that underflows to zero or rounds up to a normal number does so either way."""
+    sequence = ieee.ldexp(mantissa, exponent, ieee.NEAREST)
+    quotient = inverse if n.node is F32(1).node else n * inverse
+    unusual = _has_class(quotient, _DENORMAL | _NOT_FINITE)
+    if quotient is not inverse and inverse.node.op is not Op.CONST:
+        unusual |= _has_class(inverse, _DENORMAL)
+    if sequence.node.op is Op.SELDOM:  # so that there is an assumption to take the new condition
+        yield sequence, Value(node(Op.SELDOM, F32.ir, unusual.node, quotient.node, quotient.node), F32)
+
+
+def _has_class(x: Value, classes: int) -> Value:
+    return Value(node(Op.CLASS, "i1", x.node, attr=classes), BOOL)
 
 
 def _single_root(seed: Node) -> Found:
@@ -138,7 +186,7 @@ _IDIOMS: dict[object, tuple[Callable[[Node], Found], ...]] = {
 
 
 def replace(region: Region) -> None:
-    if not any(n.op in (Op.FDIV, Op.SQRT) for n in region.nodes()):
+    if not any(n.op in (Op.FDIV, Op.SQRT, Op.SELDOM) for n in region.nodes()):
         return
     number, replacements = Numbering(), dict[int, Node]()
 
