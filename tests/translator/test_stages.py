@@ -54,6 +54,12 @@ def printed(*arguments):
     return CliRunner().invoke(inspect.command, arguments, catch_exceptions=False).output
 
 
+def printed_for_avx2(*arguments):
+    command = [sys.executable, "-m", "wavepool", "inspect", *arguments]
+    environment = os.environ | {"WAVEPOOL_HOST_CPU": "x86-64-v3", "WAVEPOOL_HOST_LANES": "8"}
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stdout
+
+
 def compare(text, name):
     if os.environ.get("WAVEPOOL_UPDATE_GOLDEN"):
         (GOLDEN / name).write_text(text)
@@ -65,7 +71,8 @@ def test_each_stage_of_the_graph(file, kernel):
     """A stage that changes nothing has only its heading."""
     sections, before = [], None
     for stage in STAGES[:-1]:
-        heading, _, text = printed(file, "--kernel", kernel, "--stage", stage).partition("\n")
+        show = printed_for_avx2 if stage == "passes" else printed  # no earlier one depends on the host
+        heading, _, text = show(file, "--kernel", kernel, "--stage", stage).partition("\n")
         sections.append(f"{heading}\n{text * (text != before)}")
         before = text
     compare("\n".join(sections), f"{kernel}.txt")
@@ -73,9 +80,7 @@ def test_each_stage_of_the_graph(file, kernel):
 
 def test_the_last_stage_is_llvm(file):
     """For one host, and only in outline: the lines that branch, compare bounds or touch memory."""
-    command = [sys.executable, "-m", "wavepool", "inspect", file, "--stage", "llvm"]
-    environment = os.environ | {"WAVEPOOL_HOST_CPU": "x86-64-v3", "WAVEPOOL_HOST_LANES": "8"}
-    text = subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stdout
+    text = printed_for_avx2(file, "--stage", "llvm")
     outline = re.findall(r"(?m)^(?:;.*|define|ret|br i1|store \S+|%\w+ = (?:phi|musttail|fdiv|load <\d+))", text)
     steps = [re.sub(r"%\w+ = ", "", line) for line in outline]
     runs = re.sub(r"(?m)^(.*\n)\1+", lambda run: f"{run[0].count(chr(10))} x {run[1]}", "\n".join(steps) + "\n")

@@ -136,6 +136,10 @@ class Op:
     SPLAT = _row("splat", Kind.ACROSS, "T -> T")
     ELEMENT = _row("element", Kind.ACROSS, "T i32 -> T")  # one lane of the chunk
     SHUFFLE = _row("shuffle", Kind.ACROSS, "T T -> T")  # attribute: which lane of two chunks each takes
+    PERMUTE = _row("permute", Kind.ACROSS, "i32 i32 i32 -> i32")  # likewise, by the lowest bits of the third
+    ENTRIES = _row(
+        "entries", Kind.ACROSS, "i64 -> i32"
+    )  # a dword for each lane; attribute: how far past a host address
     PAIR = _row("pair", Kind.ACROSS, "i32 -> i64")  # attribute: which two neighbouring lanes
     BITS = _row("bits", Kind.ACROSS, "i1 -> I")  # the chunk's part of a ballot
     MATMUL = _row("matmul", Kind.ACROSS, "*F -> F")  # for the whole wave; attribute: `products.Sums`

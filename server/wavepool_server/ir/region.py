@@ -84,6 +84,7 @@ class Transfer(Statement):
     old: Node | None = None  # what an atomic's data is an expression of
     returns: bool = False  # whether a register takes an atomic's result
     several: bool = False  # whether each lane's allocation is to be looked up by itself
+    in_pairs: bool = False  # whether a load's dwords are used as 64-bit values
     is_indexed: bool = False  # whether the uniform terms of its address are known to pick the allocation
 
 

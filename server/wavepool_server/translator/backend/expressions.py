@@ -15,7 +15,7 @@ from ...ir.graph import WIDTH, Node, node
 from ...ir.ops import Kind, Op, Operation
 from ...ir.values import U32, U64, Type, Value, pack, select
 from ...isa.block import EXEC, SCALARS, VECTORS
-from ..host import BYTE_SHUFFLE, CHUNK, CLASSIFIES, MASK_REGISTERS
+from ..host import AVX512, BYTE_SHUFFLE, CHUNK, MASK_REGISTERS
 from .llvm import Code
 
 WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
@@ -249,7 +249,7 @@ class Scope:
         x = n.args[0]
         name, classes = f"llvm.is.fpclass.{_suffix(x)}", n.attr
         fitting = {bit: ours for bit, ours in _HOST_CLASSES.items() if ours & classes == ours}
-        if CLASSIFIES and n.varying and x.type == "float" and sum(fitting.values()) == classes:
+        if AVX512 and n.varying and x.type == "float" and sum(fitting.values()) == classes:
             name, classes = "llvm.x86.avx512.fpclass.ps.512", sum(fitting)
         return self.code.intrinsic(name, FLAGS if n.varying else "i1", (type_of(x), self(x)), ("i32", str(classes)))
 
@@ -410,6 +410,14 @@ class Scope:
         moved = self.code.shuffle(type_of(n), self.vector(n.args[0]), self.vector(n.args[1]), list(n.attr))
         return self.code.fenced(moved, n.type)
 
+    def _permute(self, n: Node) -> str:
+        low, high, index = ((DWORDS, self.vector(arg)) for arg in n.args)
+        return self.code.intrinsic("llvm.x86.avx512.vpermi2var.d.512", DWORDS, low, index, high)
+
+    def _entries(self, n: Node) -> str:
+        first = self.code.offset(self.pointer(Value(n.args[0], U64)), n.attr)
+        return self.code.let(f"load {DWORDS}, ptr {first}, align 1")
+
     def _bits(self, n: Node) -> str:
         return self.bits(n.args[0])
 
@@ -502,6 +510,8 @@ _EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
     Op.PC: lambda scope, n: scope(_pc().node),
     Op.BITS: Scope._bits,
     Op.SHUFFLE: Scope._shuffle,
+    Op.PERMUTE: Scope._permute,
+    Op.ENTRIES: Scope._entries,
     Op.HOISTED: lambda scope, n: n.attr,
     Op.INITIAL: lambda scope, n: n.attr,
     Op.LOCAL: lambda scope, n: n.attr,

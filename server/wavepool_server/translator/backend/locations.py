@@ -30,7 +30,7 @@ class Extent(NamedTuple):
 
 
 def global_extent(base: Value, writes: bool) -> Extent:
-    """The only location where translated code looks an address up. Any row that holds the address will do."""
+    """The only place where translated code looks an address up. Any row that holds the address will do."""
     pointer = Value(_pointer_in(base.node), U64)
     row = wave_field("rows") + minimum(pointer.high, ROWS - 1).to(U64) * ROW_BYTES  # the last row is always empty
     start = base.low.to(U64) if pointer.node is base.node else base - (pointer & -WINDOW_BYTES)

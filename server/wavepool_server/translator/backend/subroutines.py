@@ -25,15 +25,16 @@ Body = Callable[[Scope, Location, list[Node]], Sequence[Node]]
 _VECTOR_ARGUMENTS = 8  # registers that pass them
 
 
-def load(scope: Scope, location: Location, size: int) -> list[str]:
-    """As `transfers.load`."""
+def load(scope: Scope, location: Location, size: int, *, in_pairs: bool) -> list[str]:
+    """As `transfers.load`. `in_pairs` is whether the dwords will be used as 64-bit values."""
     if not _pays(location, size) or (FAST_GATHER and location.offsets is not None and size <= 8):
         return transfers.load(scope, location, size)
 
     def body(inner: Scope, at: Location, _: list[Node]) -> list[Node]:
-        return _paired([named(each, U32, varying=True).node for each in transfers.load(inner, at, size)])
+        dwords = [named(each, U32, varying=True).node for each in transfers.load(inner, at, size)]
+        return _paired(dwords) if in_pairs or size <= 8 else dwords
 
-    return [scope(n) for n in _dwords(call(scope, ("load", size), location, [], body))]
+    return [scope(n) for n in _dwords(call(scope, ("load", size, in_pairs), location, [], body))]
 
 
 def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None:

@@ -5,12 +5,12 @@ from functools import partial
 from ...ir import graph
 from ...ir.graph import Node, binary, constant
 from ...ir.ops import Op
-from ...ir.region import BasicBlock, Induction, Region
+from ...ir.region import BasicBlock, Induction, Region, Transfer
 from .folding import is_wide, join, substitute
 
 
 def pair_up(region: Region) -> None:
-    """Pass a 64-bit value as one, rather than take it apart on every edge."""
+    """Pass a 64-bit value as one, rather than take it apart on every edge; and note which loads give such."""
     while True:
         incoming, halves = region.incoming(), dict[Node, Node]()
         for block in region.blocks:
@@ -22,8 +22,12 @@ def pair_up(region: Region) -> None:
                     region.add_phi(block, both, partial(_packed, low, high))
                     halves[low], halves[high] = graph.low(both), graph.high(both)
         if not halves:
-            return
+            break
         substitute(region, halves)
+    if wide := [each for each in region.statements() if isinstance(each, Transfer) and each.size >= 8]:
+        packed = {n.args[0].args[0] for n in region.nodes() if n.op is Op.PACK and n.args[0].op is Op.DWORD}
+        for each in wide:
+            each.in_pairs = each.result in packed
 
 
 def _packed(low: Node, high: Node, _: BasicBlock, passed: dict[Node, Node]) -> Node:

@@ -206,7 +206,7 @@ class _Roller:
         self._computed.update(needed)
         for nodes in map(self._trimmed, layers):
             cells = sum(n.varying for n in _inputs(nodes)) + len(self._outputs(nodes))
-            if _cost(nodes) >= max(_LONG, _FOR_EACH_CELL * cells):
+            if _cost(nodes) >= max(_LONG, _FOR_EACH_CELL * cells) and self._together(nodes) < self._chunks:
                 yield nodes
 
     def _layers(self, block: BasicBlock, needed: list[Node]) -> list[list[Node]]:
@@ -241,12 +241,15 @@ class _Roller:
         inside = set(nodes)
         return [n for n in nodes if not self._users[n] <= inside]
 
+    def _together(self, nodes: list[Node]) -> int:
+        """Chunks in each iteration of their pass."""
+        return best_interleaving(nodes, set(self._outputs(nodes)), in_pass=True)
+
     def _pass(self, nodes: list[Node]) -> tuple[Pass, dict[Node, Node]]:
         """With what stands for its nodes afterwards."""
         inputs, outputs = _inputs(nodes), self._outputs(nodes)
         parameters, results = ([Node(Op.CELL, n.type, (), None, n.varying) for n in each] for each in (inputs, outputs))
         done = dict(zip(inputs, parameters, strict=True))
         gathers = [*_make_gathers(nodes, done)]
-        together = min(best_interleaving(nodes, set(outputs), in_pass=True), self._chunks)
-        made = Pass(inputs, parameters, gathers, rewritten(outputs, done), results, together)
+        made = Pass(inputs, parameters, gathers, rewritten(outputs, done), results, self._together(nodes))
         return made, {n: done[n] for n in nodes if n.op is Op.LOAD} | dict(zip(outputs, results, strict=True))

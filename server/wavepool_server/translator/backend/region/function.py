@@ -91,7 +91,9 @@ class _Function:
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not region.wary)
         self._guards = Guards(self._forms, self._failure)
         prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
-        new_memory = partial(Memory, self._top, entry.wave, self._forms, self._guards, prefetcher)
+        new_memory = partial(
+            Memory, self._top, entry.wave, self._forms, self._guards, prefetcher, hopeful=region.hopeful
+        )
         self._memory, self._passes = new_memory(self._chunks), Passes(self._chunks, new_memory)
         self._observer = Observer(entry, self._chunks, self._forms, self._guards)
         self._leaver = Leaver(entry, self._chunks)
@@ -209,7 +211,7 @@ class _Function:
                 self._assumed.append(negate(holds))
             case Pass():
                 self._reach(_Progress.UNSEEN)
-                self._passes.emit(scope, statement)
+                self._passes.emit(scope, statement, partial(self._outermost, scope))
             case Transfer():
                 if statement.result.varying:
                     self._reach(_Progress.UNSEEN)
@@ -237,9 +239,8 @@ class _Function:
 
     def _compute(self, scope: Level, values: list[list[Node]]) -> None:
         """`values` has those of each chunk."""
-        together = scope.best_interleaving(values[0])
-        for first in range(0, len(values), together):
-            scope.interleave(values[first : first + together])
+        for n in scope.schedule(values):
+            scope(n)
 
     def _commit(self, block: BasicBlock, scope: Level, commit: Commit) -> None:
         self._reach(_Progress.UNSEEN)
@@ -253,7 +254,7 @@ class _Function:
             scope, [[*holds[chunk], *self._memory.data(chunk), *self._share(wanted, chunk)] for chunk in numbers]
         )
         self._guards.now(scope, (each for (each,) in holds))
-        self._memory.settle(scope, hopeful=self._region.hopeful)
+        self._memory.settle(scope)
         # Or else loads go straight to the wave's registers.
         if self._memory.has_stores or self._observer.untold or not isinstance(ending, Exit):
             self._memory.commit(scope)

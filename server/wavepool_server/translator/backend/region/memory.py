@@ -5,125 +5,66 @@ other is guarded as in a block, against the stride that was profiled or lane by 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
-from ....abi.layout import IRREGULAR, VGPRS, Wave
+from ....abi.layout import IRREGULAR
 from ....ir import graph
 from ....ir.graph import Node, binary, constant, node
 from ....ir.ops import Op
 from ....ir.region import Transfer
-from ....ir.values import BOOL, U32, U64, Value, leading_zeros, pack, saturating_sub, select, trailing_zeros
+from ....ir.values import BOOL, U32, U64, Value
 from ....isa.block import Access, Space
 from ...analysis import masks
 from ...analysis.affine import Forms
 from ...analysis.passes import Effect
-from ...host import APART, CHUNK, INTERLEAVED
-from ...rewrite.chunks import Chunks, bits_of, lane_bits
-from ...rewrite.folding import is_constant, negate
-from ...rewrite.narrowing import Address, Narrower, linear
+from ...analysis.ranges import Range
+from ...host import APART, AVX512, CHUNK, INTERLEAVED
+from ...rewrite.chunks import Chunks, bits_of
+from ...rewrite.folding import is_constant
+from ...rewrite.narrowing import linear
 from .. import subroutines, transfers
 from ..accesses import halves, mark_written
-from ..expressions import Scope, element, exec_mask, peek, wave_field
-from ..locations import Locator, expected_pattern, expected_stride, global_extent
+from ..expressions import Scope
+from ..locations import expected_pattern, expected_stride
 from ..transfers import Location
-from . import records, walks
+from . import records, tables, twins, walks
 from .guards import Guards, conjunction, everywhere, spans
+from .locator import ChunkLocator
 from .parts import Part, form_row
 from .placement import Level
 from .prefetching import Prefetcher
 from .records import Field
+from .tables import Table
 
-# An idle chunk reads the wave's registers in location of memory. They hold a chunk of accesses this far apart.
+# An idle chunk reads the wave's registers in place of memory. They hold a chunk of accesses this far apart.
 _FARTHEST = 1024
 _FAR_OFF = 12  # operations
 _INLINE_PARTS = 8
 
-
-class _Locator(Locator):
-    def __init__(self, wave: Value, wave_size: int, chunk: int, lanes: Node) -> None:
-        self.wave_size, self._wave, self._chunk = wave_size, wave, chunk
-        self.active = None if is_constant(lanes, 1) else Value(lanes, BOOL)
-        self.conditions: list[Node] = []
-
-    def require(self, condition: Value) -> None:
-        if self.active is not None and condition.uniform:
-            bits = bits_of(self.active.node)
-            condition |= Value(graph.compare("eq", bits, constant(bits.type, 0)), BOOL)
-        elif self.active is not None:
-            condition = Value(negate(binary(Op.AND, negate(condition.node), self.active.node)), BOOL)
-        self.conditions.append(condition.node)
-
-    def leader(self, value: Value) -> Value:
-        return _in_first_lane(value, None if self.active is None else self.active.node)
-
-    def expected_upper(self, upper: Value) -> Value:
-        held = upper.node.args[0] if upper.node.op is Op.SAME else upper.node
-        if held.op is Op.VGPR and self.active is not None:  # so that a loop looks its window up just once
-            return _in_first_lane(upper, lane_bits(exec_mask(self.wave_size).node, self._chunk))
-        return self.leader(upper)
-
-    def scratch(self) -> Value:
-        return peek(self._wave + Wave.scratch.offset)
-
-    def first_lane(self) -> Value:
-        return U64(CHUNK * self._chunk)
-
-    def inside(self, condition: Value, start: Value) -> Value:
-        self.require(condition)
-        return self.readable(condition, start)
-
-    def below(self, offsets: Value, bound: Value, *, own_bound: bool = False) -> Value:
-        """Harmless offsets are tested in all lanes, which lets chunks share one comparison."""
-        if own_bound:
-            return super().below(offsets, bound)
-        offsets = self._harmless(offsets)
-        self.conditions.append((offsets < bound).node)
-        return offsets
-
-    def readable(self, condition: Value, start: Value) -> Value:
-        return start if self.active is None else select(condition, start, self._wave + VGPRS)
-
-    def in_row(self, index: Value, stride: int, span: int, lanes: Value) -> Location:
-        """In LDS, for the whole wave, whose first lane is at `index`. Only the outermost active lanes are tested. The
-        others lie within the margins of LDS, or with none active in the wave's registers."""
-        first, last = trailing_zeros(lanes), 63 - leading_zeros(lanes)
-        start = (index + first.low * stride).to(U64) - first * stride
-        self.conditions.append(((start + last * stride + span <= wave_field("lds_bytes")) | (lanes == 0)).node)
-        return Location(select(lanes != 0, wave_field("lds") + start, self._wave + VGPRS), stride, private=True)
-
-    def lane_by_lane(self, writes: bool, address: Address, span: int) -> Location:
-        """For lanes that may each name another allocation."""
-        both, starts = Narrower.halves(address.whole(), address.parts), []
-        active = U32(-1) if self.active is None else _mask(self.active.node)
-        for lane in range(CHUNK):
-            host, limit, start = global_extent(pack(*(Value(element(half, lane), U32) for half in both)), writes)
-            inside = start < saturating_sub(limit, span - 1)
-            self.conditions.append((inside | ~active.bit(lane)).node)
-            starts.append(self.readable(inside, host + start))
-        return Location(starts[0], starts=tuple(starts))
-
-
-def _mask(lanes: Node) -> Value:
-    """A chunk's BOOL, as a bit for each lane."""
-    return Value(graph.cast(Op.ZEXT, bits_of(lanes), "i32"), U32)
-
-
-def _in_first_lane(value: Value, lanes: Node | None) -> Value:
-    if lanes is None:
-        return Value(element(value.node, 0), value.type)
-    return Value(element(value.node, trailing_zeros(_mask(lanes) | 1 << CHUNK - 1).node), value.type)
+_Fetch = tuple[Location, Callable[[], list[str]]]
+"""Where a chunk's load is, and what makes it."""
 
 
 class Memory:
     def __init__(
-        self, top: Level, wave: Value, forms: Forms, guards: Guards, prefetcher: Prefetcher, chunks: Chunks
+        self,
+        top: Level,
+        wave: Value,
+        forms: Forms,
+        guards: Guards,
+        prefetcher: Prefetcher,
+        chunks: Chunks,
+        *,
+        hopeful: bool,
     ) -> None:
         """`wave` is the host address of the wave's state."""
+        self._hopeful = hopeful
         self._frame, self._wave_size, self._wave = top.frame, top.wave_size, wave
         self._chunks, self._forms, self._guards, self._prefetcher = chunks, forms, guards, prefetcher
         self._parts: dict[Node, list[Part]] = {}  # by the transfer's result
         self._results: dict[tuple[Node, int], list[Node]] = {}  # each chunk's dwords
+        self._ranges: dict[Node, Range] = {}  # of loaded bytes
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
@@ -152,7 +93,8 @@ class Memory:
             idle = [chunk for chunk in numbers if is_constant(self._chunks(transfer.args[1], chunk), 0)]
             self._results |= {(transfer.result, chunk): [constant(transfer.result.type, 0)] * 4 for chunk in idle}
             parts = [self._part(transfer, chunk) for chunk in numbers if chunk not in idle]
-            self._parts[transfer.result] = [part._replace(in_row=True) for part in parts] if form_row(parts) else parts
+            parts = [part._replace(in_row=True) for part in parts] if form_row(parts) else parts
+            self._parts[transfer.result] = self._in_table(parts) or parts
         return self._parts[transfer.result]
 
     def _part(self, transfer: Transfer, chunk: int) -> Part:
@@ -170,14 +112,31 @@ class Memory:
         stride = form.step if form else expected_stride(effect, transfer.stride)
         if stride > _FARTHEST and not is_constant(lanes, 1):
             stride = IRREGULAR
+        pattern = () if form else expected_pattern(effect, transfer.bit_strides)
+        part = Part(transfer, chunk, effect, form, stride, pattern, self._in_loop)
         if transfer.op is Op.ATOMIC:
             self._results[transfer.result, chunk] = [made]
         elif transfer.op is Op.LOAD:
             result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
-        pattern = () if form else expected_pattern(effect, transfer.bit_strides)
-        return Part(transfer, chunk, effect, form, stride, pattern, self._in_loop)
+            if size == 1:
+                self._ranges[dwords[0]] = Range(0, 0xFF)
+        return part
+
+    def _in_table(self, parts: list[Part]) -> list[Part] | None:
+        """A transfer's, if all look up the same table. That all of it exists is only a hope."""
+        if not (AVX512 and self._hopeful and parts and all(part.is_gather for part in parts)):
+            return None
+        transfer, start = parts[0].transfer, Node(Op.RESULT, "i64", (), None, False)
+        if transfer.op is not Op.LOAD or transfer.several or transfer.space not in (Space.GLOBAL, Space.LDS):
+            return None
+        found = [table for part in parts if (table := tables.find(part.effect, start, self._ranges))]
+        if len(found) < len(parts) or len({(table.base, table.span) for table in found}) > 1:
+            return None
+        for part, table in zip(parts, found, strict=True):
+            self._results[transfer.result, part.chunk] = table.dwords(transfer.size)
+        return [part._replace(table=table) for part, table in zip(parts, found, strict=True)]
 
     @staticmethod
     def _bytes(part: Part) -> tuple[int, int]:
@@ -195,6 +154,8 @@ class Memory:
     def prepare(self, scope: Level, transfer: Transfer, invariant_at: Callable[[Node], Level | None]) -> None:
         """Guard a transfer. `invariant_at` gives a scope further out, if a load from that address may move there."""
         parts = self._parts[transfer.result]
+        if parts and parts[0].table:
+            return self._prepare_table(scope, parts, parts[0].table, invariant_at)
         conditions: list[list[Node]] = [[] for _ in parts]
         locations = [self._location(part, own) for part, own in zip(parts, conditions, strict=True)]
         gathers = transfer.op is Op.LOAD and parts and all(part.is_gather for part in parts)
@@ -207,7 +168,7 @@ class Memory:
         if transfer.op is Op.LOAD and transfer.space <= Space.FLAT:
             conditions.append(list(records.apart(zip(parts, locations, strict=True), self._stores)))
         self._guards.now(scope, chain.from_iterable(conditions))
-        located = list(zip(parts, locations, strict=True))
+        located, fetches = list(zip(parts, locations, strict=True)), dict[int, _Fetch]()
         if located:
             self._prefetcher.at_guard(scope, located)
         for part, location in located:
@@ -217,7 +178,8 @@ class Memory:
             dwords = self._results[transfer.result, part.chunk]
             if dwords[0].varying:
                 scope.define(dwords[0].args[0], "")
-                self._load_on_demand(scope, part, location, dwords)
+                twin = fetches.get(part.chunk - len(self._chunks.numbers) // 2)
+                fetches[part.chunk] = location, self._load_on_demand(scope, part, location, dwords, twin)
                 self._loaded.append((dwords, location))
             elif (
                 part is not parts[0]
@@ -231,7 +193,20 @@ class Memory:
             else:
                 _load_uniform(invariant_at(location.start.node) or scope, location, transfer.size, dwords)
 
-    def _load_on_demand(self, scope: Level, part: Part, location: Location, dwords: list[Node]) -> None:
+    def _prepare_table(
+        self, scope: Level, parts: list[Part], table: Table, invariant_at: Callable[[Node], Level | None]
+    ) -> None:
+        transfer, locator = parts[0].transfer, ChunkLocator(self._wave, self._wave_size, 0, constant("i1", 1))
+        location = locator.at(Space(transfer.space), False, table.base, table.span)
+        self._guards.now(scope, locator.conditions)
+        home = invariant_at(location.start.node) or scope
+        home.define(table.start, home(location.start.node))
+        self._loaded += [(self._results[transfer.result, part.chunk], location) for part in parts]
+
+    def _load_on_demand(
+        self, scope: Level, part: Part, location: Location, dwords: list[Node], twin: _Fetch | None
+    ) -> Callable[[], list[str]]:
+        """`twin` is that of the chunk half a wave lower."""
         field = Field(part.offset, part.transfer.size)
         piece = self._pieces.get((part.key, part.chunk, field), field)
         start = location._replace(further=location.further + piece.offset - field.offset)
@@ -240,10 +215,19 @@ class Memory:
         def fetch() -> list[str]:
             self._catch_up(scope, part.key)
             self._prefetcher.at_move(scope, part, location)
-            return (transfers.load if self._is_inline(part) else subroutines.load)(scope, start, piece.size)
+            load = partial(self._load, part, start, piece.size)
+            if twin and twins.may_be_alike(part, location, twin[0], self._wave_size):
+                return twins.load(scope, location, twin[0], twin[1](), load)
+            return load(scope)
 
         shared = self._fetches.setdefault((part.key, part.chunk, piece), fetch)
         transfers.on_demand(scope, dwords, lambda: shared()[(field.offset - piece.offset) // 4 :])
+        return shared
+
+    def _load(self, part: Part, location: Location, size: int, scope: Level) -> list[str]:
+        if self._is_inline(part):
+            return transfers.load(scope, location, size)
+        return subroutines.load(scope, location, size, in_pairs=part.transfer.in_pairs)
 
     def _is_inline(self, part: Part) -> bool:
         """The first few gathers and scatters in loops are. In a short loop, calls would cost a twentieth."""
@@ -259,12 +243,12 @@ class Memory:
     def _catch_up(self, scope: Level, key: object) -> None:
         self._guards.now(scope, self._put_off.get(key, ()))
 
-    def settle(self, scope: Level, *, hopeful: bool) -> None:
+    def settle(self, scope: Level) -> None:
         """Test the guards that were put off, even of loads that nothing has needed; and join what stores can be."""
         for key in self._put_off:
             self._catch_up(scope, key)
         self._put_off, conditions = {}, list[Node]()
-        may_assume = hopeful and all(is_constant(part.effect.where, 1) for part, _ in self._stores)
+        may_assume = self._hopeful and all(is_constant(part.effect.where, 1) for part, _ in self._stores)
         self._stores = list(records.joined(self._stores, conditions if may_assume else None))
         self._guards.now(scope, conditions)
 
@@ -272,7 +256,7 @@ class Memory:
         """Make a load in a loop from a buffer, if that pays. Returns whether it has."""
         parts, size = self._parts[transfer.result], transfer.size
         apart = len(parts) == len(self._chunks.numbers) and all(
-            not (part.form or part.pattern) and not 0 <= part.stride <= APART for part in parts
+            not (part.form or part.pattern or part.table) and not 0 <= part.stride <= APART for part in parts
         )
         if transfer.op is not Op.LOAD or transfer.space > Space.FLAT or size > 8 or transfer.several or not apart:
             return False
@@ -283,7 +267,7 @@ class Memory:
         def locate(inner: Level, span: int) -> tuple[list[Location], list[Node]]:
             locations, conditions = [], list[Node]()
             for part in parts:
-                locator = _Locator(self._wave, self._wave_size, part.chunk, part.effect.where)
+                locator = ChunkLocator(self._wave, self._wave_size, part.chunk, part.effect.where)
                 locations.append(locator.locate(Space.GLOBAL, False, part.effect.address, IRREGULAR, span))
                 conditions += map(inner.frame.narrow, locator.conditions)
             return locations, conditions
@@ -310,7 +294,7 @@ class Memory:
     def _location(self, part: Part, conditions: list[Node]) -> Location:
         key, effect, form = part.key, part.effect, part.form
         least, end = self._spans[key]
-        locator = _Locator(self._wave, self._wave_size, part.chunk, effect.where)
+        locator = ChunkLocator(self._wave, self._wave_size, part.chunk, effect.where)
         if form:
             self._guards.no_wraps += form.assumes
         if key not in self._locations:
@@ -321,7 +305,7 @@ class Memory:
         location = self._locations[key]._replace(further=part.offset - least)
         return location._replace(stride=form.step) if form else location
 
-    def _locate(self, locator: _Locator, part: Part, least: int, span: int) -> Location:
+    def _locate(self, locator: ChunkLocator, part: Part, least: int, span: int) -> Location:
         """The `span` bytes, from the offset `least`, that all parts with this one's key share."""
         effect, form = part.effect, part.form
         space, writes = effect.access.space, effect.node.op is not Op.LOAD
@@ -333,10 +317,9 @@ class Memory:
         base = self._frame.narrow(form.base)
         if part.in_row:
             return locator.in_row(Value(base, U32) + least, part.stride, span, self._lanes(part.transfer))
-        if space > Space.FLAT:
-            return locator.in_context(space, Value(base, U32) + least, part.stride if part.is_masked_lds else 0, span)
-        host, limit, start = global_extent(Value(base, U64) + least, writes)  # the base may lie before its allocation
-        return Location(locator.inside(start < saturating_sub(limit, span - 1), host + start))
+        if part.is_masked_lds:
+            return locator.in_context(space, Value(base, U32) + least, part.stride, span)
+        return locator.at(space, writes, binary(Op.ADD, base, constant(base.type, least)), span)
 
     def data(self, chunk: int) -> Iterator[Node]:
         """What the chunk's waiting stores will write."""

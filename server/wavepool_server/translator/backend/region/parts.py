@@ -12,6 +12,7 @@ from ...analysis.passes import Effect
 from ...host import CHUNK
 from ...rewrite.folding import is_constant
 from ..transfers import Location
+from .tables import Table
 
 _NEAR = OVERREAD_BYTES // 2  # masked accesses share guards only within this
 
@@ -24,6 +25,7 @@ class Part(NamedTuple):
     stride: int
     pattern: tuple[int, ...]  # in place of an irregular stride
     in_loop: bool
+    table: Table | None = None  # in place of a gather
     in_row: bool = False  # whether the whole wave's addresses follow each other in LDS, and only some lanes take part
 
     @property

@@ -1,5 +1,6 @@
 """Emits a region's passes: loops over the chunks, whose values enter and leave through arrays on the stack."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from itertools import product
@@ -22,7 +23,8 @@ class Passes:
         self.cell: Callable[[Node, int], Node] = cache(lambda n, _: Node(Op.CELL, n.type, (), None, True))
         """One chunk's node for a varying parameter or a result."""
 
-    def emit(self, scope: Level, statement: Pass) -> None:
+    def emit(self, scope: Level, statement: Pass, invariant_at: Callable[[Node], Level | None]) -> None:
+        """`invariant_at` is as for `Memory.prepare`."""
         code, narrow, count = scope.code, scope.frame.narrow, len(self._chunks.numbers)
         arguments = dict(zip(statement.parameters, statement.args, strict=True))
         varying = [each for each in arguments if each.varying]
@@ -47,13 +49,17 @@ class Passes:
                 _hold(inner, self.cell(n, chunk), arrays[n], chunk)
             memory.plan(statement.gathers, in_loop=True)
             for gather in statement.gathers:
-                memory.prepare(inner, gather, lambda _: None)
-            for result, value in zip(statement.results, statement.values, strict=True):
-                parts = [*map(narrow, chunks.all(value))]
-                inner.interleave([n] for n in parts)
-                for chunk, n in enumerate(parts):
-                    _store(inner, n, code.offset(arrays[result], chunk * _CELL_BYTES))
-            memory.settle(inner, hopeful=False)
+                memory.prepare(inner, gather, invariant_at)
+            values = [[narrow(chunks(value, chunk)) for value in statement.values] for chunk in chunks.numbers]
+            places = defaultdict(list)
+            for chunk, own in enumerate(values):
+                for result, n in zip(statement.results, own, strict=True):
+                    places[n].append((arrays[result], chunk * _CELL_BYTES))
+            for n in inner.schedule(values, statement.together):
+                inner(n)
+                for place in places.pop(n, ()):
+                    _store(inner, n, code.offset(*place))
+            memory.settle(inner)
 
 
 def _store(scope: Scope, n: Node, pointer: str) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from ....ir.graph import Node, walk
 from ....ir.ops import Op
-from ...analysis.latency import best_interleaving
+from ...analysis import latency
 from ...host import CHUNK
 from ..expressions import Scope
 from ..frame import Frame
@@ -71,9 +71,17 @@ class Level(Scope):
             self.code.do(f"store volatile <{CHUNK} x {n.type}> {self.vector(part)}, ptr {at}, align 16")
         return array
 
-    def best_interleaving(self, roots: Sequence[Node]) -> int:
-        """Given one chunk's values."""
-        return best_interleaving([n for n in walk(roots, self) if n.varying and self.home(n) is self], roots)
+    def schedule(self, chunks: Sequence[Sequence[Node]], together: int | None = None) -> Iterator[Node]:
+        """The order in which to compute some values of each chunk, so many side by side."""
+        steps = [[n for n in walk(roots, self) if n.varying and self.home(n) is self] for roots in chunks]
+        first = latency.deepest_first(steps[0], chunks[0])
+        together = min(together or latency.best_interleaving(first, chunks[0]), len(chunks))
+        places = {n: at for at, n in enumerate(steps[0])}
+        order = [places[n] for n in first]
+        steps = [[own[at] for at in order] if len(own) == len(order) else own for own in steps]
+        for start in range(0, len(chunks), together):
+            yield from filter(None, chain.from_iterable(zip_longest(*steps[start : start + together])))
+            yield from chain.from_iterable(chunks[start : start + together])
 
     def interleave(self, chunks: Iterable[Sequence[Node]]) -> None:
         """Compute some values of several chunks, a step of each in turn, so that the host overlaps their latencies."""
