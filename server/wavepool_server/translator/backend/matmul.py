@@ -5,6 +5,7 @@ through all their terms. A tile's totals stay in registers, and each factor that
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import product as combinations
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ...ir.graph import Node, constant
 from ...ir.ops import Op
 from ...ir.values import BOOL, U32, U64, Value
 from ..analysis.passes import WriteBack
-from ..host import CHUNK, MASK_REGISTERS
+from ..host import AVX512, CHUNK, MASK_REGISTERS
 from ..rewrite.products import Factor, Sums, row
 from .expressions import BITS, DWORDS, Scope, named, vector_of
 from .frame import Frame
@@ -28,6 +29,7 @@ class _Array(NamedTuple):
 
     pointer: str
     pitch: int  # bytes from one lane to the next
+    half: int | None = None  # which one it is, if it still lies in its register
 
 
 class _Read(NamedTuple):
@@ -73,8 +75,8 @@ def emit(frame: Frame, scope: Scope, product: Node, write_backs: list[WriteBack]
             entry = code.let(f"getelementptr i32, ptr {table}, i64 {index}")
             dwords = [code.let(f"load i32, ptr {code.offset(entry, 4 * n)}") for n in range(3)]
             left, right, at = (code.let(f"zext i32 {each} to i64") for each in dwords)
-            left, right = (code.let(f"and i64 {each}, {last_lane}") for each in (left, right))
-            _multiply(code, tile, arrays, (left, right), code.offset(source, at), code.offset(destination, at))
+            lowest = [(each, code.let(f"and i64 {each}, {last_lane}")) for each in (left, right)]
+            _multiply(code, tile, arrays, lowest, code.offset(source, at), code.offset(destination, at))
     for each, pointer in zip(rows, copies, strict=True):
         scope.arrays[each] = lambda _, pointer=pointer: pointer  # type: ignore[misc]
     return [] if target else write_backs
@@ -113,11 +115,16 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> tuple[list[_Array], s
     """
     sums: Sums = product.attr
     code, width = scope.code, scope.wave_size
-    factors = {each for terms in sums for term in terms for each in term}
+    factors = _factors(sums)
     runs = {each.operand for each in factors if any(each.lanes[n] != each.lanes[n + 1] for n in range(0, width, CHUNK))}
     arrays, widened, computed = list[_Array](), dict[tuple[Node, bool], str](), dict[str, Node]()
+    register = cache(scope.vector_register)
+    # What only its own lane reads, in one tile, is widened there, beside the multiply-adds.
+    shared = {each.operand for each in factors if len(sums) > _TILE_SUMS or each.lanes != tuple(range(width))}
     for number, operand in enumerate(product.args[: -len(sums)]):
-        if half := _half(operand):
+        if (half := _half(operand)) and number not in shared:
+            arrays.append(_Array(register(half[0]), 4, int(half[1])))
+        elif half:
             index, upper, apart = *half, number in runs
             if (index, apart) not in widened:
                 widened[index, apart] = frame.array("float", 2 * width)
@@ -127,18 +134,14 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> tuple[list[_Array], s
             arrays.append(_Array(frame.array("float", width), 4))
             computed[arrays[-1].pointer] = operand
     registers = {index: scope.vector_register(index) for index, _ in widened}
-    may_repeat = not computed and _is_in_two_parts(factors, width)
+    may_repeat = not computed and _is_in_two_parts(sums, width)
     differences, done = frame.array("i32", CHUNK), code.fresh()
     if may_repeat:
         code.do(f"store {DWORDS} zeroinitializer, ptr {differences}")
     with code.each(width, CHUNK) as lane:
         inner = _chunk(scope, lane)
         for (index, apart), array in widened.items():
-            source = inner.chunk_of(registers[index], "i32")
-            halves = [code.let(f"load {_HALVES}, ptr {code.offset(source, at)}") for at in (0, 2 * CHUNK)]
-            parts = [code.let(f"fpext {_HALVES} {each} to {_FLOATS}") for each in halves]
-            if apart:
-                parts = [code.shuffle(_FLOATS, parts[0], parts[1], [*range(n, 2 * CHUNK, 2)]) for n in range(2)]
+            parts = (_halves_apart if apart else _halves_in_order)(code, inner.chunk_of(registers[index], "i32"))
             first = inner.chunk_of(array, "float" if apart else "<2 x float>")
             for part, at in zip(parts, (0, 4 * (width if apart else CHUNK)), strict=True):
                 code.do(f"store {_FLOATS} {part}, ptr {code.offset(first, at)}")
@@ -152,11 +155,34 @@ def _lay_out(frame: Frame, scope: Scope, product: Node) -> tuple[list[_Array], s
     return arrays, last_lane
 
 
-def _is_in_two_parts(factors: set[Factor], wave_size: int) -> bool:
-    """Whether each tile reads just its own half of the wave. RDNA 3 wants a copy of the operands in each."""
+def _halves_in_order(code: Code, source: str) -> list[str]:
+    """Those of a chunk's dwords, as two rows of floats."""
+    halves = [code.let(f"load {_HALVES}, ptr {code.offset(source, at)}") for at in (0, 2 * CHUNK)]
+    return [code.let(f"fpext {_HALVES} {each} to {_FLOATS}") for each in halves]
+
+
+def _halves_apart(code: Code, source: str) -> list[str]:
+    """The lower ones, and the upper ones."""
+    lower, upper = ([*range(n, 2 * CHUNK, 2)] for n in range(2))
+    if not AVX512:
+        a, b = _halves_in_order(code, source)
+        return [code.shuffle(_FLOATS, a, b, picks) for picks in (lower, upper)]
+    # One permutation of words takes less from the multiply-adds. The fence keeps LLVM from making two of it.
+    both = f"<{2 * CHUNK} x half>"
+    moved = code.shuffle(both, code.let(f"load {both}, ptr {source}, align 4"), "poison", lower + upper)
+    moved = code.let(f"bitcast {DWORDS} {code.fenced(code.let(f'bitcast {both} {moved} to {DWORDS}'))} to {both}")
+    rows = [code.shuffle(both, moved, "poison", [*range(first, first + CHUNK)]) for first in (0, CHUNK)]
+    return [code.let(f"fpext {_HALVES} {each} to {_FLOATS}") for each in rows]
+
+
+def _factors(sums: Sums) -> set[Factor]:
+    return {each for terms in sums for term in terms for each in term}
+
+
+def _is_in_two_parts(sums: Sums, wave_size: int) -> bool:
+    """Whether each lane reads just its own half of the wave. RDNA 3 wants a copy of the operands in each."""
     half = wave_size // 2
-    stay = all(source // half == lane // half for each in factors for lane, source in enumerate(each.lanes))
-    return stay and half >= _TILE_CHUNKS * CHUNK
+    return all(source // half == lane // half for each in _factors(sums) for lane, source in enumerate(each.lanes))
 
 
 def _repeats_so_far(scope: Scope, registers: list[Node], differences: str) -> Value:
@@ -194,8 +220,9 @@ def _store_all(scope: Scope, values: dict[str, Node]) -> None:
 def _tiles(sums: Sums, wave_size: int) -> dict[tuple[_Total, ...], list[tuple[int, int, int]]]:
     """Tiles that are alike share their code. Each has its lowest lane on either side, and the offset of its totals."""
     found: dict[tuple[_Total, ...], list[tuple[int, int, int]]] = {}
-    for lane, number in combinations(range(0, wave_size, _TILE_CHUNKS * CHUNK), range(0, len(sums), _TILE_SUMS)):
-        cells = list(combinations(enumerate(sums[number:][:_TILE_SUMS]), range(lane, wave_size, CHUNK)[:_TILE_CHUNKS]))
+    width = min(_TILE_CHUNKS * CHUNK, wave_size // 2 if _is_in_two_parts(sums, wave_size) else wave_size)
+    for lane, number in combinations(range(0, wave_size, width), range(0, len(sums), _TILE_SUMS)):
+        cells = list(combinations(enumerate(sums[number:][:_TILE_SUMS]), range(lane, lane + width, CHUNK)))
         lowest = [min(term[side].lanes[at] for (_, terms), at in cells for term in terms) for side in range(2)]
         tile = []
         for (further, terms), at in cells:
@@ -209,18 +236,29 @@ def _tiles(sums: Sums, wave_size: int) -> dict[tuple[_Total, ...], list[tuple[in
 
 
 def _multiply(
-    code: Code, tile: Sequence[_Total], arrays: list[_Array], lowest: tuple[str, str], source: str, destination: str
+    code: Code,
+    tile: Sequence[_Total],
+    arrays: list[_Array],
+    lowest: Sequence[tuple[str, str]],
+    source: str,
+    destination: str,
 ) -> None:
-    loaded: dict[tuple[_Read, str], str] = {}
+    """`lowest` has each side's lane, and the one that has been laid out for it."""
 
-    def load(read: _Read, first: str) -> tuple[str, str]:
-        if (read, first) not in loaded:
-            array, pitch = arrays[read.operand]
-            at = code.offset(code.let(f"getelementptr [{pitch} x i8], ptr {array}, i64 {first}"), read.lane * pitch)
-            type = "<1 x float>" if read.broadcast else _FLOATS
-            value = code.let(f"load {type}, ptr {at}, align 4")
-            loaded[read, first] = code.shuffle(type, value, "poison", [0] * CHUNK) if read.broadcast else value
-        return _FLOATS, loaded[read, first]
+    halves_at = cache(partial(_halves_apart, code))
+
+    @cache
+    def place(array: str, pitch: int, first: str, lane: int) -> str:
+        return code.offset(code.let(f"getelementptr [{pitch} x i8], ptr {array}, i64 {first}"), lane * pitch)
+
+    @cache
+    def load(read: _Read, first: tuple[str, str]) -> tuple[str, str]:
+        array, pitch, half = arrays[read.operand]
+        if half is not None:
+            return _FLOATS, halves_at(place(array, pitch, first[0], read.lane))[half]
+        type = "<1 x float>" if read.broadcast else _FLOATS
+        value = code.let(f"load {type}, ptr {place(array, pitch, first[1], read.lane)}, align 4")
+        return _FLOATS, code.shuffle(type, value, "poison", [0] * CHUNK) if read.broadcast else value
 
     totals = [code.let(f"load {_FLOATS}, ptr {code.offset(source, each.offset)}") for each in tile]
     for terms in zip(*(each.terms for each in tile), strict=True):
