@@ -1,7 +1,6 @@
 """Emits a region's blocks in order, and a side exit for each checkpoint that a guard returns to."""
 
 import enum
-import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
@@ -90,7 +89,7 @@ class _Function:
         self._top = Level(self._frame, Code(module, "top"), region.wave_size, None, [])
         self._chunks, self._forms = Chunks(region.wave_size, self._leaf), Forms(may_assume=not region.wary)
         self._guards = Guards(self._forms, self._failure)
-        prefetcher = Prefetcher(entry.wave, zlib.crc32(job.blocks[0].code))
+        prefetcher = Prefetcher(entry.wave, job)
         new_memory = partial(
             Memory, self._top, entry.wave, self._forms, self._guards, prefetcher, hopeful=region.hopeful
         )

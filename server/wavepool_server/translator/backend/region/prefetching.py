@@ -1,5 +1,6 @@
 """Asks for the cache lines that a region's accesses will want next, where the host would not foresee them."""
 
+import zlib
 from collections.abc import Sequence
 
 from ....abi.layout import REMEMBERED_LOADS, Wave
@@ -8,6 +9,7 @@ from ....ir.ops import Op
 from ....ir.values import U64, Value
 from ....isa.block import Space
 from ...host import CHUNK, LINE
+from ...jobs import RegionJob
 from .. import transfers
 from ..expressions import named
 from . import walks
@@ -16,9 +18,12 @@ from .placement import Level
 
 
 class Prefetcher:
-    def __init__(self, wave: Value, salt: int) -> None:
-        """`wave` is the host address of the wave's state, and `salt` a number that differs between regions."""
-        self._wave, self._remembered = wave, salt
+    def __init__(self, wave: Value, job: RegionJob) -> None:
+        """`wave` is the host address of the wave's state."""
+        self._wave, self._remembered = wave, zlib.crc32(job.blocks[0].code)  # so that regions keep to different cells
+        # A workgroup of one row can look further ahead, before what it has asked for overflows the first cache.
+        is_one_row = job.start is not None and job.start.workgroup[0] == job.start.items
+        self._ahead = transfers.ROW_AHEAD * (2 if is_one_row else 1)
         self._lines: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
         self._streams: set[tuple[Level, Node]] = set()  # loops, and the bases of addresses in them
 
@@ -44,7 +49,7 @@ class Prefetcher:
         """They usually go on along the same row. Each of its cache lines is asked for once."""
         if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
             return
-        distance = max(transfers.ROW_AHEAD, part.stride * scope.wave_size)
+        distance = max(self._ahead, part.stride * scope.wave_size)
         for line in sorted({(location.further + lane * part.stride) // LINE for lane in range(CHUNK)}):
             if (part.key, line) not in self._lines:
                 self._lines.add((part.key, line))
