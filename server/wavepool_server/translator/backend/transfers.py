@@ -12,7 +12,7 @@ from ...abi.layout import Wave
 from ...ir.graph import Node, cast, constant, node
 from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
-from ..host import BYTE_SHUFFLE, CHUNK, FAST_GATHER
+from ..host import AVX512, BYTE_SHUFFLE, CHUNK, FAST_GATHER
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
@@ -150,9 +150,19 @@ def _from_quads(scope: Scope, start: str, fours: Sequence[Sequence[int]], size: 
     """Where each four lanes lie within 16 bytes. LLVM would find this shuffle itself, but takes milliseconds to."""
     assert BYTE_SHUFFLE
     code, type = scope.code, f"<{4 * CHUNK} x i8>"
-    quads = [code.let(f"load {_QUAD}, ptr {code.offset(start, min(four))}, align 1") for four in fours]
-    picks = [at - min(four) + byte if byte < size else -1 for four in fours for at in four for byte in range(4)]
-    source = code.let(f"bitcast {DWORDS} {code.fenced(_join(scope, quads, 4))} to {type}")
+    firsts, end = [min(four) & ~3 for four in fours], max(map(max, fours)) + size
+    fit = all(max(four) + size - first <= 16 for four, first in zip(fours, firsts, strict=True))
+    if AVX512 and fit and end <= 4 * CHUNK:  # then one load and a permutation bring all the quads
+        count = (end - 1) // 4 // 8 * 8 + 8
+        row = code.let(f"load <{count} x i32>, ptr {start}, align 1")
+        dwords = [min(first // 4 + n, count - 1) for first in firsts for n in range(4)]
+        joined = code.shuffle(f"<{count} x i32>", row, "poison", dwords)
+    else:
+        firsts = [min(four) for four in fours]
+        joined = _join(scope, [code.let(f"load {_QUAD}, ptr {code.offset(start, at)}, align 1") for at in firsts], 4)
+    places = [at - first for four, first in zip(fours, firsts, strict=True) for at in four]
+    picks = [at + byte if byte < size else -1 for at in places for byte in range(4)]
+    source = code.let(f"bitcast {DWORDS} {code.fenced(joined)} to {type}")
     mask = "<" + ", ".join(f"i8 {pick}" for pick in picks) + ">"
     moved = code.intrinsic(BYTE_SHUFFLE, type, (type, source), (type, mask))
     return code.fenced(code.let(f"bitcast {type} {moved} to {DWORDS}"))
@@ -211,9 +221,7 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
         for n in range(count):
             store(scope, location.dword(n), 4, data[n : n + 1])
     elif size == 3:  # only ever of whole records, in all lanes
-        packed = code.let(f"bitcast {DWORDS} {scope.vector(data[0])} to <{4 * CHUNK} x i8>")
-        packed = code.shuffle(f"<{4 * CHUNK} x i8>", packed, "poison", [n for n in range(4 * CHUNK) if n % 4 != 3])
-        code.do(f"store <{3 * CHUNK} x i8> {packed}, ptr {location.pointer(scope)}, align 1")
+        _store_triples(scope, location, data[0])
     elif location.steps_by(size) and size <= 4:
         _store_row(scope, location, size, data[0])
     elif size <= 4 and not scope.mask and len(set(picks := location.picks(size, CHUNK))) == CHUNK:
@@ -236,6 +244,15 @@ def store(scope: Scope, location: Location, size: int, data: list[Node]) -> None
         for lane, at in enumerate(location.pointers(scope)):
             one = cast(Op.TRUNC, element(value, lane), f"i{8 * size}")
             _store_lane(scope, at, lane, f"{one.type} {scope(one)}")
+
+
+def _store_triples(scope: Scope, location: Location, dwords: Node) -> None:
+    """The fence keeps LLVM from permuting afresh for each part of the store."""
+    code, type, kept = scope.code, f"<{4 * CHUNK} x i8>", [n for n in range(4 * CHUNK) if n % 4 != 3]
+    packed = code.let(f"bitcast {DWORDS} {scope.vector(dwords)} to {type}")
+    packed = code.let(f"bitcast {type} {code.shuffle(type, packed, 'poison', kept + kept[:CHUNK])} to {DWORDS}")
+    packed = code.shuffle(DWORDS, code.fenced(packed), "poison", [*range(3 * CHUNK // 4)])
+    code.do(f"store <{3 * CHUNK // 4} x i32> {packed}, ptr {location.pointer(scope)}, align 1")
 
 
 def _store_lane(scope: Scope, pointer: str, lane: int, value: str) -> None:

@@ -25,6 +25,7 @@ class Prefetcher:
         is_one_row = job.start is not None and job.start.workgroup[0] == job.start.items
         self._ahead = transfers.ROW_AHEAD * (2 if is_one_row else 1)
         self._lines: set[tuple[object, int]] = set()  # keys, and cache lines from their locations
+        self._rows: set[tuple[Node, int]] = set()  # the bases of affine addresses, and cache lines from those
         self._streams: set[tuple[Level, Node]] = set()  # loops, and the bases of addresses in them
 
     def forget(self) -> None:
@@ -50,10 +51,10 @@ class Prefetcher:
         if not (part.form and 0 < part.stride <= 2 * LINE) or location.private:
             return
         distance = max(self._ahead, part.stride * scope.wave_size)
-        for line in sorted({(location.further + lane * part.stride) // LINE for lane in range(CHUNK)}):
-            if (part.key, line) not in self._lines:
-                self._lines.add((part.key, line))
-                transfers.fetch_ahead(scope, scope.pointer(location.start), distance + line * LINE)
+        for line in sorted({(part.offset + lane * part.stride) // LINE for lane in range(CHUNK)}):
+            if (part.form.base, line) not in self._rows:
+                self._rows.add((part.form.base, line))
+                transfers.fetch_ahead(scope, location.lowest(scope), distance + line * LINE - part.offset)
 
     def _along_rows(self, scope: Level, part: Part, location: transfers.Location) -> None:
         """Where each lane walks along a short row, the host sees too many streams to follow."""
