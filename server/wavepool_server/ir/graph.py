@@ -26,12 +26,15 @@ class Node:
 
 
 _shared: dict[tuple[object, ...], Node] = {}
+wholes: dict[tuple[Node, Node], Node] = {}
+"""The 64-bit values that pairs of dwords have been found to be."""
 _varies = operator.attrgetter("varying")
 
 
 def forget() -> None:
     """Drop the table of shared nodes. Existing nodes stay valid."""
     _shared.clear()
+    wholes.clear()
 
 
 def node(op: Operation, type: str, *args: Node, attr: Attribute = None, varying: bool | None = None) -> Node:

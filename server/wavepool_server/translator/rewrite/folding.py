@@ -92,7 +92,17 @@ def is_wide(n: Node) -> bool:
 
 
 def join(low: Node, high: Node, depth: int = _SELECT_DEPTH) -> Node:
-    """`graph.pack`, which also finds the 64-bit sum, product, select or logic that was done by halves."""
+    """`graph.pack`, which also finds the 64-bit sum, product, select or logic that was done by halves.
+
+    It looks only so deep, but remembers, so that each step of a long chain builds on the one before.
+    """
+    found = graph.wholes.get((low, high)) or _whole(low, high, depth)
+    if depth == _SELECT_DEPTH and is_wide(found):
+        graph.wholes[low, high] = found
+    return found
+
+
+def _whole(low: Node, high: Node, depth: int) -> Node:
     plain = graph.pack(low, high)
     if plain.op is not Op.PACK or not depth:
         return plain
