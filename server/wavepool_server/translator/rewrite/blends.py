@@ -8,15 +8,20 @@ Here each value gets the lanes that *care* for it, and may change in the others.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from ...ir import graph
-from ...ir.graph import Node
+from ...ir.graph import Node, node
 from ...ir.ops import LANEWISE, Op
 from ...ir.region import Assumption, BasicBlock, Guard, Region, Statement, Transfer
 from ...isa.block import EXEC
 from ..analysis.lane_sets import LOGIC, Lanes, LaneSets, TooComplex
 from ..frontend.registers import Registers
-from .folding import fold, join
+from .folding import fold, join, negate
+
+
+_Use = tuple[Node | None, Node]
+"""An operation, or None for all of them, and one of its arguments."""
 
 
 def drop(region: Region) -> None:
@@ -25,15 +30,20 @@ def drop(region: Region) -> None:
         return
     nodes = region.nodes()
     voted = {leaf for n in nodes if n.op is Op.BALLOT for leaf in _leaves(n.args[0])}
-    replacements: dict[Node, Node] = {}
+    replacements: dict[_Use, Node] = {}
     for header in (each for each in headers if _is_exact(region, each)):
         with suppress(TooComplex):  # then its blends stay
             replacements |= _Loop(region, header, voted).replacements()
 
+    done: dict[Node, Node] = {}
+
     def rule(n: Node, args: tuple[Node, ...]) -> Node:
-        if n in replacements:
-            return args[n.args.index(replacements[n])] if args else replacements[n]
-        return n if args == n.args else fold(n, args)
+        if simpler := replacements.get((None, n)):  # an argument, the negation of one, or a constant
+            done[n] = done[simpler] if simpler in n.args else negate(done[simpler.args[0]]) if args else simpler
+        else:
+            args = tuple(done[replacements.get((n, arg), arg)] for arg in n.args)
+            done[n] = n if args == n.args else fold(n, args)
+        return done[n]
 
     if replacements:
         region.rewrite(rule)
@@ -69,13 +79,13 @@ class _Loop:
         """`voted` are the conditions that the region's ballots are made of."""
         self._region, self._header, self._sets = region, header, LaneSets()
         self._none, self._all = self._sets.none, self._sets.all
-        self._inside, self._voted = self._computed_inside(), voted
+        self._inside, self._voted, self._is_mask = self._computed_inside(), voted, cache(self._may_be_mask)
         held = dict(zip(header.entry.registers, header.entry.args, strict=True))
         unchanged = Registers(region.wave_size, {})
         self._exec = [held.get(each, unchanged[each]) for each in range(EXEC, EXEC + region.wave_size // 32)]
 
-    def replacements(self) -> dict[Node, Node]:
-        """For some nodes, an argument that will do as well; and zero for the phis that no lane cares for."""
+    def replacements(self) -> dict[_Use, Node]:
+        """For some uses of nodes, what will do as well; and zero for the phis that no lane cares for."""
         # Suppose that no lane cares for any phi, and add those that do until that is borne out. At the header, whose
         # masks are those of another iteration, they are the active ones or all.
         active, header = self._active({}), self._header
@@ -85,7 +95,7 @@ class _Loop:
             cares, found = self._spread(supposed)
             wrong = [phi for phi in phis if cares[phi] & ~supposed[phi]]
             if not wrong:
-                return found | {phi: graph.constant(phi.type, 0) for phi in phis if not supposed[phi]}
+                return found | {(None, phi): graph.constant(phi.type, 0) for phi in phis if not supposed[phi]}
             for phi in wrong:
                 rounded = self._all if cares[phi] & ~active else active
                 supposed[phi] |= rounded if phi in header.phis else cares[phi]
@@ -93,8 +103,8 @@ class _Loop:
     def _active(self, passed: dict[Node, Node]) -> Lanes:
         return self._sets(_mask(self._exec, passed))
 
-    def _spread(self, supposed: dict[Node, Lanes]) -> tuple[dict[Node, Lanes], dict[Node, Node]]:
-        cares, found = defaultdict[Node, Lanes](lambda: self._none), dict[Node, Node]()
+    def _spread(self, supposed: dict[Node, Lanes]) -> tuple[dict[Node, Lanes], dict[_Use, Node]]:
+        cares, found = defaultdict[Node, Lanes](lambda: self._none), dict[_Use, Node]()
         for n, care in self._uses(supposed):
             cares[n] |= care
         for n in reversed(graph.walk(cares)):
@@ -103,12 +113,21 @@ class _Loop:
             if n not in self._inside:
                 cares.update(dict.fromkeys(n.args, self._all))
             elif n.varying and (simpler := self._simpler(n, cares[n])):
-                found[n] = simpler
-                cares[simpler] |= cares[n]
+                found[None, n] = simpler
+                cares[simpler if simpler in n.args else simpler.args[0]] |= cares[n]
             else:
                 for arg, care in self._arguments(n, cares[n]):
-                    cares[arg] |= care
+                    source = self._source(arg, care) if n.args.count(arg) == 1 else arg
+                    if source is not arg:
+                        found[n, arg] = source
+                    cares[source] |= care
         return cares, found
+
+    def _source(self, n: Node, care: Lanes) -> Node:
+        """Past the blends that go one way in these lanes. So an `else` need not wait for the writes of its `if`."""
+        while n.op is Op.SELECT and n in self._inside and (side := self._simpler(n, care)):
+            n = side
+        return n
 
     def _computed_inside(self) -> set[Node]:
         blocks = [block for block in self._region.blocks if block.loop is self._header.loop]
@@ -149,7 +168,7 @@ class _Loop:
         lanes = self._sets(statement.args[1]) if masked else self._all
         return ((n, self._all if place == 1 else lanes) for place, n in enumerate(statement.args))
 
-    def _is_mask(self, condition: Node) -> bool:
+    def _may_be_mask(self, condition: Node) -> bool:
         """Whether it may have to do with EXEC. Other conditions would only make the sets more complex."""
         return condition.varying and any(n.op is Op.LANE_BIT or n in self._voted for n in _leaves(condition))
 
@@ -159,7 +178,9 @@ class _Loop:
             chosen = care & lanes(n.args[0])
             return n.args[1] if chosen == care else None if chosen else n.args[2]
         if n.type == "i1" and n.op in LOGIC and self._is_mask(n):
-            return next((arg for arg in n.args if not care & (lanes(arg) ^ lanes(n))), None)
+            varying = [arg for arg in n.args if arg.varying and n.op is Op.XOR]
+            negations = [node(Op.XOR, "i1", arg, graph.constant("i1", 1)) for arg in varying if len(varying) == 2]
+            return next((arg for arg in (*n.args, *negations) if not care & (lanes(arg) ^ lanes(n))), None)
         return None
 
     def _arguments(self, n: Node, care: Lanes) -> Iterator[tuple[Node, Lanes]]:
