@@ -36,6 +36,7 @@ _LINKS = [
     *("{0} = ({0} << 5 | {0} >> 27) * {2}u + {1};", "{0} ^= in[{1} >> 22];", "{0} += ((const u8 *)in)[{1} >> 20];"),
     *("wide = (wide + {0}) * {2}ul;", "{0} += ((const u64 *)in)[{1} >> 24] >> 9;", "real = real / 3 + ({0} >> 28);"),
     "{{ u32 rare = ({0} ^ {0} >> 7) * {2}u + ({1} >> 3 | 1); {0} = either(in[i] > 99, rare, {0} + {1}); }}",
+    "wide ^= wide << 13; wide ^= wide >> 7; wide = (wide ^ wide << 17) | {0}; {1} += wide >> 30;",
     "{0} = either(in[i] < 99, {0} + {1}, scramble({0} + {2}u));",
     "{0} += (u32)(fminf({0} & 255, {1} & 511) / (float)({1} >> 24 | 1) * 99);",
 ]
@@ -152,6 +153,9 @@ class _Writer:
             tests = [r.choice(_CONDITIONS[:4]).format(*r.sample("pq", 2)) for _ in range(2)]
             # `old` is read only once the data is no longer alike.
             steps[2] += r.choice(["", " q = either(odd, scramble(old), q + n); old = p + n;", " old = fminf(p, old);"])
+            to, arms = r.choice("pq"), [r.choice(_VALUES[:8]).format(*r.sample("pqn", 2)) for _ in range(2)]
+            both = f" if ({r.choice('pq')} & 2) {{ {to} = {arms[0]}; KEEP_BRANCH; }} else {to} = {arms[1]};"
+            steps[r.randrange(3)] += r.choice(["", both])
             return f"""{{ u32 p = {self.value(0)}, q = {self.value(0)}, n = 0, old = b, odd = in[i] % 128 > 99;
               _Pragma("{r.choice(["nounroll", "unroll 3"])}")
               for (; n < k + 9; n++) {{ {steps[0]} if ({tests[0]}) break; if ({tests[1]}) {steps[1]} {steps[2]} }}

@@ -12,7 +12,7 @@ from ..abi.layout import HOT_COUNT
 from ..isa.block import Mode
 from ..translator import jobs
 from ..translator.jobs import RegionJob, Start
-from . import phases, selection
+from . import constants, phases, selection
 from .code import Table
 from .flow import Flow
 from .profiles import Profiles
@@ -79,8 +79,11 @@ class Planner:
         if only_loop and not self.flow.may_be_header(entry):
             return None
         job = self._select(entry, start, attempt)
-        if job is None or (only_loop and not any(0 in block.successors for block in job.blocks)):
+        is_loop = job is not None and any(0 in block.successors for block in job.blocks)
+        if job is None or (only_loop and not is_loop):
             return None
+        if is_loop and not (start or attempt):
+            job = job._replace(constants=constants.on_entry(self.flow, entry, job))
         later = tuple(phase._replace(hopeful=not attempt) for phase in job.phases)
         job = job._replace(hopeful=not attempt, wary=attempt == _MAX_ATTEMPTS - 1, phases=later)
         leaders = dict.fromkeys(entry + part.offset + block.offset for part in (job, *later) for block in part.blocks)

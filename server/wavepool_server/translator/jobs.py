@@ -101,6 +101,7 @@ class RegionJob(NamedTuple):
     wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
     phases: tuple[RegionJob, ...] = ()  # of a kernel's start: the regions after its barriers, which share `start`
     offset: int = 0  # of a phase's entry, from the kernel's start
+    constants: tuple[tuple[int, int], ...] = ()  # registers that it only reads, with the values to expect in them
 
     @property
     def instructions(self) -> int:
@@ -153,14 +154,14 @@ def decode(data: bytes) -> Job:
 
 
 def _region(fields: Sequence[Any]) -> RegionJob:
-    variant, blocks, live, unreached, start, hopeful, wary, phases, *place = fields
+    variant, blocks, live, unreached, start, hopeful, wary, phases, *rest = fields
     blocks = tuple(
         RegionBlock(at, code, _profile(seen), to, Live(*after), _usages(used))
         for at, code, seen, to, after, used in blocks
     )
     start = start and Start._make((*start[:-1], SystemRegisters(*start[-1])))
     live, phases = tuple((at, Live(*each)) for at, each in live), tuple(map(_region, phases))
-    return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful, wary, phases, *place)
+    return RegionJob(Variant(*variant), blocks, live, unreached, start, hopeful, wary, phases, *rest)
 
 
 def _profile(rows: Sequence[Sequence[Any]]) -> tuple[Seen, ...]:

@@ -56,6 +56,10 @@ def build(job: RegionJob, registers: Mapping[int, Node], known: Mapping[int, Nod
     return _Builder(job, one_way).build(first) if one_way else region
 
 
+def _in_lanes(condition: Node, mask: Node) -> Node:
+    return graph.binary(Op.AND, condition, masks.lanes(mask)) if condition.varying else condition
+
+
 def _has_mask_bits(lanes: Node) -> bool:
     return lanes.op is Op.LANE_BIT or (lanes.op in (Op.AND, Op.OR, Op.XOR) and any(map(_has_mask_bits, lanes.args)))
 
@@ -96,6 +100,10 @@ class _Builder:
     def build(self, registers: Registers) -> Region:
         entry = self._new_block(None, None)
         self._checkpoint(entry, registers, 0, self._live[0])
+        for register, value in self._job.constants:
+            differs = graph.compare("ne", registers[register], constant("i32", value))
+            entry.body.append(Guard([negate(_in_lanes(differs, registers.exec))]))
+        registers.known = {**registers.known, **{n: constant("i32", value) for n, value in self._job.constants}}
         self._arrivals[0] = [_Arrival(entry, registers, None)]
         for offset in self._control.order:
             if arrivals := self._arrivals.pop(offset, None):

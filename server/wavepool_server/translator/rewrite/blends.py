@@ -19,7 +19,6 @@ from ..analysis.lane_sets import LOGIC, Lanes, LaneSets, TooComplex
 from ..frontend.registers import Registers
 from .folding import fold, join, negate
 
-
 _Use = tuple[Node | None, Node]
 """An operation, or None for all of them, and one of its arguments."""
 
