@@ -23,6 +23,7 @@ from ...ir.values import (
 
 NEAREST, UP, DOWN, TOWARDS_ZERO = range(4)
 INFINITY = float("inf")
+DENORMAL, NOT_FINITE = 0x090, 0x207  # masks of classes, as `v_cmp_class` numbers them
 
 
 class Layout(NamedTuple):

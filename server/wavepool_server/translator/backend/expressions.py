@@ -16,6 +16,7 @@ from ...ir.ops import Kind, Op, Operation
 from ...ir.values import U32, U64, Type, Value, pack, select
 from ...isa.block import EXEC, SCALARS, VECTORS
 from ..host import AVX512, BYTE_SHUFFLE, CHUNK, MASK_REGISTERS
+from . import classes
 from .llvm import Code
 
 WIDE = [lane for half in (0, 2) for four in range(0, CHUNK, 4) for lane in (four + half, four + half + 1)]
@@ -26,8 +27,6 @@ DWORDS, FLAGS, BITS = f"<{CHUNK} x i32>", f"<{CHUNK} x i1>", f"i{CHUNK}"
 _ONE = {"half": 0x3C00, "float": 0x3F80 << 16, "double": 0x3FF0 << 48}
 _INFINITY = {"half": 0x7C00, "float": 0x7F80 << 16, "double": 0x7FF0 << 48}
 _SUFFIX = {"half": "f16", "float": "f32", "double": "f64"}
-# Our masks for what each bit of the host's stands for: quiet NaNs, zeros, infinities, denormals and signalling NaNs.
-_HOST_CLASSES = {0x01: 0x002, 0x02: 0x040, 0x04: 0x020, 0x08: 0x200, 0x10: 0x004, 0x20: 0x090, 0x80: 0x001}
 # Uniform nodes that differ from chunk to chunk.
 _PER_CHUNK = frozenset((Op.FIRST, Op.ELEMENT, Op.PAIR, Op.CHUNK, Op.LOCAL))
 
@@ -245,16 +244,21 @@ class Scope:
         (a, b), type = self._operands(n), n.args[0].type
         return self.code.let(f"{n.op} {n.attr} {vector_of(type) if n.varying else type} {a}, {b}")
 
-    def _classification(self, n: Node) -> str:
+    def _classify(self, n: Node) -> str:
         x = n.args[0]
-        name, classes = f"llvm.is.fpclass.{_suffix(x)}", n.attr
-        fitting = {bit: ours for bit, ours in _HOST_CLASSES.items() if ours & classes == ours}
-        if AVX512 and n.varying and x.type == "float" and sum(fitting.values()) == classes:
-            name, classes = "llvm.x86.avx512.fpclass.ps.512", sum(fitting)
-        return self.code.intrinsic(name, FLAGS if n.varying else "i1", (type_of(x), self(x)), ("i32", str(classes)))
+        name, mask = f"llvm.is.fpclass.{_suffix(x)}", n.attr
+        if AVX512 and n.varying and x.type == "float" and (own := classes.host_mask(mask)):
+            name, mask = "llvm.x86.avx512.fpclass.ps.512", own
+        elif plain := classes.by_arithmetic(n):
+            return self(plain)
+        arguments = (type_of(x), self(x)), ("i32", str(mask))
+        return self._held(n, self.code.intrinsic(name, FLAGS if n.varying else "i1", *arguments))
 
     def _compare(self, n: Node) -> str:
-        flags = self._classification(n) if n.op is Op.CLASS else self._comparison(n)
+        return self._held(n, self._comparison(n))
+
+    def _held(self, n: Node, flags: str) -> str:
+        """The result of a test, as BOOLs are held."""
         type, let = n.args[0].type, self.code.let
         if MASK_REGISTERS or not n.varying:
             return flags
@@ -491,7 +495,7 @@ _EMITTERS: dict[Operation, Callable[[Scope, Node], str]] = {
     Op.FNEG: Scope._negate,
     Op.ICMP: Scope._compare,
     Op.FCMP: Scope._compare,
-    Op.CLASS: Scope._compare,
+    Op.CLASS: Scope._classify,
     Op.CARRY: Scope._carry,
     Op.SELECT: Scope._select,
     Op.SELDOM: Scope._seldom,

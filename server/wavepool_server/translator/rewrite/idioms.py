@@ -22,7 +22,7 @@ from .folding import fold
 
 _TYPES = {"float": F32, "double": F64}
 _ALU = cast(Alu, SimpleNamespace(rounding=ieee.NEAREST))
-_ZERO_OR_INFINITY, _DENORMAL, _NOT_FINITE = 0x260, 0x090, 0x207  # classes
+_ZERO_OR_INFINITY = 0x260  # classes
 
 Found = Iterator[tuple[Value, Value]]
 """Sequences, each with its replacement."""
@@ -108,9 +108,9 @@ def _quotient(mantissa: Value, exponent: Value, n: Value, inverse: Value) -> Fou
     """One that underflows to zero or rounds up to a normal number does so either way."""
     sequence = ieee.ldexp(mantissa, exponent, ieee.NEAREST)
     quotient = inverse if n.node is F32(1).node else n * inverse
-    unusual = _has_class(quotient, _DENORMAL | _NOT_FINITE)
+    unusual = _has_class(quotient, ieee.DENORMAL | ieee.NOT_FINITE)
     if quotient is not inverse and inverse.node.op is not Op.CONST:
-        unusual |= _has_class(inverse, _DENORMAL)
+        unusual |= _has_class(inverse, ieee.DENORMAL)
     if sequence.node.op is Op.SELDOM:  # so that there is an assumption to take the new condition
         yield sequence, Value(node(Op.SELDOM, F32.ir, unusual.node, quotient.node, quotient.node), F32)
 
