@@ -101,6 +101,8 @@ def _linear(n: Node, forms: list[Form]) -> Form | None:
         sign = 1 if op is Op.ADD else -1
         if op is Op.ADD and a.base.op in (Op.ZEXT, Op.SEXT, Op.SHL, Op.MUL):  # an index goes after its pointer
             a, b = b, a
+        if op is Op.SUB and is_constant(a.base, 0) and b.base.op is not Op.CONST:  # or the base would be negative
+            a = a._replace(base=a.first, offset=0)
         return Form(binary(op, a.base, b.base), a.offset + sign * b.offset, a.step + sign * b.step)
     if op in (Op.MUL, Op.SHL) and number is not None:
         factor = number if op is Op.MUL else 1 << number
