@@ -107,7 +107,8 @@ class Memory:
         if form and ((form.assumes and transfer.stride not in (None, form.step)) or not 0 <= form.step <= _FARTHEST):
             form = None
         found = linear(constant(address.type, 0) if form else address, space, narrow)
-        found = found._replace(pointer=found.pointer and not transfer.is_indexed)
+        if transfer.is_indexed and found.base.op is not Op.CONST:  # a pass that is handed the whole sum sees no origin
+            found = found._replace(pointer=False)
         effect = Effect(made, access, found, narrow(lanes), [narrow(each) for each in data])
         stride = form.step if form else expected_stride(effect, transfer.stride)
         if stride > _FARTHEST and not is_constant(lanes, 1):
