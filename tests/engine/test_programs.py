@@ -40,10 +40,8 @@ def test_random_programs(session, interpreter, tmp_path, target, kind):
     programs = [kind(len(TARGETS) * n + TARGETS.index(target)) for n in range(COUNT)]
     (tmp_path / "programs.hip").write_text(HEADER + "".join(program.source for program in programs))
     code = wavepool.compile(tmp_path / "programs.hip", target=target)
-    without_regions = []
     with interpreter.connect() as reference:
         for program in programs:
             (got, in_regions), (expected, _) = (outcomes(each, target, code, program) for each in (session, reference))
             assert [a == b for a, b in zip(got, expected, strict=True)] == [True] * len(got), program.source
-            without_regions += [] if in_regions else [program.name]
-    assert len(without_regions) <= COUNT // 50, without_regions  # a rare one has too many gathers
+            assert in_regions, program.source
