@@ -233,6 +233,10 @@ def wmma(chip, name, form):
         own = b[[1, *range(1, 16)]]
         given[names[1]][-16:] = packed(right, own)
         d[groups - 1 :: groups] = (c + product(a, own))[groups - 1 :: groups]
+    if form == 2:  # likewise the second 16, of A, whose sixth row is the first again
+        own = a[[0 if row == 5 else row for row in range(16)]]
+        given[names[0]][16:32] = packed(left, own)
+        d[1::groups] = (c + product(own, b))[1::groups]
     c, d = (x.reshape(-1, chip.lanes).T for x in (c, d))
     before, after = packed(total, c), results(total, d, clamp=form == 1)
     if total.width == 16:  # in the half of each register that op_sel names

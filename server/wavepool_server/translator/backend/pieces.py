@@ -15,7 +15,7 @@ from ..analysis.passes import Schedule, WriteBack
 from ..rewrite import products
 from ..rewrite.folding import is_constant
 from ..tracing import Trace
-from . import matmul, noting, precise
+from . import noting, precise
 from .accesses import load_scalar
 from .atomics import scalar_write
 from .exits import continue_at, count, leave, note_failure, paired, set_field, slot_function, wait
@@ -23,6 +23,7 @@ from .expressions import Scope, exec_mask, named, peek, this_slot, wave_field
 from .frame import Frame, Occupancy
 from .llvm import UNLIKELY, Code
 from .loops import Loop
+from .matmul.kernel import emit as emit_matmul
 
 JUMP_COST = 256  # fuel
 _PURE = {Op.PEEK, Op.SELECT, Op.ICMP, Op.PACK, Op.LOW, Op.HIGH, Op.ZEXT, Op.SEXT, Op.TRUNC, Op.BITCAST}
@@ -136,7 +137,7 @@ def _piece(frame: Frame, scope: Scope, piece: Piece, redo: str | None) -> None:
         values, product = products.gather([w.value for w in write_backs], block.wave_size)
         if product:
             write_backs = [w._replace(value=value) for w, value in zip(write_backs, values, strict=True)]
-            write_backs = matmul.emit(frame, scope, product, write_backs, in_place=not trace)
+            write_backs = emit_matmul(frame, scope, product, write_backs, in_place=not trace)
     schedule = Schedule(block, write_backs, results, narrow, rows)
     for share, index in schedule.shared_in_place().items():
         scope.arrays[share] = lambda inner, index=index: inner.vector_register(index)  # type: ignore[misc]
