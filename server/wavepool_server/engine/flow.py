@@ -27,10 +27,6 @@ class Step(NamedTuple):
     stops: bool  # and does so other than by a plain branch
     is_barrier: bool
 
-    @property
-    def liftable(self) -> bool:
-        return self.usage.liftable and self.nodes <= HEAVY_NODES
-
 
 class Flow:
     def __init__(self, program: Code) -> None:
@@ -87,6 +83,20 @@ class Flow:
             return len(usages) <= 3 and usages[-1].ends
         return len(usages) <= _SHORT
 
+    def is_liftable(self, leader: int) -> bool:
+        """Whether a region can hold the block."""
+        steps = [self.step(offset) for offset in self._blocks[leader]]
+        if any(step.usage.sets_mode for step in steps):
+            instructions = [self.program.instruction(offset) for offset in self._blocks[leader]]
+            if indexing.modes(instructions, [step.usage for step in steps]):
+                steps = [step for step in steps if not step.usage.sets_mode]
+        return all(step.usage.liftable and step.nodes <= HEAVY_NODES for step in steps)
+
+    def indexes(self, leader: int) -> bool:
+        """Whether a block that is liftable indexes vector registers."""
+        usages = (self.step(offset).usage for offset in self._blocks[leader])
+        return any(usage.is_relative or usage.sets_mode for usage in usages)
+
     def is_barrier(self, offset: int) -> bool:
         return self.step(offset).is_barrier
 
@@ -124,7 +134,9 @@ class Flow:
                 successors = (None,)
             elif always and exit.stop not in (None, Stop.BARRIER, Stop.SLEEP):
                 successors = ()
-        stops = exit is not None and (exit.kind != "branch" or None in successors)
+        stops = (
+            exit is not None and (exit.kind != "branch" or None in successors) and not indexing.turns_off(instruction)
+        )
         is_barrier = exit is not None and exit.stop is Stop.BARRIER
         sizes = instruction.size, traits.size, traits.usual_size
         return Step(usage, *sizes, successors, exit is not None, stops, is_barrier)

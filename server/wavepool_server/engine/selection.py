@@ -53,9 +53,49 @@ def select(
     irregular = start and not starts.is_regular(start, variant.wave_size)
     if irregular or mode.round32 or mode.round64 or not allows_regions(variant.probes):
         return None
+    choose = partial(_choose, flow, variant, entry, profile, start, whole, traps, is_phase)
+    chosen, unreached = choose(may_index=not variant.probes)
+    # Indexing keeps many registers in the wave's state, which would slow a loop that has no need of it.
+    indexing = {leader - entry for leader in chosen if flow.indexes(leader)}
+    if indexing and any(map(indexing.isdisjoint, _loops(flow, entry, chosen).values())):
+        chosen, unreached = choose(may_index=False)
+    if not chosen:
+        return None
+    blocks, live = [], {0: flow.live_in(entry)}
+    for leader in chosen:
+        alone, successors = block(flow, variant, leader, profile), flow.branches(leader)
+        live |= {each - entry: flow.live_in(each) for each in successors}
+        relative = tuple(each - entry for each in successors)
+        usages = tuple(flow.step(each).usage for each in flow.offsets(leader))
+        blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after, usages))
+    cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
+    return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
+
+
+def _choose(
+    flow: Flow,
+    variant: jobs.Variant,
+    entry: int,
+    profile: Profile,
+    start: Start | None,
+    whole: bool,
+    traps: frozenset[int],
+    is_phase: bool,
+    *,
+    may_index: bool,
+) -> tuple[list[int], set[int]]:
+    """The leaders of the region's blocks, if it is to have any, and their successors that no wave has reached."""
     chunks = variant.wave_size // CHUNK
     least_rank = 0 if is_phase else flow.rank(entry)  # a phase may go round the loop that its barrier is in
-    grow = partial(_grow, flow, entry, profile, _MOST_GATHERS // chunks, traps, least_rank, not variant.probes)
+
+    def admits(leader: int) -> bool:
+        """Blocks that were found before the entry are left out, and so the loops around it."""
+        return flow.rank(leader) >= least_rank and traps.isdisjoint(flow.offsets(leader))
+
+    def is_liftable(leader: int) -> bool:
+        return flow.is_liftable(leader) and (may_index or not flow.indexes(leader))
+
+    grow = partial(_grow, flow, entry, profile, _MOST_GATHERS // chunks, admits, is_liftable, not variant.probes)
     chosen, unreached, is_full = grow(_MOST_NODES // chunks)
     loops = _loops(flow, entry, chosen) if chosen else {}
     # A loop that is cut in pieces goes through the wave's state each time round, and the rest of a kernel that is cut
@@ -67,8 +107,6 @@ def select(
         is_whole_kernel = start and not is_still_full and any(flow.step(flow.offsets(n)[-1]).usage.ends for n in more)
         if is_whole_kernel or not (chosen or start) or sum(map(len, larger.values())) > sum(map(len, loops.values())):
             chosen, unreached, loops, is_full = more, beyond, larger, is_still_full
-    if not chosen:
-        return None
     if 0 in loops and not whole:
         chosen, unreached = [each for each in chosen if each - entry in loops[0]], set()
     elif len(chosen) == 1:
@@ -78,16 +116,8 @@ def select(
         is_needed = any(seen.window or seen.several for seen in map(profile, flow.offsets(entry)) if seen)
         gains = whole or is_dense or _scattered(flow, entry, profile) >= _MANY_GATHERS
         if not (is_needed or (gains and not is_cut_short)):
-            return None
-    blocks, live = [], {0: flow.live_in(entry)}
-    for leader in chosen:
-        alone, successors = block(flow, variant, leader, profile), flow.branches(leader)
-        live |= {each - entry: flow.live_in(each) for each in successors}
-        relative = tuple(each - entry for each in successors)
-        usages = tuple(flow.step(each).usage for each in flow.offsets(leader))
-        blocks.append(RegionBlock(leader - entry, alone.code, alone.profile, relative, alone.live_after, usages))
-    cold = tuple(sorted(each - entry for each in unreached)) if trusting else ()
-    return RegionJob(variant, tuple(blocks), tuple(sorted(live.items())), cold, start)
+            return [], set()
+    return chosen, unreached
 
 
 def _loops(flow: Flow, entry: int, leaders: list[int]) -> dict[int, set[int]]:
@@ -104,15 +134,12 @@ def _grow(
     entry: int,
     profile: Profile,
     gathers: int,
-    traps: frozenset[int],
-    least_rank: int,
+    admits: Callable[[int], bool],
+    is_liftable: Callable[[int], bool],
     has_passes: bool,
     budget: int,
 ) -> tuple[list[int], set[int], bool]:
-    """Blocks that were found before `least_rank` are left out, and so the loops around the entry.
-
-    Also returns the successors that no wave has reached, and whether a block was left out for its size.
-    """
+    """Also returns the successors that no wave has reached, and whether a block was left out for its size."""
     chosen: list[int] = []
     unreached: set[int] = set()
     is_full = False
@@ -120,7 +147,7 @@ def _grow(
     while pending and len(chosen) < _MOST_BLOCKS:
         leader = heapq.heappop(pending)
         offsets = flow.offsets(leader)
-        if not offsets or flow.rank(leader) < least_rank or not traps.isdisjoint(offsets):
+        if not offsets or not admits(leader):
             continue
         if profile(leader) is None and not flow.needs_no_profile(leader):
             unreached.add(leader)
@@ -136,7 +163,7 @@ def _grow(
             nodes = nodes * INTERLEAVED * CHUNK // flow.program.wave_size
         windowed = any(seen.stride == WINDOWED for seen in map(profile, offsets) if seen)
         is_full |= nodes > budget
-        if nodes > budget or scattered > gathers or windowed or not all(step.liftable for step in steps):
+        if nodes > budget or scattered > gathers or windowed or not is_liftable(leader):
             continue
         budget, gathers = budget - nodes, gathers - scattered
         chosen.append(leader)

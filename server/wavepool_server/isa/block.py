@@ -46,6 +46,7 @@ class Space(enum.IntEnum):
     LDS = 2  # U32 byte addresses
     SCRATCH = 3  # U32 byte offsets in the lane's own private memory
     WAVE_SCRATCH = 4  # U32 byte offsets in SCRATCH_WINDOW, where the lanes' dwords are interleaved; only in regions
+    REGISTERS = 5  # the U32 number of a vector register, the same in all lanes; only in regions
 
 
 class Stop(enum.IntEnum):
@@ -161,6 +162,11 @@ class Block:
     def begin(self, instruction: int, end: Value) -> None:
         """Start an instruction that ends `end` bytes after the first one starts."""
         self.instruction, self._end = instruction, end
+
+    @property
+    def roots(self) -> list[Node]:
+        """The effects, and all values that retired instructions write."""
+        return [*self.effects, *self.scalars.values(), *(each.value for each in self.vectors.values())]
 
     def retire(self) -> None:
         for index, value in self._scalar_writes:

@@ -36,7 +36,7 @@ class Traits(NamedTuple):
     exit: Exit | None
     size: int  # nodes
     usual_size: int  # without those that are seldom needed
-    liftable: bool  # a region can hold it, provided that its register indices are known
+    liftable: bool  # a region can hold it, provided that the indices of its scalar registers are known
     accesses: bool
 
 
@@ -138,6 +138,7 @@ class Usage(NamedTuple):
     liftable: bool
     accesses: bool  # memory
     sets_mode: bool
+    is_relative: bool  # it names a vector register relative to M0
     taken_if_idle: bool | None  # of a branch on EXEC: whether it is taken with no lane active
 
     def during(self, after: Live) -> Live:
@@ -166,14 +167,15 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     of = traits(target, wave_size, instruction.shape)
     if of is None:
         return None
-    liftable = of.liftable
+    liftable, is_relative = of.liftable, False
 
     def bits(indices: list[Node], count: int, unknown: int) -> int:
-        nonlocal liftable
+        nonlocal liftable, is_relative
         found = 0
         for index in indices:
             value = evaluate(index, instruction)
-            liftable &= value is not None and value < count
+            is_relative |= value is None and count == VECTORS
+            liftable &= count == VECTORS if value is None else value < count
             found |= unknown if value is None or value >= count else 1 << value
         return found
 
@@ -191,7 +193,8 @@ def usage(target: Target, wave_size: int, instruction: Instruction) -> Usage | N
     found = ((evaluate(index, instruction), _sources(n, instruction)) for index, n in of.masks.items() if is_plain)
     sources = tuple((mask, tuple(sorted(each))) for mask, each in found if mask is not None and each is not None)
     taken_if_idle = _if_idle(exit.condition) if exit and exit.kind == "branch" else None
-    return Usage(reads, *writes, disables, changed, sources, ends, liftable, of.accesses, sets_mode, taken_if_idle)
+    kinds = ends, liftable, of.accesses, sets_mode, is_relative
+    return Usage(reads, *writes, disables, changed, sources, *kinds, taken_if_idle)
 
 
 def _if_idle(condition: Node) -> bool | None:

@@ -64,8 +64,8 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
 
     # Only the instruction that turns indexing on changes the mode before the block's end.
     on = next((number for number, each in enumerate(instructions) if indexing.turns_on(each)), len(sites))
-    indexed = indexing.indexed_operands(instructions[on:], usages[on:]) if sites[on:] and not variant.probes else None
-    if indexed is None:
+    modes = None if variant.probes else indexing.modes(instructions, usages)
+    if modes is None:
         del sites[on + 1 :], instructions[on + 1 :]
 
     graph.forget()
@@ -78,9 +78,11 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
         if pieces and _join(trace, number, end, instruction):
             occupancy = pieces.pop().occupancy
         else:
-            trace = Trace(_new_block(variant, indexed if number > on else None), variant.probes, site.offset)
+            trace = Trace(
+                _new_block(variant, modes[on] if modes and number > on else None), variant.probes, site.offset
+            )
             _join(trace, number, end, instruction)
-        if indexed is not None and number >= on:
+        if modes and number >= on:
             trace.block.exit = None  # the wave ends up in the mode that it had
         pieces.append(Piece(trace.block, site.offset, end, lives[number], occupancy, trace))
     return sites, pieces

@@ -1,6 +1,6 @@
-"""Keeps gfx9's GPR indexing within a block.
+"""Keeps gfx9's GPR indexing within a block or a region.
 
-Compilers turn it on around one move or a few, to index an array in registers. A change of mode usually leaves a block.
+Compilers turn it on around one move or a few, to index an array in registers. A change of mode usually leaves both.
 """
 
 from collections.abc import Sequence
@@ -13,8 +13,15 @@ def turns_on(instruction: Instruction) -> bool:
     return instruction.shape.mnemonic == "s_set_gpr_idx_on"
 
 
-def indexed_operands(instructions: Sequence[Instruction], usages: Sequence[Usage]) -> int | None:
-    """`Mode.gpr_index` after the first of these, if the last turns indexing off and the rest only compute."""
-    on, off = instructions[0], instructions[-1]
-    plain = not any(each.sets_mode or each.accesses for each in usages[1:-1])
-    return on.shape.modifier("simm16") & 15 if plain and off.shape.mnemonic == "s_set_gpr_idx_off" else None
+def turns_off(instruction: Instruction) -> bool:
+    return instruction.shape.mnemonic == "s_set_gpr_idx_off"
+
+
+def modes(instructions: Sequence[Instruction], usages: Sequence[Usage]) -> list[int] | None:
+    """`Mode.gpr_index` after each of a block's instructions, if it only computes while that is on, and ends it."""
+    on = next((number for number, each in enumerate(instructions) if turns_on(each)), None)
+    if on is None or not turns_off(instructions[-1]):
+        return None
+    if any(each.sets_mode or each.accesses for each in usages[on + 1 : -1]):
+        return None
+    return [0] * on + [instructions[on].shape.modifier("simm16") & 15] * (len(instructions) - on - 1) + [0]

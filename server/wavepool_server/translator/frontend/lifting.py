@@ -8,7 +8,7 @@ from ...ir.graph import Node, binary, constant, node
 from ...ir.ops import Op
 from ...ir.region import FIRST_VECTOR, Assumption, Commit, Expectation, Fence, Guard, Statement, Transfer
 from ...ir.values import NUMBER, U32, Value
-from ...isa.block import EXEC, Access, Block, Mode, Space
+from ...isa.block import EXEC, M0, Access, Block, Mode, Space
 from ...isa.instruction import Instruction
 from ...isa.targets import Target
 from ...isa.vector.ieee import LAYOUT
@@ -18,7 +18,7 @@ from ..analysis.passes import is_spare
 from ..jobs import Seen
 from ..rewrite.folding import ballot, fold, is_constant, negate
 from ..tracing import Trace
-from . import windows
+from . import arrays, windows
 from .registers import Registers
 
 
@@ -36,7 +36,12 @@ class Meaning(Block):
 
     def _known(self, value: Value, first: int) -> Value:
         leaf = value.node
-        held = self._registers[first + leaf.args[0].attr] if leaf.op in (Op.SGPR, Op.VGPR) else leaf
+        if leaf.op not in (Op.SGPR, Op.VGPR) or leaf.args[0].op is not Op.CONST:
+            return value
+        register = first + leaf.args[0].attr
+        if register == M0 and self._registers.indexable:  # an index must stay one, so that it is guarded
+            return value
+        held = self._registers[register]
         return Value(held, U32) if held.op is Op.CONST else value
 
     def sgpr(self, index: Value | int) -> Value:
@@ -50,7 +55,7 @@ class Lifter:
     def __init__(self, meaning: Meaning, offset: int, registers: Registers, body: list[Statement]) -> None:
         """Statements are added to `body`."""
         self._meaning, self._offset, self._registers, self._body = meaning, offset, registers, body
-        self._exec = registers.exec
+        self._exec, self._arrays = registers.exec, arrays.Arrays(registers, body)
         self._active = masks.lanes(self._exec)
         self._done: dict[Node, Node] = {}
         # Where lanes read each other, an inactive lane's value may be used.
@@ -65,10 +70,13 @@ class Lifter:
         is assumed to go as it has been seen to.
         """
         meaning, registers = self._meaning, self._registers
-        roots = [*meaning.effects, *meaning.scalars.values(), *(each.value for each in meaning.vectors.values())]
         self._all_lanes = any(each.all_lanes for each in meaning.vectors.values())
-        self._all_lanes |= any(n.op is Op.SHARE for n in graph.walk(roots))
+        self._all_lanes |= any(n.op is Op.SHARE for n in graph.walk(meaning.roots))
         self._has_extremes = bool(seen.extremes)
+        for index in arrays.indices(meaning) if registers.indexable else ():
+            if index.op is Op.SELECT:  # past the wave's allocation, it would be v0
+                self._guard(self(index.args[0]))
+                self._done[index.args[0]] = constant("i1", 1)
         for effect in meaning.effects:
             if effect.op is Op.FENCE:
                 self._body += [Commit([]), Fence([], effect.attr)]
@@ -82,14 +90,20 @@ class Lifter:
         if stretch:
             stretch.extend(meaning.trace, self)
         scalars = {index.attr: self(value) for index, value in meaning.scalars.items()}
-        vectors = [(index.attr, self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()]
+        vectors = [
+            (index, self(index), self(value), all_lanes) for index, (value, all_lanes) in meaning.vectors.items()
+        ]
         decision = [self(meaning.exit.value), self(meaning.exit.condition)] if meaning.exit else []
         registers.values.update(scalars)
         if scalars.keys() & {EXEC, EXEC + 1}:
             registers.exec = masks.simplify(registers.exec)
-        for index, value, all_lanes in vectors:
-            blend = not all_lanes and live.inactive >> index & 1 and not is_constant(self._exec, -1)
-            registers.write(FIRST_VECTOR + index, value, self._exec if blend else None)
+        for index, number, value, all_lanes in vectors:
+            if index.op is not Op.CONST:
+                self._arrays.write(number, arrays.reach(index), value, constant("i1", 1) if all_lanes else self._active)
+                continue
+            blend = not all_lanes and live.inactive >> index.attr & 1 and not is_constant(self._exec, -1)
+            self._arrays.name(FIRST_VECTOR + index.attr, reads=bool(blend))
+            registers.write(FIRST_VECTOR + index.attr, value, self._exec if blend else None)
         return decision
 
     def _choose(self, select: Node, seen: bool, one_way: bool) -> None:
@@ -143,10 +157,8 @@ class Lifter:
         op, registers = n.op, self._registers
         if op is Op.SGPR:
             return registers[n.args[0].attr]
-        if op is Op.VGPR:
-            return registers.in_lanes(FIRST_VECTOR + n.args[0].attr, self._exec)
-        if op is Op.WHOLE:
-            return registers[FIRST_VECTOR + n.args[0].args[0].attr]
+        if op in (Op.VGPR, Op.WHOLE):
+            return self._vector((n.args[0] if op is Op.WHOLE else n).args[0], whole=op is Op.WHOLE)
         if op is Op.ACTIVE:
             return self._active
         if op is Op.PC:
@@ -166,6 +178,12 @@ class Lifter:
         if op in (Op.SHARE, Op.AT, Op.DWORD) and not args[0].varying and args[0].op not in (Op.SHARE, Op.RESULT):
             return args[0]
         return fold(n, args)
+
+    def _vector(self, index: Node, *, whole: bool) -> Node:
+        if index.op is not Op.CONST:
+            return self._arrays.read(self(index), arrays.reach(index))
+        self._arrays.name(register := FIRST_VECTOR + index.attr, reads=True)
+        return self._registers[register] if whole else self._registers.in_lanes(register, self._exec)
 
     def _usually(
         self, condition: Node, rare: Node, usual: Node, attribute: str | None = None, *, of_select: bool = False

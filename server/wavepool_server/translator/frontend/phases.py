@@ -40,7 +40,7 @@ def build(job: RegionJob) -> list[tuple[RegionJob, Region]]:
         for exit in _exits(built[offset]):
             if (onward := offset + exit.offset) not in parts:
                 continue
-            left = _left_by(exit, own)
+            left = _left_by(exit, {n: value for n, value in own.items() if n not in built[offset].indexable})
             if onward not in built:
                 known[onward] = dict(known.get(onward, left).items() & left.items())
             if known[onward].items() <= left.items():

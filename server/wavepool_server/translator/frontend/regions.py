@@ -25,7 +25,7 @@ from ...ir.region import (
     Region,
 )
 from ...isa import targets
-from ...isa.block import Mode, Stop
+from ...isa.block import Stop
 from ..analysis import liveness, masks
 from ..analysis.liveness import Live
 from ..analysis.passes import may_overlap
@@ -33,7 +33,7 @@ from ..jobs import Activity, RegionJob, Seen
 from ..rewrite import choices
 from ..rewrite.folding import is_constant, negate
 from ..tracing import PRECISE, Trace
-from . import control, loops, steps, windows
+from . import arrays, control, indexing, loops, steps, windows
 from .lifting import Lifter, Meaning
 from .registers import Registers, is_live, written_by
 from .skips import FEW, SOME, Skips
@@ -91,19 +91,20 @@ class _Builder:
         self._headers: dict[int, tuple[BasicBlock, list[int]]] = {}  # with the register of each phi
         self._exec_guards: dict[int, Guard] = {}  # by header: that EXEC is as it was on entry
         self._traced_until = 0
-        self._mode = Mode.from_key(job.variant.mode)
         plain = self._steps.keys() - self._stops.keys() - self._control.loops.keys()
-        self._skips = Skips(
-            self._target, self._mode, {offset: self._steps[offset] for offset in plain}, self._successors
-        )
+        self._skips = Skips(self._target, {offset: self._steps[offset] for offset in plain}, self._successors)
+        self._indexable = self._find_indexable()
 
     def build(self, registers: Registers) -> Region:
         entry = self._new_block(None, None)
+        registers.indexable = self._region.indexable = self._indexable
+        constants = [each for each in self._job.constants if each[0] not in self._indexable]
         self._checkpoint(entry, registers, 0, self._live[0])
-        for register, value in self._job.constants:
+        for register, value in constants:
             differs = graph.compare("ne", registers[register], constant("i32", value))
             entry.body.append(Guard([negate(_in_lanes(differs, registers.exec))]))
-        registers.known = {**registers.known, **{n: constant("i32", value) for n, value in self._job.constants}}
+        known = {n: value for n, value in registers.known.items() if n not in self._indexable}
+        registers.known = known | {n: constant("i32", value) for n, value in constants}
         self._arrivals[0] = [_Arrival(entry, registers, None)]
         for offset in self._control.order:
             if arrivals := self._arrivals.pop(offset, None):
@@ -115,6 +116,12 @@ class _Builder:
                 header, incoming, self._live[offset], self._exec_guards.get(offset), self._region.wave_size
             )
         return self._region
+
+    def _find_indexable(self) -> frozenset[int]:
+        unknown = Registers(self._region.wave_size, {})
+        relative = (step for own in self._steps.values() for step in own if step.indexes)
+        meanings = (Meaning(self._target, step.mode, unknown, step.instruction) for step in relative)
+        return frozenset(n for each in meanings for index in arrays.indices(each) for n in arrays.reach(index))
 
     def _unforeseeable(self) -> set[int]:
         """Masks cost little in a loop that leaves memory alone, and early waves say little of how later ones diverge.
@@ -149,6 +156,7 @@ class _Builder:
         for mask, stretch in registers.untold if self._job.hopeful else ():
             if (made := stretch.without_nans()) is not None:
                 block.body.append(Guard([negate(graph.binary(Op.AND, made.node, masks.lanes(mask)))]))
+        arrays.Arrays(registers, block.body).store_written()
         told = [_observation(*each) for each in registers.untold if each[1].is_observed]
         block.body += [*told, Commit([])]
         if registers.uncommitted or told:
@@ -173,7 +181,7 @@ class _Builder:
         self._loops[offset] = Loop(preheader, loop)
         header, live = self._new_block(preheader, self._loops[offset]), self._live[offset]
         written = written_by(step.usage for each in self._control.loops[offset] for step in self._steps[each])
-        changing = [each for each in written if is_live(each, live)]
+        changing = [each for each in written if is_live(each, live) and each not in self._indexable]
         self._headers[offset] = header, changing
         preheader.jumps.append(Jump([registers.needed(each, live) for each in changing], header))
         on_entry = registers.exec
@@ -210,7 +218,7 @@ class _Builder:
                 source.jumps.append(jump := Jump([], block))
             jump.target = block
             jumps.append(jump)
-        merged = Registers(self._region.wave_size, {}, known=states[0].known)
+        merged = Registers(self._region.wave_size, {}, known=states[0].known, indexable=self._indexable)
         for register in sorted({each for state in states for each in state.written(live)}):
             values = [state.needed(register, live) for state in states]
             if len(set(values)) == 1:
@@ -231,12 +239,18 @@ class _Builder:
     # Instructions.
 
     def _run(self, start: int, block: BasicBlock, registers: Registers) -> None:
-        for offset, instruction, usage, seen, before, after in self._steps[start]:
+        for offset, instruction, usage, seen, before, after, mode in self._steps[start]:
+            # A side exit could not go on with GPR indexing on, so there is no commit or checkpoint until it is off.
+            indexes = (usage.is_relative or indexing.turns_on(instruction)) and not mode.gpr_index
+            if indexes and not self._indexable.isdisjoint(registers.values):
+                self._commit(block, registers)
             if seen.window and instruction.shape.operand("resource"):
                 if registers.checkpoint is None:
                     self._checkpoint(block, registers, offset, before)
                 block.body += windows.expect_descriptor(instruction, registers)
-            meaning = Meaning(self._target, self._mode, registers, instruction, self._probes)
+            meaning = Meaning(self._target, mode, registers, instruction, self._probes)
+            if usage.sets_mode:  # only that of indexing, and just for now
+                meaning.exit = None
             exit, accesses = meaning.exit, [n for n in meaning.effects if n.op is not Op.FENCE]
             if offset == self._stops.get(start):
                 why = exit.stop if exit and is_constant(exit.condition, 1) and not meaning.scalars else None
@@ -260,6 +274,8 @@ class _Builder:
             registers.add(EXECUTED, 1)
             if any(n.op is Op.ATOMIC for n in accesses) and meaning.vectors:
                 self._commit(block, registers)  # for its result
+            if registers.indexed_stores and (indexing.turns_off(instruction) or not mode.gpr_index):
+                self._commit(block, registers)
         following = offset + instruction.size
         if decision:
             self._branch(start, block, registers, following, graph.signed(decision[0]), decision[1])

@@ -35,6 +35,8 @@ class Registers:
     uncommitted: frozenset[Space] = frozenset()  # where stores are waiting
     untold: tuple[tuple[Node, Trace], ...] = ()  # the stretches that the observer is yet to hear of, each with its EXEC
     known: Mapping[int, Node] = field(default_factory=dict)  # what some hold in the wave's state
+    indexable: frozenset[int] = frozenset()  # see `arrays`
+    indexed_stores: tuple[Node, ...] = ()  # the indices of those that are waiting
 
     def copy(self) -> Registers:
         return replace(self, values=dict(self.values), partial=dict(self.partial))

@@ -9,7 +9,6 @@ from ...ir import graph
 from ...ir.graph import constant
 from ...ir.ops import Op
 from ...ir.region import FUEL
-from ...isa.block import Mode
 from ...isa.targets import Target
 from ..analysis.liveness import Live
 from ..jobs import Seen
@@ -24,10 +23,10 @@ SOME = 32  # and that may be run through, if most waves run them anyway
 
 class Skips:
     def __init__(
-        self, target: Target, mode: Mode, blocks: Mapping[int, list[Step]], successors: Mapping[int, Sequence[int]]
+        self, target: Target, blocks: Mapping[int, list[Step]], successors: Mapping[int, Sequence[int]]
     ) -> None:
         """`blocks` are those that end in no more than a plain branch, and head no loop."""
-        self._target, self._mode, self._blocks, self._successors = target, mode, blocks, successors
+        self._target, self._blocks, self._successors = target, blocks, successors
 
     def needless(self, registers: Registers, start: int, end: int, live: Live) -> list[int]:
         """The blocks from `start` to `end`, unless a wave with no lane active had better skip them, or has to."""
@@ -48,7 +47,7 @@ class Skips:
         for block in found:
             steps = self._blocks.get(block, [])
             count += len(steps)
-            if not steps or any(step.usage.accesses for step in steps):
+            if not steps or any(step.usage.accesses or step.indexes for step in steps):
                 return []
             if count > (SOME if self._blocks[start][0].seen.is_usual else FEW):
                 return []
@@ -57,8 +56,8 @@ class Skips:
 
     def _run_idle(self, registers: Registers, start: int) -> int | None:
         """Where a block leads with no lane active, if that is plain and it leaves all vectors as they were."""
-        for offset, instruction, _, _, _, after in self._blocks[start]:
-            meaning = Meaning(self._target, self._mode, registers, instruction)
+        for offset, instruction, _, _, _, after, mode in self._blocks[start]:
+            meaning = Meaning(self._target, mode, registers, instruction)
             if not is_constant(registers.exec, 0) or any(each.all_lanes for each in meaning.vectors.values()):
                 return None
             decision = Lifter(meaning, offset, registers, []).apply(Seen(), after, None)

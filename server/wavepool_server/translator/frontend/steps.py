@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from ...isa import targets
+from ...isa.block import Mode
 from ...isa.decoding.decoder import decode
 from ...isa.instruction import Instruction
 from ..analysis.liveness import EVERYTHING, Live
 from ..analysis.register_use import Usage
 from ..jobs import RegionBlock, Seen, Variant
+from . import indexing
 
 
 class Step(NamedTuple):
@@ -17,6 +19,12 @@ class Step(NamedTuple):
     seen: Seen
     before: Live
     after: Live  # by the lanes that are active beforehand
+    mode: Mode
+
+    @property
+    def indexes(self) -> bool:
+        """Whether it names a vector register relative to M0, or has to do with GPR indexing."""
+        return self.usage.is_relative or self.usage.sets_mode or bool(self.mode.gpr_index)
 
 
 def of_block(variant: Variant, block: RegionBlock, *, all_live: bool) -> list[Step]:
@@ -26,9 +34,10 @@ def of_block(variant: Variant, block: RegionBlock, *, all_live: bool) -> list[St
         instruction = decode(target, variant.wave_size, code, offset)
         decoded.append((start + offset, instruction, usage, seen))
         offset += instruction.size
-    steps = []
-    for offset, instruction, usage, seen in reversed(decoded):
+    steps, mode = [], Mode.from_key(variant.mode)
+    after_each = indexing.modes([instruction for _, instruction, _, _ in decoded], usages) or [0] * len(usages)
+    for (offset, instruction, usage, seen), indexed in zip(decoded[::-1], [0, *after_each][-2::-1], strict=True):
         lives = (EVERYTHING,) * 2 if all_live else (usage.before(live), usage.during(live))
-        steps.append(Step(offset, instruction, usage, seen, *lives))
+        steps.append(Step(offset, instruction, usage, seen, *lives, mode._replace(gpr_index=indexed)))
         live = steps[-1].before
     return steps[::-1]

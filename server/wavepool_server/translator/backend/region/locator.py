@@ -5,7 +5,7 @@ from ....ir import graph
 from ....ir.graph import Node, binary, constant
 from ....ir.ops import Op
 from ....ir.values import BOOL, U32, U64, Value, leading_zeros, pack, saturating_sub, select, trailing_zeros
-from ....isa.block import Space
+from ....isa.block import VECTORS, Space
 from ...host import CHUNK
 from ...rewrite.chunks import bits_of, lane_bits
 from ...rewrite.folding import is_constant, negate
@@ -66,6 +66,10 @@ class ChunkLocator(Locator):
         start = (index + first.low * stride).to(U64) - first * stride
         self.conditions.append(((start + last * stride + span <= wave_field("lds_bytes")) | (lanes == 0)).node)
         return Location(select(lanes != 0, wave_field("lds") + start, self._wave + VGPRS), stride, private=True)
+
+    def in_registers(self, index: Value) -> Location:
+        row = (index & VECTORS - 1).to(U64) * self.wave_size
+        return Location(self._wave + VGPRS + 4 * (row + self.first_lane()), 4, private=True)
 
     def at(self, space: Space, writes: bool, address: Node, span: int) -> Location:
         """The bytes from a uniform address."""

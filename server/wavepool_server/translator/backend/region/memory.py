@@ -102,7 +102,8 @@ class Memory:
         address, lanes, *data = (self._chunks(arg, chunk) for arg in transfer.args)
         access = Access(space, size, 0, transfer.old)
         made = Node(transfer.op, transfer.result.type, (), access, True)
-        form = None if space == Space.SCRATCH or transfer.op is Op.ATOMIC else self._forms(address)
+        is_private = space in (Space.SCRATCH, Space.REGISTERS)  # one address is another place for each lane
+        form = None if is_private or transfer.op is Op.ATOMIC else self._forms(address)
         # A form that needs assumptions is trusted only if the profile bears it out.
         if form and ((form.assumes and transfer.stride not in (None, form.step)) or not 0 <= form.step <= _FARTHEST):
             form = None
@@ -118,7 +119,7 @@ class Memory:
         if transfer.op is Op.ATOMIC:
             self._results[transfer.result, chunk] = [made]
         elif transfer.op is Op.LOAD:
-            result = Node(Op.RESULT, "i32", (), None, bool(stride) or space == Space.SCRATCH)
+            result = Node(Op.RESULT, "i32", (), None, bool(stride) or is_private)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
             if size == 1:
@@ -310,6 +311,8 @@ class Memory:
         """The `span` bytes, from the offset `least`, that all parts with this one's key share."""
         effect, form = part.effect, part.form
         space, writes = effect.access.space, effect.node.op is not Op.LOAD
+        if space == Space.REGISTERS:
+            return locator.in_registers(Value(effect.address.whole(), U64).low)
         if form is None:
             address = effect.address._replace(offset=least)
             if part.is_gather and part.transfer.several:
@@ -355,7 +358,8 @@ class Memory:
             else:
                 scope.define(effect.node, subroutines.atomic(inner, effect, location, part.transfer.returns))
         for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:
-            mark_written(scope, space)
+            if space != Space.REGISTERS:  # whether a wave spins is judged by those themselves
+                mark_written(scope, space)
         self._loaded, self._stores, self._fetches = [], [], {}
 
 

@@ -32,7 +32,7 @@ class Part(NamedTuple):
     def key(self) -> object:
         """Parts with one key differ by constants, and share their guards."""
         effect, space = self.effect, self.transfer.space
-        if space == Space.SCRATCH:
+        if space in (Space.SCRATCH, Space.REGISTERS):
             return effect.node
         if self.form and self.in_row:
             row = self.form.base, self.stride, self.wave_offset // _NEAR
