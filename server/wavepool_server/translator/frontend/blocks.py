@@ -67,6 +67,7 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
     modes = None if variant.probes else indexing.modes(instructions, usages)
     if modes is None:
         del sites[on + 1 :], instructions[on + 1 :]
+    lives[on:] = [liveness.EVERYTHING] * len(lives[on:])  # from there, none uses the registers that it names
 
     graph.forget()
     if PRECISE in variant.probes:
