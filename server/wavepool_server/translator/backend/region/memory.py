@@ -31,7 +31,7 @@ from ..transfers import Location
 from . import records, tables, twins, walks
 from .guards import Guards, conjunction, everywhere, spans
 from .locator import ChunkLocator
-from .parts import Part, form_row
+from .parts import Located, Part, form_row
 from .placement import Level
 from .prefetching import Prefetcher
 from .records import Field
@@ -68,8 +68,8 @@ class Memory:
         self._spans: dict[object, tuple[int, int]] = {}
         self._locations: dict[object, Location] = {}
         self._put_off: dict[object, list[Node]] = {}  # by key: guards that wait for the first use of a load
-        self._loaded: list[tuple[list[Node], Location]] = []  # dwords that may not have been fetched yet
-        self._stores: list[tuple[Part, Location]] = []
+        self._loaded: list[Located] = []  # loads that may not have been fetched yet
+        self._stores: list[Located] = []
         self._in_loop = False  # of the block that is being planned
         self._apart_in_loops = 0  # how many parts in loops have gone lane by lane
         self._pieces: dict[tuple[object, int, Field], Field] = {}
@@ -182,7 +182,7 @@ class Memory:
                 scope.define(dwords[0].args[0], "")
                 twin = fetches.get(part.chunk - len(self._chunks.numbers) // 2)
                 fetches[part.chunk] = location, self._load_on_demand(scope, part, location, dwords, twin)
-                self._loaded.append((dwords, location))
+                self._loaded.append((part, location))
             elif (
                 part is not parts[0]
                 and location.start.node is locations[0].start.node
@@ -203,7 +203,7 @@ class Memory:
         self._guards.now(scope, locator.conditions)
         home = invariant_at(location.start.node) or scope
         home.define(table.start, home(location.start.node))
-        self._loaded += [(self._results[transfer.result, part.chunk], location) for part in parts]
+        self._loaded += [(part, location) for part in parts]
 
     def _load_on_demand(
         self, scope: Level, part: Part, location: Location, dwords: list[Node], twin: _Fetch | None
@@ -311,7 +311,7 @@ class Memory:
         """The `span` bytes, from the offset `least`, that all parts with this one's key share."""
         effect, form = part.effect, part.form
         space, writes = effect.access.space, effect.node.op is not Op.LOAD
-        if space == Space.REGISTERS:
+        if part.is_in_registers:
             return locator.in_registers(Value(effect.address.whole(), U64).low)
         if form is None:
             address = effect.address._replace(offset=least)
@@ -326,9 +326,9 @@ class Memory:
         return locator.at(space, writes, binary(Op.ADD, base, constant(base.type, least)), span)
 
     def data(self, chunk: int) -> Iterator[Node]:
-        """What the chunk's waiting stores will write."""
+        """What the chunk's waiting stores will write to memory."""
         for part, _ in self._stores:
-            if part.chunk == chunk and part.transfer.op is Op.STORE:
+            if part.chunk == chunk and part.transfer.op is Op.STORE and not part.is_in_registers:
                 yield from part.effect.data
 
     @property
@@ -341,26 +341,39 @@ class Memory:
         return [each.node for _, at in loaded for each in (at.start, at.offsets) if each is not None]
 
     def commit(self, scope: Level) -> None:
-        for dword in (dword for dwords, _ in self._loaded for dword in dwords):
-            scope(dword)
-        for part, location in self._stores:
-            effect = part.effect
-            self._prefetcher.at_move(scope, part, location)
-            for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):
-                scope(n)
-            if location.offsets is not None:
-                scope(location.offsets.node)
-            inner = Scope(scope.code, self._wave_size, scope)
-            inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
-            if effect.node.op is Op.STORE:
-                store = transfers.store if self._is_inline(part) else subroutines.store
-                store(inner, location, effect.access.size, effect.data)
-            else:
-                scope.define(effect.node, subroutines.atomic(inner, effect, location, part.transfer.returns))
-        for space in {part.effect.access.space for part, _ in self._stores if part.transfer.op is Op.STORE}:
-            if space != Space.REGISTERS:  # whether a wave spins is judged by those themselves
-                mark_written(scope, space)
+        # Compilers copy whole arrays of registers, which would be spilled if all were loaded before any is stored.
+        for part, location in sorted((s for s in self._stores if s[0].is_in_registers), key=lambda s: s[0].chunk):
+            for load, _ in self._loaded:
+                if load.may_share_register(part):
+                    self._fetch(scope, load)
+            self._store(scope, part, location)
+        for load, _ in self._loaded:
+            self._fetch(scope, load)
+        in_memory = [(part, location) for part, location in self._stores if not part.is_in_registers]
+        for part, location in in_memory:
+            self._store(scope, part, location)
+        for space in {part.effect.access.space for part, _ in in_memory if part.transfer.op is Op.STORE}:
+            mark_written(scope, space)
         self._loaded, self._stores, self._fetches = [], [], {}
+
+    def _fetch(self, scope: Level, load: Part) -> None:
+        for dword in self._results[load.transfer.result, load.chunk]:
+            scope(dword)
+
+    def _store(self, scope: Level, part: Part, location: Location) -> None:
+        effect = part.effect
+        self._prefetcher.at_move(scope, part, location)
+        for n in (*effect.lane_inputs[len(effect.address.parts) + 1 :], location.start.node):
+            scope(n)
+        if location.offsets is not None:
+            scope(location.offsets.node)
+        inner = Scope(scope.code, self._wave_size, scope)
+        inner.mask = "" if is_constant(effect.where, 1) else scope(bits_of(effect.where))
+        if effect.node.op is Op.STORE:
+            store = transfers.store if self._is_inline(part) else subroutines.store
+            store(inner, location, effect.access.size, effect.data)
+        else:
+            scope.define(effect.node, subroutines.atomic(inner, effect, location, part.transfer.returns))
 
 
 def _load_uniform(scope: Level, location: Location, size: int, dwords: list[Node]) -> None:

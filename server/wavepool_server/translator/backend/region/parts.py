@@ -43,6 +43,15 @@ class Part(NamedTuple):
         return space, effect.node.op is Op.LOAD, effect.where, where, near, expected
 
     @property
+    def is_in_registers(self) -> bool:
+        return self.transfer.space == Space.REGISTERS
+
+    def may_share_register(self, other: "Part") -> bool:
+        mine, theirs = self.transfer.args[0], other.transfer.args[0]
+        are_apart = mine is not theirs and mine.op is theirs.op is Op.CONST
+        return self.is_in_registers and self.chunk == other.chunk and not are_apart
+
+    @property
     def is_masked_lds(self) -> bool:
         """Then its inactive lanes may well lie outside."""
         return self.transfer.space == Space.LDS and not is_constant(self.effect.where, 1)
