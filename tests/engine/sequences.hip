@@ -38,6 +38,11 @@ EACH(clamped, float, fminf(fmaxf(fminf(a, b), -fmaxf(a, b)), fmaxf(fmaxf(a, b), 
 EACH(sigmoid, float, b / (1 + expf(-a)))
 EACH(logarithm, float, logf(a) * rsqrtf(b) + (int)a)
 
+// As a math library scales a result into the denormals, on either side of a select.
+#define TINY (a * __uint_as_float(1u << (__float_as_uint(b) & 15)))
+EACH(underflow_if, float, __builtin_unpredictable(a < 2) ? TINY : b)
+EACH(underflow_unless, float, __builtin_unpredictable(a < 2) ? b : TINY)
+
 // Compilers do this in halves of registers.
 EACH(mix16, unsigned short,
      (unsigned short)((unsigned short)((a & 255) * 77 + (a >> 8) * 150 - b) >> 3 ^ b << 5) + (unsigned char)(a * b))

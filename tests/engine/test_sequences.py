@@ -138,6 +138,17 @@ def test_extreme_operands_that_are_usual_stay_in_hot_code(eager_server, interpre
     assert in_regions.regions == sum(in_regions) and in_blocks.blocks == sum(in_blocks)
 
 
+@pytest.mark.parametrize("name", ["underflow_if", "underflow_unless"])
+def test_a_product_with_a_denormal_is_kept_where_it_is_chosen(session, target, name):
+    gpu, (a, b) = session.agent(target), np.random.default_rng(1).uniform(1, 3, (2, N)).astype(np.float32)
+    kernel, args = gpu.load(code(target)).kernel(name), [gpu.array(a), gpu.array(b), gpu.zeros(N, np.float32)]
+    for _ in range(3):
+        (dispatch := kernel.launch(N, 256, args)).wait()
+    tiny = a * (np.uint32(1) << (b.view(np.uint32) & 15)).view(np.float32)
+    assert same(args[2].numpy(), np.where((a < 2) == (name == "underflow_if"), tiny, b))
+    assert dispatch.stats.regions == sum(dispatch.stats)
+
+
 def test_arithmetic_in_halves_of_registers_wraps(session, target):
     a, b = np.random.default_rng(1).integers(0, 1 << 16, (2, N), np.uint16)
     got, stats = results(session, target, "mix16", a, b)

@@ -16,6 +16,7 @@ from ..analysis import masks
 from ..analysis.liveness import Live
 from ..analysis.passes import is_spare
 from ..jobs import Seen
+from ..rewrite import denormals
 from ..rewrite.folding import ballot, fold, is_constant, negate
 from ..tracing import Trace
 from . import arrays, windows
@@ -177,7 +178,7 @@ class Lifter:
             return masks.lanes(args[0], self._exec)
         if op in (Op.SHARE, Op.AT, Op.DWORD) and not args[0].varying and args[0].op not in (Op.SHARE, Op.RESULT):
             return args[0]
-        return fold(n, args)
+        return fold(n, denormals.confined(*args) if op is Op.SELECT else args)
 
     def _vector(self, index: Node, *, whole: bool) -> Node:
         if index.op is not Op.CONST:
