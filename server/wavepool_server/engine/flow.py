@@ -134,9 +134,8 @@ class Flow:
                 successors = (None,)
             elif always and exit.stop not in (None, Stop.BARRIER, Stop.SLEEP):
                 successors = ()
-        stops = (
-            exit is not None and (exit.kind != "branch" or None in successors) and not indexing.turns_off(instruction)
-        )
+        stops = exit is not None and (exit.kind != "branch" or None in successors)
+        stops &= not indexing.turns_off(instruction)  # a region goes on past that
         is_barrier = exit is not None and exit.stop is Stop.BARRIER
         sizes = instruction.size, traits.size, traits.usual_size
         return Step(usage, *sizes, successors, exit is not None, stops, is_barrier)

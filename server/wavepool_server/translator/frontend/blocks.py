@@ -80,7 +80,7 @@ def block(job: BlockJob) -> tuple[list[Site], list[Piece]]:
             occupancy = pieces.pop().occupancy
         else:
             trace = Trace(
-                _new_block(variant, modes[on] if modes and number > on else None), variant.probes, site.offset
+                _new_block(variant, modes[number] if modes and number > on else None), variant.probes, site.offset
             )
             _join(trace, number, end, instruction)
         if modes and number >= on:

@@ -18,10 +18,10 @@ def turns_off(instruction: Instruction) -> bool:
 
 
 def modes(instructions: Sequence[Instruction], usages: Sequence[Usage]) -> list[int] | None:
-    """`Mode.gpr_index` after each of a block's instructions, if it only computes while that is on, and ends it."""
+    """`Mode.gpr_index` for each of a block's instructions, if it turns indexing on, only computes, and turns it off."""
     on = next((number for number, each in enumerate(instructions) if turns_on(each)), None)
     if on is None or not turns_off(instructions[-1]):
         return None
     if any(each.sets_mode or each.accesses for each in usages[on + 1 : -1]):
         return None
-    return [0] * on + [instructions[on].shape.modifier("simm16") & 15] * (len(instructions) - on - 1) + [0]
+    return [0] * (on + 1) + [instructions[on].shape.modifier("simm16") & 15] * (len(instructions) - on - 1)

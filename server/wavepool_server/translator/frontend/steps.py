@@ -35,8 +35,8 @@ def of_block(variant: Variant, block: RegionBlock, *, all_live: bool) -> list[St
         decoded.append((start + offset, instruction, usage, seen))
         offset += instruction.size
     steps, mode = [], Mode.from_key(variant.mode)
-    after_each = indexing.modes([instruction for _, instruction, _, _ in decoded], usages) or [0] * len(usages)
-    for (offset, instruction, usage, seen), indexed in zip(decoded[::-1], [0, *after_each][-2::-1], strict=True):
+    modes = indexing.modes([instruction for _, instruction, _, _ in decoded], usages) or [0] * len(usages)
+    for (offset, instruction, usage, seen), indexed in zip(decoded[::-1], modes[::-1], strict=True):
         lives = (EVERYTHING,) * 2 if all_live else (usage.before(live), usage.during(live))
         steps.append(Step(offset, instruction, usage, seen, *lives, mode._replace(gpr_index=indexed)))
         live = steps[-1].before

@@ -78,7 +78,8 @@ def _add_products(frame: Frame, scope: Scope, product: Node, source: str, destin
     lanes = tiles.copy_lanes(sums, width) if registers else width
     plan = tiles.cut(tiles.from_one_copy(sums, lanes), width)
     if not registers or lanes == width:
-        return _run(code, plan, operands.lay_out(frame, scope, factors, plan, "0", width), "0", source, destination)
+        _run(code, plan, operands.lay_out(frame, scope, factors, plan, "0", width), "0", source, destination)
+        return
     repeated, done = operands.are_repeated(scope, registers, lanes), code.fresh()
     spare = frame.array("float", len(sums) * width)
     into = code.let(f"select i1 {repeated}, ptr {destination}, ptr {spare}")
@@ -92,7 +93,6 @@ def _add_products(frame: Frame, scope: Scope, product: Node, source: str, destin
             code.do(f"store {type} {kept}, ptr {inner.chunk_of(destination, 'float')}, align 4")
     code.goto(done)
     code.place(done)
-    return None
 
 
 class _Side:
