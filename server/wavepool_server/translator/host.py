@@ -21,6 +21,8 @@ BYTE_SHUFFLE = f"llvm.x86.{_NAME}" if _FEATURE in FEATURES.split(",") else None
 AVX512 = MASK_REGISTERS and {"+avx512dq", "+avx512bw"} <= set(FEATURES.split(","))
 # AMD's gathers are slower than separate loads, and since a microcode update so are those of Intel's lakes.
 FAST_GATHER = MASK_REGISTERS and "lake" not in CPU and not CPU.startswith("znver")
+# While they run 512-bit code, Intel's cores shuffle on one port, but blend on two.
+ONE_SHUFFLE_PORT = AVX512 and not CPU.startswith("znver")
 CHUNK_REGISTERS = 1 if BYTE_SHUFFLE else CHUNK // 4  # that a chunk may take; a host with the shuffle holds it whole
 LINE = 64  # bytes of a cache line
 APART = 16  # bytes between lanes, beyond which a load goes lane by lane

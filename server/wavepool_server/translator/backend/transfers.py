@@ -9,10 +9,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from ...abi.layout import Wave
-from ...ir.graph import Node, cast, constant, node
+from ...ir.graph import WIDTH, Node, cast, constant, node
 from ...ir.ops import Op
 from ...ir.values import U32, U64, Value
-from ..host import AVX512, BYTE_SHUFFLE, CHUNK, FAST_GATHER
+from ..host import AVX512, BYTE_SHUFFLE, CHUNK, FAST_GATHER, ONE_SHUFFLE_PORT
 from .expressions import BITS, DWORDS, FLAGS, Scope, element
 
 _QUAD = "<4 x i32>"
@@ -185,6 +185,8 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
         each = code.let(f"getelementptr [{1 << location.shift} x i8], ptr {location.lowest(scope)}, {DWORDS} {offsets}")
         name = f"llvm.masked.gather.v{CHUNK}{type}.v{CHUNK}p0"
         return code.intrinsic(name, vector, (pointers, each), (FLAGS, "splat (i1 true)"), (vector, "poison"))
+    if ONE_SHUFFLE_PORT:
+        return _gather_by_blends(scope, location, type)
     code, vector, fours = scope.code, f"<4 x {type}>", list[str]()
     for first in range(0, CHUNK, 4):
         four = "poison"
@@ -195,6 +197,22 @@ def _gather(scope: Scope, location: Location, type: str) -> str:
         # Or LLVM would put the loads off until their lanes are next used, and hold all the offsets till then.
         fours.append(code.fenced(four, type, 4))
     return _join(scope, fours, 4, type)
+
+
+def _gather_by_blends(scope: Scope, location: Location, type: str) -> str:
+    """Each load fills 256 bits, and so needs no shuffle to reach its lane. The fences keep LLVM from making inserts."""
+    code, count, parts = scope.code, 256 // WIDTH[type], list[str]()
+    one, vector = f"<1 x {type}>", f"<{count} x {type}>"
+    for first in range(0, CHUNK, count):
+        pointers = location.pointers(scope, range(first, first + count))
+        loads = (code.let(f"load {one}, ptr {at}, align 1") for at in pointers)
+        rows = [code.fenced(code.shuffle(one, each, "poison", [0] * count), type, count) for each in loads]
+        while len(rows) > 1:
+            picks = [lane + count * bool(lane & count // len(rows)) for lane in range(count)]
+            pairs = zip(rows[::2], rows[1::2], strict=True)
+            rows = [code.fenced(code.shuffle(vector, a, b, picks), type, count) for a, b in pairs]
+        parts += rows
+    return _join(scope, parts, count, type)
 
 
 def _join(scope: Scope, parts: list[str], length: int, type: str = "i32") -> str:
