@@ -175,9 +175,7 @@ class Region:
     hopeful: bool = False  # whether it may assume what no profile has shown
     wary: bool = False  # whether it must not even assume that sums in addresses do not wrap
     keeps_all: bool = False  # whether a debugger may look at any register, wherever the wave leaves
-    indexable: frozenset[int] = (
-        frozenset()
-    )  # the registers that stay in the wave's state, since an index may reach them
+    indexable: frozenset[int] = frozenset()  # registers that stay in the wave's state, since an index may reach them
 
     def statements(self) -> Iterator[Statement]:
         for block in self.blocks:

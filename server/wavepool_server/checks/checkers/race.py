@@ -49,22 +49,18 @@ class Area(ctypes.Structure):
 _CELLS_AT = round_up(ctypes.sizeof(Area), 64)
 
 
-class _Log:
-    """A workgroup's. What all entries share is loaded once, before any loop."""
+def _logged(n: Native, index: Value) -> tuple[Record, Value]:
+    """With the address of its offsets."""
+    area = n.area
+    entry = n.f.record(Logged, area + Area.log.offset + index * ctypes.sizeof(Logged))
+    return entry, area + Area.offsets.offset + index * (4 * n.event.width)
 
-    def __init__(self, n: Native) -> None:
-        self._n, self._area, self._pitch, self._number = n, n.area, 4 * n.event.width, n.event.number
 
-    def entry(self, index: Value) -> tuple[Record, Value]:
-        """With the address of its offsets."""
-        entry = self._n.f.record(Logged, self._area + Area.log.offset + index * ctypes.sizeof(Logged))
-        return entry, self._area + Area.offsets.offset + index * self._pitch
-
-    def write(self, index: Value, pc: Value, how: Operand, size: Value, lanes: Value, offsets_at: Value) -> None:
-        entry, copy_at = self.entry(index)
-        entry.pc, entry.number, entry.lanes, entry.size, entry.how = pc, self._number, lanes, size, how
-        for half in self._n.each_half(lanes):
-            self._n.f.copy(copy_at + 4 * half.start, offsets_at + 4 * half.start, 4 * 32)
+def _log(n: Native, index: Value, pc: Value, how: Operand, size: Value, lanes: Value, offsets_at: Value) -> None:
+    entry, copy_at = _logged(n, index)
+    entry.pc, entry.number, entry.lanes, entry.size, entry.how = pc, n.event.number, lanes, size, how
+    for half in n.each_half(lanes):
+        n.f.copy(copy_at + 4 * half.start, offsets_at + 4 * half.start, 4 * 32)
 
 
 class Race(RaceChecker, LabellingChecker):
@@ -106,10 +102,10 @@ class Race(RaceChecker, LabellingChecker):
         f, group, lanes, trace, done = n.f, n.group_state, n.event.exec, n.event.trace, n.f.variable()
         with f.block() as refused:
             refused((group.kinds | _LOADS != _LOADS) | (n.wave.lds_bytes == 0) | (lanes == 0))
-            count, log = f.variable(group.logged), _Log(n)
+            count = f.variable(group.logged)
             for step, access in n.accesses():
                 refused(count.value == _LOG_ENTRIES)
-                log.write(count.value, step.pc, int(How.LOAD), access.size, lanes, trace + access.low)
+                _log(n, count.value, step.pc, int(How.LOAD), access.size, lanes, trace + access.low)
                 count.value += 1
             group.kinds, group.logged, done.value = _LOADS, count.value, U64(1)
         return U64(done.value) != 0
@@ -126,7 +122,7 @@ class Race(RaceChecker, LabellingChecker):
         foreseen = f.record(Stretch, event.stretch).stores_lds * _MIXED  # a log would only be replayed at once
         group.kinds = kinds = group.kinds | select(n.is_a(How.WRITES), writes, _LOADS) | foreseen
         with f.when((kinds != _MIXED) & (group.logged < _LOG_ENTRIES)):
-            _Log(n).write(group.logged, event.pc, event.how, event.size, event.lanes, event.low)
+            _log(n, group.logged, event.pc, event.how, event.size, event.lanes, event.low)
             group.logged += 1
             f.finish()
         with f.when(group.logged != 0):
@@ -138,7 +134,7 @@ class Race(RaceChecker, LabellingChecker):
         f, then = n.f, n.about(n.f.stack(ctypes.sizeof(Event) // 8))
         f.copy(then.event.address, n.event.address, Event.swizzled.offset)
         with f.each(n.group_state.logged) as index:
-            (entry, offsets_at), event = _Log(n).entry(index), then.event
+            (entry, offsets_at), event = _logged(n, index), then.event
             event.pc, event.number, event.lanes, event.size = entry.pc, entry.number, entry.lanes, entry.size
             event.how, event.low, event.space, event.stride = entry.how, offsets_at, Space.LDS, 4
             event.own = n.shadow_of_wave(entry.number)

@@ -51,8 +51,7 @@ def traits(target: Target, wave_size: int, shape: Shape) -> Traits | None:
         return None
     block.retire()
     reads: dict[Operation, list[Node]] = {Op.SGPR: [], Op.VGPR: [], Op.WHOLE: []}
-    pending = [*block.effects, *block.scalars, *block.scalars.values(), *block.vectors]
-    pending += [written.value for written in block.vectors.values()]
+    pending = [*block.roots, *block.scalars, *block.vectors]
     pending += [block.exit.value, block.exit.condition] if block.exit else []
     roots, seen = list(pending), set()
     while pending:

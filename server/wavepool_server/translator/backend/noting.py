@@ -18,7 +18,7 @@ _FOR_EXTREMES = 16  # votes, against one for ordinary operands
 
 def extreme_lanes(block: Block) -> Node | None:
     """The mask of the lanes that need a `seldom` value, if the instruction only computes, and has any."""
-    nodes = [] if block.effects else walk([*block.scalars.values(), *(each.value for each in block.vectors.values())])
+    nodes = [] if block.effects else walk(block.roots)
     ordinary = [negate(n.args[0]) for n in nodes if n.op is Op.SELDOM]
     return block.ballot(Value(negate(all_of(ordinary)), BOOL)).node if ordinary else None
 

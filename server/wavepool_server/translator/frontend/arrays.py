@@ -11,11 +11,12 @@ from ...ir import graph
 from ...ir.graph import Node, constant, node
 from ...ir.ops import Op, Operation
 from ...ir.region import FIRST_VECTOR, Guard, Statement, Transfer
-from ...isa.block import M0, VECTORS, Block, Space
-from ..rewrite.folding import fold, is_constant
+from ...isa.block import M0, VECTORS, VGPR_COUNT, Block, Space
+from ..rewrite.folding import is_constant, rewritten
 from .registers import Registers
 
 _LONGEST = 32  # registers. No compiler makes a longer array of them, and a guard holds each index to it.
+_AT_START = {M0: 0, VGPR_COUNT: VECTORS}  # the scalar registers with which an index names its array's first
 
 
 def indices(meaning: Block) -> Iterator[Node]:
@@ -26,13 +27,8 @@ def indices(meaning: Block) -> Iterator[Node]:
 
 def reach(index: Node) -> range:
     """The registers of the array, numbered as in a region."""
-
-    def at_zero(n: Node) -> Node:
-        if n.op is Op.SGPR:  # the only other one is the size of the wave's allocation
-            return constant("i32", 0 if n.args[0].attr == M0 else VECTORS)
-        return fold(n, tuple(map(at_zero, n.args))) if n.args else n
-
-    first = at_zero(index).attr
+    given = {node(Op.SGPR, "i32", constant("i32", n)): constant("i32", value) for n, value in _AT_START.items()}
+    first = rewritten([index], given)[0].attr
     return range(FIRST_VECTOR + first, FIRST_VECTOR + min(first + _LONGEST, VECTORS))
 
 
@@ -44,8 +40,9 @@ class Arrays:
 
     def name(self, register: int, *, reads: bool) -> None:
         """An instruction is about to use a register by its own number."""
-        registers, index = self._registers, constant("i32", register - FIRST_VECTOR)
+        registers = self._registers
         if register in registers.indexable:
+            index = constant("i32", register - FIRST_VECTOR)
             self._keep_apart(index, registers.indexed_stores)
             if reads and register not in registers.values and register not in registers.known:
                 registers.known = {**registers.known, register: self._load(index)}

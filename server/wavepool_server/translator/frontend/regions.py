@@ -93,17 +93,17 @@ class _Builder:
         self._traced_until = 0
         plain = self._steps.keys() - self._stops.keys() - self._control.loops.keys()
         self._skips = Skips(self._target, {offset: self._steps[offset] for offset in plain}, self._successors)
-        self._indexable = self._find_indexable()
+        self._region.indexable = self._find_indexable()
 
     def build(self, registers: Registers) -> Region:
         entry = self._new_block(None, None)
-        registers.indexable = self._region.indexable = self._indexable
-        constants = [each for each in self._job.constants if each[0] not in self._indexable]
+        registers.indexable = self._region.indexable
+        constants = [each for each in self._job.constants if each[0] not in registers.indexable]
         self._checkpoint(entry, registers, 0, self._live[0])
         for register, value in constants:
             differs = graph.compare("ne", registers[register], constant("i32", value))
             entry.body.append(Guard([negate(_in_lanes(differs, registers.exec))]))
-        known = {n: value for n, value in registers.known.items() if n not in self._indexable}
+        known = {n: value for n, value in registers.known.items() if n not in registers.indexable}
         registers.known = known | {n: constant("i32", value) for n, value in constants}
         self._arrivals[0] = [_Arrival(entry, registers, None)]
         for offset in self._control.order:
@@ -181,7 +181,7 @@ class _Builder:
         self._loops[offset] = Loop(preheader, loop)
         header, live = self._new_block(preheader, self._loops[offset]), self._live[offset]
         written = written_by(step.usage for each in self._control.loops[offset] for step in self._steps[each])
-        changing = [each for each in written if is_live(each, live) and each not in self._indexable]
+        changing = [each for each in written if is_live(each, live) and each not in registers.indexable]
         self._headers[offset] = header, changing
         preheader.jumps.append(Jump([registers.needed(each, live) for each in changing], header))
         on_entry = registers.exec
@@ -218,7 +218,7 @@ class _Builder:
                 source.jumps.append(jump := Jump([], block))
             jump.target = block
             jumps.append(jump)
-        merged = Registers(self._region.wave_size, {}, known=states[0].known, indexable=self._indexable)
+        merged = Registers(self._region.wave_size, {}, known=states[0].known, indexable=self._region.indexable)
         for register in sorted({each for state in states for each in state.written(live)}):
             values = [state.needed(register, live) for state in states]
             if len(set(values)) == 1:
@@ -242,7 +242,7 @@ class _Builder:
         for offset, instruction, usage, seen, before, after, mode in self._steps[start]:
             # A side exit could not go on with GPR indexing on, so there is no commit or checkpoint until it is off.
             indexes = (usage.is_relative or indexing.turns_on(instruction)) and not mode.gpr_index
-            if indexes and not self._indexable.isdisjoint(registers.values):
+            if indexes and not registers.indexable.isdisjoint(registers.values):
                 self._commit(block, registers)
             if seen.window and instruction.shape.operand("resource"):
                 if registers.checkpoint is None:

@@ -31,7 +31,7 @@ from ..transfers import Location
 from . import records, tables, twins, walks
 from .guards import Guards, conjunction, everywhere, spans
 from .locator import ChunkLocator
-from .parts import Located, Part, form_row
+from .parts import PER_LANE, Located, Part, form_row
 from .placement import Level
 from .prefetching import Prefetcher
 from .records import Field
@@ -102,8 +102,7 @@ class Memory:
         address, lanes, *data = (self._chunks(arg, chunk) for arg in transfer.args)
         access = Access(space, size, 0, transfer.old)
         made = Node(transfer.op, transfer.result.type, (), access, True)
-        is_private = space in (Space.SCRATCH, Space.REGISTERS)  # one address is another place for each lane
-        form = None if is_private or transfer.op is Op.ATOMIC else self._forms(address)
+        form = None if space in PER_LANE or transfer.op is Op.ATOMIC else self._forms(address)
         # A form that needs assumptions is trusted only if the profile bears it out.
         if form and ((form.assumes and transfer.stride not in (None, form.step)) or not 0 <= form.step <= _FARTHEST):
             form = None
@@ -119,7 +118,7 @@ class Memory:
         if transfer.op is Op.ATOMIC:
             self._results[transfer.result, chunk] = [made]
         elif transfer.op is Op.LOAD:
-            result = Node(Op.RESULT, "i32", (), None, bool(stride) or is_private)
+            result = Node(Op.RESULT, "i32", (), None, bool(stride) or space in PER_LANE)
             dwords = [node(Op.DWORD, "i32", result, attr=n) for n in range((size + 3) // 4)]
             self._results[transfer.result, chunk] = dwords
             if size == 1:

@@ -15,6 +15,7 @@ from ..transfers import Location
 from .tables import Table
 
 _NEAR = OVERREAD_BYTES // 2  # masked accesses share guards only within this
+PER_LANE = (Space.SCRATCH, Space.REGISTERS)  # where one address is another place for each lane
 
 
 class Part(NamedTuple):
@@ -32,7 +33,7 @@ class Part(NamedTuple):
     def key(self) -> object:
         """Parts with one key differ by constants, and share their guards."""
         effect, space = self.effect, self.transfer.space
-        if space in (Space.SCRATCH, Space.REGISTERS):
+        if space in PER_LANE:
             return effect.node
         if self.form and self.in_row:
             row = self.form.base, self.stride, self.wave_offset // _NEAR
